@@ -1,0 +1,1 @@
+//! Sweeps engines and data sets, and measures their time and energy.

@@ -1,0 +1,1 @@
+//! The OpenCL sources of wattmatch's engines, and their build options.

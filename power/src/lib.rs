@@ -1,0 +1,1 @@
+//! Power sensors, a sampling thread, and energy over intervals of time.

@@ -1,0 +1,1 @@
+//! The records of a wattmatch run: storage, statistics and tables.
