@@ -1,0 +1,191 @@
+//! The rows of a run's CSV files.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// How a sample ended. Only `Ok` reaches a summary or a chart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Every pass gave the reference answer.
+    #[default]
+    Ok,
+    /// A pass gave another answer.
+    Wrong,
+    /// This machine cannot run the configuration.
+    Unsupported,
+    /// The worker did not finish in time.
+    Timeout,
+    /// The worker died, or the engine reported a fault.
+    Crashed,
+}
+
+/// Whether the sensors see the processors that an engine uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coverage {
+    /// All of them.
+    Full,
+    /// Some of them.
+    Partial,
+    /// None of them, so there is no energy figure.
+    #[default]
+    None,
+}
+
+/// The steps of a sample, in the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    /// Opening the device and building kernels.
+    Setup,
+    /// Parsing the pattern files.
+    ReadPatterns,
+    /// Building the engine's tables.
+    Compile,
+    /// Bringing the input into host memory.
+    Load,
+    /// The timed passes.
+    Match,
+    /// Releasing tables and buffers.
+    Teardown,
+}
+
+/// What was run and where: the key columns of `samples.csv` and `summary.csv`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trial {
+    /// A hash of job, engine, parameters, data, view and device.
+    pub trial_id: String,
+    /// The name of an entry of [`Manifest::machines`](crate::Manifest::machines).
+    pub machine: String,
+    /// The job, such as `match`.
+    pub job: String,
+    /// The engine's name.
+    pub engine: String,
+    /// The name of the pattern set. A generated set's name contains `synthetic`.
+    pub patterns: String,
+    /// The name of the traffic. A generated set's name contains `synthetic`.
+    pub traffic: String,
+    /// `raw`, `payload` or `packets`.
+    pub view: String,
+    /// The OpenCL device's label, or empty for an engine that uses none.
+    pub device: String,
+    /// Whether the experiment left every parameter at the engine's default.
+    pub untuned: bool,
+    /// The parameters that the engine declares, spelt as in CSV; a column for each.
+    pub parameters: IndexMap<String, String>,
+}
+
+/// One timed repeat of a trial: a row of `samples.csv`. `None` is an empty cell.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sample {
+    /// The key columns.
+    pub trial: Trial,
+    /// Counts from 1 for each trial and machine, across stages.
+    pub repeat: u32,
+    /// The part of the run that took the sample, such as a search's step. Empty in a plain sweep.
+    pub stage: String,
+    /// How the sample ended.
+    pub status: Status,
+    /// Why the status is not `ok`.
+    pub reason: String,
+    /// What was measured.
+    pub measured: Measured,
+    /// The job's and the engine's own figures; a column for each.
+    pub figures: IndexMap<String, f64>,
+}
+
+/// The measured columns of a sample. Times and energies are for one pass of the match phase.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Measured {
+    /// The input's size.
+    pub bytes: Option<u64>,
+    /// The matches that one pass delivered.
+    pub matches: Option<u64>,
+    /// How many back-to-back passes the times are the mean of.
+    pub passes: Option<u64>,
+    /// Host clock: moving input to the device.
+    pub write_ms: Option<f64>,
+    /// Host clock: moving results back.
+    pub read_ms: Option<f64>,
+    /// Host clock: waiting for the kernel.
+    pub kernel_ms: Option<f64>,
+    /// Host clock: matching, verifying and delivering on the CPU.
+    pub cpu_ms: Option<f64>,
+    /// Host clock: from bytes in host memory to the last match in the sink.
+    pub total_ms: Option<f64>,
+    /// True if the parts ran at the same time, and so do not add up to the total.
+    pub overlapped: Option<bool>,
+    /// The device's own time for input transfers.
+    pub device_write_ms: Option<f64>,
+    /// The device's own time for result transfers.
+    pub device_read_ms: Option<f64>,
+    /// The device's own time for kernels.
+    pub device_kernel_ms: Option<f64>,
+    /// `bytes` over `total_ms`, in 10^6 bytes a second.
+    pub throughput_mb_s: Option<f64>,
+    /// The total of the rails that do not overlap, idle power included.
+    pub energy_j: Option<f64>,
+    /// Whether those rails see the engine's processors.
+    pub energy_coverage: Coverage,
+    /// Why `energy_j` is empty.
+    pub energy_reason: String,
+    /// `energy_j` less the idle power over the same time.
+    pub energy_above_idle_j: Option<f64>,
+    /// `energy_j` for each input byte.
+    pub energy_nj_per_byte: Option<f64>,
+    /// The energy-delay product, in joule-seconds.
+    pub edp_j_s: Option<f64>,
+    /// Whether a processor was held back by heat or a power limit.
+    pub throttled: Option<bool>,
+    /// The highest temperature during the passes.
+    pub temperature_c: Option<f64>,
+    /// The mean clock of the engine's cores during the passes.
+    pub cpu_mhz: Option<f64>,
+    /// The mean GPU clock during the passes.
+    pub gpu_mhz: Option<f64>,
+    /// The worker's peak resident memory during the sample.
+    pub peak_memory_mb: Option<f64>,
+}
+
+/// One phase of one sample on one rail: a row of `phases.csv`.
+///
+/// With no sensor there is one row for each phase, with an empty rail. A phase that had nothing
+/// to do, since the worker still held its data, has no row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PhaseRow {
+    /// The sample's trial.
+    pub trial_id: String,
+    /// The sample's machine.
+    pub machine: String,
+    /// The sample's repeat.
+    pub repeat: u32,
+    /// The phase.
+    pub phase: Phase,
+    /// The rail.
+    pub rail: String,
+    /// The start, on the same axis as [`PowerRow::time_s`].
+    pub start_s: f64,
+    /// The end.
+    pub end_s: f64,
+    /// The energy from start to end, so for `match` that of all its passes.
+    pub energy_j: Option<f64>,
+    /// How many times the work was done: 1, except in `match`.
+    pub passes: u64,
+    /// Why `energy_j` is empty.
+    pub energy_reason: String,
+}
+
+/// One sensor reading: a row of `power.csv`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PowerRow {
+    /// The machine.
+    pub machine: String,
+    /// Seconds since the run first started on that machine. It keeps rising across resumes.
+    pub time_s: f64,
+    /// The rail.
+    pub rail: String,
+    /// The reading; empty where a read failed.
+    pub watts: Option<f64>,
+}
