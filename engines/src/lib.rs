@@ -1,1 +1,17 @@
 //! The engines that wattmatch measures.
+//!
+//! The crate's root holds what every job shares: parameters, devices and timings. Each job has a
+//! module with its traits and its engines.
+
+mod config;
+mod device;
+mod engine;
+pub mod matching;
+#[cfg(feature = "opencl")]
+mod opencl;
+mod parameter;
+
+pub use config::{Config, Value};
+pub use device::{DeviceInfo, DeviceLimits, choose_device, devices, hidden_mali};
+pub use engine::{Breakdown, EngineError, EngineInfo, HostMemory};
+pub use parameter::{Kind, Parameter};

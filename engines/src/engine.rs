@@ -1,0 +1,82 @@
+use std::ops::DerefMut;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::parameter::suggestion;
+use crate::{Config, Parameter};
+
+/// What an engine says about itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EngineInfo {
+    /// Its name in experiments and results.
+    pub name: String,
+    /// One line for the user.
+    pub summary: String,
+    /// In the order that a greedy search takes them.
+    pub parameters: Vec<Parameter>,
+    /// Whether it runs on an OpenCL device.
+    pub uses_device: bool,
+    /// The names of the extra figures that it reports.
+    pub figures: Vec<String>,
+}
+
+impl EngineInfo {
+    /// Every parameter at its default.
+    pub fn defaults(&self) -> Config {
+        let pair = |p: &Parameter| (p.name.clone(), p.default.clone());
+        self.parameters.iter().map(pair).collect()
+    }
+
+    /// Checks `config` against the parameters, and fills in the defaults of those it leaves out.
+    pub fn complete(&self, config: &Config) -> Result<Config, EngineError> {
+        let mut complete = self.defaults();
+        for (name, value) in config.iter() {
+            let Some(parameter) = self.parameters.iter().find(|p| p.name == name) else {
+                let hint = suggestion(name, self.parameters.iter().map(|p| p.name.as_str()));
+                let reason = format!("{} has no parameter `{name}`{hint}", self.name);
+                return Err(EngineError::Failed(reason));
+            };
+            let value = parameter.parse(&value.to_string());
+            complete.set(name, value.map_err(EngineError::Failed)?);
+        }
+        Ok(complete)
+    }
+}
+
+/// Why an engine gave no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EngineError {
+    /// This machine cannot run the configuration. The text says why, and what would help.
+    #[error("{0}")]
+    Unsupported(String),
+    /// It should have worked.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Where the time of one pass went. A part that an engine does not have is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Breakdown {
+    /// Host clock: handing input to the device.
+    pub write: Option<Duration>,
+    /// Host clock: fetching results from the device.
+    pub read: Option<Duration>,
+    /// Host clock: launching kernels and waiting for them.
+    pub kernel: Option<Duration>,
+    /// Host clock: working through the results and delivering them.
+    pub cpu: Option<Duration>,
+    /// The device's own clock for the commands behind `write`.
+    pub device_write: Option<Duration>,
+    /// The device's own clock for the commands behind `read`.
+    pub device_read: Option<Duration>,
+    /// The device's own clock for the kernels.
+    pub device_kernel: Option<Duration>,
+    /// The parts ran at the same time, so they do not add up to the total.
+    pub overlapped: bool,
+}
+
+/// Memory that an engine supplies for its input, such as pinned memory.
+pub trait HostMemory: DerefMut<Target = [u8]> {}
+
+impl<T: DerefMut<Target = [u8]>> HostMemory for T {}

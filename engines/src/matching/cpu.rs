@@ -1,0 +1,203 @@
+//! Makes a [`Matcher`] of a search over one block: segments, packets and threads are handled here.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use wattmatch_datasets::{PatternSet, Segment};
+
+use super::batch::{HitBuffer, hit_buffer};
+use super::seam::History;
+use super::{Batch, Compiler, Matcher, Sink};
+use crate::{Breakdown, Config, EngineError, Kind, Parameter, Value};
+
+/// Threads take pieces as they become free, so that a slow core does not hold up the fast ones.
+const PIECES_PER_THREAD: usize = 16;
+
+/// The core of a CPU engine: compiled patterns that can be searched for in a block of bytes.
+pub trait Searcher: Sync + 'static {
+    /// What each thread needs for itself.
+    type Scratch: Send;
+
+    /// Makes one thread's scratch space.
+    fn scratch(&self) -> Result<Self::Scratch, EngineError>;
+
+    /// Reports every match that lies wholly within `block`, once, in any order.
+    fn search(
+        &self,
+        scratch: &mut Self::Scratch,
+        block: &[u8],
+        found: &mut Batch,
+    ) -> Result<(), EngineError>;
+
+    /// See [`Matcher::figures`].
+    fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
+        Vec::new()
+    }
+}
+
+/// The `threads` parameter, which [`cpu_compiler`] reads.
+pub fn threads_parameter() -> Parameter {
+    let cores = thread::available_parallelism().map_or(1, |n| n.get().min(1024) as u64);
+    let powers = (0..10).map(|power| 1 << power).filter(|&n| n < cores);
+    Parameter {
+        name: "threads".into(),
+        help: "CPU threads".into(),
+        kind: Kind::Integer { min: 1, max: 1024 },
+        default: Value::Integer(1),
+        candidates: powers.chain([cores]).map(Value::Integer).collect(),
+    }
+}
+
+/// The [`Compiler`] of a CPU engine whose [`Searcher`] is made by `build`.
+pub fn cpu_compiler<S: Searcher>(
+    config: &Config,
+    build: impl FnOnce(&PatternSet) -> Result<S, EngineError> + 'static,
+) -> Result<Box<dyn Compiler>, EngineError> {
+    let threads = config.integer("threads")?.max(1);
+    Ok(Box::new(move |patterns: &PatternSet| {
+        let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u32);
+        let shared = Shared {
+            searcher: build(patterns)?,
+            lengths: lengths.collect(),
+            history: History::new(patterns),
+        };
+        let workers = (0..threads).map(|_| Worker::new(&shared));
+        let workers = workers.collect::<Result<_, _>>()?;
+        Ok(Box::new(CpuMatcher { workers, shared }) as Box<dyn Matcher>)
+    }))
+}
+
+struct CpuMatcher<S: Searcher> {
+    workers: Vec<Worker<S>>,
+    shared: Shared<S>,
+}
+
+struct Shared<S> {
+    searcher: S,
+    lengths: Vec<u32>,
+    history: History,
+}
+
+impl<S: Searcher> CpuMatcher<S> {
+    fn scan_in_parallel(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+        let (shared, len) = (&self.shared, segment.bytes.len());
+        let piece_bytes = len
+            .div_ceil(self.workers.len() * PIECES_PER_THREAD)
+            .max(shared.history.reach());
+        let next_piece = AtomicUsize::new(0);
+        let work = |worker: &mut Worker<S>, mut sink: Sink| loop {
+            let start = next_piece.fetch_add(1, Ordering::Relaxed) * piece_bytes;
+            if start >= len {
+                return Ok(sink);
+            }
+            let piece = start..len.min(start + piece_bytes);
+            worker.scan(shared, segment, piece, &mut sink)?;
+        };
+        let (first, others) = self.workers.split_at_mut(1);
+        thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for worker in others {
+                let fork = sink.fork();
+                let thread = thread::Builder::new().spawn_scoped(scope, || work(worker, fork));
+                threads.push(thread.map_err(|error| {
+                    EngineError::Unsupported(format!("cannot start that many threads: {error}"))
+                })?);
+            }
+            sink.merge(work(&mut first[0], sink.fork())?);
+            for thread in threads {
+                let result = thread.join();
+                sink.merge(result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(())
+        })
+    }
+}
+
+impl<S: Searcher> Matcher for CpuMatcher<S> {
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+        match &mut self.workers[..] {
+            [worker] => worker.scan(&self.shared, segment, 0..segment.bytes.len(), sink)?,
+            _ => self.scan_in_parallel(segment, sink)?,
+        }
+        self.shared.history.advance(segment);
+        Ok(())
+    }
+
+    fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
+        self.shared.history.clear();
+        Ok(Breakdown::default())
+    }
+
+    fn figures(&mut self, segment: Segment) -> Vec<(String, f64)> {
+        self.shared.searcher.figures(segment)
+    }
+}
+
+struct Worker<S: Searcher> {
+    scratch: S::Scratch,
+    hits: Box<HitBuffer>,
+    seam: Vec<u8>,
+}
+
+impl<S: Searcher> Worker<S> {
+    fn new(shared: &Shared<S>) -> Result<Self, EngineError> {
+        Ok(Self {
+            scratch: shared.searcher.scratch()?,
+            hits: hit_buffer(),
+            seam: Vec::with_capacity(2 * shared.history.reach()),
+        })
+    }
+
+    /// Finds the matches that end in `piece`, or those of the packets that end in it.
+    fn scan(
+        &mut self,
+        shared: &Shared<S>,
+        segment: Segment,
+        piece: Range<usize>,
+        sink: &mut Sink,
+    ) -> Result<(), EngineError> {
+        let mut search = |block: Range<usize>, found: &mut Batch| {
+            found.start_block(block.start);
+            let block = &segment.bytes[block];
+            shared.searcher.search(&mut self.scratch, block, found)
+        };
+        let mut found = Batch::new(&mut self.hits, sink, segment.base);
+        let Some(ends) = segment.packet_ends else {
+            search(piece.clone(), &mut found)?;
+            drop(found);
+            return self.scan_seam(shared, segment, piece, sink);
+        };
+        let ended_by = |offset| ends.partition_point(|&end| end as usize <= offset);
+        for packet in ended_by(piece.start)..ended_by(piece.end) {
+            let start = packet.checked_sub(1).map_or(0, |previous| ends[previous]);
+            search(start as usize..ends[packet] as usize, &mut found)?;
+        }
+        Ok(())
+    }
+
+    /// Finds the matches that start before `piece` and end in it, in a copy of the bytes around.
+    fn scan_seam(
+        &mut self,
+        shared: &Shared<S>,
+        segment: Segment,
+        piece: Range<usize>,
+        sink: &mut Sink,
+    ) -> Result<(), EngineError> {
+        self.seam.clear();
+        for part in shared.history.before(segment, piece.start) {
+            self.seam.extend(part);
+        }
+        let before = self.seam.len();
+        if before == 0 {
+            return Ok(());
+        }
+        let after = piece.len().min(shared.history.reach());
+        self.seam.extend(&segment.bytes[piece.start..][..after]);
+        let base = segment.base + piece.start as u64 - before as u64;
+        let mut found = Batch::new(&mut self.hits, sink, base);
+        found.keep_only_across(before, &shared.lengths);
+        let searcher = &shared.searcher;
+        searcher.search(&mut self.scratch, &self.seam, &mut found)
+    }
+}

@@ -1,0 +1,91 @@
+//! The `match` job: find every occurrence of every pattern.
+//!
+//! An [`Engine`] is set up, compiles the patterns, and gives a [`Matcher`]. The matcher makes any
+//! number of passes over the input, each a series of segments, and delivers to a [`Sink`].
+
+mod aho_corasick;
+mod batch;
+mod cpu;
+mod reference;
+mod seam;
+mod sink;
+
+use wattmatch_datasets::{PatternSet, Segment};
+
+pub use batch::Batch;
+pub use cpu::{Searcher, cpu_compiler, threads_parameter};
+pub use reference::reference;
+pub use sink::{Answer, Hit, Match, Sink};
+
+use crate::{Breakdown, Config, DeviceInfo, EngineError, EngineInfo, HostMemory};
+
+/// The built-in engines.
+pub fn engines() -> Vec<Box<dyn Engine>> {
+    vec![Box::new(aho_corasick::AhoCorasick)]
+}
+
+/// A way to do the job.
+pub trait Engine: Send + Sync {
+    /// Its name, parameters and figures.
+    fn info(&self) -> EngineInfo;
+
+    /// Does what needs no patterns, such as opening `device` and building kernels.
+    ///
+    /// The built-in engines give a parameter that `config` leaves out its default.
+    fn setup(
+        &self,
+        config: &Config,
+        device: Option<&DeviceInfo>,
+    ) -> Result<Box<dyn Compiler>, EngineError>;
+
+    /// A quick upper estimate of the host memory that it needs beyond the input, in bytes.
+    fn memory_needed(&self, _config: &Config, _patterns: &PatternSet) -> u64 {
+        0
+    }
+
+    /// The name and version of the library that does the matching, if one does.
+    fn library(&self) -> Option<(String, String)> {
+        None
+    }
+}
+
+/// An engine that is set up and waits for its patterns.
+pub trait Compiler {
+    /// Builds the tables.
+    fn compile(self: Box<Self>, patterns: &PatternSet) -> Result<Box<dyn Matcher>, EngineError>;
+}
+
+impl<F> Compiler for F
+where
+    F: FnOnce(&PatternSet) -> Result<Box<dyn Matcher>, EngineError>,
+{
+    fn compile(self: Box<Self>, patterns: &PatternSet) -> Result<Box<dyn Matcher>, EngineError> {
+        self(patterns)
+    }
+}
+
+/// An engine with its patterns. After an error it must be dropped.
+pub trait Matcher {
+    /// Memory for a segment of `bytes` bytes, if the matcher reads its own kind faster.
+    ///
+    /// The caller drops it before the matcher. Segments in other memory work too.
+    fn allocate(&mut self, _bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
+        Ok(None)
+    }
+
+    /// Matches the next segment of a pass. No work goes on after it returns.
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError>;
+
+    /// Ends a pass, delivers what is left, and gets ready for the next pass.
+    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError>;
+
+    /// The figures that [`EngineInfo::figures`] names, taken on `segment` between passes, untimed.
+    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
+        Vec::new()
+    }
+}
+
+fn pattern_bytes(patterns: &PatternSet) -> u64 {
+    let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u64);
+    lengths.sum()
+}

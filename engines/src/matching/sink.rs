@@ -1,0 +1,132 @@
+use serde::{Deserialize, Serialize};
+
+/// An occurrence of a pattern. Matches sort by end, then by id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Match {
+    /// The offset in the data set just past its last byte.
+    pub end: u64,
+    /// The pattern's id.
+    pub id: u32,
+}
+
+/// A match as engines deliver it: its end counts from the base of its batch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Hit {
+    /// The pattern's id.
+    pub id: u32,
+    /// The offset from the base just past its last byte.
+    pub end: u32,
+}
+
+/// What a pass found, whatever the order of its matches. The sums wrap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Answer {
+    /// The number of matches.
+    pub matches: u64,
+    /// The sum of their ends.
+    pub end_sum: u64,
+    /// The sum of `(id * 0x9E3779B1 ^ end) * (end ^ 0x85EBCA6B)`, each factor cut to 32 bits.
+    pub checksum: u64,
+}
+
+impl Answer {
+    fn add(&mut self, other: Self) {
+        self.matches = self.matches.wrapping_add(other.matches);
+        self.end_sum = self.end_sum.wrapping_add(other.end_sum);
+        self.checksum = self.checksum.wrapping_add(other.checksum);
+    }
+}
+
+/// Where every engine delivers its matches.
+#[derive(Clone, Debug, Default)]
+pub struct Sink {
+    answer: Answer,
+    listed: Option<Vec<Match>>,
+}
+
+impl Sink {
+    /// A sink that keeps only the [`Answer`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A sink that also keeps each match.
+    pub fn listing() -> Self {
+        Self {
+            listed: Some(Vec::new()),
+            ..Self::default()
+        }
+    }
+
+    /// An empty sink of the same sort, for another thread to fill.
+    pub fn fork(&self) -> Self {
+        match self.listed {
+            Some(_) => Self::listing(),
+            None => Self::new(),
+        }
+    }
+
+    /// Takes a batch of matches whose ends count from `base`.
+    pub fn deliver(&mut self, base: u64, hits: &[Hit]) {
+        self.answer.add(summarise_fast(base, hits));
+        if let Some(listed) = &mut self.listed {
+            listed.extend(hits.iter().map(|hit| Match {
+                id: hit.id,
+                end: base + u64::from(hit.end),
+            }));
+        }
+    }
+
+    /// Takes over what `other` received.
+    pub fn merge(&mut self, other: Self) {
+        self.answer.add(other.answer);
+        if let (Some(listed), Some(more)) = (&mut self.listed, other.listed) {
+            listed.extend(more);
+        }
+    }
+
+    /// The summary of all that was delivered.
+    pub fn answer(&self) -> Answer {
+        self.answer
+    }
+
+    /// Removes and returns the matches that a listing sink holds, sorted. The answer stays.
+    pub fn take_matches(&mut self) -> Vec<Match> {
+        let mut matches = self.listed.as_mut().map(std::mem::take).unwrap_or_default();
+        matches.sort_unstable();
+        matches
+    }
+}
+
+/// Uses only 32 by 32 bit products, which SSE2, AVX2 and NEON all have.
+#[inline(always)]
+fn summarise(base: u64, hits: &[Hit]) -> Answer {
+    let matches = hits.len() as u64;
+    let (mut end_sum, mut checksum) = (base.wrapping_mul(matches), 0u64);
+    for hit in hits {
+        let end = hit.end.wrapping_add(base as u32);
+        let mixed = hit.id.wrapping_mul(0x9E37_79B1) ^ end;
+        checksum = checksum.wrapping_add(u64::from(mixed) * u64::from(end ^ 0x85EB_CA6B));
+        end_sum = end_sum.wrapping_add(hit.end.into());
+    }
+    Answer {
+        matches,
+        end_sum,
+        checksum,
+    }
+}
+
+#[allow(unsafe_code)]
+fn summarise_fast(base: u64, hits: &[Hit]) -> Answer {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(base: u64, hits: &[Hit]) -> Answer {
+            summarise(base, hits)
+        }
+        // SAFETY: the processor has AVX2.
+        return unsafe { with_avx2(base, hits) };
+    }
+    summarise(base, hits)
+}
