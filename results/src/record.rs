@@ -45,6 +45,8 @@ pub enum Phase {
     Compile,
     /// Bringing the input into host memory.
     Load,
+    /// The untimed passes, which also outlast the sensors' lag.
+    WarmUp,
     /// The timed passes.
     Match,
     /// Releasing tables and buffers.
@@ -171,7 +173,7 @@ pub struct PhaseRow {
     pub end_s: f64,
     /// The energy from start to end, so for `match` that of all its passes.
     pub energy_j: Option<f64>,
-    /// How many times the work was done: 1, except in `match`.
+    /// How many times the work was done: 1, except in `warm-up` and `match`.
     pub passes: u64,
     /// Why `energy_j` is empty.
     pub energy_reason: String,
