@@ -1,0 +1,270 @@
+//! The charts that a user asks for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+use wattmatch_results::{KEY_COLUMNS, METRICS};
+
+/// One chart: an entry of an experiment's `[[charts]]`. What is left out follows from the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChartSpec {
+    /// What to draw.
+    pub kind: Kind,
+    /// The name of its files under `plots/`, without an extension.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// A title above the chart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The column along the axis: a parameter, `engine`, `patterns`, `traffic`, `machine` and so on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub x: Option<String>,
+    /// The quantity shown: `throughput_mb_s`, `total_ms`, `energy_j`, a job's figure and so on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub y: Option<String>,
+    /// The column that makes the series, or the rows of a heat map.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// Keeps only the trials with one of these values in each named column.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub filter: IndexMap<String, Values>,
+    /// The value of `group` or `x` that the others are divided by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Value>,
+    /// Values of `x` and `group` that come first, in this order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub order: Vec<Value>,
+    /// What to print in place of a value or a column's name.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub labels: IndexMap<String, String>,
+    /// Forces a logarithmic or a linear scale for `y`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<bool>,
+    /// The size, in place of the report's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<Size>,
+}
+
+/// A value of a column, as TOML spells it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a name, a number, true or false")]
+pub enum Value {
+    /// `true` or `false`.
+    Flag(bool),
+    /// A number.
+    Number(f64),
+    /// A name.
+    Text(String),
+}
+
+/// One value or several.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a value or a list of values")]
+pub enum Values {
+    /// One value.
+    One(Value),
+    /// Any of these.
+    Any(Vec<Value>),
+}
+
+impl Value {
+    /// Whether a cell holds this value.
+    pub(crate) fn is(&self, cell: &str) -> bool {
+        let text = self.to_string();
+        text == cell
+            || text
+                .parse::<f64>()
+                .is_ok_and(|number| cell.parse() == Ok(number))
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+impl Values {
+    pub(crate) fn as_slice(&self) -> &[Value] {
+        match self {
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Any(values) => values,
+        }
+    }
+}
+
+/// The kinds of chart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// Grouped bars with intervals.
+    #[default]
+    Bars,
+    /// Bars of speed relative to a baseline.
+    Speedup,
+    /// WRITE, READ, KERNEL and CPU time, stacked.
+    Breakdown,
+    /// Energy by phase and rail.
+    Phases,
+    /// The effect of one parameter.
+    Line,
+    /// The effect of two parameters.
+    Heatmap,
+    /// The steps of a search.
+    Search,
+    /// Power over time for each rail, with the phases shaded.
+    Power,
+    /// Time against energy, with the Pareto front.
+    Pareto,
+    /// The lengths of the patterns.
+    Lengths,
+}
+
+/// The width that a chart is drawn for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Size {
+    /// One column of a two-column paper, IEEE's or ACM's: 240 pt.
+    #[default]
+    Column,
+    /// Both columns, IEEE's or ACM's: 504 pt.
+    Wide,
+    /// Exactly one IEEE column: 3.5 in.
+    IeeeColumn,
+    /// Exactly both IEEE columns: 7.16 in.
+    IeeeWide,
+    /// A 16:9 slide, with larger text.
+    Slide,
+}
+
+/// A file format for charts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// SVG, whose text stays text.
+    Svg,
+    /// PDF with the font embedded. Needs the `print` feature.
+    Pdf,
+    /// PNG at 300 dots an inch. Needs the `print` feature.
+    Png,
+}
+
+/// Gives an enum the spelling of its serde form on the command line too.
+macro_rules! spelt_as_in_toml {
+    ($($type:ty),*) => {$(
+        impl FromStr for $type {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                Self::deserialize(text.trim().to_lowercase().into_deserializer())
+                    .map_err(|e: serde::de::value::Error| e.to_string().replace("variant", "value"))
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+spelt_as_in_toml!(Kind, Size, Format);
+
+fn check_name(key: &str, name: &str, known: &[&str]) -> Result<(), String> {
+    if known.contains(&name) {
+        return Ok(());
+    }
+    let score = |other: &str| strsim::jaro_winkler(name, other);
+    let nearest = known
+        .iter()
+        .filter(|other| score(other) > 0.8)
+        .max_by(|a, b| score(a).total_cmp(&score(b)));
+    let hint = nearest
+        .map(|other| format!(" (did you mean `{other}`?)"))
+        .unwrap_or_default();
+    Err(format!(
+        "a chart's {key} cannot be `{name}`{hint}; use one of {}",
+        known.join(", ")
+    ))
+}
+
+impl ChartSpec {
+    /// Checks the chart against a run's parameters and figures, before anything is measured.
+    pub fn check(&self, parameters: &[String], figures: &[String]) -> Result<(), String> {
+        let columns: Vec<_> = KEY_COLUMNS
+            .into_iter()
+            .chain(parameters.iter().map(String::as_str))
+            .collect();
+        let metrics: Vec<_> = METRICS
+            .iter()
+            .copied()
+            .chain(figures.iter().map(String::as_str))
+            .collect();
+        let takes: &[&str] = match self.kind {
+            Kind::Bars | Kind::Speedup => &["x", "y", "group", "baseline", "log"],
+            Kind::Line | Kind::Heatmap => &["x", "y", "group", "log"],
+            Kind::Breakdown => &["x"],
+            Kind::Pareto => &["y", "group", "log"],
+            Kind::Phases | Kind::Search | Kind::Power | Kind::Lengths => &[],
+        };
+        let given = [
+            ("x", self.x.is_some()),
+            ("y", self.y.is_some()),
+            ("group", self.group.is_some()),
+            ("baseline", self.baseline.is_some()),
+            ("log", self.log.is_some()),
+        ];
+        if let Some((key, _)) = given
+            .iter()
+            .find(|(key, given)| *given && !takes.contains(key))
+        {
+            return Err(format!("a `{}` chart takes no {key}; remove it", self.kind));
+        }
+        self.x
+            .iter()
+            .try_for_each(|x| check_name("x", x, &columns))?;
+        self.y
+            .iter()
+            .try_for_each(|y| check_name("y", y, &metrics))?;
+        self.group
+            .iter()
+            .try_for_each(|group| check_name("group", group, &columns))?;
+        for (column, values) in &self.filter {
+            check_name("filter", column, &columns)?;
+            if values.as_slice().is_empty() {
+                return Err(format!(
+                    "a chart's filter on `{column}` lists no values; give one or more"
+                ));
+            }
+        }
+        if self.x.is_some() && self.x == self.group {
+            return Err("a chart's x and group are the same column; change or remove one".into());
+        }
+        match &self.name {
+            Some(name) if !is_file_name(name) => Err(format!(
+                "a chart cannot be named `{name}`; use up to 100 letters, digits, `-`, `_` and `.`, starting with a letter or digit"
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn is_file_name(name: &str) -> bool {
+    name.len() <= 100
+        && name.starts_with(char::is_alphanumeric)
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c))
+}

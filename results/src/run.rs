@@ -1,0 +1,104 @@
+//! Reading a run folder.
+
+use std::path::{Path, PathBuf};
+
+use crate::store::series::Rows;
+use crate::store::{self, json, samples};
+use crate::{Error, Manifest, PhaseRow, PowerRow, Sample, Search};
+
+/// The records of a run. Reading takes no lock, so a run in progress can be read.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// The folder.
+    pub dir: PathBuf,
+    /// `run.json`, with any further columns of `samples.csv` added to its parameters.
+    pub manifest: Manifest,
+    /// `samples.csv`.
+    pub samples: Vec<Sample>,
+    /// `searches.json`.
+    pub searches: Vec<Search>,
+    /// What was passed over in reading.
+    pub warnings: Vec<String>,
+}
+
+impl Run {
+    /// Reads a run folder. Only `run.json` must be there.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let dir = dir.as_ref();
+        let mend = "name the folder that holds a run's run.json and samples.csv";
+        if !dir.is_dir() {
+            return Err(Error::refused(
+                dir,
+                format!("there is no such folder; {mend}"),
+            ));
+        }
+        let mut manifest = json::read_manifest(dir)?
+            .ok_or_else(|| Error::refused(dir, format!("there is no run.json; {mend}")))?;
+        let path = dir.join(store::SAMPLES);
+        let stored = samples::read(&path, &manifest)?;
+        for sample in &stored.samples {
+            manifest.add_columns(sample.trial.parameters.keys(), []);
+        }
+        let torn =
+            |line| format!("samples.csv, line {line}: the row was cut short and is left out");
+        Ok(Self {
+            dir: dir.into(),
+            manifest,
+            samples: stored.samples,
+            searches: json::read(&dir.join(store::SEARCHES))?.unwrap_or_default(),
+            warnings: stored.torn_line.map(torn).into_iter().collect(),
+        })
+    }
+
+    /// Streams `phases.csv`. After a crash, the last rows may belong to no sample.
+    pub fn phases(&self) -> Result<impl Iterator<Item = Result<PhaseRow, Error>> + use<>, Error> {
+        Rows::open(&self.dir)
+    }
+
+    /// Streams `power.csv`.
+    pub fn power(&self) -> Result<impl Iterator<Item = Result<PowerRow, Error>> + use<>, Error> {
+        Rows::open(&self.dir)
+    }
+}
+
+/// Reads a lone CSV of samples, which needs only `engine` and either `total_ms` or `energy_j`.
+///
+/// With no `status` column every row is `ok`; with no `energy_coverage` every energy is `full`;
+/// with no `trial_id` or `repeat` they are numbered. Any other column is a parameter, unless a
+/// `run.json` beside the file lists it as a figure.
+pub fn read_samples(path: impl AsRef<Path>) -> Result<Vec<Sample>, Error> {
+    let path = path.as_ref();
+    std::fs::metadata(path).map_err(Error::read(path))?;
+    let manifest = json::read_manifest(path.parent().unwrap_or(path))?.unwrap_or_default();
+    let samples = samples::read(path, &manifest)?.samples;
+    if samples.is_empty() {
+        return Err(Error::refused(
+            path,
+            "the file has no rows; name a run's samples.csv",
+        ));
+    }
+    Ok(samples)
+}
+
+impl Manifest {
+    /// Adds the columns that are not listed yet, and says whether there were any.
+    pub(crate) fn add_columns<'a>(
+        &mut self,
+        parameters: impl IntoIterator<Item = &'a String>,
+        figures: impl IntoIterator<Item = &'a String>,
+    ) -> bool {
+        let before = self.parameters.len() + self.figures.len();
+        let add = |list: &mut Vec<String>, name: &String| {
+            if !list.contains(name) {
+                list.push(name.clone());
+            }
+        };
+        parameters
+            .into_iter()
+            .for_each(|name| add(&mut self.parameters, name));
+        figures
+            .into_iter()
+            .for_each(|name| add(&mut self.figures, name));
+        self.parameters.len() + self.figures.len() > before
+    }
+}

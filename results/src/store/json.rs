@@ -1,0 +1,55 @@
+//! `run.json` and `searches.json`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::MANIFEST;
+use crate::{Error, FORMAT_VERSION, Manifest};
+
+/// Reads a JSON file; `None` if there is none.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+    let file = match File::open(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+        file => file.map_err(Error::read(path))?,
+    };
+    let mut text = String::new();
+    super::reader::decoded(file)
+        .read_to_string(&mut text)
+        .map_err(Error::read(path))?;
+    serde_json::from_str(&text).map(Some).map_err(|cause| {
+        Error::refused(path, format!("{cause}; undo the edit or restore the file"))
+    })
+}
+
+pub fn read_manifest(dir: &Path) -> Result<Option<Manifest>, Error> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: Option<u64>,
+    }
+    let path = dir.join(MANIFEST);
+    // The version comes first, as a newer format may not parse.
+    match read::<Version>(&path)?.map(|found| found.format_version) {
+        None => Ok(None),
+        Some(None) => Err(Error::refused(
+            &path,
+            "it has no format_version, so wattmatch did not write it; name another folder",
+        )),
+        Some(Some(version)) if version > FORMAT_VERSION.into() => Err(Error::refused(
+            &path,
+            format!(
+                "the run has format version {version}, and this release reads up to \
+                 {FORMAT_VERSION}; use a newer wattmatch"
+            ),
+        )),
+        Some(Some(_)) => read(&path),
+    }
+}
+
+pub fn write<T: Serialize + ?Sized>(path: &Path, value: &T) -> Result<(), Error> {
+    let text = serde_json::to_string_pretty(value).map_err(|e| Error::write(path)(e.into()))?;
+    super::replace(path, [Ok(text + "\n")])
+}
