@@ -1,0 +1,157 @@
+//! The sampling thread, and the log that it shares with its owner.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::clock::{next_tick, now, until};
+use crate::conditions::{Gauges, History};
+use crate::sensors::Sensor;
+use crate::trace::{Link, Observation, Point, Timing, Trace};
+
+/// Readings for export are at least this far apart: 50 ms, less the jitter of polls.
+const EXPORT_SPACING: f64 = 0.045;
+/// Beyond this many readings that nobody has taken, the oldest are dropped.
+const MOST_UNTAKEN: usize = 1 << 20;
+/// Conditions wait for a moment in which no sensor is due for this long.
+const LULL: f64 = 0.02;
+
+pub(crate) struct Shared {
+    log: Mutex<Log>,
+    pub stop: AtomicBool,
+}
+
+pub(crate) struct Log {
+    pub rails: Vec<RailLog>,
+    /// Time, rail and watts.
+    pub untaken: VecDeque<(f64, usize, Option<f64>)>,
+    pub history: History,
+}
+
+pub(crate) struct RailLog {
+    pub trace: Trace,
+    /// When its sensor was last polled, with whatever outcome.
+    pub polled_at: f64,
+    /// The last point that was exported, unless the next cannot be compared with it.
+    exported: Option<Point>,
+    gap_exported_at: f64,
+}
+
+impl Shared {
+    pub(crate) fn new(timings: impl Iterator<Item = Timing>, history: History) -> Self {
+        let rails = timings.map(|timing| RailLog {
+            trace: Trace::new(timing),
+            polled_at: f64::NEG_INFINITY,
+            exported: None,
+            gap_exported_at: f64::NEG_INFINITY,
+        });
+        Self {
+            log: Mutex::new(Log {
+                rails: rails.collect(),
+                untaken: VecDeque::new(),
+                history,
+            }),
+            stop: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Log {
+    fn record(&mut self, rail: usize, observation: Observation) {
+        if let Some((time, watts)) = self.rails[rail].export(&observation) {
+            if self.untaken.len() == MOST_UNTAKEN {
+                self.untaken.pop_front();
+            }
+            self.untaken.push_back((time, rail, watts));
+        }
+        self.rails[rail].trace.record(observation);
+    }
+}
+
+impl RailLog {
+    /// The reading to export for this observation, if it is news.
+    fn export(&mut self, observation: &Observation) -> Option<(f64, Option<f64>)> {
+        let timing = self.trace.timing;
+        let point = match *observation {
+            Observation::Point(point) => point,
+            // The zeros of a sensor that is still starting are no gap.
+            Observation::Failed(time, _)
+                if self.exported.is_some() && time - self.gap_exported_at >= 1.0 =>
+            {
+                self.gap_exported_at = time;
+                return Some((time, None));
+            }
+            _ => return None,
+        };
+        let Some(last) = self.exported.filter(|_| point.link != Link::Broken) else {
+            self.exported = Some(point);
+            let watts = (!timing.counter).then_some(point.value);
+            return (watts.is_some() || point.link == Link::Broken).then_some((point.time, watts));
+        };
+        let elapsed = point.time - last.time;
+        let repeat = point.value == last.value && elapsed < timing.period - timing.spacing / 2.0;
+        if repeat || elapsed < EXPORT_SPACING {
+            return None;
+        }
+        self.exported = Some(point);
+        self.gap_exported_at = f64::NEG_INFINITY;
+        let watts = if timing.counter {
+            (point.value - last.value) / elapsed
+        } else {
+            point.value
+        };
+        Some((point.time, Some(watts)))
+    }
+}
+
+/// A sensor, the indices of its rails in the log, and when it is due.
+pub(crate) struct Scheduled {
+    pub sensor: Box<dyn Sensor>,
+    pub rails: std::ops::Range<usize>,
+    pub due: f64,
+}
+
+/// Polls until told to stop. The log is never locked during a read, which may be slow.
+pub(crate) fn run(shared: &Shared, mut sensors: Vec<Scheduled>, mut gauges: Gauges) {
+    let interval = shared.log().history.interval;
+    let mut gauges_due = now();
+    let mut batch = Vec::new();
+    while !shared.stop.load(Ordering::Acquire) {
+        for entry in &mut sensors {
+            let time = now();
+            if entry.due <= time {
+                entry.due = entry
+                    .sensor
+                    .poll(&mut |rail, seen| batch.push((rail, seen)));
+                let mut log = shared.log();
+                for (rail, observation) in batch.drain(..) {
+                    log.record(entry.rails.start + rail, observation);
+                }
+                for rail in &mut log.rails[entry.rails.clone()] {
+                    rail.polled_at = time;
+                }
+            }
+        }
+        let sensors_due = (sensors.iter().map(|entry| entry.due)).fold(f64::INFINITY, f64::min);
+        let time = now();
+        if time >= gauges_due && (sensors_due - time >= LULL || time >= gauges_due + interval) {
+            let cards: Vec<_> = (sensors.iter_mut())
+                .filter_map(|entry| entry.sensor.gpu_state())
+                .collect();
+            let snapshot = gauges.read(time, &cards);
+            shared.log().history.push(snapshot);
+            gauges_due = next_tick(time, interval);
+        }
+        // Conditions ride on a sensor's wake-up where one comes soon enough.
+        let wake = if sensors_due < gauges_due + interval {
+            sensors_due
+        } else {
+            gauges_due
+        };
+        std::thread::park_timeout(until(wake));
+    }
+}
