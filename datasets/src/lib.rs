@@ -1,7 +1,39 @@
 //! Readers and seeded generators for patterns and traffic.
+//!
+//! A [`PatternSpec`] loads into a [`PatternSet`]. A [`TrafficSpec`] opens into a
+//! [`TrafficReader`], which streams [`Segment`]s through memory that the caller owns.
+//!
+//! ```
+//! use wattmatch_datasets::{MIN_BUFFER_BYTES, PatternSpec, TrafficSpec};
+//!
+//! let patterns = PatternSpec::new("synthetic:rules,count=100").load()?.set;
+//! let mut reader = TrafficSpec::new("synthetic:http,size=3MB").open(&patterns)?;
+//! let mut buffer = vec![0; MIN_BUFFER_BYTES];
+//! let mut bytes = 0;
+//! while let Some(filled) = reader.read(&mut buffer)? {
+//!     bytes += filled.segment(&buffer).bytes.len();
+//! }
+//! assert_eq!(bytes, 3_000_000);
+//! # Ok::<(), wattmatch_datasets::Error>(())
+//! ```
 
+mod error;
+mod input;
+mod limits;
 mod pattern;
+mod patterns;
 mod segment;
+mod size;
+mod spec;
+mod synthetic;
+mod traffic;
 
+pub use error::Error;
+pub use input::read_text;
+pub use limits::MIN_BUFFER_BYTES;
 pub use pattern::{Pattern, PatternSet};
+pub use patterns::{LoadedPatterns, PatternCounts};
 pub use segment::Segment;
+pub use size::parse_size;
+pub use spec::{PatternSpec, Select, TrafficSpec, View};
+pub use traffic::{CaptureCounts, Filled, TrafficReader, TrafficSummary};

@@ -1,4 +1,7 @@
+use std::fmt;
+
 use indexmap::IndexSet;
+use sha2::{Digest, Sha256};
 
 /// A literal to search for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,11 +38,58 @@ impl Pattern {
     }
 }
 
+/// The pattern as a line of a pattern list, without the line's end.
+impl fmt::Display for Pattern {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        // Editors trim spaces, and a colon could make the line read as a rule.
+        let is_rule_like = self.bytes.contains(&b'(');
+        let mut in_hex = false;
+        for (index, &byte) in self.bytes.iter().enumerate() {
+            let is_plain = match byte {
+                b' ' => !in_hex && index > 0 && index + 1 < self.bytes.len(),
+                b'|' => false,
+                b':' | b';' => !is_rule_like,
+                _ => byte.is_ascii_graphic(),
+            };
+            match (is_plain, in_hex) {
+                (true, false) => write!(formatter, "{}", char::from(byte))?,
+                (true, true) => write!(formatter, "|{}", char::from(byte))?,
+                (false, false) => write!(formatter, "|{byte:02X}")?,
+                (false, true) => write!(formatter, " {byte:02X}")?,
+            }
+            in_hex = !is_plain;
+        }
+        formatter.write_str(if in_hex { "|" } else { "" })?;
+        formatter.write_str(if self.nocase { "\tnocase" } else { "" })
+    }
+}
+
 /// Distinct patterns in input order. A pattern's id is its index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PatternSet(Vec<Pattern>);
 
 impl PatternSet {
+    /// The most patterns that a source may yield.
+    pub const MAX_PATTERNS: usize = 2_000_000;
+
+    pub(crate) fn from_distinct(patterns: IndexSet<Pattern>) -> Self {
+        Self(patterns.into_iter().collect())
+    }
+
+    /// A hash of the patterns, their flags and their order, in hex.
+    ///
+    /// Each pattern contributes its length as four little-endian bytes, one byte that is 1 for
+    /// `nocase`, and its bytes.
+    pub fn sha256(&self) -> String {
+        let mut hash = Sha256::new();
+        for pattern in &self.0 {
+            hash.update((pattern.bytes.len() as u32).to_le_bytes());
+            hash.update([u8::from(pattern.nocase)]);
+            hash.update(&pattern.bytes);
+        }
+        format!("{:x}", hash.finalize())
+    }
+
     /// The patterns, by id.
     pub fn patterns(&self) -> &[Pattern] {
         &self.0
@@ -48,7 +98,6 @@ impl PatternSet {
 
 impl FromIterator<Pattern> for PatternSet {
     fn from_iter<I: IntoIterator<Item = Pattern>>(patterns: I) -> Self {
-        let distinct: IndexSet<Pattern> = patterns.into_iter().collect();
-        Self(distinct.into_iter().collect())
+        Self::from_distinct(patterns.into_iter().collect())
     }
 }

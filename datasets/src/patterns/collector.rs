@@ -1,0 +1,173 @@
+//! Filters, merges and accounts for patterns as they are read.
+
+use std::fmt::Display;
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use crate::error::{Warnings, printable};
+use crate::{Error, Pattern, PatternSet, PatternSpec, limits};
+
+/// A pattern set, and what became of everything in its source.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoadedPatterns {
+    /// The distinct patterns.
+    pub set: PatternSet,
+    /// Malformed rules and other doubts, each with its file and line.
+    pub warnings: Vec<String>,
+    /// The accounting.
+    pub counts: PatternCounts,
+    /// Files of a folder or an archive that hold neither rules nor patterns.
+    pub ignored_files: Vec<String>,
+}
+
+/// What became of the rules and patterns of a source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PatternCounts {
+    /// Well-formed rules in use: the sum of the next five counts.
+    pub rules: u64,
+    /// Rules that gave at least one new pattern.
+    pub rules_kept: u64,
+    /// Rules whose patterns were all there already.
+    pub rules_merged: u64,
+    /// Rules with no content, or only negated ones.
+    pub rules_without_content: u64,
+    /// Rules left out by `http_only`.
+    pub rules_not_http: u64,
+    /// Rules whose patterns were all left out for their length.
+    pub rules_outside_lengths: u64,
+    /// Rules that could not be read.
+    pub rules_malformed: u64,
+    /// Rules that are commented out and were not asked for.
+    pub rules_disabled: u64,
+    /// Patterns listed or selected from rules: those in the set, plus the next two counts.
+    pub patterns_read: u64,
+    /// Patterns that were there already.
+    pub patterns_merged: u64,
+    /// Patterns left out for their length.
+    pub patterns_outside_lengths: u64,
+}
+
+impl LoadedPatterns {
+    pub(crate) fn why_empty(&self) -> String {
+        let counts = &self.counts;
+        let cause = if counts.patterns_outside_lengths > 0 {
+            "all are outside the lengths asked for; widen those".into()
+        } else if counts.rules_not_http > 0 {
+            "no rule with a content is about HTTP; drop that filter".into()
+        } else if let Some(first) = self.warnings.first().filter(|_| counts.rules_malformed > 0) {
+            first.replace("rule skipped: ", "")
+        } else if counts.rules_disabled > 0 {
+            "the rules that could give one are commented out; ask for disabled rules".into()
+        } else if counts.rules > 0 {
+            "no rule has a content that is not negated; choose other rules".into()
+        } else {
+            String::from("it is empty; give one pattern a line, or Snort or Suricata rules")
+        };
+        format!("no patterns: {cause}")
+    }
+}
+
+/// What became of one pattern. A rule counts by the best of its patterns.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fate {
+    OutsideLengths,
+    Merged,
+    Kept,
+}
+
+pub(super) struct Collector<'a> {
+    pub spec: &'a PatternSpec,
+    pub counts: PatternCounts,
+    pub warnings: Warnings,
+    distinct: IndexSet<Pattern>,
+    total_bytes: usize,
+    has_listed: bool,
+    ignored_files: Vec<String>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(spec: &'a PatternSpec) -> Result<Self, Error> {
+        if let (Some(min), Some(max)) = (spec.min_length, spec.max_length)
+            && min > max
+        {
+            return Err(Error::Setting(format!(
+                "the minimum pattern length, {min}, is above the maximum, {max}; swap them"
+            )));
+        }
+        Ok(Self {
+            spec,
+            counts: PatternCounts::default(),
+            warnings: Warnings::default(),
+            distinct: IndexSet::new(),
+            total_bytes: 0,
+            has_listed: false,
+            ignored_files: Vec::new(),
+        })
+    }
+
+    /// Adds a pattern that comes from no rule.
+    pub fn add_listed(
+        &mut self,
+        bytes: &[u8],
+        nocase: bool,
+        at: impl Display,
+    ) -> Result<(), Error> {
+        self.has_listed = true;
+        self.add(bytes, nocase, at).map(drop)
+    }
+
+    pub fn add(&mut self, bytes: &[u8], nocase: bool, at: impl Display) -> Result<Fate, Error> {
+        self.counts.patterns_read += 1;
+        let lengths =
+            self.spec.min_length.unwrap_or(0)..=self.spec.max_length.unwrap_or(usize::MAX);
+        if !lengths.contains(&bytes.len()) {
+            self.counts.patterns_outside_lengths += 1;
+            return Ok(Fate::OutsideLengths);
+        }
+        let Some(pattern) = Pattern::new(bytes, nocase && !self.spec.case_sensitive) else {
+            let len = bytes.len();
+            let problem = format!("the pattern has {len} bytes; it must have 1 to 65,535");
+            return Err(Error::input(at, problem));
+        };
+        if !self.distinct.insert(pattern) {
+            self.counts.patterns_merged += 1;
+            return Ok(Fate::Merged);
+        }
+        self.total_bytes += bytes.len();
+        if self.distinct.len() > PatternSet::MAX_PATTERNS {
+            let problem = "a set may have 2,000,000 patterns at most; split it";
+            return Err(Error::input(at, problem));
+        }
+        if self.total_bytes > limits::PATTERN_SET_BYTES {
+            let limit = limits::PATTERN_SET_BYTES / 1_000_000;
+            let problem = format!("a set's patterns may add up to {limit} MB at most; split it");
+            return Err(Error::input(at, problem));
+        }
+        Ok(Fate::Kept)
+    }
+
+    pub fn ignore_file(&mut self, place: &str, warn: bool) {
+        if warn {
+            let text =
+                "left out, as it holds no rules; if it is a pattern list, name it *.patterns";
+            self.warnings.push(place, text);
+        }
+        self.ignored_files.push(printable(place));
+    }
+
+    pub fn finish(mut self) -> LoadedPatterns {
+        if self.spec.http_only && self.has_listed {
+            let text = "the HTTP filter applies to rules only; listed patterns were all kept";
+            self.warnings.push(&self.spec.source, text);
+        }
+        LoadedPatterns {
+            set: PatternSet::from_distinct(self.distinct),
+            warnings: self.warnings.to_vec(),
+            counts: self.counts,
+            ignored_files: self.ignored_files,
+        }
+    }
+}

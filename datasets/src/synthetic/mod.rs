@@ -1,0 +1,201 @@
+//! Seeded generators. A source such as `synthetic:http,size=16MB` gives the same bytes everywhere.
+
+mod density;
+mod http;
+mod random;
+mod rules;
+mod words;
+
+use crate::traffic::Source;
+use crate::{Error, Pattern, PatternSet, parse_size};
+use random::{RandomBytes, Rng};
+
+const PREFIX: &str = "synthetic:";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Rules,
+    Http,
+    Random,
+}
+
+/// A parsed source. Each kind reads only the keys that it accepts.
+struct Settings {
+    kind: Kind,
+    seed: u64,
+    count: usize,
+    max_length: usize,
+    size: u64,
+    density: f64,
+}
+
+impl Settings {
+    fn parse(source: &str) -> Result<Self, Error> {
+        Self::parse_fields(&source[PREFIX.len()..].to_ascii_lowercase())
+            .map_err(|error| Error::Setting(format!("{source}: {error}")))
+    }
+
+    fn parse_fields(text: &str) -> Result<Self, Error> {
+        let mut fields = text.split(',').map(str::trim);
+        let (kind, keys): (_, &[&str]) = match fields.next().unwrap_or_default() {
+            "rules" => (Kind::Rules, &["count", "max_length", "seed"]),
+            "http" => (Kind::Http, &["size", "density", "seed"]),
+            "random" => (Kind::Random, &["size", "seed"]),
+            other => {
+                return Err(Error::unknown(
+                    "generator",
+                    other,
+                    &["rules", "http", "random"],
+                ));
+            }
+        };
+        let mut settings = Self {
+            kind,
+            seed: 1,
+            count: 2000,
+            max_length: 64,
+            size: 16_000_000,
+            density: 0.002,
+        };
+        for field in fields.filter(|field| !field.is_empty()) {
+            let (key, value) = field.split_once('=').unwrap_or((field, ""));
+            let (key, value) = (key.trim().replace('-', "_"), value.trim());
+            if !keys.contains(&key.as_str()) {
+                return Err(Error::unknown("key", &key, keys));
+            }
+            match key.as_str() {
+                "seed" => settings.seed = number(&key, value, 0, u64::MAX)?,
+                "count" => settings.count = number(&key, value, 1, PatternSet::MAX_PATTERNS)?,
+                "max_length" => settings.max_length = number(&key, value, 1, Pattern::MAX_BYTES)?,
+                "density" => settings.density = number(&key, value, 0.0, 1.0)?,
+                _ => settings.size = parse_size(value)?,
+            }
+        }
+        if settings.size == 0 {
+            return Err(Error::Setting("size must be at least 1 byte".into()));
+        }
+        Ok(settings)
+    }
+}
+
+fn number<T>(key: &str, value: &str, min: T, max: T) -> Result<T, Error>
+where
+    T: std::str::FromStr + PartialOrd + std::fmt::Display,
+{
+    let parsed = value.replace('_', "").parse().ok();
+    parsed
+        .filter(|number| min <= *number && *number <= max)
+        .ok_or_else(|| {
+            Error::Setting(format!(
+                "{key} must be a number from {min} to {max}, not {value:?}"
+            ))
+        })
+}
+
+pub(crate) fn is_generator(source: &str) -> bool {
+    let start = source.get(..PREFIX.len());
+    start.is_some_and(|start| start.eq_ignore_ascii_case(PREFIX))
+}
+
+pub(crate) fn makes_traffic(source: &str) -> Result<bool, Error> {
+    Ok(Settings::parse(source)?.kind != Kind::Rules)
+}
+
+pub(crate) fn plants_patterns(source: &str) -> bool {
+    let plants = |settings: Settings| settings.kind == Kind::Http && settings.density > 0.0;
+    is_generator(source) && Settings::parse(source).is_ok_and(plants)
+}
+
+/// Such as `synthetic-http-16MB-density0.01`: the given keys tell one set from another.
+pub(crate) fn name(source: &str) -> String {
+    let fields = source[PREFIX.len()..].replace(' ', "");
+    let fields = fields.split(',').filter(|field| !field.is_empty());
+    fields.fold("synthetic".into(), |name, field| {
+        let field = field
+            .trim_start_matches("size=")
+            .trim_start_matches("count=");
+        format!("{name}-{}", field.replace('=', ""))
+    })
+}
+
+/// Distinct patterns, each with whether it ignores case.
+pub(crate) fn rules(source: &str) -> Result<Vec<(Vec<u8>, bool)>, Error> {
+    let settings = Settings::parse(source)?;
+    if settings.kind != Kind::Rules {
+        let problem = format!("{source} makes traffic; for patterns, use synthetic:rules");
+        return Err(Error::Setting(problem));
+    }
+    rules::generate(settings.count, settings.max_length, settings.seed).ok_or_else(|| {
+        Error::Setting(format!(
+            "{source}: there are too few distinct patterns that short; raise max_length"
+        ))
+    })
+}
+
+pub(crate) fn traffic(source: &str, patterns: &PatternSet) -> Result<Box<dyn Source>, Error> {
+    let settings = Settings::parse(source)?;
+    let (size, seed) = (settings.size, settings.seed);
+    match settings.kind {
+        Kind::Rules => Err(Error::Setting(format!(
+            "{source} makes patterns; for traffic, use synthetic:http or synthetic:random"
+        ))),
+        Kind::Random => Ok(Generated::boxed(RandomBytes::new(seed), size, None)),
+        Kind::Http => {
+            let (http, doubt) = density::calibrate(patterns, settings.density, seed)
+                .map_err(|problem| Error::Setting(format!("{source}: {problem}")))?;
+            let warning = doubt.map(|doubt| format!("{source}: {doubt}"));
+            Ok(Generated::boxed(http, size, warning))
+        }
+    }
+}
+
+/// An endless series of packets.
+trait Generator: Clone + Send + 'static {
+    /// Replaces `packet` with the next one, which is never empty.
+    fn next_packet(&mut self, packet: &mut Vec<u8>);
+}
+
+/// The first `size` bytes of a generator.
+struct Generated<G> {
+    start: G,
+    generator: G,
+    size: u64,
+    made: u64,
+    packet: Vec<u8>,
+    warning: Option<String>,
+}
+
+impl<G: Generator> Generated<G> {
+    fn boxed(generator: G, size: u64, warning: Option<String>) -> Box<dyn Source> {
+        Box::new(Self {
+            start: generator.clone(),
+            generator,
+            size,
+            made: 0,
+            packet: Vec::new(),
+            warning,
+        })
+    }
+}
+
+impl<G: Generator> Source for Generated<G> {
+    fn advance(&mut self) -> Result<bool, Error> {
+        self.generator.next_packet(&mut self.packet);
+        let left = usize::try_from(self.size - self.made).unwrap_or(usize::MAX);
+        self.packet.truncate(left);
+        self.made += self.packet.len() as u64;
+        Ok(left > 0)
+    }
+
+    fn piece(&self) -> &[u8] {
+        &self.packet
+    }
+
+    fn rewind(&mut self) {
+        (self.generator, self.made) = (self.start.clone(), 0);
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::from_iter(self.warning.clone())
+    }
+}

@@ -1,0 +1,113 @@
+//! From a frame to its TCP or UDP payload.
+//!
+//! etherparse reads IP. The link layers are walked here, as it knows neither MPLS, PPPoE nor SLL2.
+
+use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice};
+use pcap_file::DataLink;
+
+pub(super) enum Decoded<'a> {
+    Transport {
+        payload: &'a [u8],
+        is_truncated: bool,
+    },
+    /// Neither TCP nor UDP.
+    Other,
+    UnsupportedLink,
+}
+
+pub(super) fn decode(link_type: u16, frame: &[u8]) -> Decoded<'_> {
+    let packet = match DataLink::from(u32::from(link_type)) {
+        DataLink::ETHERNET => after_link_header(frame, 12, 14),
+        DataLink::LINUX_SLL => after_link_header(frame, 14, 16),
+        DataLink::LINUX_SLL2 => after_link_header(frame, 0, 20),
+        // The address family's number differs between systems; the IP version does not.
+        DataLink::NULL | DataLink::LOOP => frame.get(4..),
+        DataLink::RAW | DataLink::IPV4 | DataLink::IPV6 => Some(frame),
+        DataLink::PPP | DataLink::PPP_HDLC => {
+            after_ppp(frame.strip_prefix(&[0xff, 0x03]).unwrap_or(frame))
+        }
+        DataLink::PPP_ETHER => frame.get(6..).and_then(after_ppp),
+        DataLink::C_HDLC => after_link_header(frame, 2, 4),
+        // What DLT_RAW is on most systems and on OpenBSD, which old writers stored unmapped.
+        _ if matches!(link_type, 12 | 14) => Some(frame),
+        _ => return Decoded::UnsupportedLink,
+    };
+    packet.and_then(transport).unwrap_or(Decoded::Other)
+}
+
+fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
+    Some(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+/// The IP packet under a header with an EtherType, and under any tags and labels after that.
+fn after_link_header(frame: &[u8], type_at: usize, header_len: usize) -> Option<&[u8]> {
+    let mut ether_type = u16_at(frame, type_at)?;
+    let mut rest = frame.get(header_len..)?;
+    loop {
+        (ether_type, rest) = match ether_type {
+            0x0800 | 0x86dd => return Some(rest),
+            0x8100 | 0x88a8 | 0x9100 => (u16_at(rest, 2)?, rest.get(4..)?),
+            0x8864 => return after_ppp(rest.get(6..)?),
+            0x8847 | 0x8848 => return after_mpls(rest),
+            // An 802.3 length, then LLC and SNAP.
+            0..=1500 if rest.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => {
+                (u16_at(rest, 6)?, rest.get(8..)?)
+            }
+            _ => return None,
+        };
+    }
+}
+
+fn after_ppp(frame: &[u8]) -> Option<&[u8]> {
+    match frame {
+        // Peers may agree to leave out the protocol's leading zero.
+        [0, 0x21 | 0x57, packet @ ..] | [0x21 | 0x57, packet @ ..] => Some(packet),
+        [0x02, 0x81, labels @ ..] => after_mpls(labels),
+        _ => None,
+    }
+}
+
+fn after_mpls(stack: &[u8]) -> Option<&[u8]> {
+    let bottom = stack.chunks_exact(4).position(|label| label[2] & 1 == 1)?;
+    stack.get(4 * (bottom + 1)..)
+}
+
+fn transport(packet: &[u8]) -> Option<Decoded<'_>> {
+    let (ip, _) = LaxIpSlice::from_slice(packet).ok()?;
+    let later_fragment = later_fragment_protocol(&ip);
+    let data = ip.payload();
+    let header_len = match (later_fragment.unwrap_or(data.ip_number), later_fragment) {
+        (IpNumber::TCP | IpNumber::UDP, Some(_)) => 0,
+        (IpNumber::UDP, None) => 8,
+        (IpNumber::TCP, None) => match data.payload.get(12).map(|byte| byte >> 4) {
+            Some(0..5) => return None,
+            Some(words) => usize::from(words) * 4,
+            None => 20,
+        },
+        _ => return None,
+    };
+    Some(Decoded::Transport {
+        payload: data.payload.get(header_len..).unwrap_or_default(),
+        is_truncated: data.incomplete,
+    })
+}
+
+/// The protocol of a fragment other than the first, which is all data.
+fn later_fragment_protocol(ip: &LaxIpSlice) -> Option<IpNumber> {
+    match ip {
+        LaxIpSlice::Ipv4(ip) => {
+            let header = ip.header();
+            (header.fragments_offset().value() != 0).then(|| header.protocol())
+        }
+        LaxIpSlice::Ipv6(ip) if ip.is_payload_fragmented() => {
+            let mut headers = ip.extensions().clone().into_iter();
+            headers.find_map(|header| match header {
+                Ipv6ExtensionSlice::Fragment(header) if header.fragment_offset().value() != 0 => {
+                    Some(header.next_header())
+                }
+                _ => None,
+            })
+        }
+        LaxIpSlice::Ipv6(_) => None,
+    }
+}

@@ -1,0 +1,78 @@
+//! Streams traffic in any view.
+
+mod capture;
+mod files;
+mod reader;
+
+use serde::Serialize;
+
+pub use capture::CaptureCounts;
+use files::Files;
+pub use reader::{Filled, TrafficReader};
+
+use crate::{Error, PatternSet, TrafficSpec, View, synthetic};
+
+/// Traffic as a series of pieces: packets' payloads, or stretches of a raw file.
+pub(crate) trait Source: Send {
+    /// Moves to the next piece, which is never empty. False at the end.
+    fn advance(&mut self) -> Result<bool, Error>;
+
+    /// The current piece. Valid only after `advance` has returned true.
+    fn piece(&self) -> &[u8];
+
+    /// Goes back to before the first piece.
+    fn rewind(&mut self);
+
+    /// The doubts met during the first pass.
+    fn warnings(&self) -> Vec<String>;
+
+    /// The packets decoded during the first pass, if any capture was.
+    fn counts(&self) -> Option<CaptureCounts> {
+        None
+    }
+}
+
+/// What a traffic source holds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TrafficSummary {
+    /// The view that was read.
+    pub view: View,
+    /// The bytes in that view.
+    pub bytes: u64,
+    /// The packets, if the source holds captures and the view is not `raw`.
+    #[serde(flatten)]
+    pub capture: Option<CaptureCounts>,
+    /// Cut-off files, unsupported link types and other doubts.
+    pub warnings: Vec<String>,
+}
+
+fn open(spec: &TrafficSpec, patterns: &PatternSet) -> Result<(Box<dyn Source>, View), Error> {
+    if spec.is_synthetic() {
+        let source = synthetic::traffic(&spec.source, patterns)?;
+        return Ok((source, spec.view.unwrap_or(View::Raw)));
+    }
+    let (files, view) = Files::open(&spec.source, spec.view)?;
+    Ok((Box::new(files), view))
+}
+
+pub(crate) fn inspect(spec: &TrafficSpec, patterns: &PatternSet) -> Result<TrafficSummary, Error> {
+    let (mut source, view) = open(spec, patterns)?;
+    let mut bytes = 0;
+    while source.advance()? {
+        bytes += source.piece().len() as u64;
+    }
+    Ok(TrafficSummary {
+        view,
+        bytes,
+        capture: source.counts(),
+        warnings: source.warnings(),
+    })
+}
+
+pub(crate) fn has_packets(source: &str) -> Result<bool, Error> {
+    if synthetic::is_generator(source) {
+        return synthetic::makes_traffic(source);
+    }
+    files::holds_capture(source)
+}
