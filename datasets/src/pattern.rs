@@ -41,14 +41,12 @@ impl Pattern {
 /// The pattern as a line of a pattern list, without the line's end.
 impl fmt::Display for Pattern {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        // Editors trim spaces, and a colon could make the line read as a rule.
-        let is_rule_like = self.bytes.contains(&b'(');
+        // Editors trim spaces, and a list without parentheses cannot be taken for rules.
         let mut in_hex = false;
         for (index, &byte) in self.bytes.iter().enumerate() {
             let is_plain = match byte {
                 b' ' => !in_hex && index > 0 && index + 1 < self.bytes.len(),
-                b'|' => false,
-                b':' | b';' => !is_rule_like,
+                b'|' | b'(' => false,
                 _ => byte.is_ascii_graphic(),
             };
             match (is_plain, in_hex) {

@@ -71,7 +71,9 @@ impl Format {
                 ..,
             ] => Self::PcapNg,
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Self::Unsupported("xz"),
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', ..] => Self::Unsupported("bzip2"),
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', rest @ ..] if !rest.is_ascii() => {
+                Self::Unsupported("bzip2")
+            }
             [0x04, 0x22, 0x4d, 0x18, ..] => Self::Unsupported("lz4"),
             [b'7', b'z', 0xbc, 0xaf, ..] => Self::Unsupported("7z"),
             // An archive's first header is padded with zeros, which no text has.

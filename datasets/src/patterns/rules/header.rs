@@ -162,14 +162,15 @@ pub(in crate::patterns) fn holds_rules(text: &[u8]) -> bool {
         if header_end <= line_start {
             header_end = memchr(b'(', &text[line_start..]).map_or(text.len(), |at| line_start + at);
         }
-        let is_near = header_end < line_end + 512 && header_end < text.len();
-        let options = text.get(header_end + 1..).unwrap_or_default();
+        if header_end >= text.len().min(line_end + 512) {
+            return false;
+        }
+        let (header, options) = text[line_start..].split_at(header_end - line_start);
         let options = &options[..options.len().min(512)];
-        let opens_with_comment =
-            header_end + 1 >= line_end && options.trim_ascii_start().starts_with(b"#");
-        is_near
-            && (starts_option(options) || opens_with_comment)
-            && parse(&text[line_start..header_end]).is_some()
+        // Snort 3's shortest header, `alert (`, is also a piece of JavaScript.
+        let keywords = ["msg:", "content:", "sid:"];
+        let has_keyword = |word: &&str| memmem::find(options, word.as_bytes()).is_some();
+        parse(header).is_some() && (header.contains(&b'>') || keywords.iter().any(has_keyword))
     })
 }
 
