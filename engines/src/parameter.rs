@@ -119,19 +119,11 @@ fn number_within(value: f64, min: f64, max: f64) -> Option<Value> {
 }
 
 fn megabytes(word: &str) -> Option<f64> {
-    let number = word.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let unit_bytes = match &word[number.len()..] {
-        "b" => 1.0,
-        "k" | "kb" => 1e3,
-        "" | "m" | "mb" => 1e6,
-        "g" | "gb" => 1e9,
-        "kib" => 1024.0,
-        "mib" => 1_048_576.0,
-        "gib" => 1_073_741_824.0,
-        _ => return None,
+    let bytes = match word.parse::<f64>() {
+        Ok(megabytes) => (megabytes * 1e6).round(),
+        Err(_) => wattmatch_datasets::parse_size(word).ok()? as f64,
     };
-    let number: f64 = number.trim_end().parse().ok()?;
-    Some((number * unit_bytes).round() / 1e6)
+    Some(bytes / 1e6)
 }
 
 /// The end of an error message that offers the choice nearest to `word`, if one is near.

@@ -1,1 +1,36 @@
 //! The OpenCL sources of wattmatch's engines, and their build options.
+//!
+//! All are OpenCL C 1.2 without extensions, for little-endian devices.
+
+pub mod dfc;
+
+/// The helpers of a kernel that lists matches, and the arguments that it starts with.
+pub const LISTING: &str = include_str!("../cl/listing.cl");
+
+/// The bytes past the end of its input that a kernel may read. Their values do not matter.
+pub const INPUT_PADDING: usize = 32;
+
+/// All that is needed to build one kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    /// The program's text.
+    pub text: String,
+    /// The compiler's options.
+    pub options: String,
+    /// The kernel's name.
+    pub kernel: String,
+}
+
+impl Source {
+    /// Joins `files`, and defines each of `defines` as an unsigned constant.
+    pub fn new(kernel: &str, files: &[&str], defines: &[(&str, u32)]) -> Self {
+        let define = |(name, value): &(&str, u32)| format!(" -D{name}={value}u");
+        // Drivers print a count of warnings on the terminal unless told -w.
+        let options = "-cl-std=CL1.2 -w".to_owned();
+        Self {
+            text: files.concat(),
+            options: options + &defines.iter().map(define).collect::<String>(),
+            kernel: kernel.into(),
+        }
+    }
+}

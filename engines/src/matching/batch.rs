@@ -42,12 +42,18 @@ impl<'a> Batch<'a> {
     /// Reports that pattern `id` ends just before offset `end` of the block being searched.
     #[inline]
     pub fn push(&mut self, id: u32, end: usize) {
+        self.push_if(true, id, end);
+    }
+
+    /// Like [`Batch::push`] if `matched`, but with no branch on it for the processor to guess.
+    #[inline]
+    pub fn push_if(&mut self, matched: bool, id: u32, end: usize) {
         if self.len >= self.hits.len() {
             self.flush();
         }
         let end = self.block_start + end as u32;
         self.hits[self.len] = Hit { id, end };
-        self.len += 1;
+        self.len += usize::from(matched);
     }
 
     #[cold]

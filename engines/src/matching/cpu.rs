@@ -184,17 +184,12 @@ impl<S: Searcher> Worker<S> {
         piece: Range<usize>,
         sink: &mut Sink,
     ) -> Result<(), EngineError> {
-        self.seam.clear();
-        for part in shared.history.before(segment, piece.start) {
-            self.seam.extend(part);
-        }
-        let before = self.seam.len();
+        let seam = segment.base + piece.start as u64;
+        let before = shared.history.copy_seam(segment, piece, &mut self.seam);
         if before == 0 {
             return Ok(());
         }
-        let after = piece.len().min(shared.history.reach());
-        self.seam.extend(&segment.bytes[piece.start..][..after]);
-        let base = segment.base + piece.start as u64 - before as u64;
+        let base = seam - before as u64;
         let mut found = Batch::new(&mut self.hits, sink, base);
         found.keep_only_across(before, &shared.lengths);
         let searcher = &shared.searcher;

@@ -6,6 +6,11 @@
 mod aho_corasick;
 mod batch;
 mod cpu;
+mod dfc;
+#[cfg(feature = "opencl")]
+mod gpu;
+mod hyperscan;
+mod launch;
 mod reference;
 mod seam;
 mod sink;
@@ -21,7 +26,13 @@ use crate::{Breakdown, Config, DeviceInfo, EngineError, EngineInfo, HostMemory};
 
 /// The built-in engines.
 pub fn engines() -> Vec<Box<dyn Engine>> {
-    vec![Box::new(aho_corasick::AhoCorasick)]
+    vec![
+        Box::new(dfc::DfcCpu),
+        Box::new(dfc::DfcOnDevice::Gpu),
+        Box::new(dfc::DfcOnDevice::Hetero),
+        Box::new(aho_corasick::AhoCorasick),
+        Box::new(hyperscan::Hyperscan),
+    ]
 }
 
 /// A way to do the job.

@@ -1,5 +1,7 @@
 //! What engines that search one block at a time must remember between segments.
 
+use std::ops::Range;
+
 use wattmatch_datasets::{PatternSet, Segment};
 
 /// The end of the stream so far, as far back as a match can reach.
@@ -21,9 +23,21 @@ impl History {
         self.reach
     }
 
+    /// Copies the bytes around the start of `piece` into `copy`: all that a match needs if it
+    /// starts before the piece and ends in it. Returns how many of them lie before the piece.
+    pub fn copy_seam(&self, segment: Segment, piece: Range<usize>, copy: &mut Vec<u8>) -> usize {
+        copy.clear();
+        for part in self.before(segment, piece.start) {
+            copy.extend(part);
+        }
+        let before = copy.len();
+        copy.extend(&segment.bytes[piece.start..][..piece.len().min(self.reach)]);
+        before
+    }
+
     /// Up to `reach` bytes that come just before `offset` in `segment`: those from earlier
     /// segments, then those from this one.
-    pub fn before<'a>(&'a self, segment: Segment<'a>, offset: usize) -> [&'a [u8]; 2] {
+    fn before<'a>(&'a self, segment: Segment<'a>, offset: usize) -> [&'a [u8]; 2] {
         let own = &segment.bytes[offset.saturating_sub(self.reach)..offset];
         let earlier = self.tail.len().min(self.reach - own.len());
         [&self.tail[self.tail.len() - earlier..], own]

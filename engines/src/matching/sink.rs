@@ -1,3 +1,4 @@
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 /// An occurrence of a pattern. Matches sort by end, then by id.
@@ -10,7 +11,7 @@ pub struct Match {
 }
 
 /// A match as engines deliver it: its end counts from the base of its batch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Hit {
     /// The pattern's id.

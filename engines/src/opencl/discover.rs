@@ -33,7 +33,6 @@ pub(super) fn handles() -> Result<Vec<(PlatformId, DeviceId)>, String> {
 }
 
 /// `ocl` retries for ten seconds when there is no platform, so ask the loader first.
-#[allow(unsafe_code)]
 fn any_platform() -> bool {
     let mut count = 0;
     // SAFETY: with no list to fill, the call only writes `count`.

@@ -1,5 +1,23 @@
 //! The only module that knows the `ocl` crate.
+//!
+//! It uses `ocl`'s handles, which release themselves, but makes most calls through `ocl::ffi`:
+//! the crate's wrappers panic on a status that they do not know, and drivers have their own.
 
+#![allow(unsafe_code)]
+
+mod buffer;
+mod device;
 mod discover;
+mod host;
+mod kernel;
+mod queue;
+mod status;
+mod times;
 
+pub(crate) use buffer::{Access, Buffer, Memory};
+pub(crate) use device::Device;
 pub(crate) use discover::devices;
+pub(crate) use host::Pinned;
+pub(crate) use kernel::{Argument, Kernel};
+pub(crate) use queue::Queue;
+pub(crate) use times::Times;

@@ -1,0 +1,170 @@
+//! Direct Filter Classification, with the filters of Kindström's thesis (section 4.2.2).
+
+mod cpu;
+#[cfg(feature = "opencl")]
+mod device;
+mod filters;
+mod tables;
+mod tree;
+
+use wattmatch_datasets::{PatternSet, Segment};
+use wattmatch_kernels::dfc::Memory;
+
+use super::launch::{self, Launch, MAX_LIST_BYTES};
+use super::{Compiler, Engine, cpu_compiler, pattern_bytes, threads_parameter};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};
+use filters::Filters;
+use tables::CompactTables;
+
+const FIGURES: [&str; 4] = [
+    "table_bytes",
+    "filter1_hit_rate",
+    "filter2_hit_rate",
+    "filter3_hit_rate",
+];
+
+const MEMORIES: [(&str, Memory); 3] = [
+    ("global", Memory::Global),
+    ("local", Memory::Local),
+    ("texture", Memory::Texture),
+];
+
+/// A compiled pattern set, the same for all variants.
+struct Dfc {
+    filters: Box<Filters>,
+    tables: CompactTables,
+}
+
+impl Dfc {
+    fn new(patterns: &PatternSet) -> Result<Self, EngineError> {
+        if pattern_bytes(patterns) > i32::MAX as u64 {
+            let reason = "the patterns come to more than 2 GB; use fewer";
+            return Err(EngineError::Unsupported(reason.into()));
+        }
+        Ok(Self {
+            filters: Filters::new(patterns),
+            tables: CompactTables::new(patterns),
+        })
+    }
+
+    /// Covers the tables while they are built, or once they are built and copied to a device.
+    fn memory_needed(patterns: &PatternSet) -> u64 {
+        (1 << 20) + 384 * patterns.patterns().len() as u64 + 2 * pattern_bytes(patterns)
+    }
+
+    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
+        const SAMPLE_BYTES: usize = 32_000_000;
+        let sample = &segment.bytes[..segment.bytes.len().min(SAMPLE_BYTES)];
+        let table_bytes = size_of::<Filters>() + self.tables.bytes();
+        let rates = self.filters.hit_rates(sample);
+        let values = [table_bytes as f64].into_iter().chain(rates);
+        FIGURES.map(String::from).into_iter().zip(values).collect()
+    }
+}
+
+pub(super) struct DfcCpu;
+
+impl Engine for DfcCpu {
+    fn info(&self) -> EngineInfo {
+        EngineInfo {
+            name: "dfc-cpu".into(),
+            summary: "Direct Filter Classification on the CPU".into(),
+            parameters: vec![threads_parameter()],
+            uses_device: false,
+            figures: FIGURES.map(String::from).into(),
+        }
+    }
+
+    fn setup(
+        &self,
+        config: &Config,
+        _device: Option<&DeviceInfo>,
+    ) -> Result<Box<dyn Compiler>, EngineError> {
+        cpu_compiler(&self.info().complete(config)?, Dfc::new)
+    }
+
+    fn memory_needed(&self, _config: &Config, patterns: &PatternSet) -> u64 {
+        Dfc::memory_needed(patterns)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum DfcOnDevice {
+    /// The device filters and verifies.
+    Gpu,
+    /// The device filters, and the host verifies.
+    Hetero,
+}
+
+impl Engine for DfcOnDevice {
+    fn info(&self) -> EngineInfo {
+        // The values are those that the thesis tried for each variant.
+        let (name, summary, granularities, chunks): (_, _, &[u64], _) = match self {
+            Self::Gpu => (
+                "dfc-gpu",
+                "Direct Filter Classification: the GPU filters and verifies",
+                &[1, 8, 16, 24, 32, 40, 48],
+                [10.0, 20.0, 25.0],
+            ),
+            Self::Hetero => (
+                "dfc-hetero",
+                "Direct Filter Classification: the GPU filters, the CPU verifies",
+                &[1, 8, 16],
+                [10.0, 5.0, 20.0],
+            ),
+        };
+        let memories = MEMORIES.map(|(name, _)| name.to_owned());
+        let memory = launch::parameter(
+            "memory",
+            "where the device keeps the filters",
+            Kind::Choice(memories.to_vec()),
+            memories.map(Value::Text),
+        );
+        EngineInfo {
+            name: name.into(),
+            summary: summary.into(),
+            parameters: vec![
+                launch::map_memory(),
+                launch::granularity(granularities),
+                memory,
+                launch::switch("vectorized", "filter eight positions at a time"),
+                launch::workgroup(&[128, 64, 256]),
+                launch::chunk_mb(&chunks),
+                launch::overlap(),
+            ],
+            uses_device: true,
+            figures: FIGURES.map(String::from).into(),
+        }
+    }
+
+    #[cfg(feature = "opencl")]
+    fn setup(
+        &self,
+        config: &Config,
+        device: Option<&DeviceInfo>,
+    ) -> Result<Box<dyn Compiler>, EngineError> {
+        device::setup(*self, &self.info().complete(config)?, device)
+    }
+
+    #[cfg(not(feature = "opencl"))]
+    fn setup(&self, _: &Config, _: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>, EngineError> {
+        let reason = crate::device::BUILT_WITHOUT_OPENCL;
+        Err(EngineError::Unsupported(reason.into()))
+    }
+
+    fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
+        let config = self.info().complete(config);
+        let buffers = config.and_then(|c| Launch::new(&c)).map_or(0, |launch| {
+            launch.memory_needed(match self {
+                Self::Gpu => MAX_LIST_BYTES,
+                Self::Hetero => flag_bytes(launch.chunk_bytes, launch.granularity) as u64,
+            })
+        });
+        Dfc::memory_needed(patterns) + buffers
+    }
+}
+
+/// The size of the heterogeneous kernel's result for `starts` positions.
+fn flag_bytes(starts: usize, granularity: usize) -> usize {
+    starts.div_ceil(granularity) * granularity.div_ceil(4)
+}

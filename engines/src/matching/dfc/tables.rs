@@ -1,0 +1,199 @@
+//! The compact tables, in which a position that passed the filters is verified.
+//!
+//! `dfc_match.cl` reads the same structures.
+
+use bytemuck::{Pod, Zeroable};
+use wattmatch_datasets::{Pattern, PatternSet};
+use wattmatch_kernels::dfc::{HASH, HASH_STEP};
+
+use super::filters::spellings;
+use super::tree;
+use crate::matching::Batch;
+
+/// Patterns of at least this length are long.
+pub(super) const LONG_BYTES: usize = 4;
+const HEAD_BYTES: usize = 8;
+const NO_PATTERN: u32 = u32::MAX;
+
+/// A bucket: a few patterns to compare, and perhaps a hash table of further buckets.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Node {
+    pub first_entry: u32,
+    /// Where its table starts among the nodes; 0 if it has none.
+    pub children: u32,
+    /// The table's key is these bits of the four bytes at `key_offset` from the position.
+    pub key_mask: u32,
+    pub key_offset: u16,
+    /// 32 less the bits of the table's index.
+    pub shift: u8,
+    pub entry_count: u8,
+}
+
+impl Node {
+    /// The bucket for the text `bytes[position..]`.
+    #[inline(always)]
+    pub fn child(&self, bytes: &[u8], position: usize) -> usize {
+        let key = load(bytes, position + usize::from(self.key_offset)) as u32 & self.key_mask;
+        // Keys that collide in one table part in the next, as its multiplier is another.
+        let multiplier = HASH.wrapping_add(self.children.wrapping_mul(HASH_STEP));
+        (self.children + (key.wrapping_mul(multiplier) >> self.shift)) as usize
+    }
+}
+
+/// A pattern, with its first bytes ready to be compared at once.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Entry {
+    head: u64,
+    head_mask: u64,
+    id: u32,
+    length: u16,
+    nocase: u16,
+}
+
+impl Entry {
+    pub fn new(id: u32, pattern: &Pattern) -> Self {
+        let mut mask = [0; HEAD_BYTES];
+        for (offset, byte) in mask.iter_mut().take(pattern.bytes().len()).enumerate() {
+            *byte = significant_bits(pattern, offset);
+        }
+        let head_mask = u64::from_le_bytes(mask);
+        Self {
+            head: load(pattern.bytes(), 0) & head_mask,
+            head_mask,
+            id,
+            length: pattern.bytes().len() as u16,
+            nocase: pattern.nocase().into(),
+        }
+    }
+}
+
+/// The bits that must agree at `offset` of `pattern`: all but the case bit of a `nocase` letter.
+pub(super) fn significant_bits(pattern: &Pattern, offset: usize) -> u8 {
+    let [one, other] = spellings(pattern, offset);
+    !(one ^ other)
+}
+
+/// The eight bytes at `position`, with zeros for those past the end.
+#[inline(always)]
+pub(super) fn load(bytes: &[u8], position: usize) -> u64 {
+    #[cold]
+    fn near_end(rest: &[u8]) -> u64 {
+        let add = |word, &byte| word << 8 | u64::from(byte);
+        rest.iter().rev().fold(0, add)
+    }
+    let rest = bytes.get(position..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(word) => u64::from_le_bytes(*word),
+        None => near_end(rest),
+    }
+}
+
+pub(super) struct CompactTables {
+    /// For each byte, the one-byte patterns that match it: one of each kind at most.
+    pub singles: Box<[[u32; 2]; 256]>,
+    /// Node 0 holds the patterns of 2 and 3 bytes, and node 1 the long ones.
+    pub nodes: Vec<Node>,
+    pub entries: Vec<Entry>,
+    /// By id, where a pattern is in `text`, if it is longer than its head.
+    pub text_starts: Vec<u32>,
+    pub text: Vec<u8>,
+}
+
+impl CompactTables {
+    pub fn new(patterns: &PatternSet) -> Self {
+        let mut singles = Box::new([[NO_PATTERN; 2]; 256]);
+        let mut roots = [Vec::new(), Vec::new()];
+        let (mut text_starts, mut text) = (Vec::new(), Vec::new());
+        for (id, pattern) in (0..).zip(patterns.patterns()) {
+            match pattern.bytes().len() {
+                1 => {
+                    for byte in spellings(pattern, 0) {
+                        singles[usize::from(byte)][usize::from(pattern.nocase())] = id;
+                    }
+                }
+                length => roots[usize::from(length >= LONG_BYTES)].push((id, pattern)),
+            }
+            text_starts.push(text.len() as u32);
+            if pattern.bytes().len() > HEAD_BYTES {
+                text.extend(pattern.bytes());
+            }
+        }
+        let (nodes, entries) = tree::build(roots);
+        Self {
+            singles,
+            nodes,
+            entries,
+            text_starts,
+            text,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.parts().iter().map(|part| part.len()).sum()
+    }
+
+    /// In the order of the kernel's arguments.
+    pub fn parts(&self) -> [&[u8]; 5] {
+        [
+            bytemuck::cast_slice(&self.singles[..]),
+            bytemuck::cast_slice(&self.nodes),
+            bytemuck::cast_slice(&self.entries),
+            bytemuck::cast_slice(&self.text_starts),
+            &self.text,
+        ]
+    }
+
+    /// Reports the patterns of 1 to 3 bytes that start at `position` and lie within `block`.
+    #[inline(always)]
+    pub fn verify_short(&self, block: &[u8], position: usize, found: &mut Batch) {
+        let head = load(block, position);
+        for id in self.singles[usize::from(head as u8)] {
+            found.push_if(id != NO_PATTERN, id, position + 1);
+        }
+        self.walk(0, head, block, position, found);
+    }
+
+    /// Reports the longer patterns that start at `position` and lie within `block`.
+    #[inline(always)]
+    pub fn verify_long(&self, block: &[u8], position: usize, found: &mut Batch) {
+        self.walk(1, load(block, position), block, position, found);
+    }
+
+    #[inline(always)]
+    fn walk(&self, root: usize, head: u64, block: &[u8], position: usize, found: &mut Batch) {
+        let mut node = &self.nodes[root];
+        // Testing the root apart from the loop lets the processor predict the loop's branches.
+        if node.entry_count == 0 && node.children != 0 {
+            node = &self.nodes[node.child(block, position)];
+        }
+        loop {
+            let entries = &self.entries[node.first_entry as usize..][..node.entry_count.into()];
+            for entry in entries {
+                let end = position + usize::from(entry.length);
+                let mut matched = (head & entry.head_mask == entry.head) & (end <= block.len());
+                if root == 1 && matched & (usize::from(entry.length) > HEAD_BYTES) {
+                    matched = self.rest_matches(entry, &block[position..end]);
+                }
+                found.push_if(matched, entry.id, end);
+            }
+            if node.children == 0 {
+                return;
+            }
+            node = &self.nodes[node.child(block, position)];
+        }
+    }
+
+    fn rest_matches(&self, entry: &Entry, candidate: &[u8]) -> bool {
+        let pattern = &self.text[self.text_starts[entry.id as usize] as usize..];
+        let (pattern, candidate) = (
+            &pattern[HEAD_BYTES..candidate.len()],
+            &candidate[HEAD_BYTES..],
+        );
+        match entry.nocase {
+            0 => candidate == pattern,
+            _ => candidate.eq_ignore_ascii_case(pattern),
+        }
+    }
+}

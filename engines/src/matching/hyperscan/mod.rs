@@ -1,0 +1,81 @@
+//! Hyperscan, or its fork Vectorscan, through the literal API in block mode.
+//!
+//! Block mode is its fastest. Seams are left to the code that all CPU engines share.
+
+mod library;
+
+use wattmatch_datasets::{PatternSet, Segment};
+
+use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, pattern_bytes, threads_parameter};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo};
+use library::{Database, Library, Scratch};
+
+pub(super) struct Hyperscan;
+
+impl Engine for Hyperscan {
+    fn info(&self) -> EngineInfo {
+        EngineInfo {
+            name: "hyperscan".into(),
+            summary: "Hyperscan's literal matcher, loaded from libhs.so.5".into(),
+            parameters: vec![threads_parameter()],
+            uses_device: false,
+            figures: vec!["table_bytes".into()],
+        }
+    }
+
+    fn setup(
+        &self,
+        config: &Config,
+        _device: Option<&DeviceInfo>,
+    ) -> Result<Box<dyn Compiler>, EngineError> {
+        let config = self.info().complete(config)?;
+        let library = Library::get()?;
+        cpu_compiler(&config, |patterns| Compiled::new(library, patterns))
+    }
+
+    fn memory_needed(&self, _config: &Config, patterns: &PatternSet) -> u64 {
+        // The compiler needs far more than the database.
+        (32 << 20) + 4096 * patterns.patterns().len() as u64 + 64 * pattern_bytes(patterns)
+    }
+
+    fn library(&self) -> Option<(String, String)> {
+        Some(("libhs".into(), Library::get().ok()?.version()))
+    }
+}
+
+/// Hyperscan refuses an empty set, which then has no database.
+struct Compiled(Option<Database>);
+
+impl Compiled {
+    fn new(library: &'static Library, patterns: &PatternSet) -> Result<Self, EngineError> {
+        let any = !patterns.patterns().is_empty();
+        let database = any.then(|| library.compile(patterns.patterns()));
+        Ok(Self(database.transpose()?))
+    }
+}
+
+impl Searcher for Compiled {
+    type Scratch = Option<Scratch>;
+
+    fn scratch(&self) -> Result<Self::Scratch, EngineError> {
+        self.0.as_ref().map(Database::scratch).transpose()
+    }
+
+    fn search(
+        &self,
+        scratch: &mut Self::Scratch,
+        block: &[u8],
+        found: &mut Batch,
+    ) -> Result<(), EngineError> {
+        match (&self.0, scratch) {
+            (Some(database), Some(scratch)) => database.scan(scratch, block, found),
+            _ => Ok(()),
+        }
+    }
+
+    fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
+        let bytes = self.0.as_ref().map_or(Ok(0), Database::bytes);
+        let figure = bytes.map(|bytes| ("table_bytes".into(), bytes as f64));
+        figure.into_iter().collect()
+    }
+}

@@ -1,0 +1,149 @@
+//! Memory that OpenCL allocates.
+
+use std::ptr::null_mut;
+
+use ocl::core::{ImageChannelDataType, ImageChannelOrder, ImageDescriptor, ImageFormat};
+use ocl::core::{Mem, MemObjectType};
+use ocl::ffi;
+
+use super::Device;
+use super::status::create;
+use crate::EngineError;
+
+/// A buffer or an image, counted against the device's limits.
+pub(crate) struct Memory {
+    pub(super) mem: Mem,
+    pub(super) bytes: usize,
+    device: Device,
+}
+
+impl Memory {
+    /// A buffer that kernels only read, holding a copy of `data`.
+    pub fn constant(device: &Device, data: &[u8]) -> Result<Self, EngineError> {
+        // OpenCL has no empty buffers.
+        let data = if data.is_empty() { &[0; 32] } else { data };
+        let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_COPY_HOST_PTR;
+        let host = data.as_ptr().cast_mut().cast();
+        // SAFETY: the call only reads `data.len()` bytes at `host`, and keeps no pointer to them.
+        Self::new(device, data.len(), |status| unsafe {
+            ffi::clCreateBuffer(device.context(), flags, data.len(), host, status)
+        })
+    }
+
+    /// An image that kernels only read, holding `data` in `rows` rows of four-word pixels.
+    pub fn image(device: &Device, data: &[u8], rows: usize) -> Result<Self, EngineError> {
+        let width = data.len() / rows / 16;
+        device.require_images(width)?;
+        let format = ImageFormat::new(ImageChannelOrder::Rgba, ImageChannelDataType::UnsignedInt32);
+        let shape = ImageDescriptor::new(MemObjectType::Image2d, width, rows, 1, 1, 0, 0, None);
+        let (format, shape) = (format.to_raw(), shape.to_raw());
+        let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_COPY_HOST_PTR;
+        let host = data.as_ptr().cast_mut().cast();
+        // SAFETY: the call only reads `width * rows` pixels at `host`, which `data` holds.
+        Self::new(device, data.len(), |status| unsafe {
+            ffi::clCreateImage(device.context(), flags, &format, &shape, host, status)
+        })
+    }
+
+    pub(super) fn blank(
+        device: &Device,
+        flags: ffi::cl_mem_flags,
+        bytes: usize,
+    ) -> Result<Self, EngineError> {
+        // SAFETY: no host memory is passed.
+        Self::new(device, bytes, |status| unsafe {
+            ffi::clCreateBuffer(device.context(), flags, bytes, null_mut(), status)
+        })
+    }
+
+    fn new(
+        device: &Device,
+        bytes: usize,
+        allocate: impl FnOnce(&mut i32) -> ffi::cl_mem,
+    ) -> Result<Self, EngineError> {
+        device.claim(bytes)?;
+        let mem = create(&format!("allocate {bytes} bytes"), allocate);
+        let mem = mem.inspect_err(|_| device.release(bytes))?;
+        Ok(Self {
+            // SAFETY: the object was just created, and this is its only owner.
+            mem: unsafe { Mem::from_raw_create_ptr(mem) },
+            bytes,
+            device: device.clone(),
+        })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.device.release(self.bytes);
+    }
+}
+
+impl Device {
+    /// Fails unless the device has images that are `width` pixels wide.
+    pub fn require_images(&self, width: usize) -> Result<(), EngineError> {
+        let reason = match self.info().limits.image_width {
+            0 => "the device has no images".into(),
+            limit if limit < width as u64 => {
+                format!("needs an image {width} pixels wide, but the device allows {limit}")
+            }
+            _ => return Ok(()),
+        };
+        Err(EngineError::Unsupported(reason + "; use memory=global"))
+    }
+}
+
+/// What kernels do with a [`Buffer`].
+#[derive(Clone, Copy)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    ReadWrite,
+}
+
+/// A buffer that a [`Queue`] fills or empties, by mapping it or by copying.
+pub(crate) struct Buffer {
+    pub(super) memory: Memory,
+    pub(super) mapped: bool,
+    flags: ffi::cl_mem_flags,
+}
+
+impl Buffer {
+    const LEAST_BYTES: usize = 64;
+
+    /// A small buffer, to be grown with [`Buffer::reserve`].
+    pub fn new(device: &Device, access: Access, mapped: bool) -> Result<Self, EngineError> {
+        let access = match access {
+            Access::Read => ffi::CL_MEM_READ_ONLY,
+            Access::Write => ffi::CL_MEM_WRITE_ONLY,
+            Access::ReadWrite => ffi::CL_MEM_READ_WRITE,
+        };
+        // On a Mali, only memory that the driver allocates can be mapped without a copy.
+        let flags = access
+            | if mapped {
+                ffi::CL_MEM_ALLOC_HOST_PTR
+            } else {
+                0
+            };
+        Ok(Self {
+            memory: Memory::blank(device, flags, Self::LEAST_BYTES)?,
+            mapped,
+            flags,
+        })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.memory.bytes
+    }
+
+    /// Makes it hold at least `bytes`. Growing loses the contents.
+    pub fn reserve(&mut self, bytes: usize) -> Result<(), EngineError> {
+        if bytes > self.bytes() {
+            let device = self.memory.device.clone();
+            // The old memory goes first, so that the two need not fit together.
+            self.memory = Memory::blank(&device, self.flags, Self::LEAST_BYTES)?;
+            self.memory = Memory::blank(&device, self.flags, bytes)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! The tests that every engine in the registry must pass, and those of the crate's shared parts.
+
+mod cases;
+mod devices;
+mod extremes;
+mod limits;
+mod oclgrind;
+mod parameters;
+mod random;
+mod real_data;
+mod sink;
+mod support;

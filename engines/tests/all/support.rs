@@ -1,0 +1,279 @@
+//! Engines in many configurations, ways to feed them, and the naive matcher that judges them.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use wattmatch_datasets::{Pattern, PatternSet, Segment};
+use wattmatch_engines::matching::{Engine, Match, Matcher, Sink, engines, reference};
+use wattmatch_engines::{Config, DeviceInfo, EngineError, Kind, choose_device, devices};
+
+/// Values beyond the candidates, which put seams in odd places.
+const AWKWARD: [(&str, &[&str]); 4] = [
+    ("granularity", &["3", "13", "150"]),
+    ("workgroup", &["3"]),
+    ("chunk_mb", &["61B"]),
+    ("threads", &["3"]),
+];
+
+/// Says that a test lacks something. In CI that is a failure.
+pub fn skip(reason: &str) {
+    assert!(
+        std::env::var_os("CI").is_none(),
+        "cannot skip in CI: {reason}"
+    );
+    eprintln!("skipped: {reason}");
+}
+
+pub fn device() -> Option<&'static DeviceInfo> {
+    static DEVICE: LazyLock<Option<DeviceInfo>> = LazyLock::new(|| {
+        let found = devices().and_then(|all| choose_device(&all, None));
+        // A build without OpenCL is not missing anything.
+        let missing = |reason: &String| cfg!(feature = "opencl").then(|| skip(reason));
+        found.inspect_err(|reason| _ = missing(reason)).ok()
+    });
+    DEVICE.as_ref()
+}
+
+/// An engine in one configuration.
+#[derive(Clone)]
+pub struct Subject {
+    pub engine: Arc<dyn Engine>,
+    pub config: Config,
+    pub device: Option<DeviceInfo>,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.engine.info().name, self.config)
+    }
+}
+
+impl Subject {
+    /// Every engine that this machine can run, at its defaults.
+    pub fn all() -> Vec<Self> {
+        let subject = |engine: Box<dyn Engine>| {
+            let info = engine.info();
+            let device = match info.uses_device {
+                true => Some(device()?.clone()),
+                false => None,
+            };
+            let config = info.defaults();
+            if let Err(EngineError::Unsupported(reason)) = engine.setup(&config, device.as_ref()) {
+                skip(&reason);
+                return None;
+            }
+            let engine = engine.into();
+            Some(Self {
+                engine,
+                config,
+                device,
+            })
+        };
+        engines().into_iter().filter_map(subject).collect()
+    }
+
+    pub fn on_device() -> impl Iterator<Item = Self> {
+        Self::all().into_iter().filter(|s| s.device.is_some())
+    }
+
+    /// Sets those of `settings`, such as `a=1 b=2`, that the engine has.
+    pub fn with(&self, settings: &str) -> Self {
+        let mut this = self.clone();
+        for (name, text) in settings.split(' ').filter_map(|s| s.split_once('=')) {
+            if let Some(parameter) = self
+                .engine
+                .info()
+                .parameters
+                .iter()
+                .find(|p| p.name == name)
+            {
+                this.config.set(name, parameter.parse(text).unwrap());
+            }
+        }
+        this
+    }
+
+    /// The settings to test, such as `a=1`, for each parameter.
+    pub fn settings(&self) -> Vec<Vec<String>> {
+        let settings = self.engine.info().parameters.into_iter().map(|parameter| {
+            let mut values: Vec<_> = parameter.candidates.iter().map(|v| v.to_string()).collect();
+            let awkward = AWKWARD.iter().filter(|(name, _)| *name == parameter.name);
+            values.extend(awkward.flat_map(|(_, v)| *v).map(|v| v.to_string()));
+            values
+                .iter()
+                .map(|v| format!("{}={v}", parameter.name))
+                .collect()
+        });
+        settings.collect()
+    }
+
+    /// Every combination of the parameters that are not numbers, and so select code.
+    pub fn code_paths(&self) -> Vec<Self> {
+        let mut all = vec![self.clone()];
+        for parameter in self.engine.info().parameters {
+            let values = match parameter.kind {
+                Kind::Bool => vec!["false".into(), "true".into()],
+                Kind::Choice(choices) => choices,
+                _ => continue,
+            };
+            let set = |s: &Self, value| s.with(&format!("{}={value}", parameter.name));
+            all = all
+                .iter()
+                .flat_map(|s| values.iter().map(|v| set(s, v)))
+                .collect();
+        }
+        all
+    }
+
+    /// Each value of each parameter by itself, and each way to move small chunks.
+    pub fn variations(&self) -> Vec<Self> {
+        let mut settings = self.settings().concat();
+        let transfers = [
+            "map_memory=true",
+            "overlap=true",
+            "map_memory=true overlap=true",
+        ];
+        settings.extend(transfers.map(|s| format!("{s} chunk_mb=61B granularity=13")));
+        settings.extend(["8", "13", "150"].map(|n| format!("vectorized=true granularity={n}")));
+        let mut all = vec![self.clone()];
+        for subject in settings.iter().map(|setting| self.with(setting)) {
+            if all.iter().all(|other| other.config != subject.config) {
+                all.push(subject);
+            }
+        }
+        all
+    }
+
+    pub fn try_compile(&self, patterns: &PatternSet) -> Result<Box<dyn Matcher>, EngineError> {
+        let compiler = self.engine.setup(&self.config, self.device.as_ref())?;
+        compiler.compile(patterns)
+    }
+
+    /// Checks the engine on each of `inputs` in turn, with one matcher.
+    pub fn check(&self, what: &str, patterns: &PatternSet, inputs: &[Input]) {
+        let context = format!("{self}: {what}");
+        match self.try_compile(patterns) {
+            Ok(matcher) => check(&context, matcher, inputs),
+            Err(error) => panic!("{context}: {error}"),
+        }
+    }
+}
+
+pub fn check_reference(what: &str, patterns: &PatternSet, inputs: &[Input]) {
+    check(&format!("reference: {what}"), reference(patterns), inputs);
+}
+
+pub fn check(context: &str, mut matcher: Box<dyn Matcher>, inputs: &[Input]) {
+    for (pass, input) in inputs.iter().enumerate() {
+        let found = input.feed(matcher.as_mut());
+        let found = found.unwrap_or_else(|error| panic!("{context}, pass {pass}: {error}"));
+        let same = found
+            .iter()
+            .zip(&input.expected)
+            .take_while(|(a, b)| a == b)
+            .count();
+        let (found, expected) = (found.get(same), input.expected.get(same));
+        assert_eq!(
+            found, expected,
+            "{context}, pass {pass}: match {same} is wrong"
+        );
+    }
+}
+
+/// A text, how it is cut up, and its matches.
+pub struct Input {
+    text: Vec<u8>,
+    base: u64,
+    segment_ends: Vec<usize>,
+    packet_ends: Option<Vec<usize>>,
+    pub expected: Vec<Match>,
+}
+
+/// The offsets at which `len` bytes are cut into pieces of `size`.
+pub fn every(size: usize, len: usize) -> Vec<usize> {
+    (size..len).step_by(size).chain([len]).collect()
+}
+
+impl Input {
+    pub fn whole(patterns: &PatternSet, text: &[u8]) -> Self {
+        Self::stream(patterns, text, vec![text.len()])
+    }
+
+    pub fn stream(patterns: &PatternSet, text: &[u8], segment_ends: Vec<usize>) -> Self {
+        Self {
+            text: text.into(),
+            base: 0,
+            segment_ends,
+            packet_ends: None,
+            expected: naive(patterns, text, 0),
+        }
+    }
+
+    /// Each segment holds `per_segment` packets.
+    pub fn packets(
+        patterns: &PatternSet,
+        text: &[u8],
+        ends: Vec<usize>,
+        per_segment: usize,
+    ) -> Self {
+        let packets = [0].iter().chain(&ends).zip(&ends);
+        let expected = packets.flat_map(|(&start, &end)| naive(patterns, &text[start..end], start));
+        Self {
+            text: text.into(),
+            base: 0,
+            expected: expected.collect(),
+            segment_ends: ends.chunks(per_segment).map(|c| c[c.len() - 1]).collect(),
+            packet_ends: Some(ends),
+        }
+    }
+
+    pub fn starting_at(mut self, base: u64) -> Self {
+        self.base = base;
+        self.expected.iter_mut().for_each(|found| found.end += base);
+        self
+    }
+
+    /// Makes a pass. All segments share one buffer, so a matcher cannot rely on an earlier one.
+    pub fn feed(&self, matcher: &mut dyn Matcher) -> Result<Vec<Match>, EngineError> {
+        let size = self.text.len();
+        let mut buffer = matcher
+            .allocate(size)?
+            .unwrap_or_else(|| Box::new(vec![0; size]));
+        let mut sink = Sink::listing();
+        for (&start, &end) in [0].iter().chain(&self.segment_ends).zip(&self.segment_ends) {
+            let packet_ends: Option<Vec<u32>> = self.packet_ends.as_ref().map(|ends| {
+                let own = ends.iter().filter(|&&e| start < e && e <= end);
+                own.map(|e| (e - start) as u32).collect()
+            });
+            buffer[..end - start].copy_from_slice(&self.text[start..end]);
+            let segment = Segment {
+                bytes: &buffer[..end - start],
+                base: self.base + start as u64,
+                packet_ends: packet_ends.as_deref(),
+            };
+            matcher.scan(segment, &mut sink)?;
+        }
+        matcher.finish(&mut sink)?;
+        Ok(sink.take_matches())
+    }
+}
+
+fn naive(patterns: &PatternSet, text: &[u8], base: usize) -> Vec<Match> {
+    let mut found = Vec::new();
+    for end in 1..=text.len() {
+        for (id, pattern) in (0..).zip(patterns.patterns()) {
+            let bytes = pattern.bytes();
+            let window = &text[end.saturating_sub(bytes.len())..end];
+            if window == bytes || pattern.nocase() && window.eq_ignore_ascii_case(bytes) {
+                let end = (base + end) as u64;
+                found.push(Match { id, end });
+            }
+        }
+    }
+    found
+}
+
+pub fn pattern_set<B: AsRef<[u8]>>(patterns: impl IntoIterator<Item = (B, bool)>) -> PatternSet {
+    let pattern = |(bytes, nocase): (B, bool)| Pattern::new(bytes.as_ref(), nocase).unwrap();
+    patterns.into_iter().map(pattern).collect()
+}
