@@ -37,7 +37,7 @@ macro_rules! names {
 
 names!(Status: Ok "ok", Wrong "wrong", Unsupported "unsupported", Timeout "timeout", Crashed "crashed");
 names!(Coverage: Full "full", Partial "partial", None "none");
-names!(Phase: Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", Match "match", Teardown "teardown");
+names!(Phase: Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", WarmUp "warm-up", Match "match", Teardown "teardown");
 
 impl Trial {
     /// The value of a key column or parameter; empty if the trial has none.
