@@ -1,0 +1,265 @@
+//! Flags that mean the same in every command, and how they change an experiment.
+
+use std::path::PathBuf;
+
+use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
+use wattmatch_engines::{EngineInfo, Value};
+use wattmatch_power::{Host, Meter};
+
+use crate::Registry;
+use crate::experiment::{
+    self, EngineEntry, Experiment, Settings, canonical_settings, check_limits, find_engine,
+    parse_share,
+};
+use crate::fault::usage;
+use crate::runner::Place;
+
+/// What to run, and on what.
+#[derive(clap::Args)]
+pub struct WorkFlags {
+    /// An engine from `wattmatch list`; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub engine: Vec<String>,
+    /// A pattern list, rule file, archive, folder or `synthetic:rules`; may be repeated
+    #[arg(long, value_name = "SOURCE")]
+    pub patterns: Vec<String>,
+    /// A capture, raw file, folder, `synthetic:http` or `synthetic:random`; may be repeated
+    #[arg(long, value_name = "SOURCE")]
+    pub traffic: Vec<String>,
+    /// Values of a parameter; may be repeated
+    #[arg(long, value_name = "NAME=V[,V...]")]
+    pub set: Vec<String>,
+    /// raw, payload or packets [default: payload for captures, else raw]
+    #[arg(long)]
+    pub view: Option<View>,
+    /// Which contents to take from each rule: fast or all [default: fast]
+    #[arg(long)]
+    pub select: Option<Select>,
+    /// Stop at a bad rule, and do not skip it
+    #[arg(long)]
+    pub strict: bool,
+    /// The OpenCL device: an index, part of a name, gpu or cpu [default: the largest GPU]
+    #[arg(long)]
+    pub device: Option<String>,
+    /// Samples of each trial; for `scan`, passes
+    #[arg(long, value_name = "N")]
+    pub repeats: Option<u32>,
+}
+
+/// Where power readings come from.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sensors")]
+pub struct SensorFlags {
+    /// Read sensors under this folder in place of /sys; results are marked as not real
+    #[arg(long, value_name = "DIR", value_parser = existing_folder)]
+    pub sysfs_root: Option<PathBuf>,
+    /// An external power meter; may be repeated
+    #[arg(long)]
+    pub meter: Vec<Meter>,
+}
+
+/// How samples are taken, and where they go.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct MethodFlags {
+    /// The run folder; the same command on the same folder resumes [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print the number of trials, the hours and the memory, and measure nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Repeat until the 95 % interval is within this share of the mean, such as 2%
+    #[arg(long, value_name = "SHARE", value_parser = parse_share)]
+    precision: Option<f64>,
+    /// With --precision: the most seconds of timed passes for each trial [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    time_budget: Option<f64>,
+    /// Untimed passes before each sample [default: 1]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u32>,
+    /// The least time of timed passes in a sample [default: 0.1]
+    #[arg(long, value_name = "SECONDS")]
+    min_time: Option<f64>,
+    /// Idle around each phase, so that short phases get an energy
+    #[arg(long, value_name = "SECONDS")]
+    pause: Option<f64>,
+    /// Wait for this temperature before each sample
+    #[arg(long, value_name = "CELSIUS")]
+    cool_to: Option<f64>,
+    /// The time that a sample may take [default: grows with the input]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    /// The memory that the worker may use, such as 1.5GB [default: what is available]
+    #[arg(long, value_name = "SIZE", value_parser = wattmatch_datasets::parse_size)]
+    memory_limit: Option<u64>,
+    /// Measure time alone, which is much quicker where sensors are slow
+    #[arg(long)]
+    no_energy: bool,
+    /// Seeds the order of trials and the random search [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The value of the `machine` column [default: the host name]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub machine: Option<String>,
+}
+
+impl WorkFlags {
+    /// The named experiment with these flags applied. With no name: what `--engine` names, or `quick`.
+    pub fn experiment(
+        &self,
+        name: Option<&str>,
+        registry: &Registry,
+    ) -> anyhow::Result<Experiment> {
+        let mut experiment = match name {
+            None if !self.engine.is_empty() => Experiment {
+                name: self.engine.join(", "),
+                ..Experiment::default()
+            },
+            name => experiment::load(name.unwrap_or("quick"), registry)?,
+        };
+        let engines = registry.job(&experiment.job).map_err(usage)?.engines();
+        self.choose_engines(&mut experiment, &engines)?;
+        let settings = self.settings()?;
+        let settings = canonical_settings(
+            &settings,
+            &used_engines(&experiment, &engines)
+                .iter()
+                .collect::<Vec<_>>(),
+        );
+        for (name, values) in
+            settings.map_err(|complaint| usage(format!("--set: {}", complaint.message)))?
+        {
+            experiment
+                .engines
+                .iter_mut()
+                .for_each(|entry| drop(entry.set.shift_remove(&name)));
+            experiment.set.insert(name, values);
+        }
+        if !self.patterns.is_empty() {
+            experiment.patterns = self.patterns.iter().map(PatternSpec::new).collect();
+        }
+        if !self.traffic.is_empty() {
+            experiment.traffic = self.traffic.iter().map(TrafficSpec::new).collect();
+        }
+        for spec in &mut experiment.patterns {
+            (spec.select, spec.strict) = (self.select.or(spec.select), spec.strict || self.strict);
+        }
+        experiment
+            .traffic
+            .iter_mut()
+            .for_each(|spec| spec.view = self.view.or(spec.view));
+        experiment.device = self.device.clone().or(experiment.device);
+        experiment.repeats = self.repeats.unwrap_or(experiment.repeats);
+        check_limits(&experiment).map_err(|complaint| usage(complaint.message))?;
+        Ok(experiment)
+    }
+
+    /// The values of `--set`, as typed.
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        let mut settings = Settings::new();
+        for setting in &self.set {
+            let (name, values) = setting.split_once('=').ok_or_else(|| {
+                usage(format!(
+                    "--set {setting}: write NAME=VALUE, or NAME=V1,V2 for several"
+                ))
+            })?;
+            settings.entry(name.trim().into()).or_default().0.extend(
+                values
+                    .split(',')
+                    .map(|value| Value::Text(value.trim().into())),
+            );
+        }
+        Ok(settings)
+    }
+
+    /// `--engine` keeps the experiment's entries for that engine, or adds a plain one.
+    fn choose_engines(
+        &self,
+        experiment: &mut Experiment,
+        engines: &[EngineInfo],
+    ) -> anyhow::Result<()> {
+        let mut chosen = Vec::new();
+        for name in &self.engine {
+            let name = &find_engine(engines, name)
+                .map_err(|message| usage(format!("--engine: {message}")))?
+                .name;
+            let listed = experiment
+                .engines
+                .iter()
+                .filter(|entry| entry.name == *name)
+                .cloned();
+            let before = chosen.len();
+            chosen.extend(listed);
+            if chosen.len() == before {
+                chosen.push(EngineEntry {
+                    name: name.clone(),
+                    ..EngineEntry::default()
+                });
+            }
+        }
+        if !chosen.is_empty() {
+            experiment.engines = chosen;
+        }
+        if experiment.engines.is_empty() {
+            return Err(usage(format!(
+                "the experiment `{}` names no engine; add `engines = [\"dfc-cpu\"]`, or give --engine",
+                experiment.name
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl MethodFlags {
+    pub fn apply(&self, sensors: &SensorFlags, experiment: &mut Experiment) -> anyhow::Result<()> {
+        experiment.precision = self.precision.or(experiment.precision);
+        experiment.budget_s = self.time_budget.unwrap_or(experiment.budget_s);
+        experiment.warmup = self.warmup.unwrap_or(experiment.warmup);
+        experiment.min_time_s = self.min_time.unwrap_or(experiment.min_time_s);
+        experiment.pause_s = self.pause.unwrap_or(experiment.pause_s);
+        experiment.cool_to_c = self.cool_to.or(experiment.cool_to_c);
+        experiment.timeout_s = self.timeout.or(experiment.timeout_s);
+        experiment.memory_limit = self.memory_limit.or(experiment.memory_limit);
+        experiment.energy &= !self.no_energy;
+        experiment.seed = self.seed.unwrap_or(experiment.seed);
+        if !sensors.meter.is_empty() {
+            experiment.meters.clone_from(&sensors.meter);
+        }
+        check_limits(experiment).map_err(|complaint| usage(complaint.message))
+    }
+
+    pub fn place(&self, sensors: &SensorFlags) -> Place {
+        Place {
+            machine: self
+                .machine
+                .clone()
+                .or_else(|| sysinfo::System::host_name().ok())
+                .unwrap_or_else(|| "unnamed".into()),
+            sysfs_root: sensors.sysfs_root.clone(),
+            host: Host::probe(sensors.sysfs_root.as_deref()),
+        }
+    }
+}
+
+/// Those of `engines` that the experiment names.
+pub fn used_engines(experiment: &Experiment, engines: &[EngineInfo]) -> Vec<EngineInfo> {
+    engines
+        .iter()
+        .filter(|engine| {
+            experiment
+                .engines
+                .iter()
+                .any(|entry| entry.name == engine.name)
+        })
+        .cloned()
+        .collect()
+}
+
+fn existing_folder(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    if path.is_dir() {
+        Ok(path)
+    } else {
+        Err("there is no such folder".into())
+    }
+}

@@ -1,0 +1,92 @@
+//! The command line: a file for each verb.
+//!
+//! Data goes to standard output through `writeln!`, so that a closed pipe is an error and not a
+//! panic. Progress and warnings go to standard error. A [`Usage`] error exits with 2, any other with 1.
+
+mod flags;
+mod init;
+mod list;
+mod run;
+mod scan;
+mod search;
+mod sitting;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::Registry;
+use crate::fault::{Interrupted, Usage};
+
+/// Finds which engine, configured how, does a job fastest and with the fewest joules.
+#[derive(Parser)]
+#[command(name = "wattmatch", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "Examples:
+  wattmatch run
+  wattmatch run --engine dfc-gpu --patterns my.rules --traffic day.pcap --set granularity=8,40
+  wattmatch search --engine dfc-gpu --objective energy
+  wattmatch run thesis --scale 0.01";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Sweep a grid, and write a run folder with its report
+    Run(run::Args),
+    /// Find an engine's best configuration
+    Search(search::Args),
+    /// List the matches of one engine
+    Scan(scan::Args),
+    /// Write a commented experiment file to start from
+    Init(init::Args),
+    /// List the engines, their parameters and the built-in experiments
+    List,
+    #[command(hide = true)]
+    Worker(crate::worker::Args),
+}
+
+/// Runs the command line with the engines of `registry`.
+///
+/// Call it first thing in `main`: trials run in a worker, which is this program started again.
+pub fn main(registry: Registry) -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(args, &registry),
+        Command::Search(args) => search::run(args, &registry),
+        Command::Scan(args) => scan::run(args, &registry),
+        Command::Init(args) => init::run(args),
+        Command::List => list::run(&registry),
+        Command::Worker(args) => crate::worker::serve(args, &registry),
+    };
+    outcome.unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        if error.is::<Interrupted>() {
+            return ExitCode::from(130);
+        }
+        eprintln!("error: {}", message(&error));
+        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    })
+}
+
+/// The error and its causes, less those that it already quotes.
+fn message(error: &anyhow::Error) -> String {
+    error
+        .chain()
+        .skip(1)
+        .map(ToString::to_string)
+        .fold(error.to_string(), |text, cause| {
+            if text.contains(&cause) {
+                text
+            } else {
+                format!("{text}: {cause}")
+            }
+        })
+}

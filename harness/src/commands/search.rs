@@ -1,0 +1,277 @@
+//! `wattmatch search`
+
+use std::io::{Write, stdout};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use serde_json::json;
+use wattmatch_engines::Config;
+use wattmatch_results::{Coverage, Search, Table};
+
+use super::flags::{MethodFlags, SensorFlags, WorkFlags, used_engines};
+use super::sitting::{Destination, point_to_report};
+use crate::Registry;
+use crate::experiment::{self, Experiment, SearchSettings, canonical_settings, find_engine};
+use crate::fault::usage;
+use crate::runner::{Rig, dry_run};
+use crate::search::{
+    Live, Objective, Replay, Space, Strategy, conclusion, experiment_file, pareto_table, rehearsal,
+    search, step_table, typed,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A TOML file or a built-in name, for the data and the values to try
+    experiment: Option<String>,
+    /// time, energy, edp, or weighted=H from 0 (fastest) to 1 (most frugal) [default: time]
+    #[arg(long)]
+    objective: Option<Objective>,
+    /// greedy, stable (greedy until nothing changes), random or grid [default: greedy]
+    #[arg(long)]
+    strategy: Option<Strategy>,
+    /// The parameters to search, in order [default: all, in the engine's order]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    order: Vec<String>,
+    /// The most configurations to try
+    #[arg(long, value_name = "N")]
+    budget: Option<usize>,
+    /// Search saved rows, and measure nothing; --patterns, --traffic and --machine then pick rows by name
+    #[arg(long, value_name = "CSV", conflicts_with = "dry_run")]
+    replay: Option<PathBuf>,
+    /// Print one JSON object in place of the tables
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    work: WorkFlags,
+    #[command(flatten)]
+    method: MethodFlags,
+    #[command(flatten)]
+    sensors: SensorFlags,
+}
+
+/// What a search has to show.
+struct Finding {
+    search: Search,
+    space: Space,
+    best: Config,
+    file: String,
+    strategies: Option<Table>,
+}
+
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    match &args.replay {
+        Some(path) => replay(&args, path, registry),
+        None => measure(&args, registry),
+    }
+}
+
+fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let one_engine = || usage("a search takes one engine; name it with --engine");
+    if args.experiment.is_none() && args.work.engine.is_empty() {
+        return Err(one_engine());
+    }
+    let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
+    args.apply(&mut experiment)?;
+    let engines = used_engines(
+        &experiment,
+        &registry.job(&experiment.job).map_err(usage)?.engines(),
+    );
+    let [engine] = engines.clone().try_into().map_err(|_| one_engine())?;
+    let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
+    if inputs.len() > 1 {
+        return Err(usage(
+            "a search takes one pattern set and one traffic set; name them with --patterns and --traffic",
+        ));
+    }
+    let space = Space::of(&experiment, &engine, &place.host)?;
+    let (settings, seed) = (experiment.search.clone(), experiment.seed);
+
+    let destination = Destination::claim(&args.method)?;
+    let rig = Rig::new(experiment.clone(), engines, place)?;
+    if settings.objective.needs_energy() && rig.coverage(&engine) == Coverage::None {
+        let (objective, scope) = (settings.objective, rig.energy_scope());
+        return Err(usage(format!(
+            "the objective `{objective}` needs a sensor that sees {}; use --objective time. Sensors: {scope}",
+            engine.name
+        )));
+    }
+    let mut rig = rig.with_data(inputs)?;
+    if args.method.dry_run {
+        let stages = rehearsal(&rig, &engine, &space, &settings)?;
+        dry_run(&mut rig, &stages, &mut stdout())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let (found, folder, status) =
+        destination.measure(rig, "searched", json!(engine.name), |session| {
+            let found = search(
+                &mut Live {
+                    session,
+                    engine: &engine,
+                    data: 0,
+                },
+                &space,
+                &settings,
+                seed,
+                &mut |step| args.show_step(step),
+            )?;
+            session.save_search(found.clone())?;
+            Ok(found)
+        })?;
+    let best = typed(&found.best, Some(&engine));
+    let file = experiment_file(&engine.name, &best, Some(&experiment))?;
+    args.show(
+        Finding {
+            search: found,
+            space,
+            best,
+            file,
+            strategies: None,
+        },
+        Some(&folder),
+    )?;
+    point_to_report(&folder);
+    Ok(status)
+}
+
+fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let mut experiment = args.experiment.as_deref().map_or_else(
+        || Ok(Experiment::default()),
+        |name| experiment::load(name, registry),
+    )?;
+    args.apply(&mut experiment)?;
+    let [engine] = &args.work.engine[..] else {
+        return Err(usage("a search takes one engine; name it with --engine"));
+    };
+    let engines = registry.job(&experiment.job).map_err(usage)?.engines();
+    let known = find_engine(&engines, engine).ok();
+    let view = args.work.view.map(|view| view.to_string());
+    let picks = [
+        ("patterns", args.work.patterns.first()),
+        ("traffic", args.work.traffic.first()),
+        ("machine", args.method.machine.as_ref()),
+        ("view", view.as_ref()),
+        ("device", args.work.device.as_ref()),
+    ];
+    let only: Vec<(&str, &str)> = picks
+        .into_iter()
+        .filter_map(|(column, value)| Some((column, value?.as_str())))
+        .collect();
+    let mut rows = Replay::read(path, engine, known, &only)?;
+    let settings: &SearchSettings = &experiment.search;
+    if settings.objective.needs_energy() && !rows.has_energy() {
+        return Err(usage(format!(
+            "{} has no energy for {engine}; use --objective time",
+            path.display()
+        )));
+    }
+    let mut given = args.work.settings()?;
+    if let Some(engine) = known {
+        given = canonical_settings(&given, &[engine])
+            .map_err(|complaint| usage(format!("--set: {}", complaint.message)))?;
+    }
+    let space = rows.space(known, &given, &settings.order)?;
+    let found = search(&mut rows, &space, settings, experiment.seed, &mut |step| {
+        args.show_step(step)
+    })?;
+    let strategies = rows.judge(&space, settings, experiment.seed)?;
+    let best = typed(&found.best, known);
+    let file = experiment_file(&space.engine, &best, None)?;
+    let file = format!(
+        "# Run this with --patterns and --traffic; without them the data is synthetic.\n{file}"
+    );
+    args.show(
+        Finding {
+            search: found,
+            space,
+            best,
+            file,
+            strategies,
+        },
+        args.method.out.as_deref(),
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn apply(&self, experiment: &mut Experiment) -> anyhow::Result<()> {
+        let settings = &mut experiment.search;
+        settings.objective = self.objective.unwrap_or(settings.objective);
+        settings.strategy = self.strategy.unwrap_or(settings.strategy);
+        settings.budget = self.budget.or(settings.budget);
+        if !self.order.is_empty() {
+            settings.order.clone_from(&self.order);
+        }
+        self.method.apply(&self.sensors, experiment)
+    }
+
+    fn show_step(&self, search: &Search) {
+        if !self.json {
+            // A reader who has gone is no reason to stop measuring.
+            let _ = writeln!(stdout(), "{}", step_table(search).to_text());
+        }
+    }
+
+    fn show(&self, finding: Finding, folder: Option<&Path>) -> anyhow::Result<()> {
+        let Finding {
+            search,
+            space,
+            best,
+            file,
+            strategies,
+        } = finding;
+        if let Some(folder) = folder {
+            let path = folder.join("best.toml");
+            let written =
+                std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, &file));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+            eprintln!("The winner is in {}.", path.display());
+        }
+        let (mut out, pareto) = (stdout().lock(), pareto_table(&search, &space));
+        if self.json {
+            let mut object = serde_json::to_value(&search)?;
+            object["best"] = json!(best);
+            object["pareto"] = json!(pareto.as_ref().map_or_else(Vec::new, records));
+            object["strategies"] = json!(strategies.as_ref().map(records));
+            return Ok(writeln!(out, "{object}")?);
+        }
+        for table in pareto.iter().chain(&strategies) {
+            writeln!(out, "{}", table.to_text())?;
+        }
+        Ok(write!(
+            out,
+            "{}\n\n{file}",
+            conclusion(&search, &space, self.replay.is_some())
+        )?)
+    }
+}
+
+/// A table's rows as objects, keyed by heading: `time (ms)` becomes `time_ms`.
+fn records(table: &Table) -> Vec<serde_json::Value> {
+    use wattmatch_results::Cell;
+    let key = |heading: &String| {
+        let heading = heading.to_lowercase().replace('%', "percent");
+        heading
+            .split([' ', '(', ')'])
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("_")
+    };
+    let value = |cell: &Cell| match cell {
+        Cell::Text(text) => json!(text),
+        Cell::Number(number) => json!(number.value),
+        Cell::Missing => json!(null),
+    };
+    table
+        .rows
+        .iter()
+        .map(|row| {
+            table
+                .columns
+                .iter()
+                .map(key)
+                .zip(row.iter().map(value))
+                .collect()
+        })
+        .collect()
+}

@@ -1,0 +1,116 @@
+//! What `run` and `search` do around their measuring: the folder before, the report after.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use anyhow::Context;
+use wattmatch_plots::ReportOptions;
+use wattmatch_results::{Journal, Lock};
+
+use super::flags::MethodFlags;
+use crate::runner::{Folder, Rig, Session};
+
+/// The folder of `--out`, locked at once if it exists, so that a busy one is refused without a wait.
+pub struct Destination(Option<(PathBuf, Option<Lock>)>);
+
+impl Destination {
+    pub fn claim(method: &MethodFlags) -> anyhow::Result<Self> {
+        let Some(path) = method.out.as_deref().filter(|_| !method.dry_run) else {
+            return Ok(Self(None));
+        };
+        let lock = path.exists().then(|| Journal::lock(path)).transpose()?;
+        Ok(Self(Some((path.into(), lock))))
+    }
+
+    /// Runs `work` in the folder, writes the report, and returns the folder and the exit status.
+    pub fn measure<T>(
+        self,
+        rig: Rig,
+        kind: &'static str,
+        details: serde_json::Value,
+        work: impl FnOnce(&mut Session) -> anyhow::Result<T>,
+    ) -> anyhow::Result<(T, PathBuf, ExitCode)> {
+        let mut words: Vec<String> = std::env::args_os()
+            .map(|word| word.to_string_lossy().into())
+            .collect();
+        let (path, lock) = match self.0 {
+            Some(given) => given,
+            None => {
+                let path = new_folder(&rig.experiment.name)?;
+                words.extend(["--out".into(), path.display().to_string()]);
+                eprintln!(
+                    "Writing to {}. To resume: {}",
+                    path.display(),
+                    quoted(&words)
+                );
+                (path, None)
+            }
+        };
+        let lock = lock.map_or_else(|| Journal::lock(&path), Ok)?;
+        let folder = Folder {
+            path,
+            kind,
+            details,
+        };
+        let mut session = Session::open(rig, lock, &folder)?;
+        let outcome = work(&mut session).inspect_err(|error| {
+            if error.is::<crate::fault::Interrupted>() {
+                eprintln!(
+                    "\nStopped; every finished sample is kept. To resume: {}",
+                    quoted(&words)
+                );
+            }
+        })?;
+        let status = if session.any_failed() {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        };
+        let _still_locked = session.close()?;
+        for warning in wattmatch_plots::report(&folder.path, &ReportOptions::default())? {
+            eprintln!("warning: {warning}");
+        }
+        Ok((outcome, folder.path, status))
+    }
+}
+
+pub fn point_to_report(folder: &Path) {
+    eprintln!(
+        "Report: {}; charts in {}",
+        folder.join("report.html").display(),
+        folder.join("plots").display()
+    );
+}
+
+fn quoted(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).expect("arguments hold no NUL")
+}
+
+/// Makes `runs/DATE-TIME-NAME`, with a number if that is taken.
+fn new_folder(name: &str) -> anyhow::Result<PathBuf> {
+    let time = humantime::format_rfc3339_seconds(SystemTime::now())
+        .to_string()
+        .replace(['-', ':', 'Z'], "")
+        .replace('T', "-");
+    let words: Vec<&str> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let stem: String = format!("runs/{time}-{}", words.join("-"))
+        .chars()
+        .take(60)
+        .collect();
+    let mend = "cannot make a folder under runs/; choose another with --out";
+    std::fs::create_dir_all("runs").context(mend)?;
+    let mut path = PathBuf::from(&stem);
+    for number in 2.. {
+        match std::fs::create_dir(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+                path = format!("{stem}-{number}").into()
+            }
+            made => return made.map(|()| path).context(mend),
+        }
+    }
+    unreachable!("the numbers outlast any folder")
+}

@@ -1,0 +1,200 @@
+//! Holds an experiment against the engines that exist, and spells its values in the one way.
+
+use wattmatch_engines::{EngineInfo, Value};
+
+use super::{Experiment, Settings, Values};
+use crate::Registry;
+use crate::cores::{self, Cores};
+use crate::fault::{same_name, unknown};
+
+/// What is wrong, and the keys and list places that lead to it.
+#[derive(Debug)]
+pub struct Complaint {
+    pub path: Vec<String>,
+    pub message: String,
+}
+
+impl Complaint {
+    pub fn new(path: &[&str], message: impl Into<String>) -> Self {
+        Self {
+            path: path.iter().map(ToString::to_string).collect(),
+            message: message.into(),
+        }
+    }
+
+    fn under(mut self, path: &[&str]) -> Self {
+        self.path.splice(0..0, path.iter().map(ToString::to_string));
+        self
+    }
+}
+
+pub fn find_engine<'a>(engines: &'a [EngineInfo], name: &str) -> Result<&'a EngineInfo, String> {
+    let found = engines.iter().find(|engine| same_name(&engine.name, name));
+    found.ok_or_else(|| {
+        unknown(
+            "engine",
+            name,
+            engines.iter().map(|engine| engine.name.as_str()),
+        )
+    })
+}
+
+/// Checks an experiment as a file gives it, before flags change it.
+pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Complaint> {
+    let job = registry
+        .job(&experiment.job)
+        .map_err(|message| Complaint::new(&["job"], message))?;
+    experiment.job = job.name().into();
+    let engines = job.engines();
+    let mut used = Vec::new();
+    for (place, entry) in experiment.engines.iter_mut().enumerate() {
+        let place = place.to_string();
+        let engine = find_engine(&engines, &entry.name)
+            .map_err(|message| Complaint::new(&["engines", &place, "name"], message))?;
+        entry.name.clone_from(&engine.name);
+        entry.set = canonical_settings(&entry.set, &[engine])
+            .map_err(|complaint| complaint.under(&["engines", &place, "set"]))?;
+        used.push(engine);
+    }
+    if used.is_empty() {
+        used.extend(&engines);
+    }
+    experiment.set = canonical_settings(&experiment.set, &used)
+        .map_err(|complaint| complaint.under(&["set"]))?;
+
+    let parameters = parameter_names(&used);
+    for (place, name) in experiment.search.order.iter_mut().enumerate() {
+        *name = find_parameter(&parameters, name)
+            .map_err(|message| Complaint::new(&["search", "order", &place.to_string()], message))?;
+    }
+    let figures: Vec<String> = used
+        .iter()
+        .flat_map(|engine| engine.figures.clone())
+        .collect();
+    for (place, chart) in experiment.charts.iter().enumerate() {
+        chart
+            .check(&parameters, &figures)
+            .map_err(|message| Complaint::new(&["charts", &place.to_string()], message))?;
+    }
+    for (key, empty) in [
+        ("patterns", experiment.patterns.is_empty()),
+        ("traffic", experiment.traffic.is_empty()),
+    ] {
+        if empty {
+            return Err(Complaint::new(
+                &[key],
+                format!(
+                    "`{key}` is empty; name a data set, or leave the key out for a synthetic one"
+                ),
+            ));
+        }
+    }
+    check_limits(experiment)
+}
+
+/// Checks the numbers, which a file or a flag may have given.
+pub fn check_limits(experiment: &Experiment) -> Result<(), Complaint> {
+    const WEEK_S: f64 = 604_800.0;
+    let limits = [
+        ("repeats", Some(f64::from(experiment.repeats)), 1.0, 1e6),
+        ("warmup", Some(f64::from(experiment.warmup)), 0.0, 1e6),
+        ("budget_s", Some(experiment.budget_s), 0.0, WEEK_S),
+        ("min_time_s", Some(experiment.min_time_s), 0.0, WEEK_S),
+        ("pause_s", Some(experiment.pause_s), 0.0, 3600.0),
+        ("timeout_s", experiment.timeout_s, 0.001, WEEK_S),
+        ("cool_to_c", experiment.cool_to_c, 1.0, 200.0),
+        (
+            "memory_limit",
+            experiment.memory_limit.map(|bytes| bytes as f64),
+            1e6,
+            1e15,
+        ),
+        (
+            "search.budget",
+            experiment.search.budget.map(|budget| budget as f64),
+            1.0,
+            1e6,
+        ),
+    ];
+    for (key, value, least, most) in limits {
+        if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
+            let path: Vec<&str> = key.split('.').collect();
+            return Err(Complaint::new(
+                &path,
+                format!("`{key}` must be from {least} to {most}, not {value}"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Checks `settings` against every one of `engines` that has the parameter, and drops repeats.
+pub fn canonical_settings(
+    settings: &Settings,
+    engines: &[&EngineInfo],
+) -> Result<Settings, Complaint> {
+    let known = parameter_names(engines);
+    let mut canonical = Settings::new();
+    for (typed, Values(values)) in settings {
+        let complain = |message| Complaint::new(&[typed], message);
+        let name = find_parameter(&known, typed).map_err(complain)?;
+        if values.is_empty() {
+            return Err(complain(format!(
+                "`{name}` has no values; give one, or leave it out"
+            )));
+        }
+        let mut seen = std::collections::HashSet::new();
+        let mut kept = Vec::new();
+        for (place, value) in values.iter().enumerate() {
+            let value = canonical_value(&name, &value.to_string(), engines)
+                .map_err(|message| Complaint::new(&[typed, &place.to_string()], message))?;
+            if seen.insert(value.to_string()) {
+                kept.push(value);
+            }
+        }
+        if canonical.insert(name.clone(), Values(kept)).is_some() {
+            return Err(complain(format!(
+                "`{name}` is set twice; put its values in one list"
+            )));
+        }
+    }
+    Ok(canonical)
+}
+
+fn canonical_value(name: &str, text: &str, engines: &[&EngineInfo]) -> Result<Value, String> {
+    if name == cores::PARAMETER {
+        return Ok(Value::Text(text.parse::<Cores>()?.to_string()));
+    }
+    let mut value = None;
+    for engine in engines {
+        if let Some(parameter) = engine
+            .parameters
+            .iter()
+            .find(|parameter| parameter.name == name)
+        {
+            value = Some(
+                parameter
+                    .parse(text)
+                    .map_err(|message| format!("for {}, {message}", engine.name))?,
+            );
+        }
+    }
+    Ok(value.expect("the name is one of these engines' parameters"))
+}
+
+fn find_parameter(known: &[String], typed: &str) -> Result<String, String> {
+    let found = known.iter().find(|name| same_name(name, typed));
+    found
+        .cloned()
+        .ok_or_else(|| unknown("parameter", typed, known.iter().map(String::as_str)))
+}
+
+/// Every parameter of `engines`, and the runner's own last.
+pub fn parameter_names(engines: &[&EngineInfo]) -> Vec<String> {
+    let declared = engines
+        .iter()
+        .flat_map(|engine| &engine.parameters)
+        .map(|parameter| parameter.name.clone());
+    let names: indexmap::IndexSet<String> = declared.chain([cores::PARAMETER.into()]).collect();
+    names.into_iter().collect()
+}

@@ -1,0 +1,245 @@
+//! Reads an experiment from TOML, and points every complaint at its line.
+
+use std::path::Path;
+
+use toml::de::{DeTable, DeValue};
+use wattmatch_engines::Value;
+use wattmatch_results::Run;
+
+use super::check::{Complaint, check};
+use super::{BUILTIN, Experiment, Values};
+use crate::Registry;
+use crate::fault::{same_name, unknown, usage};
+
+/// Loads a built-in experiment by name, or else a file.
+pub fn load(name: &str, registry: &Registry) -> anyhow::Result<Experiment> {
+    if let Some((name, _, text)) = BUILTIN
+        .iter()
+        .find(|(builtin, ..)| builtin.eq_ignore_ascii_case(name))
+    {
+        return parse(text, Path::new(name), registry);
+    }
+    let path = Path::new(name);
+    if !path.exists() && !name.contains(['.', '/']) {
+        let message = unknown("experiment", name, BUILTIN.iter().map(|(name, ..)| *name));
+        return Err(usage(format!("{message}, or give the path of a TOML file")));
+    }
+    parse(&wattmatch_datasets::read_text(path)?, path, registry)
+}
+
+fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Experiment> {
+    let at = |offset: Option<usize>, message: &str| {
+        let line = offset.map(|offset| {
+            format!(
+                ":{}",
+                text.as_bytes()[..offset]
+                    .iter()
+                    .filter(|&&byte| byte == b'\n')
+                    .count()
+                    + 1
+            )
+        });
+        usage(format!(
+            "{}{}: {message}",
+            path.display(),
+            line.unwrap_or_default()
+        ))
+    };
+    let syntax = |error: toml::de::Error| {
+        at(
+            error.span().map(|span| span.start),
+            &reworded(error.message()),
+        )
+    };
+    let table = DeTable::parse(text).map_err(syntax)?.into_inner();
+    if table.is_empty() {
+        return Err(at(
+            None,
+            "the experiment is empty; `wattmatch init` writes one to start from",
+        ));
+    }
+    let mut experiment: Experiment = toml::from_str(text).map_err(syntax)?;
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let checked =
+        resolve_paths(&mut experiment, folder).and_then(|()| check(&mut experiment, registry));
+    checked.map_err(|complaint| {
+        at(
+            locate(&DeValue::Table(table), &complaint.path),
+            &complaint.message,
+        )
+    })?;
+    if experiment.name.is_empty() {
+        experiment.name = path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into();
+    }
+    Ok(experiment)
+}
+
+/// Gives serde's "unknown field `a`, expected one of `b`, `c`" a suggestion.
+fn reworded(message: &str) -> String {
+    let mut names = message.split('`').skip(1).step_by(2);
+    match names.next() {
+        Some(given) if message.starts_with("unknown field") => unknown("key", given, names),
+        _ => message.into(),
+    }
+}
+
+/// The offset of the deepest part of `path` that the document has.
+fn locate(value: &DeValue, path: &[String]) -> Option<usize> {
+    let (step, rest) = path.split_first()?;
+    let inner = match value {
+        DeValue::Array(items) => items.get(step.parse::<usize>().ok()?)?,
+        // A lone table stands for a list of one.
+        DeValue::Table(_) if step == "0" => return locate(value, rest),
+        DeValue::Table(table) => table
+            .get(step.as_str())
+            .or_else(|| table.get(step.strip_suffix('s')?))?,
+        _ => return None,
+    };
+    locate(inner.get_ref(), rest).or(Some(inner.span().start))
+}
+
+fn resolve_paths(experiment: &mut Experiment, folder: &Path) -> Result<(), Complaint> {
+    let patterns = experiment
+        .patterns
+        .iter_mut()
+        .filter(|spec| !spec.is_synthetic())
+        .map(|spec| &mut spec.source);
+    let traffic = experiment
+        .traffic
+        .iter_mut()
+        .filter(|spec| !spec.is_synthetic())
+        .map(|spec| &mut spec.source);
+    for source in patterns.chain(traffic).filter(|source| !source.is_empty()) {
+        *source = folder.join(&source).to_string_lossy().into();
+    }
+    for (place, entry) in experiment.engines.iter_mut().enumerate() {
+        let Some(search) = entry.winner.take() else {
+            continue;
+        };
+        let search = folder.join(search);
+        let complain =
+            |message| Complaint::new(&["engines", &place.to_string(), "winner"], message);
+        let run = Run::open(&search).map_err(|error| complain(error.to_string()))?;
+        let found = run
+            .searches
+            .into_iter()
+            .find(|found| same_name(&found.engine, &entry.name));
+        let found = found.ok_or_else(|| {
+            complain(format!(
+                "{} holds no finished search of {}; run `wattmatch search` with it as --out",
+                search.display(),
+                entry.name
+            ))
+        })?;
+        for (name, value) in found.best {
+            if !entry.set.keys().any(|own| same_name(own, &name)) {
+                entry.set.insert(name, Values(vec![Value::Text(value)]));
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::experiment::TEMPLATE;
+
+    fn read(text: &str) -> Result<Experiment, String> {
+        parse(text, Path::new("lab/e.toml"), &Registry::builtin())
+            .map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn shipped_experiments_are_valid() {
+        for text in BUILTIN.iter().map(|(.., text)| *text).chain([TEMPLATE]) {
+            assert!(!read(text).unwrap().engines.is_empty());
+        }
+    }
+
+    #[test]
+    fn values_mean_what_they_look_like() {
+        let typed = "engine = 'DFC_GPU'\nview = 'Raw'\nenergy = 'no'\nprecision = '2 %'\nmemory_limit = '1.5GB'\n\
+                     [set]\nmap-memory = 'yes'\nMemory = ['Texture', 'texture']\nchunk_mb = ['25MB', '500kB']";
+        let clean = "engines = ['dfc-gpu']\nview = 'raw'\nenergy = false\nprecision = 0.02\nmemory_limit = 1500000000\n\
+                     [set]\nmap_memory = true\nmemory = 'texture'\nchunk_mb = [25, 0.5]";
+        assert_eq!(
+            read(typed).unwrap().identity(),
+            read(clean).unwrap().identity()
+        );
+        assert_ne!(
+            read(clean).unwrap().identity(),
+            read(&clean.replace("0.5", "0.6")).unwrap().identity()
+        );
+    }
+
+    #[test]
+    fn paths_are_relative_to_the_file() {
+        let experiment = read("patterns = ['a.rules', '/b.rules', 'synthetic:rules']").unwrap();
+        let sources: Vec<&str> = experiment
+            .patterns
+            .iter()
+            .map(|spec| spec.source.as_str())
+            .collect();
+        assert_eq!(sources, ["lab/a.rules", "/b.rules", "synthetic:rules"]);
+    }
+
+    #[test]
+    fn sets_of_one_name_are_told_apart() {
+        let inputs = read("traffic = ['a/x.pcap', 'b/x.pcap', 'a/x.pcap']")
+            .unwrap()
+            .inputs();
+        assert_eq!(
+            inputs
+                .iter()
+                .map(|inputs| inputs.traffic.name())
+                .collect::<Vec<_>>(),
+            ["x", "x (2)"]
+        );
+    }
+
+    #[test]
+    fn complaints_name_the_line_and_the_mend() {
+        for (text, line, mend) in [
+            ("seed = 1\nrepeets = 3", 2, "did you mean `repeats`?"),
+            (
+                "engines = [\n'dfc-cpu',\n'dfc-gpuu',\n]",
+                3,
+                "did you mean `dfc-gpu`?",
+            ),
+            ("\nengine = 'hyperscam'", 2, "did you mean `hyperscan`?"),
+            (
+                "engine = 'dfc-gpu'\n[set]\n\ngranularty = 8",
+                4,
+                "did you mean `granularity`?",
+            ),
+            (
+                "[[engines]]\nname = 'dfc-gpu'\n[engines.set]\nmemory = [\n'local',\n'textur']",
+                6,
+                "did you mean `texture`?",
+            ),
+            (
+                "[engine]\nname = 'dfc-cpu'\nset = { workgroup = 8 }",
+                3,
+                "unknown parameter `workgroup`",
+            ),
+            ("\n[[patterns]]\nsorce = 'x'", 3, "did you mean `source`?"),
+            ("\n\nrepeats = 0", 3, "from 1 to"),
+            ("pause_s = nan", 1, "from 0 to"),
+            ("[set]\nworkgroup = []", 2, "has no values"),
+            ("[search]\nobjective = 'enrgy'", 2, "did you mean `energy`?"),
+            ("seed = 1\nview = raw", 2, "quoted"),
+        ] {
+            let message = read(text).unwrap_err();
+            assert!(
+                message.starts_with(&format!("lab/e.toml:{line}: ")) && message.contains(mend),
+                "{message}"
+            );
+        }
+        assert!(read("# nothing\n").unwrap_err().contains("wattmatch init"));
+    }
+}

@@ -1,0 +1,225 @@
+//! Experiments: what to run, on what, and how carefully.
+
+mod builtin;
+mod check;
+mod file;
+mod lenient;
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
+use wattmatch_plots::ChartSpec;
+use wattmatch_power::Meter;
+
+use crate::job::Inputs;
+use crate::search::{Objective, Strategy};
+
+pub use builtin::{BUILTIN, TEMPLATE};
+pub use check::{canonical_settings, check_limits, find_engine, parameter_names};
+pub use file::load;
+pub use lenient::{Values, parse_share};
+
+/// Values to sweep, by parameter name.
+pub type Settings = IndexMap<String, Values>;
+
+/// A wattmatch experiment. Paths are relative to the file.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Experiment {
+    /// The title of the report. Default: the file's name.
+    pub name: String,
+    /// The kind of work.
+    pub job: String,
+    /// Pattern lists, rule files, folders or generators. Default: synthetic rules.
+    #[serde(deserialize_with = "lenient::entries")]
+    #[schemars(with = "lenient::Entries<PatternSpec>")]
+    pub patterns: Vec<PatternSpec>,
+    /// Captures, raw files, folders or generators. Default: synthetic HTTP traffic.
+    #[serde(deserialize_with = "lenient::entries")]
+    #[schemars(with = "lenient::Entries<TrafficSpec>")]
+    pub traffic: Vec<TrafficSpec>,
+    /// The view of traffic that names none of its own.
+    #[serde(deserialize_with = "lenient::word")]
+    pub view: Option<View>,
+    /// Which contents to take from rules that name no selection of their own.
+    #[serde(deserialize_with = "lenient::word")]
+    pub select: Option<Select>,
+    /// The engines. One engine may stand several times, with different values.
+    #[serde(alias = "engine", deserialize_with = "lenient::entries")]
+    #[schemars(with = "lenient::Entries<EngineEntry>")]
+    pub engines: Vec<EngineEntry>,
+    /// Values for every engine that has the parameter. Lists are swept.
+    pub set: Settings,
+    /// The OpenCL device: an index, part of a name, `gpu` or `cpu`. Default: the largest GPU.
+    #[serde(deserialize_with = "lenient::word")]
+    #[schemars(with = "Option<lenient::Scalar>")]
+    pub device: Option<String>,
+    /// Samples of each trial; the least number if `precision` is set.
+    pub repeats: u32,
+    /// Repeat until the 95 % interval is within this share of the mean, such as 0.02 or "2%".
+    #[serde(deserialize_with = "lenient::share")]
+    #[schemars(with = "Option<lenient::Scalar>")]
+    pub precision: Option<f64>,
+    /// With `precision`: stop repeating a trial after this many seconds of timed passes.
+    pub budget_s: f64,
+    /// Untimed passes before each sample.
+    pub warmup: u32,
+    /// The least seconds of timed passes in a sample. Sensors raise it to ten of their updates.
+    pub min_time_s: f64,
+    /// Idle seconds around each phase, so that the sensors can tell short phases apart.
+    pub pause_s: f64,
+    /// Wait for this temperature before each sample. Default: only on a board that throttles.
+    pub cool_to_c: Option<f64>,
+    /// The seconds that a sample may take beyond its pauses and window. Default: grows with the input.
+    pub timeout_s: Option<f64>,
+    /// The memory that the worker may use, such as "1.5GB". Default: what is available.
+    #[serde(deserialize_with = "lenient::size")]
+    #[schemars(with = "Option<lenient::Scalar>")]
+    pub memory_limit: Option<u64>,
+    /// False measures time alone, which is much quicker where sensors are slow.
+    #[serde(deserialize_with = "lenient::switch")]
+    pub energy: bool,
+    /// External power meters.
+    pub meters: Vec<Meter>,
+    /// Seeds the order of trials and the random search.
+    pub seed: u64,
+    /// How `wattmatch search` goes about it.
+    pub search: SearchSettings,
+    /// The charts to draw. Default: those that suit what the run varied.
+    pub charts: Vec<ChartSpec>,
+}
+
+/// An engine, with values of its own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EngineEntry {
+    /// The engine's name.
+    pub name: String,
+    /// Values for this entry alone. They win over the experiment's.
+    #[serde(default)]
+    pub set: Settings,
+    /// The folder of a search whose winner gives the values that `set` leaves open.
+    #[serde(default, skip_serializing)]
+    pub winner: Option<PathBuf>,
+}
+
+/// Settings of `wattmatch search`. The values to try come from `set`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SearchSettings {
+    /// `time`, `energy`, `edp`, or `weighted=H` with H from 0 (fastest) to 1 (most frugal).
+    #[schemars(with = "String")]
+    pub objective: Objective,
+    /// `greedy`, `stable`, `random` or `grid`.
+    #[schemars(with = "String")]
+    pub strategy: Strategy,
+    /// The parameters to search, in order. Default: all, in the engine's order.
+    pub order: Vec<String>,
+    /// The most configurations to try.
+    pub budget: Option<usize>,
+}
+
+impl Default for Experiment {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            job: "match".into(),
+            patterns: vec![PatternSpec::new("synthetic:rules")],
+            traffic: vec![TrafficSpec::new("synthetic:http")],
+            view: None,
+            select: None,
+            engines: Vec::new(),
+            set: Settings::new(),
+            device: None,
+            repeats: 5,
+            precision: None,
+            budget_s: 60.0,
+            warmup: 1,
+            min_time_s: 0.1,
+            pause_s: 0.0,
+            cool_to_c: None,
+            timeout_s: None,
+            memory_limit: None,
+            energy: true,
+            meters: Vec::new(),
+            seed: 1,
+            search: SearchSettings::default(),
+            charts: Vec::new(),
+        }
+    }
+}
+
+impl Experiment {
+    /// Every pair of data sets, those with the same traffic together, each set under its own name.
+    pub fn inputs(&self) -> Vec<Inputs> {
+        let patterns = self.patterns.iter().map(|spec| PatternSpec {
+            select: spec.select.or(self.select),
+            ..spec.clone()
+        });
+        let patterns = distinct(patterns, PatternSpec::name, |spec| &mut spec.name);
+        let traffic = self.traffic.iter().map(|spec| TrafficSpec {
+            view: spec.view.or(self.view),
+            ..spec.clone()
+        });
+        distinct(traffic, TrafficSpec::name, |spec| &mut spec.name)
+            .iter()
+            .flat_map(|traffic| {
+                patterns.iter().map(|patterns| Inputs {
+                    patterns: patterns.clone(),
+                    traffic: traffic.clone(),
+                })
+            })
+            .collect()
+    }
+
+    /// A hash of all that decides the rows. Data counts by content, which is checked apart.
+    pub fn identity(&self) -> String {
+        let mut bare = Self {
+            name: String::new(),
+            charts: Vec::new(),
+            timeout_s: None,
+            ..self.clone()
+        };
+        for spec in &mut bare.patterns {
+            (spec.name, spec.source) = (Some(spec.name()), String::new());
+        }
+        for spec in &mut bare.traffic {
+            (spec.name, spec.source) = (Some(spec.name()), String::new());
+        }
+        // Defaults are left out, so that a key added by a later release changes no identity.
+        let as_object = |experiment: &Self| match serde_json::to_value(experiment) {
+            Ok(serde_json::Value::Object(keys)) => keys,
+            _ => unreachable!("an experiment is a JSON object"),
+        };
+        let (mut keys, defaults) = (as_object(&bare), as_object(&Self::default()));
+        keys.retain(|key, value| defaults.get(key) != Some(value));
+        crate::digest::of(&keys)
+    }
+}
+
+/// Drops exact repeats, and numbers sets that would share a name.
+fn distinct<T: PartialEq>(
+    specs: impl Iterator<Item = T>,
+    name: fn(&T) -> String,
+    rename: fn(&mut T) -> &mut Option<String>,
+) -> Vec<T> {
+    let mut kept = Vec::new();
+    for spec in specs {
+        if !kept.contains(&spec) {
+            kept.push(spec);
+        }
+    }
+    let mut taken = std::collections::HashSet::new();
+    for spec in &mut kept {
+        let base = name(spec);
+        let mut number = 1;
+        while !taken.insert(name(spec)) {
+            number += 1;
+            *rename(spec) = Some(format!("{base} ({number})"));
+        }
+    }
+    kept
+}

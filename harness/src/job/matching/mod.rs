@@ -1,0 +1,55 @@
+//! The `match` job: find every occurrence of a set of patterns in traffic.
+
+mod data;
+mod pass;
+mod workload;
+
+use wattmatch_engines::EngineInfo;
+use wattmatch_engines::matching::Engine;
+
+use super::{Job, Workload};
+
+pub use pass::Source;
+
+pub struct MatchJob {
+    engines: Vec<Box<dyn Engine>>,
+}
+
+impl MatchJob {
+    pub fn new(engines: Vec<Box<dyn Engine>>) -> Self {
+        Self { engines }
+    }
+
+    pub fn register(&mut self, engine: Box<dyn Engine>) {
+        let name = engine.info().name;
+        self.engines.retain(|other| other.info().name != name);
+        self.engines.push(engine);
+    }
+
+    /// The engine of a name that a plan has checked.
+    pub fn engine(&self, name: &str) -> &dyn Engine {
+        let found = self
+            .engines
+            .iter()
+            .find(|engine| engine.info().name == name);
+        found.expect("plans hold registered engines only").as_ref()
+    }
+}
+
+impl Job for MatchJob {
+    fn name(&self) -> &'static str {
+        "match"
+    }
+
+    fn engines(&self) -> Vec<EngineInfo> {
+        self.engines.iter().map(|engine| engine.info()).collect()
+    }
+
+    fn library(&self, engine: &str) -> Option<(String, String)> {
+        self.engine(engine).library()
+    }
+
+    fn workload(&self, memory: u64) -> Box<dyn Workload + '_> {
+        Box::new(workload::Matching::new(self, memory))
+    }
+}

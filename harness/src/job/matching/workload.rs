@@ -1,0 +1,221 @@
+//! The phases of a sample of the `match` job.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use wattmatch_datasets::{LoadedPatterns, PatternSet, PatternSpec};
+use wattmatch_engines::Config;
+use wattmatch_engines::matching::{Answer, Sink};
+use wattmatch_results::{DataSet, Phase, Status};
+
+use super::{MatchJob, Source, data};
+use crate::job::{Description, Failure, Held, Inputs, Stopwatch, Task, Workload, Yield};
+
+pub struct Matching<'a> {
+    job: &'a MatchJob,
+    memory: u64,
+    patterns: Vec<(PatternSpec, Rc<LoadedPatterns>)>,
+    described: HashMap<String, (DataSet, Vec<String>)>,
+    /// Only the latest traffic stays in memory, under its key.
+    held: Option<(String, Held)>,
+}
+
+impl<'a> Matching<'a> {
+    pub fn new(job: &'a MatchJob, memory: u64) -> Self {
+        Self {
+            job,
+            memory,
+            patterns: Vec::new(),
+            described: HashMap::new(),
+            held: None,
+        }
+    }
+
+    fn known_patterns(&self, spec: &PatternSpec) -> Option<Rc<LoadedPatterns>> {
+        self.patterns
+            .iter()
+            .find(|(known, _)| known == spec)
+            .map(|(_, loaded)| Rc::clone(loaded))
+    }
+
+    fn patterns(&mut self, spec: &PatternSpec) -> Result<Rc<LoadedPatterns>, Failure> {
+        if let Some(loaded) = self.known_patterns(spec) {
+            return Ok(loaded);
+        }
+        let loaded = Rc::new(spec.load()?);
+        self.patterns.push((spec.clone(), Rc::clone(&loaded)));
+        Ok(loaded)
+    }
+
+    fn hold(&mut self, task: &Task, set: &PatternSet) -> Result<(), Failure> {
+        let bytes = task.description.traffic.bytes;
+        let held = Held::load(&mut task.inputs.traffic.open(set)?, bytes)?;
+        if held.bytes() != bytes {
+            return Err(changed(&task.description.traffic));
+        }
+        self.held = Some((task.inputs.traffic_key(), held));
+        Ok(())
+    }
+
+    fn run_phases(&mut self, task: &Task, watch: &mut Stopwatch) -> Result<Yield, Failure> {
+        let expected: Answer =
+            serde_json::from_value(task.reference.clone()).expect("this job wrote the reference");
+        let engine = self.job.engine(&task.engine);
+        self.held
+            .take_if(|(key, _)| *key != task.inputs.traffic_key());
+
+        let compiler = watch.phase(Phase::Setup, || {
+            engine.setup(&task.config, task.device.as_ref())
+        })?;
+        let patterns = match self.known_patterns(&task.inputs.patterns) {
+            Some(known) => known,
+            None => watch.phase(Phase::ReadPatterns, || self.patterns(&task.inputs.patterns))?,
+        };
+        let set = &patterns.set;
+
+        // A quarter of the memory stays free for the engines, so that all of them see the traffic
+        // in the same way.
+        let bytes = task.description.traffic.bytes;
+        let fits = bytes <= self.memory / 4 * 3;
+        let needed = engine.memory_needed(&task.config, set);
+        let room = self.memory - if fits { bytes } else { self.memory / 4 };
+        let spare = room
+            .checked_sub(needed)
+            .ok_or_else(|| too_large(needed, room))?;
+        let mut matcher = watch.phase(Phase::Compile, || compiler.compile(set))?;
+
+        let mut own_copy = None;
+        if fits {
+            watch.phase_if(Phase::Load, || {
+                let loads = self.held.is_none();
+                if loads {
+                    self.hold(task, set)?;
+                }
+                if let Some((_, held)) = &self.held {
+                    own_copy = held.copy_for(matcher.as_mut(), spare)?;
+                }
+                Ok(loads || own_copy.is_some())
+            })?;
+        }
+        let mut source = match own_copy
+            .as_ref()
+            .or(self.held.as_ref().map(|(_, held)| held))
+        {
+            Some(held) => Source::Held(held),
+            None => Source::streamed(&task.inputs.traffic, set, self.memory),
+        };
+        watch.passes(|| {
+            let mut sink = Sink::new();
+            let pass = source.pass(matcher.as_mut(), &mut sink)?;
+            check(sink.answer(), expected)?;
+            Ok(pass)
+        })?;
+        let figures = source.figures(matcher.as_mut())?;
+        watch.phase(Phase::Teardown, || drop((own_copy, matcher)));
+        Ok(Yield {
+            matches: Some(expected.matches),
+            figures,
+        })
+    }
+
+    /// Fails if a file is no longer what the reference answer was made from.
+    fn check_unchanged(&mut self, task: &Task) -> Result<(), Failure> {
+        let patterns = self.patterns(&task.inputs.patterns)?;
+        let Description {
+            patterns: first_patterns,
+            traffic: first_traffic,
+            ..
+        } = &task.description;
+        if patterns.set.sha256() != first_patterns.sha256 {
+            return Err(changed(first_patterns));
+        }
+        if data::describe_traffic(&task.inputs, &patterns.set)?
+            .0
+            .sha256
+            != first_traffic.sha256
+        {
+            return Err(changed(first_traffic));
+        }
+        Ok(())
+    }
+}
+
+impl Workload for Matching<'_> {
+    fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description> {
+        let patterns = self.patterns(&inputs.patterns)?;
+        let key = inputs.traffic_key();
+        if !self.described.contains_key(&key) {
+            self.described
+                .insert(key.clone(), data::describe_traffic(inputs, &patterns.set)?);
+        }
+        let (traffic, warnings) = self.described[&key].clone();
+        Ok(Description {
+            patterns: data::describe_patterns(&inputs.patterns, &patterns.set),
+            traffic,
+            warnings: [patterns.warnings.clone(), warnings].concat(),
+        })
+    }
+
+    fn reference(&mut self, inputs: &Inputs) -> anyhow::Result<serde_json::Value> {
+        let description = self.describe(inputs)?;
+        let patterns = self.patterns(&inputs.patterns)?;
+        Ok(serde_json::to_value(data::right_answer(
+            inputs,
+            &patterns.set,
+            &description,
+        )?)?)
+    }
+
+    fn memory_needed(
+        &mut self,
+        inputs: &Inputs,
+        engine: &str,
+        config: &Config,
+    ) -> anyhow::Result<u64> {
+        Ok(self
+            .job
+            .engine(engine)
+            .memory_needed(config, &self.patterns(&inputs.patterns)?.set))
+    }
+
+    fn sample(&mut self, task: &Task, watch: &mut Stopwatch) -> Result<Yield, Failure> {
+        let outcome = self.run_phases(task, watch);
+        if matches!(outcome, Err(Failure::Trial(Status::Wrong, _))) {
+            self.check_unchanged(task)?;
+        }
+        outcome
+    }
+}
+
+fn check(got: Answer, expected: Answer) -> Result<(), Failure> {
+    if got == expected {
+        return Ok(());
+    }
+    let reason = if got.matches == expected.matches {
+        format!(
+            "gave the right number of matches, {}, but other ids or offsets",
+            got.matches
+        )
+    } else {
+        format!(
+            "gave {} matches where the reference has {}",
+            got.matches, expected.matches
+        )
+    };
+    Err(Failure::Trial(Status::Wrong, reason))
+}
+
+fn changed(data: &DataSet) -> Failure {
+    Failure::Input(format!(
+        "{} changed during the run; put it back, or start a new run",
+        data.source
+    ))
+}
+
+fn too_large(needed: u64, room: u64) -> Failure {
+    let (needed, room) = (needed / 1_000_000, room / 1_000_000);
+    let reason = format!(
+        "needs up to {needed} MB, and {room} MB are left beside the traffic; use fewer patterns, a smaller chunk or less traffic"
+    );
+    Failure::Trial(Status::Unsupported, reason)
+}

@@ -1,0 +1,121 @@
+//! What the runner knows of a job: its engines, its inputs and its right answer.
+
+mod matching;
+mod stopwatch;
+mod traffic;
+
+use serde::{Deserialize, Serialize};
+use wattmatch_datasets::{PatternSpec, TrafficSpec};
+use wattmatch_engines::{Config, DeviceInfo, EngineError, EngineInfo};
+use wattmatch_results::{DataSet, Status};
+
+pub use matching::{MatchJob, Source};
+pub use stopwatch::{Mark, Pace, Pass, Stopwatch, Timings};
+pub use traffic::{Held, stream};
+
+/// A kind of work that several engines can do.
+pub trait Job {
+    fn name(&self) -> &'static str;
+
+    fn engines(&self) -> Vec<EngineInfo>;
+
+    /// The name and version of the library that an engine loads, if any.
+    fn library(&self, engine: &str) -> Option<(String, String)>;
+
+    /// The job's state in a worker, which may use `memory` bytes.
+    fn workload(&self, memory: u64) -> Box<dyn Workload + '_>;
+}
+
+/// Runs in the worker, and keeps data from one sample to the next.
+pub trait Workload {
+    /// Reads the inputs through, and says what they hold.
+    fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description>;
+
+    /// The answer that every engine must give.
+    fn reference(&mut self, inputs: &Inputs) -> anyhow::Result<serde_json::Value>;
+
+    /// An upper estimate of the bytes that an engine needs beside the input.
+    fn memory_needed(
+        &mut self,
+        inputs: &Inputs,
+        engine: &str,
+        config: &Config,
+    ) -> anyhow::Result<u64>;
+
+    /// Takes one sample, marking its phases and passes on `watch`.
+    fn sample(&mut self, task: &Task, watch: &mut Stopwatch) -> Result<Yield, Failure>;
+}
+
+/// One pair of data sets.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inputs {
+    pub patterns: PatternSpec,
+    pub traffic: TrafficSpec,
+}
+
+impl Inputs {
+    /// Equal for inputs whose traffic is the same bytes.
+    pub fn traffic_key(&self) -> String {
+        crate::digest::of(&(
+            &self.traffic,
+            self.traffic.needs_patterns().then_some(&self.patterns),
+        ))
+    }
+}
+
+/// What a pair of data sets holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub patterns: DataSet,
+    pub traffic: DataSet,
+    pub warnings: Vec<String>,
+}
+
+/// One sample to take.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub engine: String,
+    pub config: Config,
+    pub device: Option<DeviceInfo>,
+    pub inputs: Inputs,
+    pub description: Description,
+    pub reference: serde_json::Value,
+}
+
+/// What a sample gives beside its times.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Yield {
+    pub matches: Option<u64>,
+    pub figures: Vec<(String, f64)>,
+}
+
+/// Why there is no sample.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Failure {
+    /// The trial's fault: it becomes a row, and the sweep goes on.
+    Trial(Status, String),
+    /// The data's fault: the run stops, since no row would be true.
+    Input(String),
+}
+
+impl From<EngineError> for Failure {
+    fn from(error: EngineError) -> Self {
+        match error {
+            EngineError::Unsupported(reason) => Self::Trial(Status::Unsupported, reason),
+            EngineError::Failed(reason) => Self::Trial(Status::Crashed, reason),
+        }
+    }
+}
+
+impl From<wattmatch_datasets::Error> for Failure {
+    fn from(error: wattmatch_datasets::Error) -> Self {
+        Self::Input(error.to_string())
+    }
+}
+
+impl From<Failure> for anyhow::Error {
+    fn from(failure: Failure) -> Self {
+        let (Failure::Trial(_, reason) | Failure::Input(reason)) = failure;
+        anyhow::anyhow!(reason)
+    }
+}

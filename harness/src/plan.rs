@@ -1,0 +1,232 @@
+//! From an experiment to its list of trials.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use wattmatch_engines::{Config, EngineInfo, Value};
+use wattmatch_power::Host;
+
+use crate::cores::{self, Cores};
+use crate::experiment::{Experiment, Settings, Values, canonical_settings, find_engine};
+use crate::fault::usage;
+
+pub const MAX_TRIALS: usize = 1_000_000;
+
+/// Every combination of some values of one engine's parameters.
+#[derive(Debug)]
+pub struct Grid {
+    pub engine: EngineInfo,
+    /// Every parameter of the engine, in its order, and `cpus`.
+    pub axes: Settings,
+}
+
+/// One engine, one configuration, one pair of data sets.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    // A million of these must stay small, so a configuration is a place in a shared grid.
+    grid: Rc<Grid>,
+    point: usize,
+    /// The place of its inputs among the run's.
+    pub data: usize,
+}
+
+impl Grid {
+    /// Takes each parameter's values from the first of `layers` that has it, else its default.
+    pub fn new(engine: &EngineInfo, layers: &[&Settings], host: &Host) -> anyhow::Result<Self> {
+        let defaults = engine
+            .parameters
+            .iter()
+            .map(|parameter| (parameter.name.clone(), parameter.default.clone()));
+        let cpus = (
+            cores::PARAMETER.to_string(),
+            Value::Text(Cores::default_for(host).to_string()),
+        );
+        let axes = defaults.chain([cpus]).map(|(name, default)| {
+            let given = layers.iter().find_map(|layer| layer.get(&name)).cloned();
+            (name, given.unwrap_or(Values(vec![default])))
+        });
+        let axes = canonical_settings(&axes.collect(), &[engine])
+            .map_err(|complaint| usage(complaint.message))?;
+        Ok(Self {
+            engine: engine.clone(),
+            axes,
+        })
+    }
+
+    fn size(&self) -> usize {
+        self.axes
+            .values()
+            .fold(1, |size, values| size.saturating_mul(values.0.len()))
+    }
+
+    /// The last parameter varies fastest.
+    fn config(&self, mut point: usize) -> Config {
+        let mut pairs = Vec::with_capacity(self.axes.len());
+        for (name, Values(values)) in self.axes.iter().rev() {
+            pairs.push((name, values[point % values.len()].clone()));
+            point /= values.len();
+        }
+        pairs.into_iter().rev().collect()
+    }
+}
+
+impl Trial {
+    /// The trial of one configuration, spelt as in CSV.
+    pub fn single(
+        engine: &EngineInfo,
+        point: &IndexMap<String, String>,
+        host: &Host,
+        data: usize,
+    ) -> anyhow::Result<Self> {
+        let settings = point
+            .iter()
+            .map(|(name, value)| (name.clone(), Values(vec![Value::Text(value.clone())])))
+            .collect();
+        Ok(Self {
+            grid: Rc::new(Grid::new(engine, &[&settings], host)?),
+            point: 0,
+            data,
+        })
+    }
+
+    pub fn engine(&self) -> &EngineInfo {
+        &self.grid.engine
+    }
+
+    pub fn config(&self) -> Config {
+        self.grid.config(self.point)
+    }
+
+    pub fn cores(&self) -> Cores {
+        let spelt = self.config().get(cores::PARAMETER).map(Value::to_string);
+        spelt
+            .and_then(|text| text.parse().ok())
+            .expect("a grid holds a checked value of `cpus`")
+    }
+
+    /// Whether the engine could be tuned, and stands at its defaults.
+    pub fn untuned(&self) -> bool {
+        let (parameters, config) = (&self.engine().parameters, self.config());
+        !parameters.is_empty()
+            && parameters
+                .iter()
+                .all(|parameter| config.get(&parameter.name) == Some(&parameter.default))
+    }
+}
+
+/// The trials of `experiment` on `pairs` pairs of data sets, each once.
+pub fn plan(
+    experiment: &Experiment,
+    engines: &[EngineInfo],
+    pairs: usize,
+    host: &Host,
+) -> anyhow::Result<Vec<Trial>> {
+    let mut grids = Vec::new();
+    for entry in &experiment.engines {
+        let engine = find_engine(engines, &entry.name).map_err(usage)?;
+        grids.push(Rc::new(Grid::new(
+            engine,
+            &[&entry.set, &experiment.set],
+            host,
+        )?));
+    }
+    let count = grids
+        .iter()
+        .fold(0, |count: usize, grid| count.saturating_add(grid.size()))
+        .saturating_mul(pairs);
+    if count > MAX_TRIALS {
+        let count = if count == usize::MAX {
+            "far too many".into()
+        } else {
+            count.to_string()
+        };
+        return Err(usage(format!(
+            "the grid has {count} trials, and the limit is {MAX_TRIALS}; sweep fewer values, or use `wattmatch search`"
+        )));
+    }
+    let mut seen = HashSet::new();
+    let mut points = Vec::new();
+    for grid in &grids {
+        let stands_alone = grids
+            .iter()
+            .filter(|other| other.engine.name == grid.engine.name)
+            .count()
+            == 1;
+        let is_new = |point: &usize| {
+            stands_alone
+                || seen.insert(crate::digest::of(&(&grid.engine.name, grid.config(*point))))
+        };
+        points.extend((0..grid.size()).filter(is_new).map(|point| (grid, point)));
+    }
+    let on = |data| {
+        points.iter().map(move |&(grid, point)| Trial {
+            grid: Rc::clone(grid),
+            point,
+            data,
+        })
+    };
+    Ok((0..pairs).flat_map(on).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Registry;
+    use crate::job::Job;
+
+    fn trials(text: &str, pairs: usize) -> anyhow::Result<Vec<Trial>> {
+        let host = Host::probe(Some(tempfile::tempdir()?.path()));
+        plan(
+            &toml::from_str(text)?,
+            &Registry::builtin().matching.engines(),
+            pairs,
+            &host,
+        )
+    }
+
+    #[test]
+    fn an_engine_sweeps_only_its_own_parameters() {
+        let trials = trials("engines = ['aho-corasick', 'dfc-gpu']\n[set]\nworkgroup = [64, 128]\noverlap = [false, true]", 3).unwrap();
+        let of = |name: &str| {
+            trials
+                .iter()
+                .filter(|trial| trial.engine().name == name)
+                .count()
+        };
+        assert_eq!((of("aho-corasick"), of("dfc-gpu")), (3, 12));
+        let distinct: HashSet<_> = trials
+            .iter()
+            .map(|trial| (trial.config().to_string(), trial.data))
+            .collect();
+        assert_eq!(distinct.len(), 15);
+        assert_eq!(trials.iter().filter(|trial| trial.untuned()).count(), 6);
+    }
+
+    #[test]
+    fn overlapping_entries_give_each_trial_once() {
+        let text = "engines = [{name = 'dfc-gpu', set = {granularity = [1, 8]}}, {name = 'dfc-gpu', set = {granularity = [8, 16]}}]\n\
+                    [set]\ngranularity = 40";
+        let values: Vec<u64> = trials(text, 1)
+            .unwrap()
+            .iter()
+            .map(|trial| trial.config().integer("granularity").unwrap())
+            .collect();
+        assert_eq!(values, [1, 8, 16]);
+    }
+
+    #[test]
+    fn a_million_trials_is_the_limit() {
+        let hundred = format!("{:?}", (1..=100).collect::<Vec<_>>());
+        let text = format!(
+            "engine = 'dfc-gpu'\n[set]\ngranularity = {hundred}\nworkgroup = {hundred}\nchunk_mb = {hundred}"
+        );
+        assert_eq!(trials(&text, 1).unwrap().len(), MAX_TRIALS);
+        assert!(
+            trials(&text, 2)
+                .unwrap_err()
+                .to_string()
+                .contains("2000000 trials")
+        );
+    }
+}

@@ -1,0 +1,129 @@
+//! From a sample's phase marks and the sensors' readings to its joules.
+
+use indexmap::IndexMap;
+use wattmatch_power::{Energy, Sampler, now};
+use wattmatch_results::{Coverage, Phase, PhaseRow, Sample};
+
+use super::Rig;
+use crate::interrupt;
+use crate::job::{Mark, Timings};
+
+const STREAMED: &str =
+    "the traffic does not fit in memory, and loading it cannot be told apart from matching it";
+
+/// Each rail's power with nothing running.
+#[derive(Clone, Debug, Default)]
+pub struct Idle(pub IndexMap<String, f64>);
+
+impl Idle {
+    pub fn measure(sampler: &Sampler) -> anyhow::Result<Self> {
+        let Some(resolution) = sampler.resolution() else {
+            return Ok(Self::default());
+        };
+        interrupt::sleep(resolution.lag_s)?;
+        let start = now();
+        interrupt::sleep(resolution.window_s)?;
+        let end = now();
+        let rails = sampler.steady(start, end).rails.into_iter();
+        Ok(Self(
+            rails
+                .filter_map(|rail| Some((rail.rail, rail.joules.ok()?.0 / (end - start))))
+                .collect(),
+        ))
+    }
+
+    /// The idle power of the rails in `energy`'s total, if each one's is known.
+    fn total_w(&self, energy: &Energy) -> Option<f64> {
+        energy
+            .rails
+            .iter()
+            .filter(|rail| rail.in_total)
+            .map(|rail| self.0.get(&rail.rail))
+            .sum()
+    }
+}
+
+/// Fills in the sample's energy and conditions, and returns the rows of its phases.
+pub fn account(
+    rig: &Rig,
+    sample: &mut Sample,
+    timings: &Timings,
+    pause_s: f64,
+    cpus: &[usize],
+) -> Vec<PhaseRow> {
+    let covered = sample.measured.energy_coverage != Coverage::None;
+    let mut rows = Vec::new();
+    for mark in &timings.marks {
+        let passing = matches!(mark.phase, Phase::WarmUp | Phase::Match);
+        let energy = match mark.phase {
+            _ if !covered => Err(uncovered(rig)),
+            _ if passing && timings.interrupted => Err(STREAMED.into()),
+            Phase::Match => Ok(rig.sampler.steady(mark.start, mark.end)),
+            // The timed passes follow at once, whatever the pauses.
+            Phase::WarmUp => Ok(rig.sampler.span(mark.start, mark.end, 0.0)),
+            _ => Ok(rig.sampler.span(mark.start, mark.end, pause_s)),
+        };
+        if mark.phase == Phase::Match {
+            if let Err(reason) = energy
+                .as_ref()
+                .map_err(String::clone)
+                .and_then(|energy| fill(sample, energy, mark, &rig.idle))
+            {
+                sample.measured.energy_reason = reason;
+            }
+            let (conditions, measured) = (
+                rig.sampler.conditions(mark.start, mark.end, cpus),
+                &mut sample.measured,
+            );
+            (measured.throttled, measured.temperature_c) =
+                (conditions.throttled, conditions.temperature_c);
+            (measured.cpu_mhz, measured.gpu_mhz) = (conditions.cpu_mhz, conditions.gpu_mhz);
+        }
+        let rails = match energy {
+            Ok(energy) => energy
+                .rails
+                .into_iter()
+                .map(|rail| (rail.rail, rail.joules))
+                .collect(),
+            Err(reason) => vec![(String::new(), Err(reason))],
+        };
+        rows.extend(rails.into_iter().map(|(rail, joules)| PhaseRow {
+            trial_id: sample.trial.trial_id.clone(),
+            machine: sample.trial.machine.clone(),
+            repeat: sample.repeat,
+            phase: mark.phase,
+            rail,
+            start_s: mark.start,
+            end_s: mark.end,
+            energy_j: joules.as_ref().ok().map(|joules| joules.0),
+            passes: mark.passes,
+            energy_reason: joules.err().unwrap_or_default(),
+        }));
+    }
+    rows
+}
+
+fn uncovered(rig: &Rig) -> String {
+    if !rig.experiment.energy {
+        rig.energy_scope()
+    } else if rig.sampler.sensors().is_empty() {
+        "no power sensor".into()
+    } else {
+        "no sensor sees the processor that this engine uses".into()
+    }
+}
+
+/// A pass takes the window's mean power for its own time, which leaves out the checks between.
+fn fill(sample: &mut Sample, window: &Energy, mark: &Mark, idle: &Idle) -> Result<(), String> {
+    let measured = &mut sample.measured;
+    let watts = window.total()?.0 / (mark.end - mark.start);
+    let seconds = measured.total_ms.ok_or("the pass has no time")? / 1e3;
+    let joules = watts * seconds;
+    measured.energy_j = Some(joules);
+    measured.energy_above_idle_j = idle
+        .total_w(window)
+        .map(|idle_w| (watts - idle_w) * seconds);
+    measured.energy_nj_per_byte = measured.bytes.map(|bytes| joules * 1e9 / bytes as f64);
+    measured.edp_j_s = Some(joules * seconds);
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! `--dry-run`: how long a run will take, and how much memory it needs.
+
+use std::collections::HashSet;
+use std::io::Write;
+
+use super::{Rig, Rounds};
+use crate::plan::Trial;
+use crate::worker::Request;
+
+/// The speeds, in bytes a second, between which the hours are given.
+const FAST: f64 = 1e9;
+const SLOW: f64 = 25e6;
+
+/// What starting an engine and compiling its patterns take, at most, in the usual case.
+const SET_UP_S: f64 = 1.0;
+
+/// The most configurations whose memory is asked for; a huge grid is sampled evenly.
+const MEMORY_PROBES: usize = 2000;
+
+/// Prints the size of a run that is made of `stages`.
+pub fn dry_run(
+    rig: &mut Rig,
+    stages: &[(Rounds, Vec<Trial>)],
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
+    let (mut samples, mut least_s, mut most_s, mut memory) = (0, 0.0, 0.0, 0);
+    let mut distinct = HashSet::new();
+    let mut count = 0;
+    for (rounds, trials) in stages {
+        let step = trials.len().div_ceil(MEMORY_PROBES);
+        for (place, trial) in trials.iter().enumerate() {
+            count += usize::from(stages.len() == 1 || distinct.insert(rig.key(trial).trial_id));
+            let pace = rig.pace(trial.engine(), rounds.pause_s);
+            let bytes = rig.data[trial.data].description.traffic.bytes;
+            let sample_s = |speed: f64| {
+                let pass_s = bytes as f64 / speed;
+                let beyond_waits = (pass_s * f64::from(pace.warmup) - pace.lead_s).max(0.0)
+                    + (pass_s - pace.window_s).max(0.0);
+                pace.waiting_s() + beyond_waits
+            };
+            samples += u64::from(rounds.repeats);
+            least_s += f64::from(rounds.repeats) * sample_s(FAST);
+            most_s += f64::from(rounds.repeats) * (sample_s(SLOW) + SET_UP_S)
+                + rounds.precision.map_or(0.0, |(_, budget_s)| budget_s);
+            if place % step == 0 {
+                let inputs = rig.data[trial.data].inputs.clone();
+                let request = Request::MemoryNeeded {
+                    inputs,
+                    engine: trial.engine().name.clone(),
+                    config: trial.config(),
+                };
+                memory = memory.max(bytes.saturating_add(rig.worker.ask(&request)?));
+            }
+        }
+    }
+    for warning in &rig.warnings {
+        eprintln!("warning: {warning}");
+    }
+    writeln!(out, "{count} trials, {samples} samples")?;
+    writeln!(
+        out,
+        "time: {:.3} to {:.3} hours, for engines between {} and {} MB/s, cooling not counted",
+        least_s / 3600.0,
+        most_s / 3600.0,
+        FAST / 1e6,
+        SLOW / 1e6
+    )?;
+    writeln!(
+        out,
+        "memory: up to {} MB, of {} MB available",
+        memory.div_ceil(1_000_000),
+        rig.memory / 1_000_000
+    )?;
+    writeln!(out, "energy: {}", rig.energy_scope())?;
+    Ok(())
+}

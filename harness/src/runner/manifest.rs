@@ -1,0 +1,219 @@
+//! Describes a run for `run.json`, and decides whether a folder may be resumed.
+
+use std::time::SystemTime;
+
+use anyhow::bail;
+use indexmap::{IndexMap, IndexSet};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+use wattmatch_results::{DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor};
+
+use super::{Folder, Rig};
+use crate::experiment::parameter_names;
+use crate::fault::usage;
+use crate::worker::Request;
+
+pub fn describe(rig: &mut Rig, folder: &Folder) -> anyhow::Result<Manifest> {
+    let machine = machine(rig)?;
+    let experiment = &rig.experiment;
+    let mut stored = serde_json::to_value(experiment)?;
+    stored[folder.kind] = folder.details.clone();
+    let figures: IndexSet<String> = rig
+        .engines
+        .iter()
+        .flat_map(|engine| engine.figures.clone())
+        .collect();
+    let mut data_sets = Vec::new();
+    for data in &rig.data {
+        add_data_set(&mut data_sets, &data.description.patterns)?;
+        add_data_set(&mut data_sets, &data.description.traffic)?;
+    }
+    Ok(Manifest {
+        format_version: FORMAT_VERSION,
+        tool_version: env!("CARGO_PKG_VERSION").into(),
+        name: experiment.name.clone(),
+        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        seed: experiment.seed,
+        experiment: stored,
+        experiment_id: crate::digest::of(&(folder.kind, experiment.identity()))[..16].into(),
+        method: Method {
+            repeats: experiment.repeats,
+            precision: experiment.precision,
+            budget_s: experiment.precision.map(|_| experiment.budget_s),
+            warmup: experiment.warmup,
+            pause_s: experiment.pause_s,
+            cool_to_c: rig
+                .cool_to_c()
+                .filter(|_| rig.place.host.temperature_c().is_some()),
+        },
+        parameters: parameter_names(&rig.engines.iter().collect::<Vec<_>>()),
+        figures: figures.into_iter().collect(),
+        machines: vec![machine],
+        data_sets,
+        ..Manifest::default()
+    })
+}
+
+/// The stored manifest with what `fresh` adds, if the two are the same run.
+pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow::Result<Manifest> {
+    let refuse = |why: String| {
+        usage(format!(
+            "{} {why}; choose another --out",
+            folder.path.display()
+        ))
+    };
+    if stored.experiment_id != fresh.experiment_id {
+        let differs = |(key, value): &(&String, &serde_json::Value)| {
+            stored.experiment.get(key) != Some(value)
+        };
+        let keys: Vec<&str> = fresh
+            .experiment
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(differs)
+            .map(|(key, _)| key.as_str())
+            .collect();
+        return Err(refuse(format!(
+            "holds a different experiment (it differs in: {})",
+            keys.join(", ")
+        )));
+    }
+    if (&stored.parameters, &stored.figures) != (&fresh.parameters, &fresh.figures) {
+        return Err(refuse(format!(
+            "was made by wattmatch {}, whose engines had other parameters or figures",
+            stored.tool_version
+        )));
+    }
+    let now = &fresh.machines[0];
+    let Some(then) = stored
+        .machines
+        .iter()
+        .find(|machine| machine.name == now.name)
+    else {
+        let names: Vec<&str> = stored
+            .machines
+            .iter()
+            .map(|machine| machine.name.as_str())
+            .collect();
+        return Err(refuse(format!(
+            "was measured on {}, not on {} (--machine names this one)",
+            names.join(", "),
+            now.name
+        )));
+    };
+    let rails = |machine: &Machine| {
+        machine
+            .sensors
+            .iter()
+            .flat_map(|sensor| &sensor.rails)
+            .map(|rail| rail.name.clone())
+            .collect::<Vec<_>>()
+    };
+    for (what, same) in [
+        ("another processor", then.cpu == now.cpu),
+        ("another OpenCL device or driver", then.device == now.device),
+        (
+            "other sensors",
+            rails(then) == rails(now) && then.sysfs_root.is_some() == now.sysfs_root.is_some(),
+        ),
+    ] {
+        if !same {
+            return Err(refuse(format!("was measured with {what}")));
+        }
+    }
+    for (what, same) in [
+        (
+            "another release of wattmatch",
+            stored.tool_version == fresh.tool_version,
+        ),
+        ("other frequency governors", then.governors == now.governors),
+        (
+            "other versions of the engines' libraries",
+            then.libraries == now.libraries,
+        ),
+    ] {
+        if !same {
+            stored
+                .warnings
+                .push(format!("the run was resumed with {what}"));
+        }
+    }
+    for data_set in &fresh.data_sets {
+        add_data_set(&mut stored.data_sets, data_set)
+            .map_err(|error| refuse(format!("holds other data: {error}")))?;
+    }
+    Ok(Manifest {
+        experiment: fresh.experiment,
+        ..stored
+    })
+}
+
+fn add_data_set(known: &mut Vec<DataSet>, new: &DataSet) -> anyhow::Result<()> {
+    match known.iter().find(|old| {
+        (&old.role, &old.name, &old.for_patterns) == (&new.role, &new.name, &new.for_patterns)
+    }) {
+        Some(old) if old.sha256 != new.sha256 => bail!("the content of {} has changed", new.source),
+        Some(_) => {}
+        None => known.push(new.clone()),
+    }
+    Ok(())
+}
+
+fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
+    let mut libraries = IndexMap::new();
+    for engine in &rig.engines {
+        libraries.extend(
+            rig.worker
+                .ask::<Option<(String, String)>>(&Request::Library(engine.name.clone()))?,
+        );
+    }
+    let wanted = RefreshKind::nothing()
+        .with_cpu(CpuRefreshKind::nothing())
+        .with_memory(MemoryRefreshKind::nothing().with_ram());
+    let system = System::new_with_specifics(wanted)?;
+    let models: IndexSet<&str> = system.cpus().iter().map(|cpu| cpu.brand().trim()).collect();
+    let sensors = rig.sampler.sensors().into_iter().map(|sensor| Sensor {
+        name: sensor.name,
+        method: sensor.method,
+        update_period_s: sensor.update_period_s,
+        rails: sensor
+            .rails
+            .into_iter()
+            .map(|rail| Rail {
+                name: rail.name,
+                in_total: rail.in_total,
+                idle_w: None,
+            })
+            .collect(),
+    });
+    Ok(Machine {
+        name: rig.place.machine.clone(),
+        board: rig.place.host.board.clone(),
+        os: format!(
+            "{}, {}",
+            System::long_os_version().unwrap_or_default(),
+            System::kernel_long_version().unwrap_or_default()
+        ),
+        arch: std::env::consts::ARCH.into(),
+        cpu: Vec::from_iter(models).join(" + "),
+        cores: system.cpus().len() as u32,
+        memory_mb: system.total_memory() / 1_000_000,
+        governors: rig.place.host.governors.iter().cloned().collect(),
+        device: rig.device.as_ref().ok().map(|device| Device {
+            label: device.label(),
+            index: device.index,
+            gpu: device.gpu,
+            compute_units: device.compute_units,
+            platform: device.platform.clone(),
+            driver: device.driver.clone(),
+        }),
+        sensors: sensors.collect(),
+        energy_scope: rig.energy_scope(),
+        sysfs_root: rig
+            .place
+            .sysfs_root
+            .as_ref()
+            .map(|root| root.display().to_string()),
+        libraries,
+    })
+}

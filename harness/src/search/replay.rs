@@ -1,0 +1,289 @@
+//! A search's figures, from saved rows.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use indexmap::{IndexMap, IndexSet};
+use wattmatch_engines::EngineInfo;
+use wattmatch_results::{Cell, Sample, Search, Table, read_samples, value_order};
+
+use super::space::key;
+use super::{Bench, Observed, Point, Space, Strategy, search};
+use crate::experiment::{SearchSettings, Settings};
+use crate::fault::{same_name, unknown, usage};
+
+/// How many seeds the random strategy is judged on.
+const SEEDS: u64 = 100;
+
+/// One engine's rows on one machine and one pair of data sets.
+pub struct Replay {
+    engine: String,
+    /// In the order of their values.
+    points: Vec<Point>,
+    observed: HashMap<Vec<String>, Observed>,
+}
+
+impl Replay {
+    /// Reads the rows of `engine` whose columns have the values in `only`.
+    pub fn read(
+        path: &Path,
+        engine: &str,
+        known: Option<&EngineInfo>,
+        only: &[(&str, &str)],
+    ) -> anyhow::Result<Self> {
+        let file = if path.is_dir() {
+            path.join("samples.csv")
+        } else {
+            path.into()
+        };
+        let refuse = |message: String| usage(format!("{}: {message}", file.display()));
+        let mut rows = read_samples(&file)?;
+        for &(column, wanted) in [("engine", engine)].iter().chain(only) {
+            let present: IndexSet<String> = rows
+                .iter()
+                .map(|row| row.trial.get(column).into())
+                .collect();
+            rows.retain(|row| same_name(row.trial.get(column), wanted));
+            if rows.is_empty() {
+                return Err(refuse(unknown(
+                    column,
+                    wanted,
+                    present.iter().map(String::as_str),
+                )));
+            }
+        }
+        for column in ["machine", "patterns", "traffic", "view", "device"] {
+            let present: IndexSet<&str> = rows.iter().map(|row| row.trial.get(column)).collect();
+            if present.len() > 1 {
+                let present = Vec::from_iter(present).join(", ");
+                return Err(refuse(format!(
+                    "the rows differ in {column}, and a search compares like with like; choose one with --{column}: {present}"
+                )));
+            }
+        }
+        let declared = known.map(|info| &info.parameters[..]).unwrap_or_default();
+        let mut names: Vec<&String> = Vec::from_iter(
+            rows.iter()
+                .flat_map(|row| row.trial.parameters.keys())
+                .collect::<IndexSet<_>>(),
+        );
+        names.sort_by_key(|name| {
+            declared
+                .iter()
+                .position(|parameter| parameter.name == **name)
+                .unwrap_or(usize::MAX)
+        });
+
+        let mut groups: IndexMap<Vec<String>, Vec<&Sample>> = IndexMap::new();
+        for row in &rows {
+            let spelt =
+                |name: &&String| match declared.iter().find(|parameter| parameter.name == **name) {
+                    Some(parameter) => parameter
+                        .parse(row.trial.get(name))
+                        .map(|value| value.to_string())
+                        .map_err(refuse),
+                    None => Ok(row.trial.get(name).into()),
+                };
+            groups
+                .entry(names.iter().map(spelt).collect::<anyhow::Result<_>>()?)
+                .or_default()
+                .push(row);
+        }
+        Ok(Self {
+            engine: rows[0].trial.engine.clone(),
+            points: groups
+                .keys()
+                .map(|values| {
+                    names
+                        .iter()
+                        .copied()
+                        .cloned()
+                        .zip(values.iter().cloned())
+                        .collect()
+                })
+                .collect(),
+            observed: groups
+                .iter()
+                .map(|(values, rows)| (values.clone(), Observed::of(rows)))
+                .collect(),
+        })
+    }
+
+    pub fn has_energy(&self) -> bool {
+        self.observed
+            .values()
+            .flat_map(|observed| &observed.samples)
+            .any(|sample| sample.1.is_some())
+    }
+
+    /// The values of the file, or of `given`. The start is the stored configuration that has most
+    /// of the first values, where the engine's default, if it is among a file's, comes first.
+    pub fn space(
+        &mut self,
+        known: Option<&EngineInfo>,
+        given: &Settings,
+        order: &[String],
+    ) -> anyhow::Result<Space> {
+        if let Some(name) = given
+            .keys()
+            .find(|name| !self.points[0].contains_key(*name))
+        {
+            return Err(usage(unknown(
+                "column",
+                name,
+                self.points[0].keys().map(String::as_str),
+            )));
+        }
+        let mut axes: IndexMap<String, Vec<String>> = IndexMap::new();
+        for name in self.points[0].keys() {
+            let default = known
+                .and_then(|info| {
+                    info.parameters
+                        .iter()
+                        .find(|parameter| parameter.name == *name)
+                })
+                .map(|parameter| parameter.default.to_string());
+            let mut values = Vec::from_iter(
+                self.points
+                    .iter()
+                    .map(|point| point[name].clone())
+                    .collect::<IndexSet<_>>(),
+            );
+            // A run's rows are shuffled, so their order must not decide a tie.
+            values.sort_by(|a, b| {
+                (Some(a) != default.as_ref())
+                    .cmp(&(Some(b) != default.as_ref()))
+                    .then_with(|| value_order(a, b))
+            });
+            axes.insert(
+                name.clone(),
+                given.get(name).map_or(values, |given| {
+                    given.0.iter().map(ToString::to_string).collect()
+                }),
+            );
+        }
+        let places = |point: &Point| -> Option<Vec<usize>> {
+            axes.iter()
+                .map(|(name, values)| values.iter().position(|value| *value == point[name]))
+                .collect()
+        };
+        self.points.retain(|point| places(point).is_some());
+        self.points.sort_by_cached_key(places);
+        let moved = |point: &&Point| {
+            places(point)
+                .into_iter()
+                .flatten()
+                .filter(|&place| place > 0)
+                .count()
+        };
+        let start = self.points.iter().min_by_key(moved).ok_or_else(|| {
+            usage("no row has the values of --set; leave it out to use the file's")
+        })?;
+        Space {
+            engine: self.engine.clone(),
+            start: start.clone(),
+            axes,
+        }
+        .ordered(order)
+    }
+
+    /// How far each strategy lands from the optimum, if every configuration of `space` has a row.
+    pub fn judge(
+        &mut self,
+        space: &Space,
+        settings: &SearchSettings,
+        seed: u64,
+    ) -> anyhow::Result<Option<Table>> {
+        if self
+            .points
+            .iter()
+            .filter(|point| space.contains(point))
+            .count()
+            < space.size()
+        {
+            return Ok(None);
+        }
+        let mut outcome = |strategy, budget, seed| {
+            let found = search(
+                self,
+                space,
+                &SearchSettings {
+                    strategy,
+                    budget,
+                    ..settings.clone()
+                },
+                seed,
+                &mut |_| {},
+            )
+            .ok()?;
+            Some((found.trials, winning_cost(&found)?))
+        };
+        let Some((_, optimum)) = outcome(Strategy::Grid, None, seed) else {
+            return Ok(None);
+        };
+        let mut table = Table::new(
+            format!(
+                "Strategies on the full grid of {} configurations",
+                space.size()
+            ),
+            [
+                "strategy",
+                "trials",
+                settings.objective.to_string().as_str(),
+                "above the optimum (%)",
+            ],
+        );
+        for (strategy, name) in Strategy::ALL {
+            let seeds = if strategy == Strategy::Random {
+                SEEDS
+            } else {
+                1
+            };
+            let budget = settings.budget.filter(|_| strategy != Strategy::Grid);
+            let outcomes: Vec<_> = (0..seeds)
+                .filter_map(|offset| outcome(strategy, budget, seed.wrapping_add(offset)))
+                .collect();
+            let Some(&(trials, _)) = outcomes.first() else {
+                continue;
+            };
+            let cost = outcomes.iter().map(|(_, cost)| cost).sum::<f64>() / outcomes.len() as f64;
+            table.rows.push(vec![
+                name.into(),
+                Cell::fixed(trials as f64, 0),
+                cost.into(),
+                Cell::fixed((cost / optimum - 1.0) * 100.0, 1),
+            ]);
+        }
+        table.notes.push(format!(
+            "The optimum is the lowest mean in the file. Random is the mean over {SEEDS} seeds."
+        ));
+        Ok(Some(table))
+    }
+}
+
+fn winning_cost(found: &Search) -> Option<f64> {
+    let last = found.steps.last()?;
+    last.candidates[last.winner].cost
+}
+
+impl Bench for Replay {
+    fn observe(
+        &mut self,
+        _stage: &str,
+        points: &[&Point],
+        _effort: u32,
+    ) -> anyhow::Result<Vec<Observed>> {
+        Ok(points
+            .iter()
+            .map(|point| self.observed[&key(point)].clone())
+            .collect())
+    }
+
+    fn stored(&self) -> Option<&[Point]> {
+        Some(&self.points)
+    }
+
+    fn offers(&self, point: &Point) -> bool {
+        self.observed.contains_key(&key(point))
+    }
+}

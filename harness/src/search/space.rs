@@ -1,0 +1,143 @@
+//! The configurations that a search may try.
+
+use indexmap::{IndexMap, IndexSet};
+use wattmatch_engines::EngineInfo;
+use wattmatch_power::Host;
+
+use super::Point;
+use crate::experiment::{Experiment, Settings, Values};
+use crate::fault::{same_name, unknown, usage};
+use crate::plan::Grid;
+
+#[derive(Clone, Debug)]
+pub struct Space {
+    pub engine: String,
+    pub start: Point,
+    /// The parameters to vary, in order, with their values.
+    pub axes: IndexMap<String, Vec<String>>,
+}
+
+impl Space {
+    /// The experiment's values of a parameter, starting from the first; or else the engine's own
+    /// candidates, starting from its default.
+    pub fn of(experiment: &Experiment, engine: &EngineInfo, host: &Host) -> anyhow::Result<Self> {
+        let mut own = Settings::new();
+        for (name, values) in experiment
+            .engines
+            .iter()
+            .filter(|entry| entry.name == engine.name)
+            .flat_map(|entry| &entry.set)
+        {
+            own.entry(name.clone())
+                .or_default()
+                .0
+                .extend(values.0.iter().cloned());
+        }
+        let suggested = engine.parameters.iter().map(|parameter| {
+            let values = [&parameter.default]
+                .into_iter()
+                .chain(&parameter.candidates)
+                .cloned();
+            (parameter.name.clone(), Values(values.collect()))
+        });
+        let grid = Grid::new(engine, &[&own, &experiment.set, &suggested.collect()], host)?;
+        let axes: IndexMap<String, Vec<String>> = grid
+            .axes
+            .into_iter()
+            .map(|(name, values)| (name, values.0.iter().map(ToString::to_string).collect()))
+            .collect();
+        let start = axes
+            .iter()
+            .map(|(name, values)| (name.clone(), values[0].clone()))
+            .collect();
+        Self {
+            engine: engine.name.clone(),
+            start,
+            axes,
+        }
+        .ordered(&experiment.search.order)
+    }
+
+    /// Keeps the parameters of `order`, if it names any, and of those the ones that can vary.
+    pub fn ordered(mut self, order: &[String]) -> anyhow::Result<Self> {
+        if !order.is_empty() {
+            let find = |typed: &String| {
+                let found = self.axes.iter().find(|(name, _)| same_name(name, typed));
+                let found = found.ok_or_else(|| {
+                    usage(unknown(
+                        "parameter",
+                        typed,
+                        self.axes.keys().map(String::as_str),
+                    ))
+                })?;
+                Ok((found.0.clone(), found.1.clone()))
+            };
+            self.axes = order.iter().map(find).collect::<anyhow::Result<_>>()?;
+        }
+        self.axes.retain(|_, values| values.len() > 1);
+        Ok(self)
+    }
+
+    /// The number of configurations.
+    pub fn size(&self) -> usize {
+        self.axes
+            .values()
+            .fold(1, |size, values| size.saturating_mul(values.len()))
+    }
+
+    /// How many of them one greedy pass tries.
+    pub fn greedy_size(&self) -> usize {
+        1 + self
+            .axes
+            .values()
+            .map(|values| values.len() - 1)
+            .sum::<usize>()
+    }
+
+    /// The configuration that takes value `pick(count)` of each parameter, the last one first.
+    pub fn point(&self, mut pick: impl FnMut(usize) -> usize) -> Point {
+        let mut point = self.start.clone();
+        for (name, values) in self.axes.iter().rev() {
+            point[name].clone_from(&values[pick(values.len())]);
+        }
+        point
+    }
+
+    /// Every configuration, the last parameter varying fastest.
+    pub fn points(&self) -> impl Iterator<Item = Point> {
+        (0..self.size()).map(|mut place| {
+            self.point(|count| {
+                let digit = place % count;
+                place /= count;
+                digit
+            })
+        })
+    }
+
+    pub fn contains(&self, point: &Point) -> bool {
+        self.start.iter().all(|(name, fixed)| {
+            self.axes.get(name).map_or(point[name] == *fixed, |values| {
+                values.contains(&point[name])
+            })
+        })
+    }
+
+    /// The values that vary, as in `granularity=8 overlap=true`.
+    pub fn label(&self, point: &Point) -> String {
+        let names: IndexSet<&String> = if self.axes.is_empty() {
+            point.keys().collect()
+        } else {
+            self.axes.keys().collect()
+        };
+        names
+            .into_iter()
+            .map(|name| format!("{name}={}", point[name]))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+/// Stands for a point in a set or a map.
+pub fn key(point: &Point) -> Vec<String> {
+    point.values().cloned().collect()
+}

@@ -1,0 +1,67 @@
+//! A search's winner as an experiment.
+
+use wattmatch_engines::{Config, EngineInfo, Value};
+
+use super::Point;
+use crate::experiment::Experiment;
+
+/// The values as booleans, numbers and strings: by the engine's word, or else by their look.
+pub fn typed(point: &Point, engine: Option<&EngineInfo>) -> Config {
+    let value = |name: &str, text: &str| {
+        let declared = engine.and_then(|engine| {
+            engine
+                .parameters
+                .iter()
+                .find(|parameter| parameter.name == name)
+        });
+        match declared.map(|parameter| parameter.parse(text)) {
+            Some(Ok(Value::Text(word))) => Value::Text(word),
+            _ => serde_json::from_str(text).unwrap_or_else(|_| Value::Text(text.into())),
+        }
+    };
+    point
+        .iter()
+        .map(|(name, text)| (name, value(name, text)))
+        .collect()
+}
+
+/// An experiment file that runs `best` on the data of `measured`, from any folder.
+pub fn experiment_file(
+    engine: &str,
+    best: &Config,
+    measured: Option<&Experiment>,
+) -> anyhow::Result<String> {
+    let mut file = toml::Table::new();
+    file.insert("engines".into(), vec![engine].into());
+    if let Some(experiment) = measured {
+        let mut inputs = experiment.inputs().swap_remove(0);
+        let (patterns, traffic) = (&mut inputs.patterns, &mut inputs.traffic);
+        for (synthetic, source) in [
+            (patterns.is_synthetic(), &mut patterns.source),
+            (traffic.is_synthetic(), &mut traffic.source),
+        ] {
+            if !synthetic {
+                *source = std::path::absolute(&source)?.to_string_lossy().into();
+            }
+        }
+        if let Some(device) = &experiment.device {
+            file.insert("device".into(), device.as_str().into());
+        }
+        for (key, mut spec) in [
+            ("patterns", toml::Table::try_from(patterns)?),
+            ("traffic", toml::Table::try_from(traffic)?),
+        ] {
+            spec.retain(|_, value| value.as_bool() != Some(false));
+            file.insert(
+                key.into(),
+                if spec.len() == 1 {
+                    spec["source"].clone()
+                } else {
+                    spec.into()
+                },
+            );
+        }
+    }
+    file.insert("set".into(), toml::Table::try_from(best)?.into());
+    Ok(toml::to_string(&file)?)
+}

@@ -1,0 +1,180 @@
+//! The parent's side: starts a worker when one is needed, and outlives it.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use serde::de::DeserializeOwned;
+use wattmatch_results::Status;
+
+use super::Request;
+use crate::interrupt;
+use crate::job::Failure;
+
+/// How soon Ctrl-C and a timeout are noticed.
+const POLL: Duration = Duration::from_millis(200);
+
+/// How long a killed worker is waited for. One that is stuck in a driver may never end.
+const GRACE: Duration = Duration::from_secs(5);
+
+pub struct Worker {
+    job: String,
+    memory: u64,
+    process: Option<Process>,
+}
+
+struct Process {
+    child: Child,
+    replies: Receiver<String>,
+    /// What the worker printed; a file, so that it never blocks on a full pipe.
+    log: File,
+}
+
+impl Worker {
+    pub fn new(job: &str, memory: u64) -> Self {
+        Self {
+            job: job.into(),
+            memory,
+            process: None,
+        }
+    }
+
+    /// Ends the process; the next request starts a fresh one.
+    pub fn stop(&mut self) {
+        self.process = None;
+    }
+
+    /// As [`Self::request`], for a question whose failure ends the run.
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
+        Ok(self.request(request, None)??)
+    }
+
+    /// The worker's reply. If it dies or overruns `timeout`, that is the trial's failure.
+    pub fn request<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        timeout: Option<Duration>,
+    ) -> anyhow::Result<Result<T, Failure>> {
+        let mut process = match self.process.take() {
+            Some(process) => process,
+            None => {
+                Process::start(&self.job, self.memory).context("cannot start the worker process")?
+            }
+        };
+        let line = format!("{}\n", serde_json::to_string(request)?);
+        if let Some(input) = &mut process.child.stdin {
+            // A dead worker shows below, as the end of its replies.
+            let _ = input.write_all(line.as_bytes());
+        }
+        let asked = Instant::now();
+        let reply = loop {
+            interrupt::check()?;
+            match process.replies.recv_timeout(POLL) {
+                Ok(reply) => break reply,
+                Err(RecvTimeoutError::Disconnected) => {
+                    interrupt::check()?;
+                    return Ok(Err(Failure::Trial(Status::Crashed, process.last_words())));
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if let Some(timeout) = timeout.filter(|&timeout| asked.elapsed() > timeout) {
+                let reason = format!(
+                    "no result within {:.1} s; raise --timeout if the engine is only slow",
+                    timeout.as_secs_f64()
+                );
+                return Ok(Err(Failure::Trial(Status::Timeout, reason)));
+            }
+        };
+        let reply: Result<T, Failure> =
+            serde_json::from_str(&reply).context("the worker's reply is not understood")?;
+        // After a fault the driver's state is not to be trusted.
+        if !matches!(
+            reply,
+            Err(Failure::Trial(Status::Crashed | Status::Wrong, _))
+        ) {
+            self.process = Some(process);
+        }
+        Ok(reply)
+    }
+}
+
+impl Process {
+    fn start(job: &str, memory: u64) -> anyhow::Result<Self> {
+        let log = tempfile::tempfile()?;
+        // Unlike the program's path, this link survives a rebuild during a long run. An emulator
+        // such as qemu-user makes only the path work.
+        let path = std::env::current_exe()?;
+        let program = if path.exists() {
+            path
+        } else {
+            "/proc/self/exe".into()
+        };
+        let mut child = Command::new(program)
+            .args(["worker", job, &memory.to_string()])
+            .env("RUST_BACKTRACE", "0")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.try_clone()?)
+            // Ctrl-C then reaches only the parent, and is never taken for a crash.
+            .process_group(0)
+            .spawn()?;
+        let output = BufReader::new(child.stdout.take().context("no pipe")?);
+        let (sender, replies) = mpsc::channel();
+        std::thread::spawn(move || {
+            output
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Ok(Self {
+            child,
+            replies,
+            log,
+        })
+    }
+
+    /// How the worker ended, with the last that it printed.
+    fn last_words(&mut self) -> String {
+        let ending = self.reap().map_or("stopped answering".into(), |status| {
+            format!("ended with {status}")
+        });
+        let mut tail = Vec::new();
+        let length = self.log.metadata().map_or(0, |metadata| metadata.len());
+        let _ = self
+            .log
+            .seek(SeekFrom::Start(length.saturating_sub(400)))
+            .and_then(|_| self.log.read_to_end(&mut tail));
+        let tail = String::from_utf8_lossy(&tail);
+        let said: Vec<&str> = tail
+            .lines()
+            .filter(|line| !line.starts_with("note: run with"))
+            .flat_map(str::split_whitespace)
+            .collect();
+        if said.is_empty() {
+            format!("the worker {ending}")
+        } else {
+            format!("the worker {ending}: {}", said.join(" "))
+        }
+    }
+
+    fn reap(&mut self) -> Option<std::process::ExitStatus> {
+        let start = Instant::now();
+        loop {
+            match self.child.try_wait() {
+                Ok(None) if start.elapsed() < GRACE => std::thread::sleep(Duration::from_millis(2)),
+                outcome => return outcome.ok().flatten(),
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        self.reap();
+    }
+}

@@ -1,0 +1,38 @@
+//! Requests go to the worker's standard input, a line of JSON each; each gets one line back.
+
+use serde::{Deserialize, Serialize};
+use wattmatch_engines::Config;
+
+use crate::job::{Inputs, Pace, Task, Timings, Yield};
+
+/// The reply is a `Result` of the type named here and a [`Failure`](crate::job::Failure).
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// `Vec<DeviceInfo>`.
+    Devices,
+    /// The named engine's library, as `Option<(String, String)>`.
+    Library(String),
+    /// [`Description`](crate::job::Description).
+    Describe(Inputs),
+    /// The right answer, in the job's own form.
+    Reference(Inputs),
+    /// Bytes, as `u64`.
+    MemoryNeeded {
+        inputs: Inputs,
+        engine: String,
+        config: Config,
+    },
+    /// [`Sampled`].
+    Sample {
+        task: Box<Task>,
+        pace: Pace,
+        cpus: Vec<usize>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sampled {
+    pub timings: Timings,
+    pub yielded: Yield,
+    pub peak_memory_mb: Option<f64>,
+}

@@ -1,0 +1,143 @@
+//! Runs the program in a folder of its own.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub type Row = HashMap<String, String>;
+
+/// A working folder, with a cache and a state folder that no other test sees.
+pub struct Lab {
+    folder: tempfile::TempDir,
+    program: PathBuf,
+}
+
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Lab {
+    pub fn new() -> Self {
+        Self::of(env!("CARGO_BIN_EXE_wattmatch"))
+    }
+
+    pub fn of(program: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            program: program.into(),
+        }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    pub fn rows(&self, name: &str) -> Vec<Row> {
+        csv::Reader::from_reader(self.read(name).as_bytes())
+            .deserialize()
+            .map(Result::unwrap)
+            .collect()
+    }
+
+    /// The program with `arguments`, which are split as a shell would split them.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.folder.path())
+            .env("XDG_CACHE_HOME", self.path(".cache"))
+            .env("XDG_STATE_HOME", self.path(".state"))
+            .env(
+                "POCL_CACHE_DIR",
+                Path::new(env!("CARGO_TARGET_TMPDIR")).join("pocl"),
+            )
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Outcome {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into();
+        Outcome {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &str) -> Outcome {
+        let outcome = self.run(arguments);
+        assert_eq!(
+            outcome.code,
+            Some(0),
+            "wattmatch {arguments}\n{}",
+            outcome.stderr
+        );
+        outcome
+    }
+
+    /// Expects the exit status `code`, and a message that holds all of `words`.
+    #[track_caller]
+    pub fn fails(&self, arguments: &str, code: i32, words: &[&str]) {
+        let Outcome {
+            code: got, stderr, ..
+        } = self.run(arguments);
+        assert_eq!(got, Some(code), "wattmatch {arguments}\n{stderr}");
+        assert!(
+            words.iter().all(|word| stderr.contains(word)),
+            "wattmatch {arguments}: no {words:?} in\n{stderr}"
+        );
+    }
+}
+
+impl Outcome {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column]
+        .parse()
+        .unwrap_or_else(|_| panic!("no number in {column} of {row:?}"))
+}
+
+/// Whether a test may go on. What is missing skips it, but fails it in CI.
+pub fn needs(present: bool, what: &str) -> bool {
+    if !present {
+        assert!(std::env::var_os("CI").is_none(), "CI needs {what}");
+        eprintln!("skipped: needs {what}");
+    }
+    present
+}
+
+/// The folder of real rules and captures.
+pub fn data() -> Option<PathBuf> {
+    let folder =
+        std::env::var_os("WATTMATCH_DATA").and_then(|folder| std::fs::canonicalize(folder).ok());
+    needs(folder.is_some(), "a data folder in WATTMATCH_DATA");
+    folder
+}
+
+pub fn has_opencl() -> bool {
+    needs(
+        wattmatch::engines::devices().is_ok_and(|devices| !devices.is_empty()),
+        "an OpenCL device",
+    )
+}
