@@ -20,7 +20,8 @@ pub(super) struct Files {
 }
 
 enum Open {
-    Raw(Stream),
+    /// With the length of the current piece, which starts the stream's buffer.
+    Raw(Stream, usize),
     Capture(Capture),
 }
 
@@ -79,7 +80,7 @@ impl Files {
         let (stream, format) = input::open(path)?;
         self.current = Some(match self.decodes_packets {
             true => Open::Capture(Capture::new(stream, format)),
-            false => Open::Raw(stream),
+            false => Open::Raw(stream, 0),
         });
         Ok(true)
     }
@@ -102,10 +103,10 @@ impl Open {
     fn doubts(&self, is_finished: bool) -> Vec<String> {
         match self {
             Self::Capture(capture) => capture.doubts(is_finished),
-            Self::Raw(stream) if stream.is_cut_off() => {
+            Self::Raw(stream, _) if stream.is_cut_off() => {
                 vec!["the compressed file is cut off; what could be unpacked is used".into()]
             }
-            Self::Raw(_) => Vec::new(),
+            Self::Raw(..) => Vec::new(),
         }
     }
 }
@@ -146,9 +147,12 @@ impl Source for Files {
             let place = || self.paths[self.next - 1].display();
             let has_piece = match &mut self.current {
                 Some(Open::Capture(capture)) => capture.advance(),
-                Some(Open::Raw(stream)) => {
-                    stream.consume(stream.buffered().len());
-                    stream.peek(1).map(|bytes| !bytes.is_empty())
+                Some(Open::Raw(stream, piece_len)) => {
+                    stream.consume(std::mem::take(piece_len));
+                    stream.peek(1).map(|bytes| {
+                        *piece_len = bytes.len();
+                        !bytes.is_empty()
+                    })
                 }
                 None => Ok(false),
             };
@@ -165,7 +169,7 @@ impl Source for Files {
     fn piece(&self) -> &[u8] {
         match &self.current {
             Some(Open::Capture(capture)) => capture.payload(),
-            Some(Open::Raw(stream)) => stream.buffered(),
+            Some(Open::Raw(stream, _)) => stream.buffered(),
             None => &[],
         }
     }
