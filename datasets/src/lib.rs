@@ -17,6 +17,7 @@
 //! # Ok::<(), wattmatch_datasets::Error>(())
 //! ```
 
+pub mod catalogue;
 mod error;
 mod input;
 mod limits;

@@ -116,10 +116,10 @@ impl PatternSpec {
     /// Reads the patterns. A source that yields none is an error.
     pub fn load(&self) -> Result<LoadedPatterns, Error> {
         let loaded = self.inspect()?;
-        if loaded.set.patterns().is_empty() {
-            return Err(Error::input(&self.source, loaded.why_empty()));
+        match loaded.why_empty() {
+            Some(cause) => Err(Error::input(&self.source, cause)),
+            None => Ok(loaded),
         }
-        Ok(loaded)
     }
 
     /// Like [`load`](Self::load), but also accounts for a source that yields no pattern.

@@ -51,7 +51,11 @@ pub struct PatternCounts {
 }
 
 impl LoadedPatterns {
-    pub(crate) fn why_empty(&self) -> String {
+    /// Why the set is empty and how to mend that, if it is.
+    pub fn why_empty(&self) -> Option<String> {
+        if !self.set.patterns().is_empty() {
+            return None;
+        }
         let counts = &self.counts;
         let cause = if counts.patterns_outside_lengths > 0 {
             "all are outside the lengths asked for; widen those".into()
@@ -66,7 +70,7 @@ impl LoadedPatterns {
         } else {
             String::from("it is empty; give one pattern a line, or Snort or Suricata rules")
         };
-        format!("no patterns: {cause}")
+        Some(format!("no patterns: {cause}"))
     }
 }
 

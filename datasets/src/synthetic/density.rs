@@ -12,7 +12,9 @@ use super::Generator;
 use super::http::Http;
 use crate::{Pattern, PatternSet};
 
-const SAMPLE_BYTES: usize = 1_000_000;
+/// The background's matches are few and come in bursts, so its sample is the larger.
+const PLAIN_SAMPLE_BYTES: usize = 4_000_000;
+const PLANTED_SAMPLE_BYTES: usize = 1_000_000;
 /// The share of the bytes that patterns take in the planted sample, and at most in any traffic.
 const SAMPLE_SHARE: f64 = 0.25;
 const MAX_SHARE: f64 = 0.9;
@@ -32,7 +34,7 @@ pub(super) fn calibrate(
     }
     let patterns: Arc<[Pattern]> = set.patterns().into();
     let counter = Counter::new(&patterns)?;
-    let background = counter.density(plain.clone());
+    let background = counter.density(plain.clone(), PLAIN_SAMPLE_BYTES);
     if background > density {
         let doubt = format!(
             "the background alone gives about {background:.6} matches per byte with these \
@@ -47,7 +49,8 @@ pub(super) fn calibrate(
             .clone()
             .planting(patterns.clone(), share * full_rate, seed)
     };
-    let slope = (counter.density(planted(SAMPLE_SHARE)) - background) / SAMPLE_SHARE;
+    let slope =
+        (counter.density(planted(SAMPLE_SHARE), PLANTED_SAMPLE_BYTES) - background) / SAMPLE_SHARE;
     let highest = background + slope.max(0.0) * MAX_SHARE;
     if density >= highest {
         return Err(format!(
@@ -77,10 +80,10 @@ impl Counter {
         Ok(Self { automata })
     }
 
-    fn density(&self, mut traffic: Http) -> f64 {
+    fn density(&self, mut traffic: Http, sample_bytes: usize) -> f64 {
         let (mut bytes, mut matches) = (0, 0u64);
         let mut packet = Vec::new();
-        while bytes < SAMPLE_BYTES {
+        while bytes < sample_bytes {
             traffic.next_packet(&mut packet);
             bytes += packet.len();
             for automaton in &self.automata {

@@ -80,6 +80,7 @@ fn binary(rng: &mut Rng, len: usize) -> Vec<u8> {
 /// Common words, ending in a few random letters as the name of an exploit or a host would.
 fn text(rng: &mut Rng, words: &[&[u8]], len: usize) -> Vec<u8> {
     const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789_ABCDEFX";
+    const RARE: &[u8] = b"jkqxz_%$!@~+";
     let mut bytes = Vec::new();
     match rng.below(10) {
         0..2 => bytes.extend_from_slice(rng.pick(&STEMS).as_bytes()),
@@ -95,6 +96,6 @@ fn text(rng: &mut Rng, words: &[&[u8]], len: usize) -> Vec<u8> {
         }
     }
     bytes.truncate(len - 3);
-    bytes.extend((0..3).map(|_| rng.pick(LETTERS)));
+    bytes.extend([rng.pick(LETTERS), rng.pick(RARE), rng.pick(LETTERS)]);
     bytes
 }

@@ -1,2 +1,14 @@
+mod captures;
+mod catalogue;
+#[cfg(feature = "fetch")]
+mod fetch;
+mod frames;
+mod limits;
+mod lists;
 mod published;
+mod reader;
+mod rules;
+mod settings;
+mod sources;
 mod support;
+mod synthetic;

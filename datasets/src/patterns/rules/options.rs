@@ -107,12 +107,13 @@ fn closing_quote(name: &[u8], value: &[u8]) -> Option<usize> {
 
 /// A regular expression ends with its delimiter, its flags, a quote and the option's end.
 fn end_of_pcre(value: &[u8]) -> Option<usize> {
-    let delimiter = match value {
-        [b'm', delimiter, ..] | [delimiter, ..] => *delimiter,
+    let (delimiter, start) = match *value {
+        [b'm', delimiter, ..] => (delimiter, 2),
+        [delimiter, ..] => (delimiter, 1),
         [] => return None,
     };
     let ends_expression = |&at: &usize| {
-        let mut before_flags = value[..at]
+        let mut before_flags = value[start.min(at)..at]
             .iter()
             .rev()
             .skip_while(|byte| byte.is_ascii_alphabetic());

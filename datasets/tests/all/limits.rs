@@ -1,0 +1,65 @@
+use std::fmt::Write;
+
+use wattmatch_datasets::{Pattern, PatternSet, PatternSpec, TrafficSpec, read_text};
+
+use crate::support::{Folder, assert_mentions, gzip};
+
+#[test]
+fn the_longest_pattern_loads_and_one_byte_more_does_not() {
+    let folder = Folder::new();
+    let load =
+        |len| PatternSpec::new(folder.save("list", format!("|{}|", "00 ".repeat(len)))).load();
+    assert_eq!(
+        load(Pattern::MAX_BYTES).unwrap().set.patterns()[0]
+            .bytes()
+            .len(),
+        65_535
+    );
+    assert_mentions(
+        load(Pattern::MAX_BYTES + 1).unwrap_err(),
+        "list:1: the pattern has 65536",
+    );
+    assert_mentions(
+        load(1_000_000).unwrap_err(),
+        "list:1: the line is over 1 MB",
+    );
+}
+
+#[test]
+fn the_pattern_after_the_last_allowed_is_refused() {
+    let mut list = String::new();
+    (0..=PatternSet::MAX_PATTERNS).for_each(|number| writeln!(list, "{number}").unwrap());
+    let refusal = PatternSpec::new(Folder::new().save("list", list))
+        .load()
+        .unwrap_err();
+    assert_mentions(refusal, "list:2000001: a set may have 2,000,000 patterns");
+}
+
+#[test]
+fn a_compression_bomb_is_refused() {
+    let bomb = gzip(&vec![0; 1_000_000]).repeat(10_000);
+    let folder = Folder::new();
+    let refusal = TrafficSpec::new(folder.save("bomb", bomb)).inspect(&PatternSet::default());
+    assert_mentions(refusal.unwrap_err(), "more than 500 times its size");
+}
+
+#[test]
+fn an_oversized_text_file_is_refused() {
+    let folder = Folder::new();
+    let path = folder.save("text", "");
+    std::fs::File::create(&path)
+        .unwrap()
+        .set_len(64_000_001)
+        .unwrap();
+    assert_mentions(read_text(path).unwrap_err(), "64 MB at most");
+}
+
+#[test]
+fn a_flood_of_bad_rules_is_counted_but_not_all_listed() {
+    let text = "alert (content:\"|\";)\n".repeat(1000);
+    let loaded = PatternSpec::new(Folder::new().save("rules", text))
+        .inspect()
+        .unwrap();
+    assert_eq!(loaded.counts.rules_malformed, 1000);
+    assert_eq!(loaded.warnings[100..], ["and 900 more warnings"]);
+}
