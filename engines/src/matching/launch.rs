@@ -4,8 +4,8 @@ use wattmatch_datasets::{Pattern, Segment};
 
 use crate::{Config, EngineError, Kind, Parameter, Value};
 
-/// The most that a list of matches grows to. With overlap and copies there are four, which must
-/// fit on a board with 2 GB beside a data set of 1 GB.
+/// The most that a list of matches grows to. With overlap there are two, which must fit on a
+/// board with 2 GB beside a data set of 1 GB.
 pub(super) const MAX_LIST_BYTES: u64 = 64 << 20;
 
 /// How work is handed to the device.

@@ -26,7 +26,7 @@ impl Pinned {
         let flags = ffi::CL_MEM_READ_WRITE | ffi::CL_MEM_ALLOC_HOST_PTR;
         let memory = Memory::blank(device, flags, bytes)?;
         let queue = Queue::new(device)?;
-        let (start, _) = queue.map(&memory, ffi::CL_MAP_READ | ffi::CL_MAP_WRITE, bytes)?;
+        let (start, _) = queue.map(&memory, ffi::CL_MAP_READ | ffi::CL_MAP_WRITE, 0..bytes)?;
         // SAFETY: `bytes` bytes are mapped at `start`. This gives them values.
         unsafe { start.write_bytes(0, bytes) };
         Ok(Self {

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
 
@@ -51,7 +52,7 @@ impl Queue {
         if buffer.mapped {
             // Invalidating spares a discrete GPU from sending the old contents back first.
             let flags = ffi::CL_MAP_WRITE_INVALIDATE_REGION;
-            let (start, mapping) = self.map(memory, flags, data.len())?;
+            let (start, mapping) = self.map(memory, flags, 0..data.len())?;
             // SAFETY: `data.len()` bytes were just mapped at `start`, and no slice of them exists.
             let unmapping = unsafe {
                 start.copy_from_nonoverlapping(data.as_ptr(), data.len());
@@ -69,19 +70,20 @@ impl Queue {
         Ok(())
     }
 
-    /// Hands the first `len` bytes of `buffer` to `work`, whose time counts as the CPU's.
+    /// Hands a range of `buffer` to `work`, whose time counts as the CPU's.
     ///
-    /// The bytes are aligned for `u64`.
+    /// The bytes are aligned for `u64` if the range is.
     pub fn read<T>(
         &mut self,
         buffer: &Buffer,
-        len: usize,
+        range: Range<usize>,
         work: impl FnOnce(&[u8]) -> T,
     ) -> Result<T, EngineError> {
-        assert!(0 < len && len <= buffer.bytes());
+        assert!(!range.is_empty() && range.end <= buffer.bytes());
+        let (at, len) = (range.start, range.len());
         let (since, memory) = (Instant::now(), &buffer.memory);
         if buffer.mapped {
-            let (start, mapping) = self.map(memory, ffi::CL_MAP_READ, len)?;
+            let (start, mapping) = self.map(memory, ffi::CL_MAP_READ, range)?;
             self.times.read.add(since, mapping);
             // SAFETY: `len` bytes are mapped at `start`, and the slice cannot outlive `work`.
             let bytes = unsafe { std::slice::from_raw_parts(start, len) };
@@ -92,11 +94,11 @@ impl Queue {
             self.times.read.add(since, unmapping);
             return Ok(result);
         }
-        self.reserve_landing(buffer.bytes())?;
+        self.reserve_landing(len.next_power_of_two().min(buffer.bytes()))?;
         let (mem, to) = (memory.mem.as_ptr(), self.landing.as_mut_ptr().cast());
         // SAFETY: the call blocks, and writes `len` bytes, which `landing` has room for.
         let copying = self.complete("read a buffer", |queue, event| unsafe {
-            ffi::clEnqueueReadBuffer(queue, mem, ffi::CL_TRUE, 0, len, to, 0, null(), event)
+            ffi::clEnqueueReadBuffer(queue, mem, ffi::CL_TRUE, at, len, to, 0, null(), event)
         })?;
         self.times.read.add(since, copying);
         Ok(timed(&mut self.times.cpu, || work(&self.landing[..len])))
@@ -152,20 +154,21 @@ impl Queue {
         Ok(())
     }
 
-    /// Maps the first `len` bytes. Also returns the device's time for it.
+    /// Maps a range of bytes. Also returns the device's time for it.
     pub(super) fn map(
         &self,
         memory: &Memory,
         flags: ffi::cl_map_flags,
-        len: usize,
+        range: Range<usize>,
     ) -> Result<(*mut u8, Option<Duration>), EngineError> {
         let (mem, block) = (memory.mem.as_ptr(), ffi::CL_TRUE);
+        let (at, len) = (range.start, range.len());
         let (mut start, mut status) = (null_mut(), ffi::CL_SUCCESS);
         let mapping = self.complete("map a buffer", |queue, event| {
             // SAFETY: the handles are alive, and the driver checks the range.
             start = unsafe {
                 let status = &raw mut status;
-                ffi::clEnqueueMapBuffer(queue, mem, block, flags, 0, len, 0, null(), event, status)
+                ffi::clEnqueueMapBuffer(queue, mem, block, flags, at, len, 0, null(), event, status)
             };
             status
         })?;

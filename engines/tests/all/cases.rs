@@ -61,6 +61,12 @@ const CASES: &[Case] = &[
         matches: &[(2, 21), (0, 22)],
     },
     Case {
+        name: "nothing is a regular expression",
+        patterns: &[(b"a.c", EXACT), (b"(", EXACT), (b"\\d+", NOCASE), (b"^a$", EXACT)],
+        text: b"abc 1 a.c(\\D+^a$",
+        matches: &[(0, 9), (1, 10), (2, 13), (3, 16)],
+    },
+    Case {
         name: "zeros and 0xFF",
         patterns: &[(b"a\0", EXACT), (b"\0\0\0\0", EXACT), (b"\xFF\xFF", NOCASE), (b"a\0\0\0\0\xFF", NOCASE)],
         text: b"A\0\0\0\0\xFF\xFF\0\0\0a",

@@ -29,7 +29,7 @@ fn offsets_past_4_gb_are_right() {
 fn a_dozen_matches_for_each_byte_all_arrive() {
     let patterns = pattern_set((1..=12).map(|len| (vec![b'a'; len], len % 2 == 0)));
     // The matches start late, so that the list overflows after it was first used.
-    let text = [[b'b'; 20_000], [b'a'; 20_000]].concat();
+    let text = [[b'b'; 25_000], [b'a'; 25_000]].concat();
     let inputs = [(); 2].map(|()| Input::whole(&patterns, &text));
     check_reference("dense", &patterns, &inputs);
     for mut subject in subjects() {

@@ -72,6 +72,25 @@ fn the_reference_is_exact_far_from_its_root() {
 }
 
 #[test]
+fn long_runs_of_one_byte_are_exact() {
+    for seed in 0..6 {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let mut word = || -> Vec<u8> {
+            let len = rng.random_range(1..200);
+            (0..len)
+                .map(|_| u8::from(rng.random_ratio(1, 16)) * b'b')
+                .collect()
+        };
+        let words: Vec<_> = (0..40).map(|_| word()).collect();
+        let patterns = pattern_set(words.iter().map(|word| (word, word.len() % 2 == 0)));
+        let input = [Input::whole(&patterns, &words.concat())];
+        for subject in Subject::all() {
+            subject.check(&format!("runs, seed {seed}"), &patterns, &input);
+        }
+    }
+}
+
+#[test]
 fn every_value_of_every_parameter_is_exact() {
     let subjects = Subject::all();
     let variations = subjects.iter().flat_map(Subject::variations);

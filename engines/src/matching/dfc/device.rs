@@ -139,7 +139,7 @@ impl Slot for FlagSlot {
         sink: &mut Sink,
     ) -> Result<(), EngineError> {
         let len = flag_bytes(chunk.starts, self.granularity);
-        lane.queue.read(&self.flags, len, |flags| {
+        lane.queue.read(&self.flags, 0..len, |flags| {
             let mut found = Batch::new(&mut self.hits, sink, chunk.base);
             if chunk.min_end > 0 {
                 found.keep_only_across(chunk.min_end, &self.lengths);

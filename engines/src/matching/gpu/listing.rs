@@ -13,6 +13,8 @@ use crate::opencl::{Access, Argument, Buffer, Device, Kernel, Memory};
 
 const HIT_BYTES: usize = size_of::<Hit>();
 const FIRST_CAPACITY: usize = 4096;
+/// A long list is copied in pieces, so that the sink finds each one still in the cache.
+const COPY_BYTES: usize = 2 << 20;
 
 /// When the list overflows, it grows and the kernel runs again. Once it can grow no more, each
 /// launch takes only a part of the chunk. Both changes last, so later passes repeat no work.
@@ -26,6 +28,7 @@ pub(in crate::matching) struct ListingSlot {
     count: Buffer,
     max_capacity: usize,
     starts_per_launch: usize,
+    read_bytes: usize,
 }
 
 impl ListingSlot {
@@ -48,6 +51,11 @@ impl ListingSlot {
             count: Buffer::new(device, Access::ReadWrite, launch.map_memory)?,
             max_capacity,
             starts_per_launch: Segment::MAX_BYTES,
+            read_bytes: if launch.map_memory {
+                max_capacity * HIT_BYTES
+            } else {
+                COPY_BYTES
+            },
         })
     }
 
@@ -67,7 +75,7 @@ impl ListingSlot {
     fn read_count(&self, lane: &mut Lane) -> Result<usize, EngineError> {
         let [count, wrapping]: [u32; 2] =
             lane.queue
-                .read(&self.count, 8, bytemuck::pod_read_unaligned)?;
+                .read(&self.count, 0..8, bytemuck::pod_read_unaligned)?;
         Ok(if wrapping == 0 { count } else { u32::MAX } as usize)
     }
 
@@ -90,6 +98,22 @@ impl ListingSlot {
         let items = part.len().div_ceil(self.granularity);
         let arguments = common.into_iter().chain(tables);
         lane.queue.launch(&self.kernel, arguments, items)
+    }
+
+    fn deliver(
+        &self,
+        lane: &mut Lane,
+        count: usize,
+        base: u64,
+        sink: &mut Sink,
+    ) -> Result<(), EngineError> {
+        let len = count * HIT_BYTES;
+        for start in (0..len).step_by(self.read_bytes) {
+            let piece = start..len.min(start + self.read_bytes);
+            let deliver = |bytes: &[u8]| sink.deliver(base, bytemuck::cast_slice(bytes));
+            lane.queue.read(&self.hits, piece, deliver)?;
+        }
+        Ok(())
     }
 
     /// Changes what it must for a launch like one that found `count` matches at `starts` starts.
@@ -134,11 +158,7 @@ impl Slot for ListingSlot {
                 self.make_room(count, part.len())?;
                 part = self.part(chunk, part.start);
             } else {
-                if count > 0 {
-                    let deliver =
-                        |bytes: &[u8]| sink.deliver(chunk.base, bytemuck::cast_slice(bytes));
-                    lane.queue.read(&self.hits, count * HIT_BYTES, deliver)?;
-                }
+                self.deliver(lane, count, chunk.base, sink)?;
                 part = self.part(chunk, part.end);
             }
             if part.is_empty() {

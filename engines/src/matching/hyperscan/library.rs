@@ -24,7 +24,6 @@ type Compile = unsafe extern "C" fn(
     *const *const u8,
     *const c_uint,
     *const c_uint,
-    *const usize,
     c_uint,
     c_uint,
     *const c_void,
@@ -58,7 +57,7 @@ impl Library {
         let library = LIBRARY.get_or_init(|| {
             let library = Self::load().map_err(|error| {
                 format!(
-                    "cannot load Hyperscan 5.2 or later ({error}); install libhyperscan5, or \
+                    "cannot load Hyperscan ({error}); install libhyperscan5, or \
                      libvectorscan5 on 64-bit ARM. Neither runs on 32-bit ARM"
                 )
             })?;
@@ -81,7 +80,7 @@ impl Library {
             Ok(Self {
                 version: *library.get(b"hs_version")?,
                 valid_platform: *library.get(b"hs_valid_platform")?,
-                compile: *library.get(b"hs_compile_lit_multi")?,
+                compile: *library.get(b"hs_compile_multi")?,
                 free_compile_error: *library.get(b"hs_free_compile_error")?,
                 database_size: *library.get(b"hs_database_size")?,
                 free_database: *library.get(b"hs_free_database")?,
@@ -102,25 +101,19 @@ impl Library {
 
     /// Compiles for the processor that this runs on.
     pub fn compile(&'static self, patterns: &[Pattern]) -> Result<Database, EngineError> {
-        // Some releases read the texts as C strings, although they are given their lengths.
-        let texts: Vec<Vec<u8>> = patterns
-            .iter()
-            .map(|p| [p.bytes(), &[0]].concat())
-            .collect();
+        let texts: Vec<String> = patterns.iter().map(expression).collect();
         let starts: Vec<*const u8> = texts.iter().map(|text| text.as_ptr()).collect();
-        let lengths: Vec<usize> = patterns.iter().map(|p| p.bytes().len()).collect();
         let flag = |p: &Pattern| if p.nocase() { FLAG_CASELESS } else { 0 };
         let flags: Vec<c_uint> = patterns.iter().map(flag).collect();
         let count = patterns.len() as c_uint;
         let ids: Vec<c_uint> = (0..count).collect();
         let (mut handle, mut error) = (null_mut(), null_mut());
-        // SAFETY: each of the four arrays has `count` elements, and each text its length.
+        // SAFETY: each of the three arrays has `count` elements, and each text ends in a zero.
         let status = unsafe {
             (self.compile)(
                 starts.as_ptr(),
                 flags.as_ptr(),
                 ids.as_ptr(),
-                lengths.as_ptr(),
                 count,
                 MODE_BLOCK,
                 null(),
@@ -141,12 +134,25 @@ impl Library {
                 _ => format!("Hyperscan refuses the patterns: {message}"),
             }));
         }
-        check("hs_compile_lit_multi", status)?;
+        check("hs_compile_multi", status)?;
         Ok(Database {
             library: self,
             handle,
         })
     }
+}
+
+/// The pattern as a regular expression, with the zero that ends a C string.
+///
+/// Hyperscan sees that it is a literal, and matches it as fast as one from `hs_compile_lit_multi`.
+/// That function is avoided: in 5.4.0, a long literal that ends in a run of one byte makes scans
+/// fail (https://github.com/intel/hyperscan/issues/303).
+fn expression(pattern: &Pattern) -> String {
+    let spell = |&byte: &u8| match byte.is_ascii_alphanumeric() {
+        true => char::from(byte).to_string(),
+        false => format!("\\x{byte:02x}"),
+    };
+    pattern.bytes().iter().map(spell).collect::<String>() + "\0"
 }
 
 fn check(function: &str, status: c_int) -> Result<(), EngineError> {

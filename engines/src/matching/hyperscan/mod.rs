@@ -1,4 +1,4 @@
-//! Hyperscan, or its fork Vectorscan, through the literal API in block mode.
+//! Hyperscan, or its fork Vectorscan, in block mode.
 //!
 //! Block mode is its fastest. Seams are left to the code that all CPU engines share.
 
@@ -16,7 +16,7 @@ impl Engine for Hyperscan {
     fn info(&self) -> EngineInfo {
         EngineInfo {
             name: "hyperscan".into(),
-            summary: "Hyperscan's literal matcher, loaded from libhs.so.5".into(),
+            summary: "Hyperscan in block mode, loaded from libhs.so.5".into(),
             parameters: vec![threads_parameter()],
             uses_device: false,
             figures: vec!["table_bytes".into()],
