@@ -1,11 +1,29 @@
 //! Charts and the HTML report of a wattmatch run.
+//!
+//! [`report`] makes everything from a run folder. For other charts, describe a [`Figure`] as plain
+//! data and hand it to an [`Output`], which also writes tables and a [`Page`].
 
-#![allow(dead_code)]
-
+mod charts;
+mod comparison;
+mod details;
+mod draw;
 mod error;
+mod figure;
+mod findings;
+mod output;
+mod page;
+#[cfg(feature = "print")]
+mod print;
 mod report;
+mod setup;
 mod spec;
 
+pub use comparison::report_comparison;
 pub use error::Error;
+pub use figure::{
+    Axis, Chart, Datum, Figure, Grid, Histogram, Reading, Row, Scatter, Stack, Trace,
+};
+pub use output::Output;
+pub use page::{Block, Page};
 pub use report::{ReportOptions, report};
 pub use spec::{ChartSpec, Format, Kind, Size, Value, Values};

@@ -140,9 +140,9 @@ pub enum Size {
     Column,
     /// Both columns, IEEE's or ACM's: 504 pt.
     Wide,
-    /// Exactly one IEEE column: 3.5 in.
+    /// One IEEE column, edge to edge: 251 pt.
     IeeeColumn,
-    /// Exactly both IEEE columns: 7.16 in.
+    /// Both IEEE columns, edge to edge: 514 pt.
     IeeeWide,
     /// A 16:9 slide, with larger text.
     Slide,

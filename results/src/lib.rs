@@ -4,6 +4,7 @@
 //! estimates, and a [`Table`] prints them as text, Markdown, CSV or LaTeX.
 
 mod caveats;
+mod compare;
 mod error;
 mod journal;
 mod keys;
@@ -18,6 +19,7 @@ mod summary;
 mod table;
 
 pub use caveats::caveats;
+pub use compare::{Comparison, Pair};
 pub use error::Error;
 pub use journal::{Journal, Lock};
 pub use keys::{KEY_COLUMNS, value_order, varying};

@@ -1,0 +1,431 @@
+//! Bars of a quantity, of its ratio to a baseline, and of the parts of the time.
+
+use std::collections::HashMap;
+
+use wattmatch_results::{KEY_COLUMNS, Summary};
+
+use super::{Drawn, Metric, Request, listed, settings, without};
+use crate::{Axis, Chart, Datum, Figure, Grid, Kind, Row, Stack};
+
+/// How many configurations of a lone engine get a bar each.
+const MOST_CONFIGURATIONS: usize = 12;
+
+/// Which columns make the categories and which the series.
+struct Layout {
+    categories: Vec<String>,
+    series: Vec<String>,
+    /// Whether the categories are the configurations of one engine.
+    by_configuration: bool,
+}
+
+impl Layout {
+    fn all(&self) -> Vec<String> {
+        [&self.categories[..], &self.series].concat()
+    }
+}
+
+/// The best trial of each series in each category, with a trial to name each of those by.
+struct Cells<'a> {
+    categories: Vec<&'a Summary>,
+    series: Vec<(&'a Summary, Vec<Option<&'a Summary>>)>,
+    /// Whether any cell had more than one to choose from.
+    chosen: bool,
+}
+
+impl<'a> Cells<'a> {
+    fn shown(&self) -> impl Iterator<Item = &'a Summary> {
+        self.series
+            .iter()
+            .flat_map(|(_, cells)| cells)
+            .flatten()
+            .copied()
+    }
+}
+
+impl<'a> Request<'a> {
+    fn layout(&self) -> Layout {
+        let varies = |column: &&String| {
+            self.rows
+                .iter()
+                .any(|s| s.trial.get(column) != self.rows[0].trial.get(column))
+        };
+        let data: Vec<_> = self.contests.iter().filter(varies).cloned().collect();
+        let engine = vec!["engine".to_owned()];
+        let engines: Vec<_> = engine.iter().filter(varies).cloned().collect();
+        let settings = settings(&self.rows);
+        let (categories, series) = match (self.spec.x.clone(), self.spec.group.clone()) {
+            (None, None) if data.is_empty() && engines.is_empty() && !settings.is_empty() => {
+                return Layout {
+                    categories: settings,
+                    series: engine,
+                    by_configuration: true,
+                };
+            }
+            (None, group) => {
+                let series = group.map_or(engine, |group| vec![group]);
+                match without(&[engines, data].concat(), &series) {
+                    categories if categories.is_empty() => (series, categories),
+                    categories => (categories, series),
+                }
+            }
+            (Some(x), None) if x == "engine" => (engine, data),
+            (Some(x), None) => (vec![x], engine),
+            (Some(x), Some(group)) => {
+                let mut series = without(&engines, &[x.clone(), group.clone()]);
+                series.push(group);
+                (vec![x], series)
+            }
+        };
+        Layout {
+            categories,
+            series,
+            by_configuration: false,
+        }
+    }
+
+    /// The trials that have the columns that the chart names, split into its figures.
+    fn plotted(&self, layout: &Layout) -> Vec<Vec<&'a Summary>> {
+        let named = || self.spec.x.iter().chain(&self.spec.group);
+        let has = |s: &&Summary| named().all(|column| !s.trial.get(column).is_empty());
+        self.apart(
+            &self.rows.iter().copied().filter(has).collect::<Vec<_>>(),
+            &layout.all(),
+        )
+    }
+
+    fn cells(&self, rows: &[&'a Summary], layout: &Layout, metric: Metric) -> Cells<'a> {
+        let mut categories = self.split(rows, &layout.categories);
+        let mut chosen = layout.by_configuration && categories.len() > MOST_CONFIGURATIONS;
+        // Where the categories have no order of their own, a ranking is the most use.
+        let ranking = layout.by_configuration && layout.categories.len() > 1
+            || layout.categories == ["engine"] && layout.series.is_empty();
+        if chosen || ranking && self.spec.order.is_empty() {
+            let cost = |rows: &[&Summary]| {
+                rows.iter()
+                    .filter_map(|s| metric.cost(s))
+                    .fold(f64::INFINITY, f64::min)
+            };
+            categories.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+        }
+        categories.truncate(if chosen {
+            MOST_CONFIGURATIONS
+        } else {
+            usize::MAX
+        });
+        let key = |s: &'a Summary| {
+            layout
+                .categories
+                .iter()
+                .map(|column| s.trial.get(column))
+                .collect::<Vec<_>>()
+        };
+        let places: HashMap<_, _> = categories
+            .iter()
+            .enumerate()
+            .map(|(index, rows)| (key(rows[0]), index))
+            .collect();
+        let mut series = Vec::new();
+        for rows in self.split(rows, &layout.series) {
+            let mut cells = vec![None; categories.len()];
+            for row in metric.ranked(&rows) {
+                let Some(place) = places.get(&key(row)) else {
+                    continue;
+                };
+                chosen |= cells[*place].is_some();
+                cells[*place].get_or_insert(row);
+            }
+            series.push((rows[0], cells));
+        }
+        Cells {
+            categories: categories.into_iter().map(|rows| rows[0]).collect(),
+            series,
+            chosen,
+        }
+    }
+
+    fn grid(&self, cells: &Cells, layout: &Layout, metric: Metric) -> Grid {
+        let parameter = match &layout.categories[..] {
+            [column] if !KEY_COLUMNS.contains(&column.as_str()) => Some(column),
+            _ => None,
+        };
+        let category = |s: &&Summary| {
+            parameter.map_or_else(
+                || s.trial.describe(&layout.categories),
+                |p| s.trial.get(p).into(),
+            )
+        };
+        let values =
+            |cells: &[Option<&Summary>]| cells.iter().map(|cell| metric.datum((*cell)?)).collect();
+        Grid {
+            axis: self.axis(metric),
+            category_label: parameter
+                .map(|name| self.labelled(name))
+                .unwrap_or_default(),
+            categories: cells.categories.iter().map(category).collect(),
+            series_label: String::new(),
+            series: cells
+                .series
+                .iter()
+                .map(|(s, cells)| (s.trial.describe(&layout.series), values(cells)))
+                .collect(),
+        }
+    }
+
+    /// The baseline that was asked for, or for a speed-up the usual one.
+    fn baseline(
+        &self,
+        layout: &Layout,
+        rows: &[&Summary],
+        metric: Metric,
+    ) -> Result<Option<(String, String)>, String> {
+        let columns = [&layout.series[..], &layout.categories].concat();
+        let values = || {
+            columns
+                .iter()
+                .flat_map(|column| rows.iter().map(move |s| (column, s.trial.get(column))))
+        };
+        let found = match &self.spec.baseline {
+            Some(baseline) => values()
+                .find(|(_, cell)| baseline.is(cell))
+                .ok_or_else(|| {
+                    format!(
+                        "its baseline `{baseline}` has no result on its axes; use one of {}",
+                        listed(values().map(|(_, cell)| cell))
+                    )
+                })?,
+            None if self.spec.kind == Kind::Speedup => {
+                let varies = |column: &&String| {
+                    rows.iter()
+                        .any(|s| s.trial.get(column) != rows[0].trial.get(column))
+                };
+                let column = columns
+                    .iter()
+                    .find(varies)
+                    .ok_or("it has only one bar, so nothing to compare")?;
+                let measured = || {
+                    rows.iter()
+                        .filter(|s| s.get(metric.0).is_some())
+                        .map(|s| s.trial.get(column))
+                };
+                let usual = ["aho-corasick", "dfc-cpu"]
+                    .into_iter()
+                    .find(|name| measured().any(|cell| cell == *name));
+                (
+                    column,
+                    usual.or_else(|| measured().next()).unwrap_or_default(),
+                )
+            }
+            None => return Ok(None),
+        };
+        Ok(Some((found.0.clone(), found.1.into())))
+    }
+
+    /// Divides each bar by the one that differs from it only in having the baseline's value.
+    fn relate(
+        &self,
+        grid: &mut Grid,
+        cells: &Cells<'a>,
+        layout: &Layout,
+        metric: Metric,
+        (column, value): &(String, String),
+    ) {
+        let others = without(&layout.all(), std::slice::from_ref(column));
+        let key = |s: &'a Summary| {
+            others
+                .iter()
+                .map(|column| s.trial.get(column))
+                .collect::<Vec<_>>()
+        };
+        let bases: HashMap<_, _> = cells
+            .shown()
+            .filter(|s| s.trial.get(column) == value)
+            .map(|s| (key(s), s))
+            .collect();
+        let speedup = self.spec.kind == Kind::Speedup;
+        let inverted = speedup && metric.higher_is_better() == Some(false);
+        for ((_, values), (_, cells)) in grid.series.iter_mut().zip(&cells.series) {
+            for (datum, cell) in values.iter_mut().zip(cells) {
+                *datum = datum.take().zip(*cell).and_then(|(datum, s)| {
+                    let base = *bases.get(&key(s))?;
+                    let (this, other) = (s.get(metric.0)?, base.get(metric.0)?);
+                    let ratio = if inverted {
+                        other.over(&this)
+                    } else {
+                        this.over(&other)
+                    }?;
+                    let ci = ratio.ci.filter(|_| !std::ptr::eq(s, base));
+                    Some(Datum {
+                        value: ratio.value,
+                        ci,
+                        throttled: datum.throttled || base.throttled > 0,
+                        ..datum
+                    })
+                });
+            }
+        }
+        let base = if KEY_COLUMNS.contains(&column.as_str()) {
+            value.clone()
+        } else {
+            format!("{column}={value}")
+        };
+        let base = self.labelled(&base);
+        let label = match metric.0 {
+            "total_ms" | "throughput_mb_s" if speedup => format!("Speed-up over {base} (×)"),
+            _ if speedup => format!("{}: gain over {base} (×)", metric.name()),
+            _ => format!("{} relative to {base} (×)", metric.name()),
+        };
+        let higher_is_better = metric.higher_is_better().map(|higher| higher || speedup);
+        grid.axis = Axis {
+            label,
+            higher_is_better,
+            log: self.spec.log,
+            reference: Some(1.0),
+        };
+    }
+
+    pub(super) fn bars(&self) -> Drawn {
+        let (layout, metric) = (self.layout(), self.metric());
+        let baseline = self.baseline(&layout, &self.rows, metric)?;
+        // A speed-up is a ratio of mean times, as in the findings, unless the data differ.
+        let same_data = baseline
+            .as_ref()
+            .is_some_and(|(column, _)| !self.contests.contains(column));
+        let by_time = self.spec.kind == Kind::Speedup && self.spec.y.is_none() && same_data;
+        let metric = if by_time { Metric("total_ms") } else { metric };
+        let mut figures = Vec::new();
+        for rows in self.plotted(&layout) {
+            let (mut panels, mut shown, mut chosen, mut what) =
+                (Vec::new(), Vec::new(), false, String::new());
+            for (title, rows) in metric.comparable(&rows) {
+                let cells = self.cells(&rows, &layout, metric);
+                let mut grid = self.grid(&cells, &layout, metric);
+                baseline
+                    .iter()
+                    .for_each(|baseline| self.relate(&mut grid, &cells, &layout, metric, baseline));
+                if grid.data().next().is_some() {
+                    shown.extend(cells.shown());
+                    chosen |= cells.chosen;
+                    what = format!("{}: means with 95 % intervals", grid.axis.label);
+                    panels.push((title, Chart::Bars(grid)));
+                }
+            }
+            if !panels.is_empty() {
+                let mut figure = Figure {
+                    panels,
+                    ..self.figure(&what, &shown, metric.is_energy(), &layout.all())
+                };
+                figure.notes.splice(
+                    0..0,
+                    chosen.then(|| choice_note(&layout, metric, rows.len())),
+                );
+                figures.push(figure);
+            }
+        }
+        Ok(figures)
+    }
+
+    pub(super) fn breakdown(&self) -> Drawn {
+        const PARTS: [(&str, &str); 4] = [
+            ("WRITE", "write_ms"),
+            ("READ", "read_ms"),
+            ("KERNEL", "kernel_ms"),
+            ("CPU", "cpu_ms"),
+        ];
+        let (layout, metric) = (self.layout(), Metric("total_ms"));
+        let row = |group: String, label: String, cell: Option<&Summary>| {
+            let total = cell.and_then(|s| metric.datum(s));
+            let mut parts: Vec<_> = PARTS
+                .iter()
+                .map(|(_, name)| Some(cell?.get(name)?.mean))
+                .collect();
+            let (sum, whole) = (
+                parts.iter().flatten().sum::<f64>(),
+                total.as_ref().map_or(0.0, |total| total.value),
+            );
+            // Parts that exceed their total overlapped, whatever the record says.
+            let overlapped = cell.is_some_and(|s| s.overlapped) || sum > whole * 1.01;
+            parts.push((!overlapped && sum > 0.0).then(|| (whole - sum).max(0.0)));
+            Row {
+                group,
+                label,
+                parts,
+                total,
+                overlapped,
+                colour_of: String::new(),
+            }
+        };
+        let mut figures = Vec::new();
+        for rows in self.plotted(&layout) {
+            let cells = self.cells(&rows, &layout, metric);
+            let parts = PARTS
+                .iter()
+                .map(|(part, _)| *part)
+                .chain(["OTHER"])
+                .map(String::from)
+                .collect();
+            let mut stack = Stack {
+                axis: self.axis(metric),
+                parts,
+                rows: Vec::new(),
+            };
+            for (index, category) in cells.categories.iter().enumerate() {
+                for (series, bars) in &cells.series {
+                    let names = (
+                        category.trial.describe(&layout.categories),
+                        series.trial.describe(&layout.series),
+                    );
+                    let (group, label) = if cells.series.len() > 1 {
+                        names
+                    } else {
+                        (names.1, names.0)
+                    };
+                    stack.rows.push(row(group, label, bars[index]));
+                }
+            }
+            if stack
+                .rows
+                .iter()
+                .flat_map(|row| &row.parts)
+                .all(Option::is_none)
+            {
+                continue;
+            }
+            let shown: Vec<_> = cells.shown().collect();
+            let mut figure = self.figure(
+                "Where the time of a pass goes, by the host's clock",
+                &shown,
+                false,
+                &layout.all(),
+            );
+            if stack.rows.iter().any(|row| row.overlapped) {
+                figure.notes.insert(
+                    0,
+                    "Parts drawn side by side overlap in time and do not add up.".into(),
+                );
+            }
+            figure.notes.splice(
+                0..0,
+                cells
+                    .chosen
+                    .then(|| choice_note(&layout, metric, rows.len())),
+            );
+            figure.panels.push((String::new(), Chart::Stack(stack)));
+            figures.push(figure);
+        }
+        Ok(figures)
+    }
+}
+
+fn choice_note(layout: &Layout, metric: Metric, trials: usize) -> String {
+    let best = match metric.0 {
+        _ if metric.is_energy() => "most frugal",
+        "total_ms" | "throughput_mb_s" => "fastest",
+        _ if metric.higher_is_better().is_none() => "fastest",
+        _ => "lowest",
+    };
+    if layout.by_configuration {
+        format!("The {MOST_CONFIGURATIONS} {best} of {trials} configurations.")
+    } else {
+        format!("Each bar is the {best} configuration tried.")
+    }
+}

@@ -1,0 +1,219 @@
+//! The effect of one parameter or two, with the others held still.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use wattmatch_results::Summary;
+
+use super::{Drawn, Metric, Request, settings, without};
+use crate::{Chart, Figure, Grid};
+
+/// The distinct values of a column.
+pub fn values<'a>(rows: &[&'a Summary], column: &str) -> IndexSet<&'a str> {
+    rows.iter()
+        .map(|s| s.trial.get(column))
+        .filter(|value| !value.is_empty())
+        .collect()
+}
+
+/// The parameters that vary, those with most values first.
+pub fn swept(rows: &[&Summary]) -> Vec<String> {
+    let mut parameters = settings(rows);
+    parameters.sort_by_cached_key(|parameter| std::cmp::Reverse(values(rows, parameter).len()));
+    parameters
+}
+
+impl<'a> Request<'a> {
+    /// The trials of one engine that differ only in `free` columns, and a note on what is held.
+    ///
+    /// Of all such sets it takes the largest, and among those the one with the best result.
+    pub(super) fn slice(
+        &self,
+        rows: &[&'a Summary],
+        free: &[String],
+        metric: Metric,
+    ) -> (Vec<&'a Summary>, String) {
+        let held = without(&settings(rows), free);
+        let merit = |rows: &Vec<&Summary>| {
+            let costs = rows.iter().filter_map(|s| metric.cost(s));
+            (costs.clone().count(), -costs.fold(f64::INFINITY, f64::min))
+        };
+        let slices = self
+            .split(rows, &held)
+            .into_iter()
+            .map(|rows| (merit(&rows), rows));
+        let best = slices.max_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let rows = best.map(|(_, rows)| rows).unwrap_or_default();
+        let note = rows
+            .first()
+            .map(|s| s.trial.describe(&held))
+            .unwrap_or_default();
+        (rows, note)
+    }
+
+    /// The trials that have every one of these columns.
+    fn having(&self, columns: &[String]) -> Vec<&'a Summary> {
+        self.rows
+            .iter()
+            .copied()
+            .filter(|s| columns.iter().all(|c| !s.trial.get(c).is_empty()))
+            .collect()
+    }
+
+    /// A grid of trials that `x` and `series` tell apart.
+    fn cross(&self, rows: &[&'a Summary], x: &String, series: &[String], metric: Metric) -> Grid {
+        let categories = self.split(rows, std::slice::from_ref(x));
+        let categories: Vec<_> = categories
+            .iter()
+            .map(|rows| rows[0].trial.get(x).to_owned())
+            .collect();
+        let series = self.split(rows, series).into_iter().map(|rows| {
+            let by_x: HashMap<_, _> = rows.iter().map(|s| (s.trial.get(x), *s)).collect();
+            let values = categories
+                .iter()
+                .map(|value| metric.datum(by_x.get(value.as_str())?));
+            (rows[0].trial.describe(series), values.collect())
+        });
+        Grid {
+            axis: self.axis(metric),
+            category_label: x.clone(),
+            series: series.collect(),
+            categories,
+            ..Grid::default()
+        }
+    }
+
+    pub(super) fn lines(&self) -> Drawn {
+        let x = self
+            .spec
+            .x
+            .clone()
+            .or_else(|| swept(&self.rows).into_iter().next());
+        let x = x.ok_or("no parameter varies; give it an x")?;
+        let metric = self.metric();
+        let engine = ["engine".to_owned()];
+        let free: Vec<_> = [x.clone()]
+            .into_iter()
+            .chain(self.spec.group.clone())
+            .collect();
+        let series = [&without(&engine, &free), &free[1..]].concat();
+        let mut figures = Vec::new();
+        for rows in self.apart(&self.having(&free), &free) {
+            let (mut shown, mut held) = (Vec::new(), Vec::new());
+            for rows in self.split(&rows, &engine) {
+                let (slice, note) = self.slice(&rows, &free, metric);
+                // An engine with one value has no line, unless the engines are the axis.
+                if x == "engine" || values(&slice, &x).len() > 1 {
+                    held.extend(
+                        (!note.is_empty())
+                            .then(|| format!("{}: {note}.", self.labelled(&rows[0].trial.engine))),
+                    );
+                    shown.extend(slice);
+                }
+            }
+            let panel = |(title, rows): (String, Vec<_>)| {
+                let grid = self.cross(&rows, &x, &series, metric);
+                let numeric = grid
+                    .categories
+                    .iter()
+                    .all(|value| value.parse::<f64>().is_ok());
+                // A line between `local` and `texture` would suggest values in between.
+                (
+                    title,
+                    if numeric {
+                        Chart::Lines(grid)
+                    } else {
+                        Chart::Bars(grid)
+                    },
+                )
+            };
+            let panels: Vec<_> = metric.comparable(&shown).into_iter().map(panel).collect();
+            if !panels.is_empty() {
+                let what = format!("{} by {x}: means with 95 % intervals", metric.name());
+                let mut figure = Figure {
+                    panels,
+                    ..self.figure(&what, &shown, metric.is_energy(), &free)
+                };
+                figure.notes.splice(0..0, held);
+                figures.push(figure);
+            }
+        }
+        Ok(figures)
+    }
+
+    pub(super) fn heatmaps(&self) -> Drawn {
+        let metric = self.metric();
+        let given: Vec<_> = self
+            .spec
+            .x
+            .iter()
+            .chain(&self.spec.group)
+            .cloned()
+            .collect();
+        let engine = ["engine".to_owned()];
+        let mut figures = Vec::new();
+        for contest in self.apart(&self.having(&given), &given) {
+            for rows in self.split(&contest, &without(&engine, &given)) {
+                let mut others = without(&swept(&rows), &given).into_iter();
+                let x = self.spec.x.clone().or_else(|| others.next());
+                let Some(free) = x.zip(self.spec.group.clone().or_else(|| others.next())) else {
+                    continue;
+                };
+                let free = [free.0, free.1];
+                let slices: Vec<_> = self
+                    .split(&rows, &engine)
+                    .iter()
+                    .map(|rows| self.slice(rows, &free, metric))
+                    .collect();
+                let shown: Vec<_> = slices.iter().flat_map(|(rows, _)| rows).copied().collect();
+                let panel = |(title, rows): (String, Vec<_>)| {
+                    let mut grid = self.cross(&rows, &free[0], &free[1..], metric);
+                    let prefix = format!("{}=", free[1]);
+                    grid.series.iter_mut().for_each(|(name, _)| {
+                        *name = name.strip_prefix(&prefix).unwrap_or(name).into()
+                    });
+                    (
+                        title,
+                        Chart::Heatmap(Grid {
+                            series_label: free[1].clone(),
+                            ..grid
+                        }),
+                    )
+                };
+                let panels: Vec<_> = metric.comparable(&shown).into_iter().map(panel).collect();
+                if panels.is_empty() {
+                    continue;
+                }
+                let what = format!(
+                    "Mean {} by {} and {}; the best cell is outlined",
+                    metric.label(),
+                    free[0],
+                    free[1]
+                );
+                let mut figure = Figure {
+                    panels,
+                    ..self.figure(&what, &shown, metric.is_energy(), &free)
+                };
+                let held = slices.iter().map(|(rows, note)| {
+                    let engine = self.labelled(&rows[0].trial.engine);
+                    if note.is_empty() {
+                        format!("{engine}.")
+                    } else {
+                        format!("{engine}: {note}.")
+                    }
+                });
+                figure.notes.splice(0..0, held);
+                figure.name = format!(
+                    "{}-{}",
+                    rows[0].trial.describe(&without(&engine, &given)),
+                    figure.name
+                );
+                figures.push(figure);
+            }
+        }
+        if figures.is_empty() && given.len() < 2 {
+            return Err("no engine has two parameters that vary; give it an x and a group".into());
+        }
+        Ok(figures)
+    }
+}

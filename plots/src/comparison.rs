@@ -1,0 +1,140 @@
+//! The files of a comparison of two runs.
+
+use std::path::Path;
+
+use wattmatch_results::{Comparison, Pair, Ratio};
+
+use crate::{Axis, Block, Chart, Datum, Error, Figure, Format, Output, Page, Row, Size, Stack};
+
+/// How many trials a chart shows: those that changed most.
+const MOST_BARS: usize = 30;
+
+/// Writes `compare.html`, `tables/compare.*` and `plots/compare-*` in `dir`, and returns warnings.
+pub fn report_comparison(
+    comparison: &Comparison,
+    dir: &Path,
+    formats: &[Format],
+    size: Size,
+) -> Result<Vec<String>, Error> {
+    let mut output = Output::new(
+        dir,
+        formats,
+        size,
+        comparison
+            .pairs
+            .iter()
+            .map(|pair| pair.a.trial.engine.as_str()),
+    )?;
+    let mut charts = Vec::new();
+    for figure in [
+        figure(comparison, "Time", |pair| pair.time),
+        figure(comparison, "Energy", |pair| pair.energy),
+    ]
+    .into_iter()
+    .flatten()
+    {
+        charts.extend(output.figure(&figure)?);
+    }
+    let page = Page {
+        title: "wattmatch: two runs compared".into(),
+        subtitle: format!(
+            "A is {}; B is {}.",
+            comparison.names[0], comparison.names[1]
+        ),
+        sections: vec![
+            (
+                "Findings".into(),
+                vec![
+                    Block::List(comparison.findings()),
+                    Block::Caution(comparison.caveats(true)),
+                ],
+            ),
+            (
+                "What differs".into(),
+                vec![Block::List(comparison.differences.clone())],
+            ),
+            ("Charts".into(), charts),
+            (
+                "Trials".into(),
+                vec![output.table("compare", comparison.table())?],
+            ),
+        ],
+    };
+    output.page("compare", &page)?;
+    Ok(output.finish())
+}
+
+fn figure(
+    comparison: &Comparison,
+    quantity: &str,
+    ratio: fn(&Pair) -> Option<Ratio>,
+) -> Option<Figure> {
+    let mut bars: Vec<_> = comparison
+        .pairs
+        .iter()
+        .filter_map(|pair| Some((pair, ratio(pair)?)))
+        .collect();
+    bars.first()?;
+    let mut notes = vec![format!(
+        "A: {}. B: {}. Grey is within noise or has no interval.",
+        comparison.names[0], comparison.names[1]
+    )];
+    if bars.len() > MOST_BARS {
+        notes.push(format!(
+            "The {MOST_BARS} largest changes of {}.",
+            bars.len()
+        ));
+        bars.sort_by(|a, b| b.1.value.ln().abs().total_cmp(&a.1.value.ln().abs()));
+        bars.truncate(MOST_BARS);
+        bars.sort_by(|a, b| a.0.a.trial.order(&b.0.a.trial));
+    }
+    let dagger = |note: String| {
+        if note.contains("Throttled") {
+            format!("†{note}")
+        } else {
+            note
+        }
+    };
+    notes.extend(
+        comparison
+            .caveats(quantity == "Energy")
+            .into_iter()
+            .map(dagger),
+    );
+    let (data, setting): (Vec<_>, Vec<_>) = comparison
+        .columns()
+        .into_iter()
+        .partition(|column| crate::charts::CONTEST.contains(&column.as_str()));
+    let row = |(pair, ratio): (&Pair, Ratio)| Row {
+        group: pair.a.trial.describe(&data),
+        label: pair.a.trial.describe(&setting),
+        total: Some(Datum {
+            throttled: pair.a.throttled + pair.b.throttled > 0,
+            ..ratio.into()
+        }),
+        colour_of: if ratio.significant() == Some(true) {
+            pair.a.trial.engine.clone()
+        } else {
+            String::new()
+        },
+        ..Row::default()
+    };
+    let axis = Axis {
+        reference: Some(1.0),
+        ..Axis::lower(format!("{quantity} in B over A (×)"))
+    };
+    let stack = Stack {
+        axis,
+        parts: Vec::new(),
+        rows: bars.into_iter().map(row).collect(),
+    };
+    let caption = format!("{quantity} in run B over run A, with 95 % intervals.");
+    Some(Figure {
+        notes,
+        ..Figure::new(
+            format!("compare-{}", quantity.to_lowercase()),
+            caption,
+            Chart::Stack(stack),
+        )
+    })
+}

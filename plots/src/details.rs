@@ -1,0 +1,154 @@
+//! The tables of a report beyond time and energy.
+
+use wattmatch_results::{Cell, Coverage, Number, Run, Summary, Table, caveats, varying};
+
+/// Each table's name and content. A table that does not apply has no rows.
+pub fn tables(run: &Run, all: &[&Summary]) -> Vec<(&'static str, Table)> {
+    let parts = [
+        ("write_ms", "WRITE (ms)"),
+        ("read_ms", "READ (ms)"),
+        ("kernel_ms", "KERNEL (ms)"),
+        ("cpu_ms", "CPU (ms)"),
+        ("total_ms", "TOTAL (ms)"),
+    ];
+    let energies = [
+        ("energy_j", "Gross (J)"),
+        ("energy_above_idle_j", "Above idle (J)"),
+        ("edp_j_s", "Energy × delay (J·s)"),
+    ];
+    let figures: Vec<_> = run
+        .manifest
+        .figures
+        .iter()
+        .map(|name| (name.as_str(), name.as_str()))
+        .collect();
+    let table = |caption, applies: fn(&Summary) -> bool, metrics: &[(&str, &str)]| {
+        table_of(
+            run,
+            caption,
+            &all.iter()
+                .copied()
+                .filter(|s| applies(s))
+                .collect::<Vec<_>>(),
+            metrics,
+        )
+    };
+    vec![
+        (
+            "time-parts",
+            table(
+                "The parts of one pass, by the host's clock",
+                |s| s.kernel_ms.is_some(),
+                &parts,
+            ),
+        ),
+        (
+            "energy",
+            table(
+                "The energy of one pass",
+                |s| s.energy_j.is_some(),
+                &energies,
+            ),
+        ),
+        (
+            "figures",
+            table(
+                "The job's and the engines' own figures",
+                |s| !s.figures.is_empty(),
+                &figures,
+            ),
+        ),
+        ("searches", searches(run, all)),
+    ]
+}
+
+fn table_of(run: &Run, caption: &str, rows: &[&Summary], metrics: &[(&str, &str)]) -> Table {
+    let mut keys = varying(rows.iter().map(|s| &s.trial));
+    if !keys.iter().any(|key| key == "engine") {
+        keys.insert(0, "engine".into());
+    }
+    let metrics: Vec<_> = metrics
+        .iter()
+        .filter(|(metric, _)| rows.iter().any(|s| s.get(metric).is_some()))
+        .collect();
+    let energy = metrics.iter().any(|(metric, _)| Summary::is_energy(metric));
+    let parts = metrics.iter().any(|(metric, _)| *metric == "kernel_ms");
+    let remark = |s: &Summary| match s.energy_coverage {
+        Coverage::Partial if energy => "partial",
+        _ if parts && s.overlapped => "overlapped",
+        _ => "",
+    };
+    let remarks = rows.iter().any(|s| !remark(s).is_empty());
+    let headings = keys
+        .iter()
+        .map(String::as_str)
+        .chain(metrics.iter().map(|(_, heading)| *heading));
+    let mut table = Table::new(caption, headings.chain(remarks.then_some("Remarks")));
+    for s in rows {
+        let cells = keys
+            .iter()
+            .map(|key| s.trial.get(key).into())
+            .chain(metrics.iter().map(|(metric, _)| s.get(metric).into()));
+        table
+            .rows
+            .push(cells.chain(remarks.then(|| remark(s).into())).collect());
+    }
+    table.notes.extend(
+        rows.iter()
+            .any(|s| s.samples > 1)
+            .then(|| "Mean ± 95 % interval.".into()),
+    );
+    table.notes.extend(
+        (parts && remarks)
+            .then(|| "Overlapped parts run at the same time and do not add up to TOTAL.".into()),
+    );
+    table.notes.extend(caveats(&run.manifest, rows, energy));
+    table
+}
+
+fn searches(run: &Run, all: &[&Summary]) -> Table {
+    let mut table = Table::new(
+        "What each search chose",
+        [
+            "Engine",
+            "Strategy",
+            "Objective",
+            "Trials",
+            "Speed-up",
+            "Best configuration",
+        ],
+    );
+    for search in &run.searches {
+        let best: Vec<_> = search
+            .best
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        let mut row: Vec<Cell> = [&search.engine, &search.strategy, &search.objective]
+            .map(|text| text.as_str().into())
+            .into();
+        let speedup = search.speedup.map(|value| Number {
+            value,
+            ci: search.speedup_ci,
+            ..Number::default()
+        });
+        row.extend([
+            Cell::fixed(search.trials as f64, 0),
+            speedup.into(),
+            best.join(", ").into(),
+        ]);
+        table.rows.push(row);
+    }
+    let searched = |s: &&Summary| {
+        run.searches
+            .iter()
+            .any(|search| search.engine == s.trial.engine)
+    };
+    let energy = run.searches.iter().any(|search| search.objective != "time");
+    table.notes = caveats(
+        &run.manifest,
+        &all.iter().copied().filter(searched).collect::<Vec<_>>(),
+        energy,
+    );
+    table
+}

@@ -1,0 +1,115 @@
+//! Two parameters' effect.
+
+use super::Pen;
+use super::canvas::{Align, Canvas};
+use super::frame::{self, MISSING};
+use super::scale::{Scale, range};
+use super::style::{FAINT_INK, INK, WHITE, luminance, shade};
+use super::text::{self, LINE};
+use crate::{Datum, Grid};
+
+pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
+    let (least, most) = range(grid.data().map(|datum| datum.value)).unwrap_or((0.0, 1.0));
+    let mut colours = Scale::of(&grid.axis, [least.into(), most.into()].iter(), false, 5.0);
+    if !colours.log {
+        colours = Scale::tight(least, most, 6.0);
+    }
+    let (rows, columns) = (grid.series.len().max(1), grid.categories.len().max(1));
+    let labels: Vec<_> = grid
+        .series
+        .iter()
+        .map(|(name, _)| text::wrap(&pen.label(name), canvas.width * 0.35, 1))
+        .collect();
+    let height = (pen.height / rows as f64)
+        .clamp(11.0, 22.0)
+        .min(330.0 / rows as f64);
+    let title = text::wrap(
+        &pen.label(&grid.series_label),
+        (height * rows as f64).max(44.0),
+        2,
+    );
+    let left = title.len() as f64 * LINE + text::widest(labels.iter().flatten()) + 6.0;
+    let right = canvas.width - colours.overhang();
+    let width = (right - left) / columns as f64;
+    let top = canvas.height + (text::widest(&title) - height * rows as f64).max(2.0) / 2.0;
+    let bottom = top + height * rows as f64;
+    for (index, line) in title.iter().enumerate() {
+        canvas.text(
+            ((index as f64 + 0.5) * LINE, top.midpoint(bottom)),
+            Align::Upright,
+            line,
+            INK,
+        );
+    }
+
+    let fits = |needed: f64| needed + 1.5 <= width && height >= LINE;
+    let printed = fits(text::widest(grid.data().map(Datum::text)));
+    let best = grid
+        .axis
+        .higher_is_better
+        .map(|higher| if higher { most } else { least });
+    let mut best_cell = None;
+    for (row, label) in labels.iter().enumerate() {
+        let y = bottom - (row as f64 + 0.5) * height;
+        if row % (LINE / height).ceil() as usize == 0 {
+            canvas.lines((left - 3.0, y - LINE / 2.0), Align::Right, label, INK);
+        }
+        for column in 0..grid.categories.len() {
+            let x = left + (column as f64 + 0.5) * width;
+            let (a, b) = (
+                (x - width / 2.0, y - height / 2.0),
+                (x + width / 2.0, y + height / 2.0),
+            );
+            match grid.get(row, column) {
+                Some(datum) => {
+                    let colour = shade(colours.place(datum.value));
+                    canvas.rect(a, b, colour);
+                    if printed {
+                        let ink = if luminance(colour) < 0.2 { WHITE } else { INK };
+                        canvas.text((x, y), Align::Centre, &datum.text(), ink);
+                    } else if datum.throttled {
+                        canvas.dagger((x, y));
+                    }
+                    best_cell = best_cell.or((Some(datum.value) == best).then_some((a, b)));
+                }
+                None if fits(text::width(MISSING)) => {
+                    canvas.text((x, y), Align::Centre, MISSING, FAINT_INK)
+                }
+                None => {
+                    canvas.line([a, b], 0.4, FAINT_INK);
+                    canvas.line([(a.0, b.1), (b.0, a.1)], 0.4, FAINT_INK);
+                }
+            }
+        }
+    }
+    canvas.outline((left, top), (right, bottom), 0.5);
+    if let Some((a, b)) = best_cell {
+        canvas.line([a, (b.0, a.1), b, (a.0, b.1), a, (b.0, a.1)], 2.2, WHITE);
+        canvas.outline(a, b, 1.0);
+    }
+    canvas.height = bottom;
+    frame::category_axis(
+        canvas,
+        (left, right),
+        &pen.all(&grid.categories),
+        &pen.label(&grid.category_label),
+    );
+
+    const BANDS: u32 = 48;
+    let top = canvas
+        .height
+        .max(top.midpoint(bottom) + text::widest(&title) / 2.0)
+        + 4.0;
+    for band in 0..BANDS {
+        let share = f64::from(band) / f64::from(BANDS);
+        canvas.rect(
+            (left + share * (right - left), top),
+            (right, top + 5.0),
+            shade(share + 0.5 / f64::from(BANDS)),
+        );
+    }
+    canvas.outline((left, top), (right, top + 5.0), 0.35);
+    canvas.height = top + 5.0;
+    colours.span = (left, right);
+    frame::x_axis(canvas, &colours, &grid.axis);
+}

@@ -1,0 +1,153 @@
+//! From a [`Figure`] to a picture.
+//!
+//! Plotters' own chart layout cannot wrap labels or place a legend outside the plot, so the layout
+//! is done here from measured text, and plotters draws the shapes.
+
+mod bars;
+mod canvas;
+mod frame;
+mod heatmap;
+mod lines;
+mod rows;
+mod scale;
+mod scatter;
+mod style;
+#[cfg(test)]
+mod tests;
+pub mod text;
+mod trace;
+
+use indexmap::IndexMap;
+
+use crate::{Axis, Chart, Figure, Size};
+use canvas::Align;
+pub use canvas::Canvas;
+pub use style::Palette;
+use style::{FAINT_INK, INK};
+
+/// The white border, and the gap between panels.
+const MARGIN: f64 = 1.5;
+const GAP: f64 = 10.0;
+
+impl Size {
+    /// The width in points before [`zoom`](Self::zoom). Widths are rounded down from IEEEtran's
+    /// and acmart's, so that a chart at its natural size never overflows.
+    fn width(self) -> f64 {
+        match self {
+            Self::Column => 240.0,
+            Self::Wide => 504.0,
+            Self::IeeeColumn => 251.0,
+            Self::IeeeWide => 514.0,
+            Self::Slide => 400.0,
+        }
+    }
+
+    pub(crate) fn zoom(self) -> f64 {
+        if self == Self::Slide { 1.8 } else { 1.0 }
+    }
+
+    /// The height that a page or slide has for a chart, before zoom.
+    pub(crate) fn room(self) -> f64 {
+        if self == Self::Slide { 225.0 } else { 560.0 }
+    }
+}
+
+/// What every panel of a figure is drawn with.
+struct Pen<'a> {
+    palette: &'a Palette,
+    labels: &'a IndexMap<String, String>,
+    /// The height of a plotting area.
+    height: f64,
+}
+
+impl Pen<'_> {
+    /// A name as printed. Each part of `dfc-gpu, workgroup=64` may have a label of its own.
+    fn label(&self, name: &str) -> String {
+        let part = |part| self.labels.get(part).map_or(part, String::as_str);
+        self.labels
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| name.split(", ").map(part).collect::<Vec<_>>().join(", "))
+    }
+
+    fn all(&self, names: &[String]) -> Vec<String> {
+        names.iter().map(|name| self.label(name)).collect()
+    }
+
+    /// How many steps a vertical scale has room for.
+    fn steps(&self) -> f64 {
+        (self.height / 18.0).floor()
+    }
+}
+
+pub fn draw(figure: &Figure, size: Size, palette: &Palette) -> Canvas {
+    let inner = size.width() - 2.0 * MARGIN;
+    let across = if inner > 300.0 && figure.panels.len() > 1 {
+        2
+    } else {
+        1
+    };
+    let width = (inner + GAP) / across as f64 - GAP;
+    let height = match (width > 300.0, figure.panels.len() > across) {
+        (true, _) => 130.0,
+        (false, false) => 110.0,
+        (false, true) => 92.0,
+    };
+    let pen = Pen {
+        palette,
+        labels: &figure.labels,
+        height,
+    };
+    let full = (MARGIN, MARGIN + inner);
+    let mut canvas = Canvas::new(size.width());
+    canvas.height = MARGIN;
+    if !figure.title.is_empty() {
+        canvas.paragraph(&figure.title, full, Align::Centre, INK);
+        canvas.height += 4.0;
+    }
+    for (row, panels) in figure.panels.chunks(across).enumerate() {
+        let top = canvas.height + if row > 0 { GAP * 0.7 } else { 0.0 };
+        for (column, (title, chart)) in panels.iter().enumerate() {
+            canvas.place(
+                panel(title, chart, width, &pen),
+                (MARGIN + column as f64 * (width + GAP), top),
+            );
+        }
+    }
+    if !figure.notes.is_empty() {
+        canvas.height += 3.0;
+        let lines = text::wrap(&figure.notes.join(" "), inner, 40);
+        canvas.lines((MARGIN, canvas.height), Align::Left, &lines, FAINT_INK);
+        canvas.height += lines.len() as f64 * text::LINE;
+    }
+    canvas.height += MARGIN;
+    canvas
+}
+
+fn panel(title: &str, chart: &Chart, width: f64, pen: &Pen) -> Canvas {
+    let mut canvas = Canvas::new(width);
+    if !title.is_empty() {
+        canvas.paragraph(&pen.label(title), (0.0, width), Align::Centre, INK);
+        canvas.height += 2.0;
+    }
+    match chart {
+        Chart::Bars(grid) => bars::draw(&mut canvas, grid, pen),
+        Chart::Lines(grid) => lines::draw(&mut canvas, grid, pen),
+        Chart::Heatmap(grid) => heatmap::draw(&mut canvas, grid, pen),
+        Chart::Stack(stack) => rows::draw(&mut canvas, stack, pen),
+        Chart::Trace(trace) => trace::draw(&mut canvas, trace, pen),
+        Chart::Scatter(scatter) => scatter::draw(&mut canvas, scatter, pen),
+        Chart::Histogram(histogram) => bars::histogram(&mut canvas, histogram, pen),
+    }
+    canvas
+}
+
+impl Axis {
+    /// The same axis, never logarithmic.
+    fn linear(&self) -> Self {
+        Self {
+            log: Some(false),
+            ..self.clone()
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Measuring and wrapping text in the embedded font.
+
+use std::sync::LazyLock;
+
+use ab_glyph::{Font, FontRef};
+
+/// The size of all text, in points. Slides are drawn at this size and then enlarged.
+pub const EM: f64 = 8.0;
+/// The distance between lines.
+pub const LINE: f64 = 9.6;
+/// For viewers that lack the embedded font, the others are of about the same width.
+pub const FAMILY: &str = "'DejaVu Sans Condensed', 'Liberation Sans', Arial, Helvetica, sans-serif";
+
+pub fn font_data() -> &'static [u8] {
+    dejavu::sans_condensed::regular()
+}
+
+static FONT: LazyLock<FontRef> =
+    LazyLock::new(|| FontRef::try_from_slice(font_data()).expect("the embedded font is valid"));
+
+pub fn has_glyph(c: char) -> bool {
+    FONT.glyph_id(c).0 != 0
+}
+
+/// The width of a line, with a little to spare for a viewer's own font.
+pub fn width(text: &str) -> f64 {
+    let per_em = FONT.units_per_em().unwrap_or(2048.0);
+    let advance = |c| {
+        if has_glyph(c) {
+            FONT.h_advance_unscaled(FONT.glyph_id(c)) / per_em
+        } else {
+            1.0
+        }
+    };
+    f64::from(text.chars().map(advance).sum::<f32>()) * EM * 1.02
+}
+
+pub fn widest<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> f64 {
+    lines
+        .into_iter()
+        .map(|line| width(line.as_ref()))
+        .fold(0.0, f64::max)
+}
+
+/// The pieces of a text that a line may end after.
+pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive([' ', '-', '_', '/', '='])
+}
+
+/// How many of the characters fit in `room`; at least one.
+fn fitting(chars: impl Iterator<Item = char>, room: f64) -> usize {
+    let mut used = 0.0;
+    let fits = |c: &char| {
+        used += width(c.encode_utf8(&mut [0; 4]));
+        used <= room + 1e-3
+    };
+    chars.take_while(fits).count().max(1)
+}
+
+/// Breaks text into at most `most` lines of width `room`.
+///
+/// What is still too long loses its middle, since names tend to differ at their ends.
+pub fn wrap(text: &str, room: f64, most: usize) -> Vec<String> {
+    // XML allows neither control characters nor these two.
+    let text = text.replace(
+        |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
+        " ",
+    );
+    let mut rest = text.trim();
+    let mut lines = Vec::new();
+    while !rest.is_empty() {
+        let count = fitting(rest.chars(), room);
+        let Some((limit, next)) = rest.char_indices().nth(count) else {
+            lines.push(rest.into());
+            break;
+        };
+        if lines.len() + 1 >= most {
+            let half = (room - width("…")) / 2.0;
+            let head: String = rest.chars().take(fitting(rest.chars(), half)).collect();
+            let tail = rest
+                .chars()
+                .skip(rest.chars().count() - fitting(rest.chars().rev(), half));
+            lines.push(format!("{head}…{}", tail.collect::<String>()));
+            break;
+        }
+        let start = &rest[..limit];
+        // A space is the best place to break, unless it leaves the line half empty.
+        let space = if next == ' ' {
+            Some(limit)
+        } else {
+            start.rfind(' ').filter(|at| *at * 2 > limit)
+        };
+        let other = || {
+            start
+                .rfind([' ', '-', '_', '/', '='])
+                .map(|at| at + 1)
+                .filter(|at| *at > 2)
+        };
+        let end = space.or_else(other).unwrap_or(limit);
+        lines.push(rest[..end].trim_end().into());
+        rest = rest[end..].trim_start();
+    }
+    lines
+}

@@ -1,0 +1,362 @@
+//! Charts as plain data.
+
+use indexmap::IndexMap;
+use wattmatch_results::{Cell, Estimate, Number, Ratio, Table};
+
+use crate::Size;
+
+/// One picture: one or more panels, and notes below them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Figure {
+    /// The name of its files under `plots/`, without an extension.
+    pub name: String,
+    /// What it shows. It is printed on a page, not in the picture.
+    pub caption: String,
+    /// A title in the picture, or empty.
+    pub title: String,
+    /// The charts, each under its title, which may be empty.
+    pub panels: Vec<(String, Chart)>,
+    /// Sentences printed in the picture, such as its caveats.
+    pub notes: Vec<String>,
+    /// What to print in place of a name. An engine keeps its colour under another label.
+    pub labels: IndexMap<String, String>,
+    /// Its size, in place of the report's.
+    pub size: Option<Size>,
+}
+
+/// One panel of a [`Figure`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Chart {
+    /// Grouped bars. They stand upright where the names leave room, and otherwise lie flat.
+    Bars(Grid),
+    /// A line for each series. Categories that are all numbers are placed by value.
+    Lines(Grid),
+    /// A row of shaded cells for each series.
+    Heatmap(Grid),
+    /// Flat bars made of parts.
+    Stack(Stack),
+    /// Power over time.
+    Trace(Trace),
+    /// Points, with the Pareto front.
+    Scatter(Scatter),
+    /// Counts of whole numbers.
+    Histogram(Histogram),
+}
+
+/// The axis of a measured quantity.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Axis {
+    /// The quantity and its unit, as in `Time (ms)`.
+    pub label: String,
+    /// Which way is better, if either.
+    pub higher_is_better: Option<bool>,
+    /// Whether the scale is logarithmic. Left out, it is if the values span orders of magnitude.
+    pub log: Option<bool>,
+    /// A value to mark with a dashed line, such as 1 for ratios.
+    pub reference: Option<f64>,
+}
+
+/// One measured value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Datum {
+    /// The value.
+    pub value: f64,
+    /// Its 95 % interval.
+    pub ci: Option<(f64, f64)>,
+    /// Whether it gets a dagger for throttled samples.
+    pub throttled: bool,
+    /// The configuration that it comes from, for the CSV.
+    pub detail: String,
+}
+
+/// Values by category and series.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Grid {
+    /// What the values are.
+    pub axis: Axis,
+    /// What the categories are, or empty.
+    pub category_label: String,
+    /// The places along the axis.
+    pub categories: Vec<String>,
+    /// What the series are, or empty. Only a heat map prints it.
+    pub series_label: String,
+    /// Each series' name, and its value in each category. `None` is marked as missing.
+    pub series: Vec<(String, Vec<Option<Datum>>)>,
+}
+
+/// Bars made of parts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stack {
+    /// What the values are.
+    pub axis: Axis,
+    /// The names of the parts. With none, each bar is just its total.
+    pub parts: Vec<String>,
+    /// The bars, from the top.
+    pub rows: Vec<Row>,
+}
+
+/// One bar of a [`Stack`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Row {
+    /// A heading, printed once above a run of rows that share it.
+    pub group: String,
+    /// The bar's name.
+    pub label: String,
+    /// The size of each part.
+    pub parts: Vec<Option<f64>>,
+    /// The whole bar. `None` is marked as missing.
+    pub total: Option<Datum>,
+    /// True if the parts do not add up: each then starts at zero, inside an outline of the total.
+    pub overlapped: bool,
+    /// The engine or series whose colour a bar with no parts has. Empty is grey.
+    pub colour_of: String,
+}
+
+/// Seconds and watts. A failed read is `None`, and breaks the line.
+pub type Reading = (f64, Option<f64>);
+
+/// Readings over time.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trace {
+    /// Each rail's name, and its readings in order of time.
+    pub rails: Vec<(String, Vec<Reading>)>,
+    /// Each phase's name, start and end.
+    pub phases: Vec<(String, f64, f64)>,
+}
+
+/// Points on two axes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scatter {
+    /// The horizontal axis.
+    pub x: Axis,
+    /// The vertical axis.
+    pub y: Axis,
+    /// Each series' name and points.
+    pub series: Vec<(String, Vec<(Datum, Datum)>)>,
+}
+
+/// How often each whole number occurs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Histogram {
+    /// What the numbers are. Its reference, if any, is a vertical line.
+    pub x: Axis,
+    /// What is counted.
+    pub y: Axis,
+    /// Pairs of number and count.
+    pub counts: Vec<(u32, u64)>,
+}
+
+impl Figure {
+    /// A figure of one chart.
+    pub fn new(name: impl Into<String>, caption: impl Into<String>, chart: Chart) -> Self {
+        Self {
+            name: name.into(),
+            caption: caption.into(),
+            panels: vec![(String::new(), chart)],
+            ..Self::default()
+        }
+    }
+
+    /// The values that it shows, one to a row.
+    pub fn data(&self) -> Table {
+        let columns = [
+            "panel",
+            "series",
+            "x",
+            "quantity",
+            "value",
+            "ci_low",
+            "ci_high",
+            "throttled",
+            "detail",
+        ];
+        let mut table = Table::new(&self.caption, columns);
+        for (panel, chart) in &self.panels {
+            chart.each_value(|series, x, quantity, datum| {
+                let ci = datum.and_then(|d| d.ci);
+                let mut row: Vec<Cell> = [panel, series, x, quantity].map(Cell::from).into();
+                row.extend(
+                    [datum.map(|d| d.value), ci.map(|ci| ci.0), ci.map(|ci| ci.1)].map(Cell::from),
+                );
+                row.extend(
+                    [
+                        datum.map(|d| d.throttled.to_string()),
+                        datum.map(|d| d.detail.clone()),
+                    ]
+                    .map(Cell::from),
+                );
+                table.rows.push(row);
+            });
+        }
+        table
+    }
+}
+
+impl Chart {
+    /// Calls `emit` with the series, x, quantity and value of everything drawn.
+    fn each_value(&self, mut emit: impl FnMut(&str, &str, &str, Option<&Datum>)) {
+        match self {
+            Self::Bars(grid) | Self::Lines(grid) | Self::Heatmap(grid) => {
+                for (s, (name, _)) in grid.series.iter().enumerate() {
+                    for (c, category) in grid.categories.iter().enumerate() {
+                        emit(name, category, &grid.axis.label, grid.get(s, c));
+                    }
+                }
+            }
+            Self::Stack(stack) => {
+                for row in &stack.rows {
+                    emit(
+                        &row.group,
+                        &row.label,
+                        &stack.axis.label,
+                        row.total.as_ref(),
+                    );
+                    for (part, value) in stack.parts.iter().zip(&row.parts) {
+                        let detail = if row.overlapped { "overlapped" } else { "" };
+                        let datum = value.map(|value| Datum {
+                            detail: detail.into(),
+                            ..value.into()
+                        });
+                        emit(
+                            &row.group,
+                            &row.label,
+                            &format!("{}: {part}", stack.axis.label),
+                            datum.as_ref(),
+                        );
+                    }
+                }
+            }
+            Self::Trace(trace) => {
+                for (phase, start, end) in &trace.phases {
+                    emit(phase, "start", "Time (s)", Some(&(*start).into()));
+                    emit(phase, "end", "Time (s)", Some(&(*end).into()));
+                }
+                for (rail, readings) in &trace.rails {
+                    for (time, watts) in readings {
+                        emit(
+                            rail,
+                            &format!("{time:.6}"),
+                            "Power (W)",
+                            watts.map(Datum::from).as_ref(),
+                        );
+                    }
+                }
+            }
+            Self::Scatter(scatter) => {
+                for (name, points) in &scatter.series {
+                    for (index, (x, y)) in points.iter().enumerate() {
+                        let number = (index + 1).to_string();
+                        emit(name, &number, &scatter.x.label, Some(x));
+                        emit(name, &number, &scatter.y.label, Some(y));
+                    }
+                }
+            }
+            Self::Histogram(histogram) => {
+                for (number, count) in &histogram.counts {
+                    emit(
+                        &histogram.x.label,
+                        &number.to_string(),
+                        &histogram.y.label,
+                        Some(&(*count as f64).into()),
+                    );
+                }
+            }
+        }
+    }
+}
+
+impl Grid {
+    pub(crate) fn get(&self, series: usize, category: usize) -> Option<&Datum> {
+        self.series[series]
+            .1
+            .get(category)?
+            .as_ref()
+            .filter(|datum| datum.value.is_finite())
+    }
+
+    pub(crate) fn data(&self) -> impl Iterator<Item = &Datum> + Clone {
+        self.series
+            .iter()
+            .flat_map(|(_, values)| values)
+            .flatten()
+            .filter(|datum| datum.value.is_finite())
+    }
+}
+
+impl Axis {
+    /// An axis on which more is better.
+    pub fn higher(label: impl Into<String>) -> Self {
+        Self {
+            higher_is_better: Some(true),
+            ..Self::plain(label)
+        }
+    }
+
+    /// An axis on which less is better.
+    pub fn lower(label: impl Into<String>) -> Self {
+        Self {
+            higher_is_better: Some(false),
+            ..Self::plain(label)
+        }
+    }
+
+    /// An axis on which neither is better.
+    pub fn plain(label: impl Into<String>) -> Self {
+        Self {
+            label: label.into(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Datum {
+    /// The value as printed beside its bar: at most three digits, and fewer if it is uncertain.
+    pub(crate) fn text(&self) -> String {
+        let texts = [self.ci, None].map(|ci| {
+            Number {
+                value: self.value,
+                ci,
+                ..Number::default()
+            }
+            .value_text()
+        });
+        let text = texts
+            .into_iter()
+            .min_by_key(String::len)
+            .unwrap_or_default();
+        let text = if text.len() > 8 {
+            format!("{:.2e}", self.value)
+        } else {
+            text
+        };
+        if self.throttled { text + "†" } else { text }
+    }
+}
+
+impl From<f64> for Datum {
+    fn from(value: f64) -> Self {
+        Self {
+            value,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<Estimate> for Datum {
+    fn from(estimate: Estimate) -> Self {
+        Self {
+            ci: estimate.ci,
+            ..estimate.mean.into()
+        }
+    }
+}
+
+impl From<Ratio> for Datum {
+    fn from(ratio: Ratio) -> Self {
+        Self {
+            ci: ratio.ci,
+            ..ratio.value.into()
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! What won, by how much, and how surely.
+
+use indexmap::IndexMap;
+use wattmatch_results::{Coverage, Number, Summary};
+
+use crate::charts::{CONTEST, Metric, settings};
+
+/// How many machines and data sets get sentences of their own.
+const MOST_CONTESTS: usize = 4;
+
+/// What is ranked, and the words for it.
+struct Measure {
+    metric: Metric<'static>,
+    best: &'static str,
+}
+
+const MEASURES: [Measure; 2] = [
+    Measure {
+        metric: Metric("total_ms"),
+        best: "fastest",
+    },
+    Measure {
+        metric: Metric("energy_j"),
+        best: "most frugal",
+    },
+];
+
+/// The findings of a run, the broadest first.
+pub fn findings(summaries: &[Summary]) -> Vec<String> {
+    if summaries.is_empty() {
+        return vec!["No trial has a result.".into()];
+    }
+    let all: Vec<_> = summaries.iter().collect();
+    let contests: Vec<_> = all
+        .chunk_by(|a, b| a.trial.contest() == b.trial.contest())
+        .collect();
+    let varies = |column: &&str| {
+        all.iter()
+            .any(|s| s.trial.get(column) != all[0].trial.get(column))
+    };
+    let columns: Vec<_> = CONTEST
+        .into_iter()
+        .filter(varies)
+        .map(String::from)
+        .collect();
+    let mut sentences: Vec<_> = MEASURES
+        .iter()
+        .filter_map(|measure| tally(&contests, measure))
+        .collect();
+    for rows in contests.iter().take(MOST_CONTESTS) {
+        let place = rows[0].trial.describe(&columns);
+        let place = if place.is_empty() {
+            place
+        } else {
+            format!("On {place}: ")
+        };
+        for measure in &MEASURES {
+            for (_, rows) in measure.metric.comparable(rows) {
+                sentences
+                    .extend(verdict(&rows, measure).map(|verdict| format!("{place}{verdict}")));
+            }
+        }
+    }
+    if contests.len() > MOST_CONTESTS {
+        sentences.push(format!(
+            "The tables have the other {} machines and data sets.",
+            contests.len() - MOST_CONTESTS
+        ));
+    }
+    sentences
+}
+
+/// The winner, and the best trial of another engine or else the second best.
+fn top_two<'a>(rows: &[&'a Summary], metric: Metric) -> Option<(&'a Summary, Option<&'a Summary>)> {
+    let ranked = metric.ranked(rows);
+    let winner = *ranked.first()?;
+    Some((
+        winner,
+        ranked
+            .iter()
+            .find(|s| s.trial.engine != winner.trial.engine)
+            .or(ranked.get(1))
+            .copied(),
+    ))
+}
+
+/// Which engines won on how many of several machines and data sets.
+fn tally(contests: &[&[&Summary]], measure: &Measure) -> Option<String> {
+    let mut wins: IndexMap<&str, (usize, usize)> = IndexMap::new();
+    for rows in contests {
+        let full = |s: &&Summary| {
+            !Summary::is_energy(measure.metric.0) || s.energy_coverage == Coverage::Full
+        };
+        let rows: Vec<_> = rows.iter().copied().filter(full).collect();
+        let Some((winner, Some(second))) = top_two(&rows, measure.metric) else {
+            continue;
+        };
+        if winner.trial.engine != second.trial.engine {
+            let ratio = second
+                .get(measure.metric.0)?
+                .over(&winner.get(measure.metric.0)?);
+            let (count, sure) = wins.entry(&winner.trial.engine).or_default();
+            *count += 1;
+            *sure += usize::from(ratio.and_then(|ratio| ratio.significant()) == Some(true));
+        }
+    }
+    let total: usize = wins.values().map(|(count, _)| count).sum();
+    wins.sort_by_key(|_, (count, _)| std::cmp::Reverse(*count));
+    let shares = wins
+        .iter()
+        .map(|(engine, (count, sure))| format!("{engine} in {count} ({sure} beyond noise)"));
+    (total > 1).then(|| {
+        format!(
+            "Of {total} comparisons, the {} engine was {}.",
+            measure.best,
+            shares.collect::<Vec<_>>().join(", ")
+        )
+    })
+}
+
+fn verdict(rows: &[&Summary], measure: &Measure) -> Option<String> {
+    let metric = measure.metric;
+    let settings = settings(rows);
+    let name = |s: &Summary| match s.trial.describe(&settings) {
+        setting if setting.is_empty() => s.trial.engine.clone(),
+        setting => format!("{} ({setting})", s.trial.engine),
+    };
+    let (winner, second) = top_two(rows, metric)?;
+    let value = Number::from(winner.get(metric.0)?);
+    let energy = Summary::is_energy(metric.0);
+    let amount = match winner.throughput_mb_s {
+        _ if energy && winner.energy_coverage == Coverage::Partial => {
+            format!("{value} J a pass (partial sensor coverage, ranked only with its like)")
+        }
+        _ if energy => format!("{value} J a pass"),
+        Some(throughput) => format!("{} MB/s", Number::from(throughput)),
+        None => format!("{value} ms a pass"),
+    };
+    let Some(second) = second else {
+        return Some(format!(
+            "{} {} {amount}.",
+            name(winner),
+            if energy { "used" } else { "ran at" }
+        ));
+    };
+    let claim = format!("{} was {}, at {amount}", name(winner), measure.best);
+    let (ours, theirs) = (winner.get(metric.0)?, second.get(metric.0)?);
+    let Some(ratio) = (if energy {
+        ours.over(&theirs)
+    } else {
+        theirs.over(&ours)
+    }) else {
+        return Some(claim + ".");
+    };
+    let number = Number::from(ratio);
+    let end = |value| Number {
+        value,
+        decimals: number
+            .value_text()
+            .split_once('.')
+            .map(|(_, digits)| digits.len()),
+        ..Number::default()
+    };
+    let interval = ratio
+        .ci
+        .map(|(low, high)| format!(" (95 % interval {} to {})", end(low), end(high)))
+        .unwrap_or_default();
+    let sureness = match ratio.significant() {
+        Some(true) => "",
+        Some(false) => " That is within noise: more repeats may reverse it.",
+        None => " One sample gives no interval, so this may be noise.",
+    };
+    let quantity = if energy { "energy" } else { "speed" };
+    Some(format!(
+        "{claim}: {} times the {quantity} of {}{interval}.{sureness}",
+        number.value_text(),
+        name(second)
+    ))
+}

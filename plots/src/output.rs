@@ -1,0 +1,277 @@
+//! Writing figures, tables and pages into a folder.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use wattmatch_results::Table;
+
+use crate::draw::{self, Palette, text};
+use crate::page::{Block, Page};
+use crate::spec::is_file_name;
+use crate::{Chart, Error, Figure, Format, Grid, Size, Stack};
+
+/// The hash and path of each file that the last report wrote.
+const LEDGER: &str = ".report-files";
+
+/// Writes `plots/`, `tables/` and pages in a folder.
+pub struct Output {
+    dir: PathBuf,
+    formats: Vec<Format>,
+    size: Size,
+    palette: Palette,
+    earlier: BTreeMap<String, String>,
+    /// The files written so far; those with no hash stay out of the ledger.
+    written: BTreeMap<String, Option<String>>,
+    pub(crate) keeps_ledger: bool,
+    warnings: Vec<String>,
+}
+
+fn hash(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+fn is_our_path(path: &str) -> bool {
+    is_file_name(
+        path.strip_prefix("plots/")
+            .or(path.strip_prefix("tables/"))
+            .unwrap_or(path),
+    )
+}
+
+impl Output {
+    /// With no `formats`, charts are SVG, and PDF too if the `print` feature is on.
+    ///
+    /// `engines` are all those that any chart will show, so that each can keep one colour.
+    pub fn new<'a>(
+        dir: &Path,
+        formats: &[Format],
+        size: Size,
+        engines: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self, Error> {
+        let print = cfg!(feature = "print");
+        if let Some(format) = formats
+            .iter()
+            .find(|format| !print && **format != Format::Svg)
+        {
+            return Err(Error::Request(format!(
+                "this build cannot write {format}; ask for svg, or build with the `print` feature"
+            )));
+        }
+        let formats = match formats {
+            [] if print => vec![Format::Svg, Format::Pdf],
+            [] => vec![Format::Svg],
+            formats => formats.into(),
+        };
+        let ledger = fs::read_to_string(dir.join(LEDGER)).unwrap_or_default();
+        let entries = ledger
+            .lines()
+            .filter_map(|line| line.split_once("  "))
+            .filter(|(_, path)| is_our_path(path));
+        Ok(Self {
+            dir: dir.into(),
+            formats,
+            size,
+            palette: Palette::new(engines),
+            earlier: entries
+                .map(|(hash, path)| (path.into(), hash.into()))
+                .collect(),
+            written: BTreeMap::new(),
+            keeps_ledger: true,
+            warnings: Vec::new(),
+        })
+    }
+
+    pub(crate) fn write(&mut self, path: &str, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+        if !is_our_path(path) {
+            return Err(Error::Request(format!(
+                "`{path}` is not a plain file name; use letters, digits, `-`, `_` and `.`"
+            )));
+        }
+        self.written
+            .insert(path.into(), self.keeps_ledger.then(|| hash(bytes.as_ref())));
+        let path = self.dir.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(&self.dir))
+            .and_then(|()| fs::write(&path, bytes))
+            .map_err(|cause| wattmatch_results::Error::Write { path, cause }.into())
+    }
+
+    /// Writes a figure and its data under `plots/`, and returns it for a page.
+    ///
+    /// One that is too tall for a page is split into `NAME`, `NAME-2` and so on.
+    pub fn figure(&mut self, figure: &Figure) -> Result<Vec<Block>, Error> {
+        let size = figure.size.unwrap_or(self.size);
+        let mut blocks = Vec::new();
+        let mut pending = vec![figure.clone()];
+        while let Some(part) = pending.pop() {
+            let canvas = draw::draw(&part, size, &self.palette);
+            if canvas.height > size.room()
+                && let Some([first, second]) = halves(&part)
+            {
+                pending.extend([second, first]);
+                continue;
+            }
+            let numbered = (1..).map(|n| {
+                if n == 1 {
+                    figure.name.clone()
+                } else {
+                    format!("{}-{n}", figure.name)
+                }
+            });
+            let name = numbered
+                .into_iter()
+                .find(|name| !self.written.contains_key(&format!("plots/{name}.csv")));
+            let stem = format!("plots/{}", name.unwrap_or_default());
+            let svg = canvas.to_svg(size.zoom())?;
+            let files = self.pictures(&stem, &svg)?;
+            self.write(&format!("{stem}.csv"), part.data().to_csv())?;
+            let lacking = canvas
+                .texts()
+                .flat_map(|(text, ..)| text.chars())
+                .find(|c| !text::has_glyph(*c));
+            if let Some(c) = lacking.filter(|_| files.iter().any(|file| !file.ends_with(".svg"))) {
+                let warning = format!(
+                    "the charts' font has no `{c}`, so PDF and PNG show a box; give that name a label"
+                );
+                self.warnings
+                    .extend((!self.warnings.contains(&warning)).then_some(warning));
+            }
+            blocks.push(Block::Picture {
+                svg,
+                caption: part.caption,
+                name: stem,
+            });
+        }
+        Ok(blocks)
+    }
+
+    /// Writes the formats asked for, and any that an earlier report wrote, lest those go stale.
+    fn pictures(&mut self, stem: &str, svg: &str) -> Result<Vec<String>, Error> {
+        let path = |format: Format| format!("{stem}.{format}");
+        let wanted = |format: &Format| {
+            self.formats.contains(format)
+                || self.earlier.contains_key(&path(*format))
+                    && self.dir.join(path(*format)).exists()
+        };
+        let formats: Vec<_> = [Format::Svg, Format::Pdf, Format::Png]
+            .into_iter()
+            .filter(wanted)
+            .collect();
+        #[cfg(feature = "print")]
+        if formats != [Format::Svg] {
+            let picture = crate::print::Picture::parse(svg)?;
+            if formats.contains(&Format::Pdf) {
+                self.write(&path(Format::Pdf), picture.to_pdf()?)?;
+            }
+            if formats.contains(&Format::Png) {
+                self.write(&path(Format::Png), picture.to_png()?)?;
+            }
+        }
+        if formats.contains(&Format::Svg) {
+            self.write(&path(Format::Svg), svg)?;
+        }
+        Ok(formats.into_iter().map(path).collect())
+    }
+
+    /// Writes `tables/NAME.md`, `.csv` and `.tex`, and returns the table for a page.
+    pub fn table(&mut self, name: &str, table: Table) -> Result<Block, Error> {
+        self.write(&format!("tables/{name}.md"), table.to_markdown())?;
+        self.write(&format!("tables/{name}.csv"), table.to_csv())?;
+        self.write(&format!("tables/{name}.tex"), table.to_latex(name))?;
+        Ok(Block::Table(table))
+    }
+
+    /// Writes `NAME.html`.
+    pub fn page(&mut self, name: &str, page: &Page) -> Result<(), Error> {
+        self.write(&format!("{name}.html"), page.to_html())
+    }
+
+    /// Returns the warnings, leaving all other files as they are.
+    pub fn finish(self) -> Vec<String> {
+        self.warnings
+    }
+
+    /// Also removes what the last report wrote and this one did not, unless it was edited since.
+    pub(crate) fn finish_and_tidy(self) -> Result<Vec<String>, Error> {
+        for (file, recorded) in self
+            .earlier
+            .iter()
+            .filter(|(file, _)| !self.written.contains_key(*file))
+        {
+            let path = self.dir.join(file);
+            if fs::read(&path).is_ok_and(|bytes| hash(&bytes) == *recorded) {
+                fs::remove_file(&path)
+                    .map_err(|cause| wattmatch_results::Error::Write { path, cause })?;
+            }
+        }
+        let lines = self
+            .written
+            .iter()
+            .filter_map(|(file, hash)| Some(format!("{}  {file}\n", hash.as_ref()?)));
+        let path = self.dir.join(LEDGER);
+        fs::write(&path, lines.collect::<String>())
+            .map_err(|cause| wattmatch_results::Error::Write { path, cause })?;
+        Ok(self.warnings)
+    }
+}
+
+/// A figure as two of about half its height, if it is of a kind that can be cut.
+fn halves(figure: &Figure) -> Option<[Figure; 2]> {
+    let panels = match &figure.panels[..] {
+        [(title, chart)] => chart_halves(chart)?.map(|chart| vec![(title.clone(), chart)]),
+        [] => return None,
+        panels => <[_; 2]>::from(panels.split_at(panels.len() / 2)).map(<[_]>::to_vec),
+    };
+    Some(panels.map(|panels| Figure {
+        panels,
+        ..figure.clone()
+    }))
+}
+
+fn chart_halves(chart: &Chart) -> Option<[Chart; 2]> {
+    /// Fewer bars than this are not what makes a figure tall.
+    const FEW: usize = 6;
+    match chart {
+        Chart::Bars(grid)
+            if grid.categories.len() > 1 && grid.categories.len() * grid.series.len() > FEW =>
+        {
+            let (middle, end) = (grid.categories.len() / 2, grid.categories.len());
+            Some([0..middle, middle..end].map(|part| {
+                let values = |values: &[_]| {
+                    values
+                        .iter()
+                        .skip(part.start)
+                        .take(part.len())
+                        .cloned()
+                        .collect()
+                };
+                let series = grid
+                    .series
+                    .iter()
+                    .map(|(name, all)| (name.clone(), values(all)))
+                    .collect();
+                Chart::Bars(Grid {
+                    categories: grid.categories[part].into(),
+                    series,
+                    ..grid.clone()
+                })
+            }))
+        }
+        Chart::Stack(stack) if stack.rows.len() > FEW => {
+            let middle = stack.rows.len() / 2;
+            let between_groups = (1..stack.rows.len())
+                .filter(|at| stack.rows[at - 1].group != stack.rows[*at].group);
+            let cut = between_groups
+                .min_by_key(|at| at.abs_diff(middle))
+                .unwrap_or(middle);
+            Some(<[_; 2]>::from(stack.rows.split_at(cut)).map(|rows| {
+                Chart::Stack(Stack {
+                    rows: rows.into(),
+                    ..stack.clone()
+                })
+            }))
+        }
+        _ => None,
+    }
+}
