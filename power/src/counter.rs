@@ -10,7 +10,7 @@ use crate::trace::{Link, Observation, Point, Timing};
 /// The time between polls of a counter that moves much faster than that.
 const SMOOTH_POLL: f64 = 0.05;
 /// More than any one rail draws. A counter that claims it has jumped.
-const MOST_WATTS: f64 = 5000.0;
+pub(crate) const MOST_WATTS: f64 = 5000.0;
 /// More than a rail with a wrapping counter draws for long.
 const MOST_LASTING_WATTS: f64 = 1000.0;
 
@@ -51,7 +51,7 @@ impl Cadence {
 
     /// The time between polls while a step is awaited.
     fn close_poll(self) -> f64 {
-        (self.period / 12.0).max(self.call).max(0.004)
+        (self.period / 12.0).max(1.5 * self.call).max(0.004)
     }
 
     /// The timing of a counter with this cadence; `delay` is the age of the power in a fresh step.
@@ -174,22 +174,27 @@ impl Counter {
             return (ended - began < 2.0 * call + 0.005).then_some((earliest + ended) / 2.0);
         }
         let close = self.cadence.close_poll();
-        if ended - last.began > 2.0 * (close + call) {
-            self.guard = (self.guard * 1.5).min(period);
+        // A busy driver answers more slowly than the idle one that was observed.
+        if ended - last.began > (2.0 * (close + call)).max(period / 3.0) {
+            if last.moved && self.resume_at > last.began {
+                self.guard = (self.guard * 2.0).min(period);
+            }
             return None;
         }
-        self.guard = (self.guard * 0.9).max(close / 2.0);
+        self.guard = (self.guard * 0.98).max(close / 2.0);
         self.resume_at = last.began + period - self.guard;
         Some((last.began + ended) / 2.0)
     }
 
     /// When to poll again, after a poll that ended at `time`.
     pub(crate) fn next_poll(&self, time: f64) -> f64 {
-        let stuck = |last: LastRead| time - last.changed_at > 10.0 * self.cadence.period;
-        if self.cadence.is_smooth() || self.last.is_none_or(stuck) {
-            next_tick(time, SMOOTH_POLL)
-        } else {
-            self.resume_at.max(time + self.cadence.close_poll())
+        let moving = |last: &LastRead| time - last.changed_at < 10.0 * self.cadence.period;
+        match self.last.filter(moving) {
+            Some(last) if !self.cadence.is_smooth() => {
+                let close = self.cadence.close_poll();
+                (self.resume_at.max(last.began + close)).max(time + close / 3.0)
+            }
+            _ => next_tick(time, SMOOTH_POLL),
         }
     }
 }

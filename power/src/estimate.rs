@@ -8,10 +8,14 @@ use crate::trace::{Link, Trace};
 
 /// The most of an interval that may go unobserved, however steady the rest was.
 const MOST_UNSEEN: f64 = 0.2;
+/// However steady the readings were, the power in a gap is allowed to differ by this share.
+const UNSEEN_SWING: f64 = 0.15;
+/// A value that was seen for within this share of a period of whole updates is rounded to them.
+const ROUNDING: f64 = 0.4;
 /// The share of the energy that gaps may put in doubt.
 const GAP_TOLERANCE: f64 = 0.02;
 /// The share of an isolated phase's energy that the idle power's noise may put in doubt.
-const NOISE_TOLERANCE: f64 = 0.1;
+const NOISE_TOLERANCE: f64 = 0.05;
 
 /// What is asked of the traces.
 #[derive(Clone, Copy, Debug)]
@@ -104,10 +108,10 @@ fn mean_power(trace: &Trace, at: Interval) -> Result<Estimate, String> {
     };
     let mut sum = Sum::over(trace, start, end)?;
     let missing = (at.end - settled - (end - start)).max(0.0);
-    if sum.unseen + missing > MOST_UNSEEN * duration {
+    sum.unseen += missing;
+    if sum.unseen > MOST_UNSEEN * duration {
         return Err(gap_reason(trace, began));
     }
-    sum.unseen += missing;
     Ok(Estimate {
         joules: sum.joules / (end - start) * duration,
         gap_doubt: sum.gap_doubt(),
@@ -143,11 +147,13 @@ fn isolated(trace: &Trace, at: Interval) -> Result<Estimate, String> {
     }
     let idle = (before.mean() + after.mean()) / 2.0;
     let margins = (end - start) - (at.end - at.start);
+    let idle_doubt =
+        (before.gap_doubt() / before.seconds + after.gap_doubt() / after.seconds) / 2.0;
     let noise = (before.mean() - after.mean()).abs() / 2.0 + (before.error() + after.error()) / 2.0;
     Ok(Estimate {
         joules: sum.joules - idle * margins + rounding_to_updates(trace, start, end, idle),
-        gap_doubt: sum.gap_doubt(),
-        noise_doubt: noise * margins,
+        gap_doubt: sum.gap_doubt() + idle_doubt * margins,
+        noise_doubt: noise * margins + 2.0 * timing.slack * idle,
     })
 }
 
@@ -165,13 +171,12 @@ fn rounding_to_updates(trace: &Trace, start: f64, end: f64, idle: f64) -> f64 {
         .map(|run| {
             let seen = (run[run.len() - 1].end - run[0].start) / period;
             let off = seen.round() - seen;
-            if seen.round() >= 1.0 && off.abs() < 0.4 {
-                off * period * (run[0].watts - idle)
-            } else {
-                0.0
-            }
+            (seen.round() >= 1.0 && off.abs() < ROUNDING)
+                .then(|| off * period * (run[0].watts - idle))
         })
-        .sum()
+        // Time given to one value is taken from its neighbour, so all are rounded or none.
+        .sum::<Option<f64>>()
+        .unwrap_or(0.0)
 }
 
 fn gap_reason(trace: &Trace, since: f64) -> String {
@@ -188,6 +193,8 @@ struct Sum {
     seconds: f64,
     /// The seconds in which an update may have been missed.
     unseen: f64,
+    /// The joules at stake where a change was seen late.
+    mistimed: f64,
     least_watts: f64,
     most_watts: f64,
     /// The integral of the power's square.
@@ -204,6 +211,7 @@ impl Sum {
             joules: 0.0,
             seconds: 0.0,
             unseen: 0.0,
+            mistimed: 0.0,
             least_watts: f64::INFINITY,
             most_watts: 0.0,
             squares: 0.0,
@@ -221,9 +229,16 @@ impl Sum {
                 }
                 Link::Sound => {}
             }
-            // A counter keeps counting while nobody looks.
-            if !timing.counter && piece.end - piece.start > timing.period + timing.spacing / 2.0 {
+            let length = piece.end - piece.start;
+            if timing.counter {
+                // A counter keeps counting while nobody looks, but a long piece cannot be cut.
+                if length > 2.5 * timing.spacing {
+                    sum.unseen += seconds.min(length - seconds);
+                }
+            } else if length > (0.9 * timing.period).max(1.5 * timing.spacing) {
                 sum.unseen += (to - from.max(piece.start + timing.spacing)).max(0.0);
+            } else if length > (ROUNDING * timing.period).max(1.5 * timing.spacing) {
+                sum.mistimed += seconds * piece.change;
             }
             sum.joules += piece.watts * seconds;
             sum.squares += piece.watts * piece.watts * seconds;
@@ -251,6 +266,7 @@ impl Sum {
     fn gap_doubt(&self) -> f64 {
         let (joules, seconds) = self.stalled;
         let otherwise = (self.joules - joules) / (self.seconds - seconds);
-        self.unseen * (self.most_watts - self.least_watts) + (joules - otherwise * seconds).abs()
+        let swing = (self.most_watts - self.least_watts).max(UNSEEN_SWING * self.mean());
+        self.unseen * swing + self.mistimed + (joules - otherwise * seconds).abs()
     }
 }

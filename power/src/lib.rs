@@ -27,6 +27,8 @@
 mod clock;
 mod conditions;
 mod counter;
+#[cfg(feature = "criterion")]
+pub mod criterion;
 mod energy;
 mod estimate;
 mod host;
@@ -38,6 +40,8 @@ mod sampler;
 mod sensors;
 mod switches;
 mod sysfs;
+#[cfg(test)]
+mod tests;
 mod total;
 mod trace;
 

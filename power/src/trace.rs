@@ -37,13 +37,15 @@ impl Timing {
 
     /// How long a change of power takes to pass through the sensor and the trace.
     pub(crate) fn lag(&self) -> f64 {
-        // A counter's window moves back to end on a point, and needs another before its start.
-        self.delay + self.spacing * if self.counter { 3.0 } else { 1.0 }
+        // A counter's window moves back to end on a point and needs another before its start,
+        // even if one at each end could not be timed.
+        self.delay + self.spacing * if self.counter { 4.0 } else { 1.0 }
     }
 
     /// The shortest window, wherever it falls among the updates.
     pub(crate) fn window(&self) -> f64 {
-        ((UPDATES + 1.0) * self.period).max(100.0 * self.slack)
+        // The more loosely a counter's steps are timed, the longer it takes to dilute that.
+        ((UPDATES + 1.0) * self.period + 40.0 * self.slack).max(100.0 * self.slack)
     }
 
     /// The shortest pause that lets the lag pass and still shows the idle power.
@@ -100,6 +102,8 @@ pub(crate) struct Piece {
     pub start: f64,
     pub end: f64,
     pub watts: f64,
+    /// How far the next reading differs. Zero for a counter.
+    pub change: f64,
     pub link: Link,
 }
 
@@ -168,6 +172,11 @@ impl Trace {
                     (to.value - from.value) / (to.time - from.time)
                 } else {
                     from.value
+                },
+                change: if counter {
+                    0.0
+                } else {
+                    (to.value - from.value).abs()
                 },
                 link: to.link,
             })

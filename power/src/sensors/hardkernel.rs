@@ -12,26 +12,33 @@ pub(super) struct Xu3Rail {
     pub name: &'static str,
     /// In the driver's `sensor_name`.
     driver_name: &'static str,
-    full_scale_amperes: f64,
+    /// On the I2C bus.
+    pub address: &'static str,
+    /// The full-scale current at a voltage above that of every rail.
+    pub most_watts: f64,
 }
 
 pub(super) const RAILS: [Xu3Rail; 4] = [
-    rail("a15", "sensor_arm", 9.0),
-    rail("a7", "sensor_kfc", 2.0),
-    rail("gpu", "sensor_g3d", 5.0),
-    rail("memory", "sensor_mem", 3.0),
+    rail("a15", "sensor_arm", "0040", 9.0),
+    rail("a7", "sensor_kfc", "0045", 2.0),
+    rail("gpu", "sensor_g3d", "0044", 5.0),
+    rail("memory", "sensor_mem", "0041", 3.0),
 ];
 
-const fn rail(name: &'static str, driver_name: &'static str, amperes: f64) -> Xu3Rail {
+const fn rail(
+    name: &'static str,
+    driver_name: &'static str,
+    address: &'static str,
+    amperes: f64,
+) -> Xu3Rail {
     Xu3Rail {
         name,
         driver_name,
-        full_scale_amperes: amperes,
+        address,
+        most_watts: amperes * 1.5,
     }
 }
 
-/// Above the voltage of every rail.
-const MOST_VOLTS: f64 = 1.5;
 /// 16 averages of two conversions of 8,244 µs, as the device tree sets.
 const USUAL_PERIOD: f64 = 0.263_808;
 
@@ -80,7 +87,7 @@ pub(super) fn find(search: &mut Search) {
         let chip = Chip {
             watts: folder.join("sensor_W"),
             switch: search.ledger.claim(&folder.join("enable")),
-            most_watts: rail.full_scale_amperes * MOST_VOLTS,
+            most_watts: rail.most_watts,
             on_since: now(),
             has_drawn: false,
         };

@@ -1,7 +1,13 @@
 //! The sensors. A new one takes a file here and a line in [`FINDERS`].
 
-mod hardkernel;
+mod files;
+pub(crate) mod hardkernel;
+mod hwmon;
+mod jetson;
+mod meter;
 mod nvml;
+mod rapl;
+mod smartpower;
 
 use std::path::Path;
 
@@ -11,7 +17,13 @@ use crate::switches::Ledger;
 use crate::trace::{Observation, Timing};
 
 /// Each looks for one kind of sensor.
-const FINDERS: &[fn(&mut Search)] = &[hardkernel::find, nvml::find];
+const FINDERS: &[fn(&mut Search)] = &[
+    hardkernel::find,
+    jetson::find,
+    rapl::find,
+    nvml::find,
+    hwmon::find,
+];
 
 /// A sensor that is being read.
 #[derive(Clone, Debug, PartialEq)]
@@ -118,11 +130,8 @@ pub(crate) fn open(options: &Options) -> Result<Search<'_>, Error> {
         found: Vec::new(),
         problems: Vec::new(),
     };
-    if let Some(meter) = options.meters.first() {
-        return Err(Error::Meter {
-            meter: format!("{meter:?}"),
-            reason: "external meters are not supported yet".into(),
-        });
+    for meter in &options.meters {
+        meter::open(&mut search, meter)?;
     }
     for find in FINDERS {
         find(&mut search);

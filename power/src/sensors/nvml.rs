@@ -214,3 +214,7 @@ impl<C: Card> Sensor for CardSensor<C> {
         Some(self.card.state())
     }
 }
+
+#[cfg(test)]
+#[path = "nvml_tests.rs"]
+mod tests;

@@ -1,0 +1,108 @@
+//! Intel's and AMD's RAPL energy counters, through the powercap class.
+
+use std::path::{Path, PathBuf};
+
+use super::files::Counters;
+use super::{Description, RailInfo, Search, Sees};
+use crate::counter::{Cadence, Counter};
+use crate::sysfs;
+
+/// The counters move about every millisecond.
+const CADENCE: Cadence = Cadence {
+    period: 0.001,
+    call: 0.0001,
+};
+
+struct Zone {
+    folder: PathBuf,
+    /// Such as `package-0`, or `dram-0` for the `dram` zone under that.
+    rail: String,
+}
+
+pub(super) fn find(search: &mut Search) {
+    let (mut rails, mut counters) = (Vec::<RailInfo>::new(), Vec::new());
+    let mut unread: Vec<String> = Vec::new();
+    let zones = zones(&search.root.join("class/powercap"));
+    for (index, zone) in zones.iter().enumerate() {
+        let known = rails.iter().any(|rail| rail.name == zone.rail) || unread.contains(&zone.rail);
+        if known || zones[..index].iter().any(|other| mirrors(zone, other)) {
+            continue;
+        }
+        let file = zone.folder.join("energy_uj");
+        if search.usable(sysfs::number(&file)).is_none() {
+            unread.push(zone.rail.clone());
+            continue;
+        }
+        // Without its range a counter is still good, but for an interval in which it wraps.
+        let range = sysfs::number(&zone.folder.join("max_energy_range_uj"));
+        let range = search.usable(range).map(|micro| micro * 1e-6);
+        // Core and uncore lie inside the package, and psys around it.
+        let in_total = zone.rail.starts_with("package") || zone.rail.starts_with("dram");
+        rails.push(RailInfo::new(&zone.rail, in_total));
+        counters.push((file, Counter::new(CADENCE, range)));
+    }
+    let is_package = |name: &String| name.starts_with("package");
+    let whole = rails.iter().any(|rail| is_package(&rail.name)) && !unread.iter().any(is_package);
+    let has_dram = rails.iter().any(|rail| rail.name.starts_with("dram"));
+    let description = Description {
+        name: "RAPL".into(),
+        method: "the processor's energy counters, which move about every millisecond".into(),
+        scope: match (whole, has_dram) {
+            (true, true) => "the CPU and its memory",
+            (true, false) => "the CPU, without its memory",
+            (false, _) => "only a part of the CPU and its memory",
+        }
+        .into(),
+        sees: if whole { Sees::Cpu } else { Sees::Part },
+        may_overlap: false,
+        timing: CADENCE.timing(CADENCE.period, true),
+        rails,
+    };
+    search.add(description, Counters(counters));
+}
+
+/// Every zone, those of the MSR interface before their twins in the MMIO one.
+fn zones(class: &Path) -> Vec<Zone> {
+    let name = |folder: &Path| sysfs::read(&folder.join("name")).ok();
+    let mut zones = Vec::new();
+    for interface in ["intel-rapl:", "intel-rapl-mmio:"] {
+        for top in sysfs::entries(class, interface) {
+            let id = sysfs::file_name(&top);
+            let Some(top_name) = name(&top).filter(|_| id.matches(':').count() == 1) else {
+                continue;
+            };
+            // A subzone is listed both inside its parent and beside it; the second is dropped later.
+            let children = [top.as_path(), class].map(|at| sysfs::entries(at, &format!("{id}:")));
+            let place = top_name.trim_start_matches("package-").to_owned();
+            zones.push(Zone {
+                folder: top,
+                rail: top_name,
+            });
+            for folder in children.into_iter().flatten() {
+                if let Some(name) = name(&folder) {
+                    let rail = format!("{name}-{place}");
+                    zones.push(Zone { folder, rail });
+                }
+            }
+        }
+    }
+    zones
+}
+
+/// Whether two dies of one package show the same counter. If so, a read of one falls between two
+/// reads of the other, which separate counters all but never do.
+fn mirrors(zone: &Zone, other: &Zone) -> bool {
+    let (Some(a), Some(b)) = (
+        zone.rail.split_once("-die-"),
+        other.rail.split_once("-die-"),
+    ) else {
+        return false;
+    };
+    let read = |zone: &Zone| sysfs::number(&zone.folder.join("energy_uj")).ok();
+    let between = || {
+        let (before, value, after) = (read(other)?, read(zone)?, read(other)?);
+        Some((before..=after).contains(&value))
+    };
+    // The second try is for a wrap during the first.
+    a.0 == b.0 && (0..2).any(|_| between() == Some(true))
+}
