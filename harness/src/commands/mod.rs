@@ -3,9 +3,11 @@
 //! Data goes to standard output through `writeln!`, so that a closed pipe is an error and not a
 //! panic. Progress and warnings go to standard error. A [`Usage`] error exits with 2, any other with 1.
 
+mod doctor;
 mod flags;
 mod init;
 mod list;
+mod measure;
 mod run;
 mod scan;
 mod search;
@@ -41,6 +43,10 @@ enum Command {
     Search(search::Args),
     /// List the matches of one engine
     Scan(scan::Args),
+    /// Check the devices, sensors and sources of noise, and say how to mend each
+    Doctor(doctor::Args),
+    /// Measure the time and energy of any command
+    Measure(measure::Args),
     /// Write a commented experiment file to start from
     Init(init::Args),
     /// List the engines, their parameters and the built-in experiments
@@ -57,6 +63,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Run(args) => run::run(args, &registry),
         Command::Search(args) => search::run(args, &registry),
         Command::Scan(args) => scan::run(args, &registry),
+        Command::Doctor(args) => doctor::run(args, &registry),
+        Command::Measure(args) => measure::run(args),
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
         Command::Worker(args) => crate::worker::serve(args, &registry),

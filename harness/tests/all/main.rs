@@ -1,5 +1,7 @@
 //! The program, as its users run it.
 
+mod doctor;
+mod measure;
 mod run;
 mod scan;
 mod support;

@@ -1,0 +1,197 @@
+//! `wattmatch measure`
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write, stdout};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, ExitCode};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use serde::Serialize;
+use wattmatch_power::{Options, Sampler, now};
+
+use super::flags::SensorFlags;
+use crate::interrupt;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The command runs once, with no shell, and its exit status becomes wattmatch's. \
+    The energy is the machine's, idle power and other programs included."
+)]
+pub struct Args {
+    /// Print one JSON object, on the last line of standard output
+    #[arg(long)]
+    json: bool,
+    /// Idle before and after the command, so that a short one gets an energy [default: what the sensors need]
+    #[arg(long, value_name = "SECONDS", value_parser = pause)]
+    pause: Option<f64>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    sensors: SensorFlags,
+}
+
+fn pause(text: &str) -> Result<f64, &'static str> {
+    let seconds = text.parse().ok().filter(|s| (0.0..=3600.0).contains(s));
+    seconds.ok_or("give seconds from 0 to 3600")
+}
+
+#[derive(Serialize)]
+struct Report {
+    seconds: f64,
+    energy_j: Option<f64>,
+    /// Why `energy_j` is null.
+    energy_reason: Option<String>,
+    energy_scope: String,
+    /// The joules of each rail.
+    rails: IndexMap<String, Option<f64>>,
+    /// The rails that `energy_j` adds.
+    rails_in_total: Vec<String>,
+    exit_status: u8,
+    /// If set, the energies are not real measurements.
+    sysfs_root: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    interrupt::catch()?;
+    let sampler = Sampler::start(&Options {
+        sysfs_root: args.sensors.sysfs_root.clone(),
+        meters: args.sensors.meter,
+        ..Options::default()
+    })?;
+    for problem in sampler.problems() {
+        eprintln!("warning: {problem}");
+    }
+    let pause_s = args.pause.unwrap_or_else(|| default_pause(&sampler));
+    interrupt::sleep(pause_s)?;
+
+    let start = now();
+    let child = match Command::new(&args.command[0])
+        .args(&args.command[1..])
+        .spawn()
+    {
+        Ok(child) => child,
+        Err(error) => {
+            eprintln!(
+                "error: cannot run {}: {error}; check its name, and use `sh -c` for a line of shell",
+                args.command[0].display()
+            );
+            // As a shell would.
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
+                127
+            } else {
+                126
+            }));
+        }
+    };
+    let (end, exit_status) = wait(child)?;
+    // A command that was interrupted is still reported, but nobody wants to wait for the pause.
+    let quiet_s = interrupt::sleep(pause_s).map_or(0.0, |()| pause_s);
+    let energy = sampler.span(start, end, quiet_s);
+
+    let total = energy.total();
+    let report = Report {
+        seconds: end - start,
+        energy_j: total.as_ref().ok().map(|joules| joules.0),
+        energy_reason: total.err(),
+        energy_scope: sampler.scope(),
+        rails: (energy.rails.iter())
+            .map(|rail| (rail.rail.clone(), rail.joules.as_ref().ok().map(|j| j.0)))
+            .collect(),
+        rails_in_total: (energy.rails.into_iter())
+            .filter_map(|rail| rail.in_total.then_some(rail.rail))
+            .collect(),
+        exit_status,
+        sysfs_root: (args.sensors.sysfs_root.as_ref()).map(|root| root.display().to_string()),
+    };
+    // The command's own output may not have ended its last line.
+    let printed = match args.json {
+        true => writeln!(stdout(), "\n{}", serde_json::to_string(&report)?),
+        false => print(&report),
+    };
+    match printed {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::from(exit_status)),
+    }
+}
+
+/// The least pause that isolates the command, and two more updates to learn the idle power from.
+fn default_pause(sampler: &Sampler) -> f64 {
+    let in_total = (sampler.sensors().into_iter())
+        .filter(|sensor| sensor.rails.iter().any(|rail| rail.in_total));
+    let period = in_total.fold(0.0, |slowest, sensor| sensor.update_period_s.max(slowest));
+    sampler.quiet_s().map_or(0.0, |quiet| quiet + 2.0 * period)
+}
+
+/// When the child ended, and its status as a shell would give it.
+fn wait(mut child: Child) -> io::Result<(f64, u8)> {
+    let pid = Pid::from_child(&child);
+    let (sender, ended) = mpsc::channel();
+    std::thread::spawn(move || {
+        // The child is left unreaped, so that its id stays its own while it may be signalled.
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        let _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+        sender.send(now())
+    });
+    let mut interrupted_for = 0;
+    let end = loop {
+        match ended.recv_timeout(Duration::from_millis(500)) {
+            Ok(time) => break Some(time),
+            Err(RecvTimeoutError::Disconnected) => break None,
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        // Ctrl-C reaches the child by itself; a signal sent to wattmatch alone must be passed on.
+        if interrupt::check().is_err() {
+            interrupted_for += 1;
+            if interrupted_for == 2 {
+                let _ = kill_process(pid, Signal::TERM);
+            }
+        }
+    };
+    let status = child.wait()?;
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok((end.unwrap_or_else(now), code.map_or(1, |code| code as u8)))
+}
+
+fn print(report: &Report) -> io::Result<()> {
+    let mut out = stdout().lock();
+    let width = report
+        .rails
+        .keys()
+        .map(|rail| rail.len() + 2)
+        .fold(6, usize::max);
+    let amount = |joules: f64| format!("{joules:>10.4} J {:>9.3} W", joules / report.seconds);
+    writeln!(out, "\n{:width$} {:>10.4} s", "Time", report.seconds)?;
+    match (report.energy_j, &report.energy_reason) {
+        (Some(joules), _) => writeln!(out, "{:width$} {}", "Energy", amount(joules))?,
+        (None, Some(reason)) if !report.rails_in_total.is_empty() => {
+            writeln!(out, "{:width$} not measured: {reason}", "Energy")?;
+        }
+        (None, _) => {}
+    }
+    for (rail, joules) in &report.rails {
+        let Some(joules) = joules else { continue };
+        let note = if report.rails_in_total.contains(rail) {
+            ""
+        } else {
+            "  (not in the total)"
+        };
+        writeln!(
+            out,
+            "{:width$} {}{note}",
+            format!("  {rail}"),
+            amount(*joules)
+        )?;
+    }
+    writeln!(out, "{}", report.energy_scope)?;
+    if let Some(root) = &report.sysfs_root {
+        writeln!(
+            out,
+            "Not a real measurement: the sensors were read under {root}"
+        )?;
+    }
+    Ok(())
+}
