@@ -98,6 +98,13 @@ impl Trial {
         self.grid.config(self.point)
     }
 
+    /// The configuration less the runner's own parameter.
+    pub fn engine_config(&self) -> Config {
+        let config = self.config();
+        let own = config.iter().filter(|(name, _)| *name != cores::PARAMETER);
+        own.map(|(name, value)| (name, value.clone())).collect()
+    }
+
     pub fn cores(&self) -> Cores {
         let spelt = self.config().get(cores::PARAMETER).map(Value::to_string);
         spelt

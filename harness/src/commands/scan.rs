@@ -79,7 +79,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut matcher = registry
         .matching
         .engine(&info.name)
-        .setup(&trial.config(), device.as_ref())?
+        .setup(&trial.engine_config(), device.as_ref())?
         .compile(set)?;
 
     let mut buffer = vec![0; LISTING_BYTES.max(MIN_BUFFER_BYTES)];

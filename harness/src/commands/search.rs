@@ -92,7 +92,7 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     if settings.objective.needs_energy() && rig.coverage(&engine) == Coverage::None {
         let (objective, scope) = (settings.objective, rig.energy_scope());
         return Err(usage(format!(
-            "the objective `{objective}` needs a sensor that sees {}; use --objective time. Sensors: {scope}",
+            "the objective `{objective}` needs a sensor that sees {}; use --objective time. {scope}",
             engine.name
         )));
     }

@@ -47,7 +47,7 @@ pub fn dry_run(
                 let request = Request::MemoryNeeded {
                     inputs,
                     engine: trial.engine().name.clone(),
-                    config: trial.config(),
+                    config: trial.engine_config(),
                 };
                 memory = memory.max(bytes.saturating_add(rig.worker.ask(&request)?));
             }
@@ -71,6 +71,6 @@ pub fn dry_run(
         memory.div_ceil(1_000_000),
         rig.memory / 1_000_000
     )?;
-    writeln!(out, "energy: {}", rig.energy_scope())?;
+    writeln!(out, "{}", rig.energy_scope())?;
     Ok(())
 }

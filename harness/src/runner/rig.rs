@@ -170,7 +170,7 @@ impl Rig {
         if self.experiment.energy {
             self.sampler.scope()
         } else {
-            "energy was not measured, as the experiment asked".into()
+            "Energy is not measured: the experiment switches it off".into()
         }
     }
 
@@ -358,7 +358,7 @@ impl Rig {
         let timeout = timeout(description, &pace, self.experiment.timeout_s);
         let task = Task {
             engine: engine.name.clone(),
-            config: trial.config(),
+            config: trial.engine_config(),
             device: self.device_of(engine).cloned(),
             inputs: inputs.clone(),
             description: description.clone(),

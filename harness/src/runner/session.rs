@@ -68,7 +68,7 @@ impl Session {
             shown: Vec::new(),
         };
         session.publish_warnings()?;
-        eprintln!("Energy: {}", session.rig.energy_scope());
+        eprintln!("{}", session.rig.energy_scope());
         // The first sample then goes through every phase.
         session.rig.worker.stop();
         session.find_idle_power()?;
