@@ -3,6 +3,7 @@
 //! Data goes to standard output through `writeln!`, so that a closed pipe is an error and not a
 //! panic. Progress and warnings go to standard error. A [`Usage`] error exits with 2, any other with 1.
 
+mod dataset;
 mod doctor;
 mod flags;
 mod init;
@@ -47,6 +48,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Measure the time and energy of any command
     Measure(measure::Args),
+    /// Inspect, export, generate or download data sets
+    Dataset(dataset::Args),
     /// Write a commented experiment file to start from
     Init(init::Args),
     /// List the engines, their parameters and the built-in experiments
@@ -65,6 +68,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Scan(args) => scan::run(args, &registry),
         Command::Doctor(args) => doctor::run(args, &registry),
         Command::Measure(args) => measure::run(args),
+        Command::Dataset(args) => dataset::run(args),
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
         Command::Worker(args) => crate::worker::serve(args, &registry),

@@ -1,5 +1,6 @@
 //! The program, as its users run it.
 
+mod dataset;
 mod doctor;
 mod measure;
 mod run;

@@ -1,0 +1,83 @@
+//! The flags that name a data set and say what to take from it.
+
+use wattmatch_datasets::{PatternSet, PatternSpec, Select, TrafficSpec, View};
+
+use crate::fault::usage;
+
+#[derive(clap::Args)]
+pub struct SourceFlags {
+    /// A capture, a pattern list, rules, an archive of rules, a folder or a generator
+    pub source: String,
+    /// Which contents to take from each rule: fast or all [default: fast]
+    #[arg(long, help_heading = "Patterns")]
+    select: Option<Select>,
+    /// Also take the rules that are commented out
+    #[arg(long, help_heading = "Patterns")]
+    disabled: bool,
+    /// Take only the rules about HTTP
+    #[arg(long, help_heading = "Patterns")]
+    http_only: bool,
+    /// Leave out shorter patterns
+    #[arg(long, value_name = "BYTES", help_heading = "Patterns")]
+    min_length: Option<usize>,
+    /// Leave out longer patterns
+    #[arg(long, value_name = "BYTES", help_heading = "Patterns")]
+    max_length: Option<usize>,
+    /// Ignore nocase, so that each pattern matches only as it is written
+    #[arg(long, help_heading = "Patterns")]
+    case_sensitive: bool,
+    /// Stop at a bad rule, and do not skip it
+    #[arg(long, help_heading = "Patterns")]
+    strict: bool,
+    /// raw, payload or packets; makes any file count as traffic [default: payload for captures]
+    #[arg(long, help_heading = "Traffic")]
+    view: Option<View>,
+    /// The patterns to plant in synthetic:http [default: synthetic:rules]
+    #[arg(long, value_name = "SOURCE", help_heading = "Traffic")]
+    patterns: Option<String>,
+}
+
+pub enum DataSet {
+    Patterns(PatternSpec),
+    /// With the patterns to plant, if it is generated.
+    Traffic(TrafficSpec, PatternSet),
+}
+
+impl SourceFlags {
+    pub fn data_set(&self) -> anyhow::Result<DataSet> {
+        let traffic = TrafficSpec {
+            view: self.view,
+            ..TrafficSpec::new(&self.source)
+        };
+        let is_traffic = self.view.is_some() || traffic.has_packets()?;
+        if traffic.needs_patterns() {
+            let source = self.patterns.as_deref().unwrap_or("synthetic:rules");
+            let planted = self.pattern_spec(source).load()?;
+            super::warn(&planted.warnings);
+            return Ok(DataSet::Traffic(traffic, planted.set));
+        }
+        if self.patterns.is_some() {
+            return Err(usage(
+                "--patterns is for synthetic:http with a density above 0; leave it out",
+            ));
+        }
+        Ok(if is_traffic {
+            DataSet::Traffic(traffic, PatternSet::default())
+        } else {
+            DataSet::Patterns(self.pattern_spec(&self.source))
+        })
+    }
+
+    fn pattern_spec(&self, source: &str) -> PatternSpec {
+        PatternSpec {
+            select: self.select,
+            disabled: self.disabled,
+            http_only: self.http_only,
+            min_length: self.min_length,
+            max_length: self.max_length,
+            case_sensitive: self.case_sensitive,
+            strict: self.strict,
+            ..PatternSpec::new(source)
+        }
+    }
+}
