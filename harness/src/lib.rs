@@ -14,6 +14,7 @@ mod plan;
 mod registry;
 mod runner;
 mod search;
+mod thesis;
 mod worker;
 
 pub use commands::main;

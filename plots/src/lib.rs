@@ -17,6 +17,7 @@ mod print;
 mod report;
 mod setup;
 mod spec;
+mod thesis;
 
 pub use comparison::report_comparison;
 pub use error::Error;

@@ -89,6 +89,14 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
     )?;
     machine.push(Block::Text(method));
 
+    let mut found = findings::findings(&summaries);
+    if crate::thesis::write(&run, &mut output)? {
+        found.insert(
+            0,
+            "The thesis's tables, figures and claims are in thesis.html, beside this page.".into(),
+        );
+    }
+
     let page = Page {
         title: format!("wattmatch: {}", manifest.name),
         subtitle: format!(
@@ -101,10 +109,7 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
         sections: vec![
             (
                 "Findings".into(),
-                vec![
-                    Block::List(findings::findings(&summaries)),
-                    Block::Caution(cautions),
-                ],
+                vec![Block::List(found), Block::Caution(cautions)],
             ),
             ("Charts".into(), charts),
             ("Tables".into(), tables),

@@ -17,6 +17,7 @@ mod stats;
 mod store;
 mod summary;
 mod table;
+pub mod thesis;
 
 pub use caveats::caveats;
 pub use compare::{Comparison, Pair};

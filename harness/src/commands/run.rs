@@ -3,14 +3,17 @@
 use std::io::{Write, stdout};
 use std::process::ExitCode;
 
+use wattmatch_engines::EngineInfo;
 use wattmatch_results::{Run, overview};
 
 use super::flags::{MethodFlags, SensorFlags, WorkFlags, used_engines};
 use super::sitting::{Destination, point_to_report};
 use crate::Registry;
+use crate::experiment::Experiment;
 use crate::fault::usage;
 use crate::plan::plan;
 use crate::runner::{Rig, Rounds, dry_run};
+use crate::thesis::{self, Protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +25,17 @@ pub struct Args {
     method: MethodFlags,
     #[command(flatten)]
     sensors: SensorFlags,
+    /// Only these tables and figures, such as 5.3, table-A.1 or searches
+    #[arg(
+        long,
+        value_name = "ITEM,...",
+        value_delimiter = ',',
+        help_heading = "The thesis"
+    )]
+    only: Vec<String>,
+    /// The traffic's size, as a share of the thesis's [default: 1]
+    #[arg(long, value_name = "F", help_heading = "The thesis")]
+    scale: Option<f64>,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
@@ -31,6 +45,12 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         &experiment,
         &registry.job(&experiment.job).map_err(usage)?.engines(),
     );
+    if thesis::is_named(args.experiment.as_deref()) {
+        return reproduce(&args, experiment, engines);
+    }
+    if args.scale.is_some() || !args.only.is_empty() {
+        return Err(usage("--only and --scale belong to `wattmatch run thesis`"));
+    }
     let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
     let trials = plan(&experiment, &engines, inputs.len(), &place.host)?;
     let rounds = Rounds::of(&experiment, "");
@@ -44,8 +64,57 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         destination.measure(rig, "sweep", serde_json::json!({}), |session| {
             session.measure(&trials, &rounds)
         })?;
-    // A closed pipe must not hide a wrong answer from the exit status.
-    let _ = write!(stdout(), "{}", overview(&Run::open(&folder)?).to_text());
-    point_to_report(&folder);
+    show(&folder)?;
     Ok(status)
+}
+
+fn reproduce(
+    args: &Args,
+    mut experiment: Experiment,
+    engines: Vec<EngineInfo>,
+) -> anyhow::Result<ExitCode> {
+    let work = &args.work;
+    if !work.engine.is_empty()
+        || !work.set.is_empty()
+        || work.view.is_some()
+        || work.select.is_some()
+    {
+        return Err(usage(
+            "the thesis fixes its engines, parameters, view and selection; use --only for a part of it, or write an experiment file",
+        ));
+    }
+    let scale = args.scale.unwrap_or(1.0);
+    if !(scale > 0.0 && scale <= 100.0) {
+        return Err(usage(format!(
+            "--scale must be above 0 and at most 100, not {scale}"
+        )));
+    }
+    thesis::choose_data(&mut experiment, &work.patterns, &work.traffic, scale)?;
+    let protocol = Protocol::new(&experiment, &args.only, scale, work.repeats)?;
+    let destination = Destination::claim(&args.method)?;
+    let mut rig = Rig::new(experiment, engines, args.method.place(&args.sensors))?
+        .with_data(protocol.inputs.clone())?;
+    if args.method.dry_run {
+        let stages = protocol.rehearse(&rig)?;
+        dry_run(&mut rig, &stages, &mut stdout())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let setup = serde_json::to_value(&protocol.setup)?;
+    let ((), folder, status) =
+        destination.measure(rig, wattmatch_results::thesis::KEY, setup, |session| {
+            protocol.measure(session)
+        })?;
+    show(&folder)?;
+    eprintln!(
+        "The thesis's tables, figures and claims: {}",
+        folder.join("thesis.html").display()
+    );
+    Ok(status)
+}
+
+fn show(folder: &std::path::Path) -> anyhow::Result<()> {
+    // A closed pipe must not hide a wrong answer from the exit status.
+    let _ = write!(stdout(), "{}", overview(&Run::open(folder)?).to_text());
+    point_to_report(folder);
+    Ok(())
 }

@@ -19,6 +19,7 @@ use crate::search::{
     Live, Objective, Replay, Space, Strategy, conclusion, experiment_file, pareto_table, rehearsal,
     search, step_table, typed,
 };
+use crate::thesis;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,6 +74,18 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
     args.apply(&mut experiment)?;
+    if thesis::is_named(args.experiment.as_deref()) {
+        thesis::choose_data(
+            &mut experiment,
+            &args.work.patterns,
+            &args.work.traffic,
+            1.0,
+        )?;
+        experiment
+            .patterns
+            .truncate(args.work.patterns.len().max(1));
+        experiment.traffic.truncate(args.work.traffic.len().max(1));
+    }
     let engines = used_engines(
         &experiment,
         &registry.job(&experiment.job).map_err(usage)?.engines(),

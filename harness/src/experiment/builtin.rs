@@ -1,11 +1,18 @@
 //! The experiments that ship in the binary.
 
 /// Name, summary and text.
-pub const BUILTIN: &[(&str, &str, &str)] = &[(
-    "quick",
-    "every basic engine on synthetic data, in under a minute",
-    include_str!("../../experiments/quick.toml"),
-)];
+pub const BUILTIN: &[(&str, &str, &str)] = &[
+    (
+        "quick",
+        "the five basic engines on synthetic data, in under a minute",
+        include_str!("../../experiments/quick.toml"),
+    ),
+    (
+        "thesis",
+        "chapter 5 of the thesis: its tables, figures and claims",
+        include_str!("../../experiments/thesis.toml"),
+    ),
+];
 
 /// What `wattmatch init` writes.
 pub const TEMPLATE: &str = include_str!("../../experiments/template.toml");

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use wattmatch_power::now;
-use wattmatch_results::{Journal, Lock, Manifest, PowerRow, Sample, Search, Status};
+use wattmatch_results::{Journal, Lock, Manifest, PowerRow, Run, Sample, Search, Status};
 
 use super::energy::Idle;
 use super::{Rig, manifest};
@@ -21,7 +21,7 @@ pub struct Folder {
 
 pub struct Session {
     pub rig: Rig,
-    pub searches: Vec<Search>,
+    searches: Vec<Search>,
     journal: Journal,
     manifest: Manifest,
     /// Every sample of this machine, by trial id.
@@ -54,13 +54,14 @@ impl Session {
                 .or_default()
                 .push(sample);
         }
+        let searches = Run::open(&folder.path)?.searches;
         // A whole second between two sittings keeps their readings apart.
         let last = journal.last_time_s(&rig.place.machine);
         let origin = now() - if last > 0.0 { last.ceil() + 1.0 } else { 0.0 };
         rig.sampler.take_readings();
         let mut session = Self {
             rig,
-            searches: Vec::new(),
+            searches,
             journal,
             manifest,
             samples,

@@ -2,7 +2,11 @@
 
 mod dataset;
 mod doctor;
+mod energy;
 mod measure;
+mod resume;
 mod run;
 mod scan;
+mod search;
 mod support;
+mod thesis;

@@ -1,7 +1,4 @@
-use crate::support::{Lab, has_opencl, number};
-
-pub const SMALL: &str =
-    "--patterns synthetic:rules,count=200 --traffic synthetic:http,size=300kB --min-time 0";
+use crate::support::{Lab, SMALL, has_opencl, number};
 
 #[test]
 fn a_sweep_writes_its_folder_and_a_table() {

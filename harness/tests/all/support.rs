@@ -4,6 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+/// Flags for data that takes no time.
+pub const SMALL: &str =
+    "--patterns synthetic:rules,count=200 --traffic synthetic:http,size=300kB --min-time 0";
+
 pub type Row = HashMap<String, String>;
 
 /// A working folder, with a cache and a state folder that no other test sees.
@@ -56,7 +60,11 @@ impl Lab {
 
     /// The program with `arguments`, which are split as a shell would split them.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(&self.program);
+        self.command_of(&self.program, arguments)
+    }
+
+    pub fn command_of(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
+        let mut command = Command::new(program);
         command
             .args(shlex::split(arguments).unwrap())
             .current_dir(self.folder.path())
@@ -68,6 +76,22 @@ impl Lab {
             )
             .stdin(Stdio::null());
         command
+    }
+
+    /// The whole rows in a run that may be under way.
+    pub fn samples_on_disk(&self, out: &str) -> usize {
+        let text = std::fs::read_to_string(self.path(out).join("samples.csv")).unwrap_or_default();
+        text.matches('\n').count().saturating_sub(1)
+    }
+
+    pub fn wait_for_samples(&self, out: &str, count: usize) {
+        for _ in 0..30_000 {
+            if self.samples_on_disk(out) >= count {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        panic!("{out} never had {count} samples");
     }
 
     pub fn run(&self, arguments: &str) -> Outcome {

@@ -1,0 +1,101 @@
+//! An engine's time in the harness, with sensors being read, beside its time in a bare loop.
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use wattmatch::datasets::{PatternSpec, TrafficSpec};
+use wattmatch::engines::matching::{Sink, engines};
+use wattmatch::power::mock::Xu3;
+use wattmatch_results::{Estimate, Run, ratio};
+
+const PATTERNS: &str = "synthetic:rules,count=2000";
+const TRAFFIC: &str = "synthetic:http,size=16MB";
+const ENGINE: &str = "dfc-cpu";
+const ROUNDS: usize = 12;
+
+/// About what the harness spends on a sample under the XU3's sensors.
+const WINDOW_S: f64 = 3.0;
+
+fn main() -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let _board = Xu3::start(&folder.path().join("sys"), |_| [2.0, 0.2, 0.1, 0.1]);
+    let (mut bare, mut harness) = (Vec::new(), Vec::new());
+    for round in 0..ROUNDS {
+        bare.push(in_a_bare_loop()?);
+        let out = folder.path().join(round.to_string());
+        let status = Command::new(env!("CARGO_BIN_EXE_wattmatch"))
+            .args([
+                "run",
+                "--engine",
+                ENGINE,
+                "--patterns",
+                PATTERNS,
+                "--traffic",
+                TRAFFIC,
+                "--repeats",
+                "1",
+                "--sysfs-root",
+                "sys",
+                "--out",
+            ])
+            .arg(&out)
+            .current_dir(folder.path())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .status()?;
+        ensure!(status.success(), "the run failed");
+        harness.extend(
+            Run::open(&out)?
+                .samples
+                .iter()
+                .filter_map(|sample| sample.measured.total_ms),
+        );
+    }
+    for (name, times) in [("bare loop", &bare), ("harness", &harness)] {
+        let estimate = Estimate::of(times).context("no samples")?;
+        println!(
+            "{name:<10} {:.3} ± {:.3} ms a pass",
+            estimate.mean,
+            estimate.half_width().unwrap_or_default()
+        );
+    }
+    let ratio = ratio(&harness, &bare).context("no samples")?;
+    println!(
+        "harness over bare loop: {:.4}, 95 % interval {:.4?}",
+        ratio.value,
+        ratio.ci.unwrap_or_default()
+    );
+    Ok(())
+}
+
+/// Milliseconds for each pass.
+fn in_a_bare_loop() -> anyhow::Result<f64> {
+    let patterns = PatternSpec::new(PATTERNS).load()?.set;
+    let mut buffer = vec![0; 16_000_000];
+    let filled = TrafficSpec::new(TRAFFIC)
+        .open(&patterns)?
+        .read(&mut buffer)?
+        .context("no traffic")?;
+    let engine = engines()
+        .into_iter()
+        .find(|engine| engine.info().name == ENGINE)
+        .context("no such engine")?;
+    let mut matcher = engine
+        .setup(&engine.info().defaults(), None)?
+        .compile(&patterns)?;
+    let mut pass = || {
+        let mut sink = Sink::new();
+        matcher.scan(filled.segment(&buffer), &mut sink)?;
+        matcher
+            .finish(&mut sink)
+            .map(|_| std::hint::black_box(sink.answer()))
+    };
+    pass()?;
+    let (start, mut passes) = (Instant::now(), 0.0);
+    while start.elapsed().as_secs_f64() < WINDOW_S {
+        pass()?;
+        passes += 1.0;
+    }
+    Ok(start.elapsed().as_secs_f64() * 1e3 / passes)
+}
