@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
 use wattmatch_results::Status;
 
@@ -50,7 +50,14 @@ impl Worker {
 
     /// As [`Self::request`], for a question whose failure ends the run.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
-        Ok(self.request(request, None)??)
+        match self.request(request, None)? {
+            Err(Failure::Trial(_, reason)) => {
+                bail!(
+                    "cannot prepare the run: {reason} (under qemu-user, set WATTMATCH_EMULATOR to the emulator's command)"
+                )
+            }
+            reply => Ok(reply?),
+        }
     }
 
     /// The worker's reply. If it dies or overruns `timeout`, that is the trial's failure.
@@ -105,15 +112,7 @@ impl Worker {
 impl Process {
     fn start(job: &str, memory: u64) -> anyhow::Result<Self> {
         let log = tempfile::tempfile()?;
-        // Unlike the program's path, this link survives a rebuild during a long run. An emulator
-        // such as qemu-user makes only the path work.
-        let path = std::env::current_exe()?;
-        let program = if path.exists() {
-            path
-        } else {
-            "/proc/self/exe".into()
-        };
-        let mut child = Command::new(program)
+        let mut child = this_program()?
             .args(["worker", job, &memory.to_string()])
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
@@ -170,6 +169,21 @@ impl Process {
             }
         }
     }
+}
+
+/// This program, behind the emulator that `WATTMATCH_EMULATOR` names, if any.
+fn this_program() -> anyhow::Result<Command> {
+    let words = shlex::split(&std::env::var("WATTMATCH_EMULATOR").unwrap_or_default());
+    let words = words.context("WATTMATCH_EMULATOR has an unclosed quote")?;
+    let Some((emulator, options)) = words.split_first() else {
+        // Unlike the program's path, this link still names the same build after a rebuild.
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0("wattmatch");
+        return Ok(command);
+    };
+    let mut command = Command::new(emulator);
+    command.args(options).arg(std::env::current_exe()?);
+    Ok(command)
 }
 
 impl Drop for Process {

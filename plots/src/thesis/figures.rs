@@ -189,28 +189,21 @@ fn traces(study: &Study, stage: &str, cases: &[Case]) -> Result<Vec<Trace>, Erro
             }
         }
     }
-    let trace = |((phases, window), mut rails): (
-        (IndexMap<_, _>, Option<std::ops::RangeInclusive<f64>>),
-        IndexMap<String, Vec<_>>,
-    )| {
+    let mut traces = Vec::new();
+    for ((phases, window), mut rails) in phases.into_iter().zip(windows).zip(rails) {
         let zero = window.map_or(0.0, |window| *window.start());
         rails.sort_keys();
         let mut rails = Vec::from_iter(rails);
         rails.extend(total(study, &rails));
-        let phase = |(phase, (start, end)): (wattmatch_results::Phase, (f64, f64))| {
-            (phase.to_string(), start - zero, end - zero)
-        };
-        Trace {
+        let phases = phases
+            .into_iter()
+            .map(|(phase, (start, end))| (phase.to_string(), start - zero, end - zero));
+        traces.push(Trace {
             rails,
-            phases: phases.into_iter().map(phase).collect(),
-        }
-    };
-    Ok(phases
-        .into_iter()
-        .zip(windows)
-        .zip(rails)
-        .map(trace)
-        .collect())
+            phases: phases.collect(),
+        });
+    }
+    Ok(traces)
 }
 
 /// The sum of each rail's latest reading, where several rails make up the total.

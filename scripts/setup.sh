@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: finds what is missing, and installs it where it can.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/sbin:/usr/sbin"
+
+say() { printf '%s\n' "$*" >&2; }
+has() { command -v "$1" >/dev/null; }
+has_library() { ldconfig -p | grep -F "$1 " >/dev/null; }
+
+# Installs Debian or Ubuntu packages. Fails where it cannot.
+install_packages() {
+    local sudo=()
+    has apt-get || return 1
+    if [ "$(id -u)" != 0 ]; then
+        has sudo || return 1
+        sudo=(sudo)
+        # With nobody to type a password, sudo must not wait for one.
+        [ -t 0 ] || sudo+=(-n)
+    fi
+    say "Installing $*${sudo:+ (with sudo)}"
+    # One dead source makes the update fail, while the others may still serve.
+    "${sudo[@]}" apt-get update -qq >&2 || true
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Installs those of the named packages that are not there yet.
+need_packages() {
+    local package missing=()
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    done
+    [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
+}
+
+can_link_opencl() {
+    echo 'int main(void) { return 0; }' | cc -x c - -lOpenCL -o /dev/null 2>/dev/null
+}
+
+has_opencl_platform() {
+    compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null
+}
+
+# A GPU with no platform needs its vendor's ICD file. PoCL would only hide that.
+has_gpu() {
+    compgen -G '/dev/mali[0-9]*' >/dev/null || compgen -G '/dev/nvidia[0-9]*' >/dev/null ||
+        compgen -G '/dev/dri/renderD*' >/dev/null
+}
+
+# Gets the machine ready to build, and sets `features` to cargo's flags for it.
+set_up() {
+    if ! has cargo; then
+        say "wattmatch needs Rust 1.95 or later. Install it from https://rustup.rs and run this again."
+        exit 1
+    fi
+    if ! has cc && ! install_packages gcc libc6-dev; then
+        say "wattmatch needs a C compiler to link with. Install gcc and run this again."
+        exit 1
+    fi
+    local wanted=()
+    can_link_opencl || wanted+=(ocl-icd-opencl-dev)
+    has_opencl_platform || has_gpu || wanted+=(pocl-opencl-icd)
+    if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
+        say "Could not install ${wanted[*]}."
+    fi
+    features=()
+    if ! can_link_opencl; then
+        say "There is no OpenCL library to link with, so this build has the CPU engines only."
+        # shellcheck disable=SC2034 # read by the scripts that source this one
+        features=(--no-default-features --features 'wattmatch/print,wattmatch/fetch')
+    elif ! has_opencl_platform && has_gpu; then
+        say "There is a GPU but no OpenCL platform; 'wattmatch doctor' says how to register its driver."
+    fi
+}

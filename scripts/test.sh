@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Installs what the tests need and runs them. Arguments go to `cargo test`.
+# A test whose tool or data is missing says so and skips; with CI set, it fails.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+set_up
+wanted=()
+if ! has_library libhs.so.5; then
+    case $(uname -m) in
+    x86_64) wanted+=(libhyperscan5) ;;
+    aarch64) wanted+=(libvectorscan5) ;;
+    esac
+fi
+has oclgrind || wanted+=(oclgrind)
+has pdflatex || wanted+=(texlive-latex-recommended)
+if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
+    say "Could not install ${wanted[*]}."
+fi
+if [ -n "${WATTMATCH_DATA-}" ]; then
+    # Cargo runs each package's tests from that package's folder.
+    WATTMATCH_DATA=$(cd "$WATTMATCH_DATA" && pwd)
+    export WATTMATCH_DATA
+fi
+cd "$root"
+exec cargo test --workspace "${features[@]}" "$@"
