@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: finds what is missing, and installs it where it can.
 
+# shellcheck disable=SC2034 # read by the scripts that source this one
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/sbin:/usr/sbin"
 

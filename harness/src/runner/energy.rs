@@ -11,25 +11,45 @@ use crate::job::{Mark, Timings};
 const STREAMED: &str =
     "the traffic does not fit in memory, and loading it cannot be told apart from matching it";
 
+/// Idle power is taken once two windows differ by less than this share, or after this many.
+const IDLE_SETTLED: f64 = 0.02;
+const IDLE_WINDOWS: usize = 5;
+
 /// Each rail's power with nothing running.
 #[derive(Clone, Debug, Default)]
 pub struct Idle(pub IndexMap<String, f64>);
 
 impl Idle {
+    /// Measures until two windows agree, since a GPU takes seconds to fall back after its last user.
     pub fn measure(sampler: &Sampler) -> anyhow::Result<Self> {
         let Some(resolution) = sampler.resolution() else {
             return Ok(Self::default());
         };
         interrupt::sleep(resolution.lag_s)?;
-        let start = now();
-        interrupt::sleep(resolution.window_s)?;
-        let end = now();
-        let rails = sampler.steady(start, end).rails.into_iter();
-        Ok(Self(
-            rails
-                .filter_map(|rail| Some((rail.rail, rail.joules.ok()?.0 / (end - start))))
-                .collect(),
-        ))
+        let mut idle = Self::default();
+        for _ in 0..IDLE_WINDOWS {
+            let start = now();
+            interrupt::sleep(resolution.window_s)?;
+            let end = now();
+            let rails = sampler.steady(start, end).rails.into_iter();
+            let latest = Self(
+                rails
+                    .filter_map(|rail| Some((rail.rail, rail.joules.ok()?.0 / (end - start))))
+                    .collect(),
+            );
+            let settled = (latest.sum_w() / idle.sum_w() - 1.0).abs() < IDLE_SETTLED;
+            if !latest.0.is_empty() {
+                idle = latest;
+            }
+            if settled {
+                break;
+            }
+        }
+        Ok(idle)
+    }
+
+    fn sum_w(&self) -> f64 {
+        self.0.values().sum()
     }
 
     /// The idle power of the rails in `energy`'s total, if each one's is known.

@@ -53,7 +53,7 @@ pub fn dry_run(
             }
         }
     }
-    for warning in &rig.warnings {
+    for warning in rig.warnings.iter().collect::<indexmap::IndexSet<_>>() {
         eprintln!("warning: {warning}");
     }
     writeln!(out, "{count} trials, {samples} samples")?;
