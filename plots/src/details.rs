@@ -1,6 +1,10 @@
 //! The tables of a report beyond time and energy.
 
-use wattmatch_results::{Cell, Coverage, Number, Run, Summary, Table, caveats, varying};
+use wattmatch_results::{
+    Cell, Coverage, Number, Run, Summary, Table, caveats, pareto_front, trial_table, varying,
+};
+
+use crate::charts::Metric;
 
 /// Each table's name and content. A table that does not apply has no rows.
 pub fn tables(run: &Run, all: &[&Summary]) -> Vec<(&'static str, Table)> {
@@ -58,6 +62,7 @@ pub fn tables(run: &Run, all: &[&Summary]) -> Vec<(&'static str, Table)> {
                 &figures,
             ),
         ),
+        ("pareto", pareto(run, all)),
         ("searches", searches(run, all)),
     ]
 }
@@ -104,6 +109,31 @@ fn table_of(run: &Run, caption: &str, rows: &[&Summary], metrics: &[(&str, &str)
     );
     table.notes.extend(caveats(&run.manifest, rows, energy));
     table
+}
+
+/// The trials on each front, which a chart has no room to name.
+fn pareto(run: &Run, all: &[&Summary]) -> Table {
+    let mut front = Vec::new();
+    for contest in all.chunk_by(|a, b| a.trial.contest() == b.trial.contest()) {
+        for (_, rows) in Metric("energy_j").comparable(contest) {
+            let mean =
+                |s: &Summary, metric| s.get(metric).map_or(f64::NAN, |estimate| estimate.mean);
+            let points: Vec<_> = rows
+                .iter()
+                .map(|s| (mean(s, "total_ms"), mean(s, "energy_j")))
+                .collect();
+            front.extend(
+                pareto_front(&points)
+                    .into_iter()
+                    .filter(|_| rows.len() > 1)
+                    .map(|index| rows[index]),
+            );
+        }
+    }
+    Table {
+        caption: "The Pareto front: trials that no other beats in both time and energy".into(),
+        ..trial_table(&run.manifest, &front)
+    }
 }
 
 fn searches(run: &Run, all: &[&Summary]) -> Table {

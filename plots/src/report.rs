@@ -20,6 +20,8 @@ pub struct ReportOptions {
     pub size: Size,
     /// Charts to draw besides the defaults and those of the run's experiment.
     pub charts: Vec<ChartSpec>,
+    /// The default charts take the `filter`, `order`, `labels`, `log` and `baseline` of this one.
+    pub defaults: ChartSpec,
 }
 
 /// Writes `summary.csv`, `tables/`, `plots/` and `report.html` from a run's records alone.
@@ -38,7 +40,7 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
         options.size,
         all.iter().map(|s| s.trial.engine.as_str()),
     )?;
-    let figures = figures(&run, &summaries, &options.charts, &mut warnings)?;
+    let figures = figures(&run, &summaries, options, &mut warnings)?;
 
     output.write(
         "summary.csv",
@@ -142,14 +144,14 @@ enum Origin {
     Options,
     /// A warning, since the run is over and its other results are still good.
     Experiment,
-    /// Nothing.
+    /// Nothing, unless it shows that a filter or baseline for the defaults matches no trial.
     Default,
 }
 
 fn figures(
     run: &Run,
     summaries: &[Summary],
-    asked: &[ChartSpec],
+    options: &ReportOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(Figure, Origin)>, Error> {
     let check = |spec: &ChartSpec| spec.check(&run.manifest.parameters, &run.manifest.figures);
@@ -167,8 +169,14 @@ fn figures(
             Err(cause) => warnings.push(format!("a chart in run.json is left out: {cause}")),
         }
     }
-    asked.iter().try_for_each(check).map_err(Error::Request)?;
-    let asked = asked
+    options
+        .charts
+        .iter()
+        .chain([&options.defaults])
+        .try_for_each(check)
+        .map_err(Error::Request)?;
+    let asked = options
+        .charts
         .iter()
         .filter(|spec| !planned.contains(spec))
         .map(|spec| (Origin::Options, spec));
@@ -179,7 +187,7 @@ fn figures(
     // A chart replaces the default one of the same name.
     let taken: IndexSet<_> = requests.iter().map(Request::stem).collect();
     requests.extend(
-        defaults(run, summaries)
+        defaults(run, summaries, &options.defaults)
             .into_iter()
             .filter(|request| !taken.contains(&request.stem())),
     );
@@ -188,12 +196,18 @@ fn figures(
     let recordings = Recordings::read(run, &requests)?;
     let mut figures = Vec::new();
     for (request, origin) in requests.iter().zip(origins) {
+        let vital = match request.stem().as_str() {
+            "throughput" => !options.defaults.filter.is_empty(),
+            "speedup" => options.defaults.baseline.is_some(),
+            _ => false,
+        };
         let drawn = request
             .figures(&recordings)
             .map_err(|cause| format!("cannot draw the chart `{}`: {cause}", request.stem()));
         match (drawn, origin) {
             (Ok(drawn), _) => figures.extend(drawn.into_iter().map(|figure| (figure, origin))),
             (Err(message), Origin::Options) => return Err(Error::Request(message)),
+            (Err(message), Origin::Default) if vital => return Err(Error::Request(message)),
             (Err(message), Origin::Experiment) => warnings.push(message),
             (Err(_), Origin::Default) => {}
         }

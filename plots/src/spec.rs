@@ -201,6 +201,19 @@ fn check_name(key: &str, name: &str, known: &[&str]) -> Result<(), String> {
 }
 
 impl ChartSpec {
+    /// The start of the names of the chart's files under `plots/`.
+    pub fn file_stem(&self) -> String {
+        let words = [
+            Some(self.kind.to_string()),
+            self.y.clone(),
+            self.x.clone(),
+            self.group.clone(),
+        ];
+        let from_axes =
+            || crate::charts::slug(&words.into_iter().flatten().collect::<Vec<_>>().join("-"));
+        self.name.clone().unwrap_or_else(from_axes)
+    }
+
     /// Checks the chart against a run's parameters and figures, before anything is measured.
     pub fn check(&self, parameters: &[String], figures: &[String]) -> Result<(), String> {
         let columns: Vec<_> = KEY_COLUMNS

@@ -3,12 +3,14 @@
 //! Data goes to standard output through `writeln!`, so that a closed pipe is an error and not a
 //! panic. Progress and warnings go to standard error. A [`Usage`] error exits with 2, any other with 1.
 
+mod compare;
 mod dataset;
 mod doctor;
 mod flags;
 mod init;
 mod list;
 mod measure;
+mod report;
 mod run;
 mod scan;
 mod search;
@@ -42,6 +44,10 @@ enum Command {
     Run(run::Args),
     /// Find an engine's best configuration
     Search(search::Args),
+    /// Make a run's tables, charts and page again, or draw other charts
+    Report(report::Args),
+    /// Set two runs side by side, trial by trial
+    Compare(compare::Args),
     /// List the matches of one engine
     Scan(scan::Args),
     /// Check the devices, sensors and sources of noise, and say how to mend each
@@ -65,6 +71,8 @@ pub fn main(registry: Registry) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args, &registry),
         Command::Search(args) => search::run(args, &registry),
+        Command::Report(args) => report::run(args),
+        Command::Compare(args) => compare::run(args),
         Command::Scan(args) => scan::run(args, &registry),
         Command::Doctor(args) => doctor::run(args, &registry),
         Command::Measure(args) => measure::run(args),

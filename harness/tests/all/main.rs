@@ -1,9 +1,11 @@
 //! The program, as its users run it.
 
+mod compare;
 mod dataset;
 mod doctor;
 mod energy;
 mod measure;
+mod report;
 mod resume;
 mod run;
 mod scan;

@@ -9,12 +9,22 @@ use crate::{ChartSpec, Kind};
 /// How many machines and data sets get their own parameter and Pareto charts.
 const MOST_CONTESTS: usize = 3;
 
-pub fn defaults<'a>(run: &'a Run, summaries: &'a [Summary]) -> Vec<Request<'a>> {
+/// The default charts, with the filter, order, labels, scale and baseline of `shared`.
+pub fn defaults<'a>(
+    run: &'a Run,
+    summaries: &'a [Summary],
+    shared: &ChartSpec,
+) -> Vec<Request<'a>> {
     let request = |kind, name: &str, y: Option<&str>| {
         let spec = ChartSpec {
             kind,
             name: Some(slug(name)),
             y: y.map(String::from),
+            filter: shared.filter.clone(),
+            order: shared.order.clone(),
+            labels: shared.labels.clone(),
+            log: shared.log,
+            baseline: shared.baseline.clone().filter(|_| kind == Kind::Speedup),
             ..ChartSpec::default()
         };
         Request::new(run, summaries, spec)
@@ -37,7 +47,7 @@ pub fn defaults<'a>(run: &'a Run, summaries: &'a [Summary]) -> Vec<Request<'a>> 
     let rows = largest(MOST_CONTESTS);
 
     let mut requests = vec![request(Kind::Bars, "energy", Some("energy_j"))];
-    if values(&all.rows, "engine").len() > 1 {
+    if values(&all.rows, "engine").len() > 1 || shared.baseline.is_some() {
         requests.push(request(Kind::Speedup, "speedup", None));
     }
     requests.push(within(MOST_CONTESTS, request(Kind::Pareto, "pareto", None)));

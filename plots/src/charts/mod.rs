@@ -106,18 +106,8 @@ impl<'a> Request<'a> {
         Ok(figures)
     }
 
-    /// The start of the names of the chart's files.
     pub fn stem(&self) -> String {
-        let spec = &self.spec;
-        let words = [
-            Some(spec.kind.to_string()),
-            spec.y.clone(),
-            spec.x.clone(),
-            spec.group.clone(),
-        ];
-        spec.name
-            .clone()
-            .unwrap_or_else(|| slug(&words.into_iter().flatten().collect::<Vec<_>>().join("-")))
+        self.spec.file_stem()
     }
 
     /// A figure with the caveats of the trials that it shows, and no panels yet.

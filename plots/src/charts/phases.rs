@@ -226,7 +226,7 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn traces(&self, recordings: &Recordings) -> Drawn {
-        let settings = settings(&self.rows);
+        let (settings, contests) = (settings(&self.rows), self.fastest());
         let figure = |s: &'a Summary| {
             let (repeat, trace) = recordings.of(s)?.trace.as_ref()?;
             trace
@@ -246,16 +246,20 @@ impl<'a> Request<'a> {
                 true,
                 &[],
             );
-            figure.name = format!("{}-{}", s.trial.engine, figure.name);
+            figure.name = if contests.len() > 1 {
+                format!("{}-{}", s.trial.engine, figure.name)
+            } else {
+                s.trial.engine.clone()
+            };
             figure
                 .panels
                 .push((s.trial.engine.clone(), Chart::Trace(trace)));
             Some(figure)
         };
-        Ok(self
-            .fastest()
-            .into_iter()
+        Ok(contests
+            .iter()
             .flatten()
+            .copied()
             .filter_map(figure)
             .collect())
     }

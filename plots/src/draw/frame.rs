@@ -168,9 +168,9 @@ pub fn x_axis(canvas: &mut Canvas, x: &Scale, axis: &Axis) {
     for (tick, label) in x.spaced(text::width) {
         let at = x.place(*tick);
         canvas.line([(at, y), (at, y + 2.0)], 0.5, INK);
-        canvas.text((at, y + 3.5 + EM / 2.0), Align::Centre, label, INK);
+        canvas.text((at, y + EM), Align::Centre, label, INK);
     }
-    canvas.height += 3.5 + LINE;
+    canvas.height += EM / 2.0 + LINE;
     x_title(canvas, x.span, titles(axis, x.log));
 }
 

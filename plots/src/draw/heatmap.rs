@@ -31,7 +31,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
     let left = title.len() as f64 * LINE + text::widest(labels.iter().flatten()) + 6.0;
     let right = canvas.width - colours.overhang();
     let width = (right - left) / columns as f64;
-    let top = canvas.height + (text::widest(&title) - height * rows as f64).max(2.0) / 2.0;
+    let height = height.max(text::widest(&title) / rows as f64);
+    let top = canvas.height + 1.0;
     let bottom = top + height * rows as f64;
     for (index, line) in title.iter().enumerate() {
         canvas.text(
@@ -96,10 +97,7 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
     );
 
     const BANDS: u32 = 48;
-    let top = canvas
-        .height
-        .max(top.midpoint(bottom) + text::widest(&title) / 2.0)
-        + 4.0;
+    let top = canvas.height + 4.0;
     for band in 0..BANDS {
         let share = f64::from(band) / f64::from(BANDS);
         canvas.rect(

@@ -8,6 +8,7 @@ mod canvas;
 mod frame;
 mod heatmap;
 mod lines;
+mod names;
 mod rows;
 mod scale;
 mod scatter;

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::Pen;
 use super::canvas::{Align, Canvas};
 use super::frame::{self, Key, MISSING};
+use super::names::Names;
 use super::scale::Scale;
 use super::style::{FAINT_INK, INK, RULE, Style};
 use super::text::{self, LINE};
@@ -36,12 +37,16 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
         .map(|(part, style)| (Key::Bar(*style), pen.label(part)));
     frame::legend(canvas, &keys.collect::<Vec<_>>());
 
-    let labels: Vec<_> = stack
-        .rows
-        .iter()
-        .map(|row| text::wrap(&pen.label(&row.label), canvas.width * 0.44, 4))
-        .collect();
-    let left = text::widest(labels.iter().flatten()).max(4.0) + 4.0;
+    let names = Names::new(
+        &stack
+            .rows
+            .iter()
+            .map(|row| pen.label(&row.label))
+            .collect::<Vec<_>>(),
+        canvas.width,
+    );
+    let left = names.width();
+    names.draw_headings(canvas);
     let totals = stack.rows.iter().filter_map(total);
     let axis = if stack.parts.is_empty() {
         stack.axis.clone()
@@ -81,7 +86,7 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
         None => Style::GREY,
     };
     let thickness = if stack.rows.len() <= 8 { 9.5 } else { 7.6 };
-    let mut rows = stack.rows.iter().zip(&labels);
+    let mut rows = stack.rows.iter().enumerate();
     for group in stack.rows.chunk_by(|a, b| a.group == b.group) {
         if !group[0].group.is_empty() {
             canvas.height += 2.0;
@@ -92,22 +97,16 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
         }
         let mut bars = Canvas::new(canvas.width);
         bars.height = 1.0;
-        for (row, label) in rows.by_ref().take(group.len()) {
+        for (index, row) in rows.by_ref().take(group.len()) {
             let lanes = if row.overlapped {
                 row.parts.iter().flatten().count() as f64 * LANE
             } else {
                 0.0
             };
             let thickness = lanes.max(thickness);
-            let pitch = (thickness + 2.8)
-                .max(label.len() as f64 * LINE + if label.len() > 1 { 2.5 } else { 0.0 });
+            let pitch = (thickness + 2.8).max(names.height(index));
             let y = bars.height + pitch / 2.0;
-            bars.lines(
-                (left - 3.0, y - label.len() as f64 * LINE / 2.0),
-                Align::Right,
-                label,
-                INK,
-            );
+            names.draw(&mut bars, index, (left, y));
             bars.height += pitch;
             let Some(total) = total(row) else {
                 bars.label((x.place(0.0) + 2.5, y), Align::Left, MISSING, FAINT_INK);

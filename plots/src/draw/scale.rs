@@ -11,6 +11,8 @@ pub struct Scale {
     pub low: f64,
     pub high: f64,
     pub log: bool,
+    /// Whether the ticks are round numbers, and not values from the data.
+    round: bool,
     pub ticks: Vec<(f64, String)>,
     /// The places of `low` and `high`.
     pub span: (f64, f64),
@@ -110,6 +112,7 @@ impl Scale {
             low,
             high,
             log: false,
+            round: true,
             ticks,
             span: (0.0, 1.0),
         }
@@ -151,6 +154,7 @@ impl Scale {
             low,
             high,
             log: true,
+            round: true,
             ticks,
             span: (0.0, 1.0),
         }
@@ -182,6 +186,7 @@ impl Scale {
             low,
             high,
             log,
+            round: false,
             ticks,
             span: (0.0, 1.0),
         }
@@ -197,18 +202,23 @@ impl Scale {
         self.span.0 + share * (self.span.1 - self.span.0)
     }
 
-    /// Every second, third, ... tick, as far as needed for labels of this extent not to touch.
-    pub fn spaced(&self, extent: impl Fn(&str) -> f64) -> impl Iterator<Item = &(f64, String)> {
+    /// The ticks whose labels, of this extent, have room: every second, third, ... of round
+    /// ticks, and as many as fit of a parameter's values.
+    pub fn spaced(&self, extent: impl Fn(&str) -> f64) -> Vec<&(f64, String)> {
+        let clear = |a: &(f64, String), b: &(f64, String)| {
+            (self.place(b.0) - self.place(a.0)).abs() >= extent(&a.1).midpoint(extent(&b.1)) + 3.0
+        };
         let fits = |stride: &usize| {
             let ticks = self.ticks.iter().step_by(*stride);
-            ticks.clone().zip(ticks.skip(1)).all(|(a, b)| {
-                (self.place(b.0) - self.place(a.0)).abs()
-                    >= extent(&a.1).midpoint(extent(&b.1)) + 3.0
-            })
+            !self.round || ticks.clone().zip(ticks.skip(1)).all(|(a, b)| clear(a, b))
         };
-        self.ticks
+        let mut ticks: Vec<_> = self
+            .ticks
             .iter()
             .step_by((1..=self.ticks.len()).find(fits).unwrap_or(1))
+            .collect();
+        ticks.dedup_by(|next, kept| !clear(kept, next));
+        ticks
     }
 
     /// How far the last tick's label may stick out past the end.

@@ -88,7 +88,9 @@ pub fn wrap(text: &str, room: f64, most: usize) -> Vec<String> {
         let space = if next == ' ' {
             Some(limit)
         } else {
-            start.rfind(' ').filter(|at| *at * 2 > limit)
+            start
+                .rfind(' ')
+                .filter(|at| *at * 2 > limit || start[..*at].ends_with(','))
         };
         let other = || {
             start

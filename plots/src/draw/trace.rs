@@ -45,16 +45,17 @@ pub fn draw(canvas: &mut Canvas, trace: &Trace, pen: &Pen) {
     );
     x.span = (frame.left, frame.right);
     let mut names = Vec::new();
-    for (index, (name, start, end)) in trace.phases.iter().enumerate() {
+    let mut bands = BANDS.into_iter().cycle();
+    for (name, start, end) in &trace.phases {
         let (left, right) = (x.place(*start), x.place(*end));
-        let shade = if right - left < 1.0 {
-            RGBColor(0xc4, 0xc4, 0xc4)
-        } else {
-            BANDS[index % 2]
-        };
+        // A phase too short to see is a dark line, and does not take a turn of the shades.
+        let shade = (right - left >= 1.0)
+            .then(|| bands.next())
+            .flatten()
+            .unwrap_or(RGBColor(0xa8, 0xa8, 0xa8));
         canvas.rect(
-            (left, frame.top),
-            (right.max(left + 0.5), frame.bottom),
+            (left.min(right - 0.5), frame.top),
+            (right, frame.bottom),
             shade,
         );
         names.push((left.midpoint(right), pen.label(name)));

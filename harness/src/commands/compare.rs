@@ -1,0 +1,111 @@
+//! `wattmatch compare`
+
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use wattmatch_plots::{Error, report_comparison};
+use wattmatch_results::{Cell, Comparison, Run};
+
+use super::report::{PictureFlags, classify};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Trials are joined by job, engine, parameters and data, so the two runs may come from \
+different machines. Every ratio is B over A: above 1, B is slower or uses more energy."
+)]
+pub struct Args {
+    /// The run to compare against
+    a: PathBuf,
+    /// The other run
+    b: PathBuf,
+    /// Exit with 1 if a trial in B is more than PCT % slower, beyond noise, or no longer works
+    #[arg(long, value_name = "PCT", value_parser = percentage)]
+    fail_slower: Option<f64>,
+    /// The folder for the page, table and charts [default: B/compare]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    pictures: PictureFlags,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').trim().parse().ok();
+    number
+        .filter(|percent| (0.0..f64::INFINITY).contains(percent))
+        .ok_or("give a percentage of 0 or more, such as 5")
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (a, b) = (Run::open(&args.a)?, Run::open(&args.b)?);
+    for run in [&a, &b] {
+        run.warnings
+            .iter()
+            .for_each(|warning| eprintln!("warning: {}: {warning}", run.dir.display()));
+    }
+    let comparison = Comparison::of(&a, &b);
+    let remarks = [comparison.findings(), comparison.differences.clone()];
+    ensure!(
+        !comparison.pairs.is_empty(),
+        "no trial has a result in both runs; they need the same engine, parameters and data\n{}",
+        remarks.concat().join("\n")
+    );
+
+    let out = args.out.clone().unwrap_or_else(|| args.b.join("compare"));
+    match report_comparison(&comparison, &out, &args.pictures.format, args.pictures.size) {
+        Ok(warnings) => {
+            warnings
+                .iter()
+                .for_each(|warning| eprintln!("warning: {warning}"));
+            eprintln!("Page and charts: {}", out.join("compare.html").display());
+        }
+        // An archived run may well be read-only, and the figures are still wanted.
+        Err(error @ Error::Files(_)) if args.out.is_none() => {
+            eprintln!("warning: {error} with --out")
+        }
+        Err(error) => return Err(classify(error)),
+    }
+
+    let mut text = comparison.table().to_text();
+    for (heading, lines) in ["", "What differs:\n"]
+        .into_iter()
+        .zip(remarks)
+        .filter(|(_, lines)| !lines.is_empty())
+    {
+        text += &format!("\n{heading}{}\n", lines.join("\n"));
+    }
+    let printed = write!(stdout(), "{text}");
+    // The verdict comes before any closed pipe, which would otherwise pass for success.
+    if let Some(percent) = args.fail_slower {
+        gate(&comparison, percent)?;
+    }
+    printed?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn gate(comparison: &Comparison, percent: f64) -> anyhow::Result<()> {
+    ensure!(
+        comparison.pairs.iter().all(|pair| pair.same_data),
+        "--fail-slower cannot judge runs whose data differ; run both on the same data"
+    );
+    let columns = comparison.columns();
+    let slower = comparison
+        .pairs
+        .iter()
+        .filter(|pair| pair.is_slower(percent));
+    let slower = slower.map(|pair| {
+        format!(
+            "{}: {} times the time",
+            pair.a.trial.describe(&columns),
+            Cell::from(pair.time)
+        )
+    });
+    let faults: Vec<_> = slower.chain(comparison.broken.iter().cloned()).collect();
+    ensure!(
+        faults.is_empty(),
+        "B is more than {percent} % slower, or fails, in:\n  {}",
+        faults.join("\n  ")
+    );
+    Ok(())
+}

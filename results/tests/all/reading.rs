@@ -1,0 +1,119 @@
+use super::*;
+
+fn read(text: impl AsRef<[u8]>) -> Result<Vec<Sample>, Error> {
+    let folder = folder();
+    let path = folder.path().join("saved.csv");
+    std::fs::write(&path, text).unwrap();
+    read_samples(path)
+}
+
+const CLEAN: &str = "engine,overlap,chunk_mb,total_ms,energy_j\na,true,0.5,1234.5,2\na,true,0.5,1200,\nb,,10,7,0.25\n";
+
+#[test]
+fn a_lone_file_needs_few_columns() {
+    let samples = read(CLEAN).unwrap();
+    let keys: Vec<_> = samples
+        .iter()
+        .map(|s| {
+            (
+                &*s.trial.trial_id,
+                s.repeat,
+                s.status,
+                s.trial.parameters.len(),
+            )
+        })
+        .collect();
+    assert_eq!(
+        keys,
+        [
+            ("t1", 1, Status::Ok, 2),
+            ("t1", 2, Status::Ok, 2),
+            ("t2", 1, Status::Ok, 1)
+        ]
+    );
+    assert_eq!(
+        (samples[0].measured.total_ms, samples[1].measured.energy_j),
+        (Some(1234.5), None)
+    );
+    assert_eq!(summarize(&samples)[1].energy_j.unwrap().mean, 0.25);
+}
+
+#[test]
+fn other_spellings_give_the_same_samples() {
+    let german = CLEAN.replace(',', ";").replace('.', ",");
+    let utf16 = format!("\u{feff}{}", CLEAN.replace(',', "\t"));
+    let variants = [
+        CLEAN.trim_end().into(),
+        CLEAN.replace('\n', "\r"),
+        format!(
+            "\u{feff}{}",
+            CLEAN.replace('\n', "\r\n").replace("true", "TRUE")
+        ),
+        format!("Results of Monday,,,,\n\n{CLEAN},,,,\n"),
+        CLEAN.replace(',', " , ").replace("engine", "Engine"),
+        CLEAN
+            .replace("1234.5", "\"1,234.50\"")
+            .replace(",10,", ",10.0,")
+            .replace("1200,", "1.2E+03,NA"),
+        CLEAN
+            .lines()
+            .zip(["", "0", "1", "2"])
+            .map(|(line, index)| format!("{index},{line}\n"))
+            .collect(),
+        format!("sep=;\n{}", german.replace("1200", "1.200")),
+        german,
+    ];
+    let variants = variants
+        .map(String::into_bytes)
+        .into_iter()
+        .chain([utf16.encode_utf16().flat_map(u16::to_le_bytes).collect()]);
+    for variant in variants {
+        assert_eq!(
+            read(&variant).unwrap(),
+            read(CLEAN).unwrap(),
+            "{}",
+            String::from_utf8_lossy(&variant)
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_trusted_is_named() {
+    let cases: [(&[u8], &[&str]); 14] = [
+        (b"", &["no rows"]),
+        (b"name,total_ms\na,1\n", &["`engine`"]),
+        (b"engine,time\na,1\n", &["`total_ms`"]),
+        (b"engine,total_ms,total_ms\na,1,2\n", &["two columns"]),
+        (
+            b"engine,total_ms\na,1\na,12 ms\n",
+            &["line 3", "total_ms `12 ms`"],
+        ),
+        (b"engine,total_ms\na,-1\n", &["line 2", "negative"]),
+        (b"engine,total_ms\na,1,5\n", &["line 2", "3 cells"]),
+        (
+            b"engine;total_ms\na;1.234\n",
+            &["line 2", "thousands separator"],
+        ),
+        (
+            b"engine,total_ms,bytes\na,1,1.23457E+11\n",
+            &["bytes", "lost digits"],
+        ),
+        (b"engine,total_ms,cpus\na,1,4-Jul\n", &["cpus", "date"]),
+        (b"engine,total_ms\ngr\xf6\xdfe,1\n", &["line 2", "UTF-8"]),
+        (
+            b"trial_id,engine,total_ms\n1E+15,a,1\n1E+15,b,1\n",
+            &["line 3", "another configuration"],
+        ),
+        (
+            b"engine,repeat,total_ms\na,1,1\na,1,1\n",
+            &["line 3", "earlier line"],
+        ),
+        (
+            b"engine,status,total_ms\na,fine,1\n",
+            &["status `fine`", "unsupported"],
+        ),
+    ];
+    for (text, words) in cases {
+        refused(read(text), words);
+    }
+}
