@@ -172,7 +172,7 @@ fn verdict(rows: &[&Summary], measure: &Measure) -> Option<String> {
     };
     let quantity = if energy { "energy" } else { "speed" };
     Some(format!(
-        "{claim}: {} times the {quantity} of {}{interval}.{sureness}",
+        "{claim}: {} times{interval} the {quantity} of {}.{sureness}",
         number.value_text(),
         name(second)
     ))

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use crate::store::series::Rows;
 use crate::store::{self, json, samples};
 use crate::{Error, Manifest, PhaseRow, PowerRow, Sample, Search};
@@ -17,7 +19,7 @@ pub struct Run {
     pub samples: Vec<Sample>,
     /// `searches.json`.
     pub searches: Vec<Search>,
-    /// What was passed over in reading.
+    /// What was passed over in reading, or may be a slip.
     pub warnings: Vec<String>,
 }
 
@@ -36,17 +38,34 @@ impl Run {
             .ok_or_else(|| Error::refused(dir, format!("there is no run.json; {mend}")))?;
         let path = dir.join(store::SAMPLES);
         let stored = samples::read(&path, &manifest)?;
-        for sample in &stored.samples {
-            manifest.add_columns(sample.trial.parameters.keys(), []);
+        let listed = manifest.parameters.len();
+        let mut strangers = IndexSet::new();
+        for Sample { trial, .. } in &stored.samples {
+            manifest.add_columns(trial.parameters.keys(), []);
+            if manifest
+                .machines
+                .iter()
+                .all(|machine| machine.name != trial.machine)
+            {
+                strangers.insert(&trial.machine);
+            }
         }
-        let torn =
-            |line| format!("samples.csv, line {line}: the row was cut short and is left out");
+        let torn = stored
+            .torn_line
+            .map(|line| format!("samples.csv, line {line}: the row was cut short and is left out"));
+        let columns = manifest.parameters[listed..].iter().map(|name| {
+            format!("samples.csv: run.json does not list the column `{name}`, so it is read as a parameter")
+        });
+        let machines = strangers.into_iter().map(|name| {
+            format!("samples.csv: run.json has no machine `{name}`, so its rows are kept apart; mend the name if it is a slip")
+        });
+        let warnings = torn.into_iter().chain(columns).chain(machines).collect();
         Ok(Self {
             dir: dir.into(),
             manifest,
             samples: stored.samples,
             searches: json::read(&dir.join(store::SEARCHES))?.unwrap_or_default(),
-            warnings: stored.torn_line.map(torn).into_iter().collect(),
+            warnings,
         })
     }
 

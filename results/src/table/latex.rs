@@ -150,7 +150,7 @@ impl Table {
         let line_chars = if wide { PAGE_CHARS } else { COLUMN_CHARS };
         let notes = latex_text(&self.notes.join(" "));
         let room = PAGE_LINES
-            .saturating_sub((notes.len() + 2 * self.caption.len()) / line_chars)
+            .saturating_sub((notes.len() * 3 / 2 + 2 * self.caption.len()) / line_chars)
             .max(5);
         let mut pages = vec![String::new()];
         let mut used = 0;
@@ -198,13 +198,16 @@ impl Table {
             };
             out += &format!(
                 "\\begin{{{float}}}[tp]\n\\centering\n{caption}\n\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}\n\
-                 \\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n\
+                 \\sbox0{{\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n\
                  \\begin{{tabular}}{{@{{}}{spec}@{{}}}}\n\\toprule\n{headings} \\tabularnewline\n\\midrule\n\
-                 {rows}\\bottomrule\n\\end{{tabular}}}}\n"
+                 {rows}\\bottomrule\n\\end{{tabular}}}}}}\\usebox0\n"
             );
             if !notes.is_empty() {
-                out +=
-                    &format!("\\par\\smallskip\\parbox{{\\linewidth}}{{\\raggedright {notes}}}\n");
+                // Notes are as wide as the table, unless that would make them a tall strip.
+                let least = if wide { 0.6 } else { 1.0 };
+                out += &format!(
+                    "\\par\\smallskip\\parbox{{\\ifdim\\wd0<{least}\\linewidth {least}\\linewidth\\else\\wd0\\fi}}{{\\raggedright {notes}}}\n"
+                );
             }
             out += &format!("\\end{{{float}}}\n");
             // LaTeX can hold back only so many floats.

@@ -117,3 +117,22 @@ fn what_cannot_be_trusted_is_named() {
         refused(read(text), words);
     }
 }
+
+#[test]
+fn what_run_json_does_not_know_is_warned_of() {
+    let folder = folder();
+    let write = |name, text| std::fs::write(folder.path().join(name), text).unwrap();
+    write(
+        "run.json",
+        r#"{"format_version": 1, "machines": [{"name": "board"}]}"#,
+    );
+    write(
+        "samples.csv",
+        "machine,engine,total_ms,notes\nboard,a,1,hot\nBOARD,a,1,\n",
+    );
+    let warnings = Run::open(folder.path()).unwrap().warnings;
+    assert!(
+        matches!(&warnings[..], [a, b] if a.contains("`notes`") && b.contains("`BOARD`")),
+        "{warnings:?}"
+    );
+}
