@@ -95,7 +95,7 @@ pub fn choose_data(
                 }
             }
         };
-        (spec.select, spec.http_only) = (Some(Select::All), http_only);
+        (spec.select, spec.http_only) = (Some(Select::All), http_only && !spec.is_synthetic());
         experiment.patterns.push(PatternSpec {
             max_length: Some(MAX_LENGTH),
             case_sensitive: true,
