@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::beat::Beat;
 use crate::clock::{next_tick, now, until};
 use crate::conditions::{Gauges, History};
 use crate::sensors::Sensor;
@@ -35,6 +36,7 @@ pub(crate) struct RailLog {
     /// The last point that was exported, unless the next cannot be compared with it.
     exported: Option<Point>,
     gap_exported_at: f64,
+    beat: Beat,
 }
 
 impl Shared {
@@ -44,6 +46,7 @@ impl Shared {
             polled_at: f64::NEG_INFINITY,
             exported: None,
             gap_exported_at: f64::NEG_INFINITY,
+            beat: Beat::default(),
         });
         Self {
             log: Mutex::new(Log {
@@ -100,7 +103,7 @@ impl RailLog {
         self.exported = Some(point);
         self.gap_exported_at = f64::NEG_INFINITY;
         let watts = if timing.counter {
-            (point.value - last.value) / elapsed
+            (point.value - last.value) / self.beat.span(elapsed, timing)
         } else {
             point.value
         };
