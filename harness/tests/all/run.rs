@@ -221,3 +221,16 @@ fn an_experiment_as_windows_saves_it_is_the_same_experiment() {
         );
     }
 }
+
+#[test]
+fn the_published_schema_is_the_program_s() {
+    let published = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../docs/experiment.schema.json"
+    ))
+    .unwrap();
+    assert!(
+        Lab::new().ok("init --schema").stdout == published,
+        "run `wattmatch init --schema > docs/experiment.schema.json`"
+    );
+}
