@@ -22,3 +22,26 @@ pub use registry::Registry;
 pub use wattmatch_datasets as datasets;
 pub use wattmatch_engines as engines;
 pub use wattmatch_power as power;
+
+/// Takes any text as an experiment, as far as its plan.
+#[cfg(fuzzing)]
+pub fn fuzz_experiment(text: &str) {
+    use job::Job;
+    static HOST: std::sync::LazyLock<power::Host> =
+        std::sync::LazyLock::new(|| power::Host::probe(None));
+    let registry = Registry::builtin();
+    if let Ok(experiment) = experiment::parse(text, "fuzz.toml".as_ref(), &registry) {
+        experiment.identity();
+        let trials = plan::plan(
+            &experiment,
+            &registry.matching.engines(),
+            experiment.inputs().len(),
+            &HOST,
+        );
+        trials
+            .iter()
+            .flatten()
+            .take(4)
+            .for_each(|trial| drop(trial.cores()));
+    }
+}

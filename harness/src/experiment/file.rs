@@ -27,7 +27,7 @@ pub fn load(name: &str, registry: &Registry) -> anyhow::Result<Experiment> {
     parse(&wattmatch_datasets::read_text(path)?, path, registry)
 }
 
-fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Experiment> {
+pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Experiment> {
     let at = |offset: Option<usize>, message: &str| {
         let line = offset.map(|offset| {
             format!(
@@ -163,7 +163,7 @@ mod tests {
 
     #[test]
     fn values_mean_what_they_look_like() {
-        let typed = "engine = 'DFC_GPU'\nview = 'Raw'\nenergy = 'no'\nprecision = '2 %'\nmemory_limit = '1.5GB'\n\
+        let typed = "repeats = '5'\nengine = 'DFC_GPU'\nview = 'Raw'\nenergy = 'no'\nprecision = '2 %'\nmemory_limit = '1.5GB'\n\
                      [set]\nmap-memory = 'yes'\nMemory = ['Texture', 'texture']\nchunk_mb = ['25MB', '500kB']";
         let clean = "engines = ['dfc-gpu']\nview = 'raw'\nenergy = false\nprecision = 0.02\nmemory_limit = 1500000000\n\
                      [set]\nmap_memory = true\nmemory = 'texture'\nchunk_mb = [25, 0.5]";
@@ -229,6 +229,8 @@ mod tests {
             ),
             ("\n[[patterns]]\nsorce = 'x'", 3, "did you mean `source`?"),
             ("\n\nrepeats = 0", 3, "from 1 to"),
+            ("\nrepeats = 2.5", 2, "a whole number"),
+            ("pause_s = '1s'", 1, "a number with no unit"),
             ("pause_s = nan", 1, "from 0 to"),
             ("[set]\nworkgroup = []", 2, "has no values"),
             ("[search]\nobjective = 'enrgy'", 2, "did you mean `energy`?"),

@@ -115,6 +115,24 @@ pub fn word<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(
     parsed(input, str::parse).map(Some)
 }
 
+pub fn number<'de, D: Deserializer<'de>, T: FromStr>(input: D) -> Result<T, D::Error> {
+    let kind = if "0.5".parse::<T>().is_ok() {
+        "a number with no unit"
+    } else {
+        "a whole number, 0 or more"
+    };
+    parsed(input, |text| {
+        text.parse()
+            .map_err(|_| format!("expected {kind}, not `{text}`"))
+    })
+}
+
+pub fn optional_number<'de, D: Deserializer<'de>, T: FromStr>(
+    input: D,
+) -> Result<Option<T>, D::Error> {
+    number(input).map(Some)
+}
+
 pub fn size<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
     parsed(input, parse_size).map(Some)
 }

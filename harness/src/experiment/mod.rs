@@ -20,6 +20,8 @@ use crate::search::{Objective, Strategy};
 pub use builtin::{BUILTIN, TEMPLATE};
 pub use check::{canonical_settings, check_limits, find_engine, parameter_names};
 pub use file::load;
+#[cfg(fuzzing)]
+pub use file::parse;
 pub use lenient::{Values, parse_share};
 
 /// Values to sweep, by parameter name.
@@ -58,22 +60,29 @@ pub struct Experiment {
     #[schemars(with = "Option<lenient::Scalar>")]
     pub device: Option<String>,
     /// Samples of each trial; the least number if `precision` is set.
+    #[serde(deserialize_with = "lenient::number")]
     pub repeats: u32,
     /// Repeat until the 95 % interval is within this share of the mean, such as 0.02 or "2%".
     #[serde(deserialize_with = "lenient::share")]
     #[schemars(with = "Option<lenient::Scalar>")]
     pub precision: Option<f64>,
     /// With `precision`: stop repeating a trial after this many seconds of timed passes.
+    #[serde(deserialize_with = "lenient::number")]
     pub budget_s: f64,
     /// Untimed passes before each sample.
+    #[serde(deserialize_with = "lenient::number")]
     pub warmup: u32,
     /// The least seconds of timed passes in a sample. Sensors raise it to ten of their updates.
+    #[serde(deserialize_with = "lenient::number")]
     pub min_time_s: f64,
     /// Idle seconds around each phase, so that the sensors can tell short phases apart.
+    #[serde(deserialize_with = "lenient::number")]
     pub pause_s: f64,
     /// Wait for this temperature before each sample. Default: only on a board that throttles.
+    #[serde(deserialize_with = "lenient::optional_number")]
     pub cool_to_c: Option<f64>,
     /// The seconds that a sample may take beyond its pauses and window. Default: grows with the input.
+    #[serde(deserialize_with = "lenient::optional_number")]
     pub timeout_s: Option<f64>,
     /// The memory that the worker may use, such as "1.5GB". Default: what is available.
     #[serde(deserialize_with = "lenient::size")]
@@ -85,6 +94,7 @@ pub struct Experiment {
     /// External power meters.
     pub meters: Vec<Meter>,
     /// Seeds the order of trials and the random search.
+    #[serde(deserialize_with = "lenient::number")]
     pub seed: u64,
     /// How `wattmatch search` goes about it.
     pub search: SearchSettings,
@@ -119,6 +129,7 @@ pub struct SearchSettings {
     /// The parameters to search, in order. Default: all, in the engine's order.
     pub order: Vec<String>,
     /// The most configurations to try.
+    #[serde(deserialize_with = "lenient::optional_number")]
     pub budget: Option<usize>,
 }
 
