@@ -1,7 +1,8 @@
 //! Every CPU engine on one thread, side by side, through the same sink.
 //!
 //! With `WATTMATCH_DATA` set it takes the real pattern sets and traffic in that folder, and
-//! otherwise synthetic ones. A table of each engine's fastest pass follows criterion's output.
+//! otherwise synthetic ones. Each set also meets random bytes. A table of each engine's fastest
+//! pass follows criterion's output.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -14,6 +15,9 @@ use wattmatch_engines::matching::{Answer, Matcher, Sink, engines, reference};
 
 const REAL_SETS: [&str; 4] = ["snort-http", "et-http", "et-long", "et-all"];
 const BASELINE: &str = "aho-corasick";
+const RANDOM: &str = "synthetic:random,size=20MB";
+/// With thousands of patterns, one pass of it takes minutes.
+const LEFT_OUT: &str = "boyer-moore";
 
 /// MB/s by engine, then by pattern set.
 type Speeds = IndexMap<String, IndexMap<String, f64>>;
@@ -35,14 +39,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         .warm_up_time(Duration::from_millis(100))
         .measurement_time(Duration::from_millis(500))
         .configure_from_args();
-    let mut speeds = Speeds::new();
+    let mut tables = [("web", &*traffic), ("random", RANDOM)].map(|t| (t, Speeds::new()));
     for (name, path) in sets {
         let patterns = PatternSpec::new(path).load()?.set;
-        let bytes = load(&traffic, &patterns)?;
-        bench(&mut criterion, name, &patterns, &bytes, &mut speeds);
+        for ((kind, traffic), speeds) in &mut tables {
+            let bytes = load(traffic, &patterns)?;
+            bench(&mut criterion, [kind, name], &patterns, &bytes, speeds);
+        }
     }
     criterion.final_summary();
-    print_table(&speeds);
+    for ((kind, _), speeds) in &tables {
+        print_table(kind, speeds);
+    }
     Ok(())
 }
 
@@ -69,17 +77,20 @@ fn pass(matcher: &mut dyn Matcher, bytes: &[u8]) -> (Answer, Duration) {
 
 fn bench(
     criterion: &mut Criterion,
-    set: &str,
+    [traffic, set]: [&str; 2],
     patterns: &PatternSet,
     bytes: &[u8],
     speeds: &mut Speeds,
 ) {
     let (expected, _) = pass(reference(patterns).as_mut(), bytes);
-    let mut group = criterion.benchmark_group(set);
+    let mut group = criterion.benchmark_group(format!("{traffic}/{set}"));
     group.sampling_mode(SamplingMode::Flat);
     group.throughput(Throughput::BytesDecimal(bytes.len() as u64));
-    for engine in engines().iter().filter(|engine| !engine.info().uses_device) {
+    for engine in engines() {
         let info = engine.info();
+        if info.uses_device || info.name == LEFT_OUT {
+            continue;
+        }
         let compiler = engine.setup(&info.defaults(), None);
         let mut matcher = match compiler.and_then(|compiler| compiler.compile(patterns)) {
             Ok(matcher) => matcher,
@@ -102,7 +113,7 @@ fn bench(
     }
 }
 
-fn print_table(speeds: &Speeds) {
+fn print_table(traffic: &str, speeds: &Speeds) {
     let Some(baseline) = speeds.get(BASELINE) else {
         return;
     };
@@ -110,7 +121,8 @@ fn print_table(speeds: &Speeds) {
         (by_set.values().map(|speed| speed.ln()).sum::<f64>() / by_set.len() as f64).exp()
     };
     let sets: String = baseline.keys().map(|set| format!("{set:>12}")).collect();
-    println!("{:14}{sets}  geometric mean  times {BASELINE}", "MB/s");
+    let title = format!("{traffic}, MB/s");
+    println!("{title:14}{sets}  geometric mean  times {BASELINE}");
     for (engine, by_set) in speeds.iter().filter(|(_, s)| s.keys().eq(baseline.keys())) {
         let cells: String = by_set
             .values()

@@ -10,6 +10,8 @@ pub const HASH: u32 = 0x9E37_79B1;
 pub const HASH_STEP: u32 = 0x85EB_CA6A;
 
 const FILTERS: &str = include_str!("../cl/dfc_filters.cl");
+const TABLES: &str = include_str!("../cl/dfc_tables.cl");
+const VERIFY: &str = include_str!("../cl/dfc_verify.cl");
 const MATCH: &str = include_str!("../cl/dfc_match.cl");
 const FLAG: &str = include_str!("../cl/dfc_flag.cl");
 
@@ -33,10 +35,19 @@ pub struct Variant {
     pub vectorized: bool,
 }
 
+/// The kernel that only verifies.
+pub fn verify_kernel() -> Source {
+    let plain = Variant {
+        memory: Memory::Global,
+        vectorized: false,
+    };
+    plain.source("dfc_verify", &[LISTING, FILTERS, TABLES, VERIFY])
+}
+
 impl Variant {
     /// The kernel that filters and verifies.
     pub fn match_kernel(self) -> Source {
-        self.source("dfc_match", &[LISTING, FILTERS, MATCH])
+        self.source("dfc_match", &[LISTING, FILTERS, TABLES, MATCH])
     }
 
     /// The kernel that only filters.

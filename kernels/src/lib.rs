@@ -3,6 +3,7 @@
 //! All are OpenCL C 1.2 without extensions, for little-endian devices.
 
 pub mod dfc;
+pub mod pfac;
 
 /// The helpers of a kernel that lists matches, and the arguments that it starts with.
 pub const LISTING: &str = include_str!("../cl/listing.cl");

@@ -1,14 +1,16 @@
-//! The `aho-corasick` crate as a full DFA.
+//! The `aho-corasick` crate, as a full DFA or as one of its NFAs.
 //!
 //! The crate ignores case for all patterns or for none. A mixed set gets one automaton that
 //! ignores case, and a comparison after each match of a pattern that does not.
 
 use aho_corasick::automaton::Automaton;
 use aho_corasick::dfa::DFA;
-use aho_corasick::{Anchored, Input, MatchError, PatternID};
+use aho_corasick::nfa::{contiguous, noncontiguous};
+use aho_corasick::{Anchored, BuildError, Input, MatchError, PatternID};
 use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
-use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, pattern_bytes, threads_parameter};
+use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, launch};
+use super::{pattern_bytes, threads_parameter, trie_states};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 
 pub(super) struct AhoCorasick;
@@ -17,8 +19,15 @@ impl Engine for AhoCorasick {
     fn info(&self) -> EngineInfo {
         EngineInfo {
             name: "aho-corasick".into(),
-            summary: "Aho-Corasick as a full DFA, from the aho-corasick crate".into(),
-            parameters: vec![threads_parameter()],
+            summary: "Aho-Corasick, from the aho-corasick crate".into(),
+            parameters: vec![
+                launch::choice(
+                    "automaton",
+                    "a full table, or failure links in packed or in linked states",
+                    ["dfa", "nfa", "linked-nfa"],
+                ),
+                threads_parameter(),
+            ],
             uses_device: false,
             figures: vec!["table_bytes".into()],
         }
@@ -29,14 +38,25 @@ impl Engine for AhoCorasick {
         config: &Config,
         _device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
-        cpu_compiler(&self.info().complete(config)?, Dfa::new)
+        let config = &self.info().complete(config)?;
+        match config.text("automaton")? {
+            "dfa" => cpu_compiler(config, Compiled::<DFA>::of_all),
+            "nfa" => cpu_compiler(config, Compiled::<contiguous::NFA>::of_all),
+            _ => cpu_compiler(config, Compiled::<noncontiguous::NFA>::of_all),
+        }
     }
 
-    fn memory_needed(&self, _config: &Config, patterns: &PatternSet) -> u64 {
-        // A row of 256 four-byte transitions, the NFA that it is made from, and its match lists.
-        const STATE_BYTES: u64 = 1024 + 256;
-        let copies = pattern_bytes(patterns) + 64 * patterns.patterns().len() as u64;
-        (1 << 20) + trie_states(patterns) * STATE_BYTES + copies
+    fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
+        let all = patterns.patterns();
+        // An NFA's state with its match lists, and each row of 256 four-byte transitions.
+        let states = trie_states(all);
+        let rows = match config.text("automaton") {
+            // The NFAs have rows only within three bytes of the root, one of them twice.
+            Ok("nfa" | "linked-nfa") => 2 * states.min(4 * all.len() as u64),
+            _ => states,
+        };
+        let copies = pattern_bytes(patterns) + 64 * all.len() as u64;
+        (1 << 20) + states * 256 + rows * 1024 + copies
     }
 
     fn library(&self) -> Option<(String, String)> {
@@ -47,53 +67,75 @@ impl Engine for AhoCorasick {
 /// The crate does not tell its version, so Cargo.toml allows only this series.
 const CRATE_VERSION: &str = "1.1";
 
-/// The number of distinct prefixes. Folding case can only lower it.
-fn trie_states(patterns: &PatternSet) -> u64 {
-    let mut sorted: Vec<&[u8]> = patterns.patterns().iter().map(Pattern::bytes).collect();
-    sorted.sort_unstable();
-    let common = |pair: &[&[u8]]| {
-        let bytes = pair[0].iter().zip(pair[1]);
-        bytes.take_while(|(a, b)| a == b).count() as u64
-    };
-    pattern_bytes(patterns) - sorted.windows(2).map(common).sum::<u64>()
+/// One of the crate's automata.
+pub(super) trait Form: Automaton + Sized + Sync + 'static {
+    fn build(patterns: &[&[u8]], fold: bool) -> Result<Self, BuildError>;
 }
 
-struct Dfa {
-    dfa: DFA,
-    /// By id, the bytes that a match must be compared with; empty if it need not be.
-    exact: Vec<Box<[u8]>>,
+macro_rules! forms {
+    ($($form:ty),*) => {$(
+        impl Form for $form {
+            fn build(patterns: &[&[u8]], fold: bool) -> Result<Self, BuildError> {
+                Self::builder().ascii_case_insensitive(fold).build(patterns)
+            }
+        }
+    )*};
 }
 
-impl Dfa {
-    fn new(patterns: &PatternSet) -> Result<Self, EngineError> {
-        let patterns = patterns.patterns();
+forms!(DFA, contiguous::NFA, noncontiguous::NFA);
+
+pub(super) struct Compiled<A> {
+    automaton: A,
+    /// By the crate's number for a pattern: its id, and the bytes that a match must be compared
+    /// with, which are none if it need not be.
+    patterns: Vec<(u32, Box<[u8]>)>,
+}
+
+impl<A: Form> Compiled<A> {
+    fn of_all(patterns: &PatternSet) -> Result<Self, EngineError> {
+        Self::new(&(0..).zip(patterns.patterns()).collect::<Vec<_>>())
+    }
+
+    /// Takes patterns with their ids.
+    pub fn new(patterns: &[(u32, &Pattern)]) -> Result<Self, EngineError> {
         let has_letters = |p: &Pattern| p.bytes().iter().any(u8::is_ascii_alphabetic);
-        let fold = patterns.iter().any(|p| p.nocase() && has_letters(p));
-        let dfa = DFA::builder()
-            .ascii_case_insensitive(fold)
-            .build(patterns.iter().map(Pattern::bytes))
-            .map_err(|error| EngineError::Unsupported(format!("the DFA is too large: {error}")))?;
-        let exact = |p: &Pattern| match fold && !p.nocase() && has_letters(p) {
-            true => p.bytes().into(),
-            false => Box::default(),
+        let fold = patterns.iter().any(|(_, p)| p.nocase() && has_letters(p));
+        let bytes: Vec<_> = patterns.iter().map(|(_, p)| p.bytes()).collect();
+        let automaton = A::build(&bytes, fold).map_err(|error| {
+            EngineError::Unsupported(format!("the automaton is too large: {error}"))
+        })?;
+        let exact = |&(id, p): &(u32, &Pattern)| match fold && !p.nocase() && has_letters(p) {
+            true => (id, p.bytes().into()),
+            false => (id, Box::default()),
         };
-        let exact = patterns.iter().map(exact).collect();
-        Ok(Self { dfa, exact })
+        let patterns = patterns.iter().map(exact).collect();
+        Ok(Self {
+            automaton,
+            patterns,
+        })
+    }
+
+    pub fn bytes(&self) -> usize {
+        let exact = self.patterns.iter().map(|p| size_of_val(p) + p.1.len());
+        self.automaton.memory_usage() + exact.sum::<usize>()
     }
 
     #[inline(always)]
-    fn report(&self, id: PatternID, block: &[u8], end: usize, found: &mut Batch) {
-        let exact = &self.exact[id.as_usize()];
+    fn report(&self, number: PatternID, block: &[u8], end: usize, found: &mut Batch) {
+        let (id, exact) = &self.patterns[number.as_usize()];
         // Most are a few bytes long, for which a loop beats a call of memcmp.
         let text = &block[end - exact.len()..end];
         if text.iter().zip(exact).all(|(a, b)| a == b) {
-            found.push(id.as_u32(), end);
+            found.push(*id, end);
         }
     }
 
     /// The crate's iterator skips ahead with its prefilter, which only small sets have.
     fn iterate(&self, block: &[u8], found: &mut Batch) -> Result<(), MatchError> {
-        for hit in self.dfa.try_find_overlapping_iter(Input::new(block))? {
+        for hit in self
+            .automaton
+            .try_find_overlapping_iter(Input::new(block))?
+        {
             self.report(hit.pattern(), block, hit.end(), found);
         }
         Ok(())
@@ -101,12 +143,12 @@ impl Dfa {
 
     /// Stepping the automaton here spares the iterator's leaving its loop at every match.
     fn step(&self, block: &[u8], found: &mut Batch) -> Result<(), MatchError> {
-        let mut state = self.dfa.start_state(Anchored::No)?;
+        let mut state = self.automaton.start_state(Anchored::No)?;
         for (offset, &byte) in block.iter().enumerate() {
-            state = self.dfa.next_state(Anchored::No, state, byte);
-            if self.dfa.is_match(state) {
-                for index in 0..self.dfa.match_len(state) {
-                    let id = self.dfa.match_pattern(state, index);
+            state = self.automaton.next_state(Anchored::No, state, byte);
+            if self.automaton.is_match(state) {
+                for index in 0..self.automaton.match_len(state) {
+                    let id = self.automaton.match_pattern(state, index);
                     self.report(id, block, offset + 1, found);
                 }
             }
@@ -115,7 +157,7 @@ impl Dfa {
     }
 }
 
-impl Searcher for Dfa {
+impl<A: Form> Searcher for Compiled<A> {
     type Scratch = ();
 
     fn scratch(&self) -> Result<(), EngineError> {
@@ -123,7 +165,7 @@ impl Searcher for Dfa {
     }
 
     fn search(&self, (): &mut (), block: &[u8], found: &mut Batch) -> Result<(), EngineError> {
-        let result = match self.dfa.prefilter() {
+        let result = match self.automaton.prefilter() {
             Some(_) => self.iterate(block, found),
             None => self.step(block, found),
         };
@@ -131,8 +173,6 @@ impl Searcher for Dfa {
     }
 
     fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
-        let exact: usize = self.exact.iter().map(|e| size_of_val(e) + e.len()).sum();
-        let bytes = self.dfa.memory_usage() + exact;
-        vec![("table_bytes".into(), bytes as f64)]
+        vec![("table_bytes".into(), self.bytes() as f64)]
     }
 }

@@ -31,6 +31,13 @@ impl Launch {
         })
     }
 
+    /// For an engine without `granularity`, whose work-items each take one start.
+    pub fn one_each(config: &Config) -> Result<Self, EngineError> {
+        let mut config = config.clone();
+        config.set("granularity", Value::Integer(1));
+        Self::new(&config)
+    }
+
     pub fn slots(self) -> u64 {
         1 + u64::from(self.overlap)
     }
@@ -65,6 +72,17 @@ pub(super) fn parameter(
         default: candidates[0].clone(),
         candidates,
     }
+}
+
+/// A parameter that is one of `words`, and starts as the first.
+pub(super) fn choice<'a>(
+    name: &str,
+    help: &str,
+    words: impl IntoIterator<Item = &'a str>,
+) -> Parameter {
+    let words: Vec<String> = words.into_iter().map(String::from).collect();
+    let kind = Kind::Choice(words.clone());
+    parameter(name, help, kind, words.into_iter().map(Value::Text))
 }
 
 pub(super) fn map_memory() -> Parameter {

@@ -5,17 +5,20 @@
 
 mod aho_corasick;
 mod batch;
+mod boyer_moore;
 mod cpu;
 mod dfc;
+mod ffbf;
 #[cfg(feature = "opencl")]
 mod gpu;
 mod hyperscan;
 mod launch;
+mod pfac;
 mod reference;
 mod seam;
 mod sink;
 
-use wattmatch_datasets::{PatternSet, Segment};
+use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
 pub use batch::Batch;
 pub use cpu::{Searcher, cpu_compiler, threads_parameter};
@@ -30,8 +33,13 @@ pub fn engines() -> Vec<Box<dyn Engine>> {
         Box::new(dfc::DfcCpu),
         Box::new(dfc::DfcOnDevice::Gpu),
         Box::new(dfc::DfcOnDevice::Hetero),
+        Box::new(dfc::DfcSimd),
+        Box::new(dfc::DfcReversed),
         Box::new(aho_corasick::AhoCorasick),
         Box::new(hyperscan::Hyperscan),
+        Box::new(pfac::Pfac),
+        Box::new(ffbf::Ffbf),
+        Box::new(boyer_moore::BoyerMoore),
     ]
 }
 
@@ -99,4 +107,21 @@ pub trait Matcher {
 fn pattern_bytes(patterns: &PatternSet) -> u64 {
     let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u64);
     lengths.sum()
+}
+
+/// The number of distinct prefixes, which is the number of states in a trie, less its root.
+fn trie_states<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> u64 {
+    let mut sorted: Vec<&[u8]> = patterns.into_iter().map(Pattern::bytes).collect();
+    sorted.sort_unstable();
+    let before = [&[][..]].into_iter().chain(sorted.iter().copied());
+    let new = |(bytes, before): (&&[u8], &[u8])| {
+        let common = bytes.iter().zip(before).take_while(|(a, b)| a == b).count();
+        (bytes.len() - common) as u64
+    };
+    sorted.iter().zip(before).map(new).sum()
+}
+
+/// The bytes on which hit rates are taken.
+fn figure_sample(segment: Segment<'_>) -> &[u8] {
+    &segment.bytes[..segment.bytes.len().min(32_000_000)]
 }

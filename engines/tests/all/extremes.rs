@@ -97,6 +97,11 @@ fn figures_are_those_declared_and_tables_fit_the_estimate() {
                 "table_bytes" => assert!(50_000.0 < value && value < needed, "{subject}: {value}"),
                 "filter1_hit_rate" => assert_eq!(value, 0.0),
                 "filter2_hit_rate" | "filter3_hit_rate" => assert_eq!(value, 1.0 / 15.0),
+                "bloom_hit_rate" => assert_eq!(value, 1.0 / 15.0),
+                // Only the one pattern in the text, and few false alarms.
+                "patterns_fed_forward" => assert!((1.0..5.0).contains(&value), "{value}"),
+                // `/0.php?0` has just the window's eight bytes.
+                "short_patterns" => assert_eq!(value, 0.0),
                 _ => {}
             }
         }

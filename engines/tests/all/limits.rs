@@ -43,7 +43,7 @@ fn what_a_device_cannot_run_is_unsupported_with_the_reason() {
         ("chunk_mb=600", MALI_T628, "largest buffer is 522.190848 MB"),
         (
             "memory=local",
-            smaller(|l| l.local_bytes = 16 << 10),
+            smaller(|l| l.local_bytes = 512),
             "local memory",
         ),
         (
@@ -54,7 +54,7 @@ fn what_a_device_cannot_run_is_unsupported_with_the_reason() {
         (
             "memory=texture",
             smaller(|l| l.image_width = 256),
-            "512 pixels",
+            "pixels wide",
         ),
         (
             "chunk_mb=1kB",
@@ -141,7 +141,7 @@ fn the_thesiss_largest_run_fits_on_its_board() {
     let patterns = pattern_set((0..20_000).map(|n| (format!("{n:064}"), false)));
     for engine in engines()
         .iter()
-        .filter(|e| e.info().name.starts_with("dfc-"))
+        .filter(|e| ["dfc-cpu", "dfc-gpu", "dfc-hetero"].contains(&&*e.info().name))
     {
         let mut config = engine.info().defaults();
         if engine.info().uses_device {

@@ -58,7 +58,15 @@ fn every_engine_gives_the_expected_matches() {
         );
         for subject in Subject::all() {
             let subject = subject.with("map_memory=true granularity=40 overlap=true threads=2");
-            let found = answer(subject.try_compile(&patterns).unwrap(), &traffic);
+            // A pass for each of 16,000 patterns over all of it would take minutes.
+            let (traffic, expected) = match subject.engine.info().name.as_str() {
+                "boyer-moore" => (
+                    &traffic[..20_000],
+                    answer(reference(&patterns), &traffic[..20_000]),
+                ),
+                _ => (&traffic[..], expected),
+            };
+            let found = answer(subject.try_compile(&patterns).unwrap(), traffic);
             assert_eq!(found, expected, "{subject} on {name}");
         }
     }

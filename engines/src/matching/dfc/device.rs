@@ -6,7 +6,7 @@ use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::{self as kernels, FILTER_BYTES, Variant};
 
 use super::tables::load;
-use super::{Dfc, DfcOnDevice, MEMORIES, flag_bytes};
+use super::{Dfc, DfcOnDevice, chosen_memory, flag_bytes};
 use crate::matching::batch::{HitBuffer, hit_buffer};
 use crate::matching::gpu::{self, Chunk, GpuMatcher, Lane, ListingSlot, Slot};
 use crate::matching::launch::Launch;
@@ -20,10 +20,8 @@ pub(super) fn setup(
     device: Option<&DeviceInfo>,
 ) -> Result<Box<dyn Compiler>, EngineError> {
     let launch = Launch::new(config)?;
-    let memory = config.text("memory")?;
-    let memory = MEMORIES.iter().find(|(name, _)| *name == memory);
     let variant = Variant {
-        memory: memory.map_or(kernels::Memory::Global, |&(_, memory)| memory),
+        memory: chosen_memory(config)?,
         vectorized: config.bool("vectorized")?,
     };
     let device = gpu::open(device, launch)?;

@@ -4,17 +4,24 @@ mod cpu;
 #[cfg(feature = "opencl")]
 mod device;
 mod filters;
+mod reversed;
+mod sift;
+mod simd;
 mod tables;
 mod tree;
+#[cfg(feature = "opencl")]
+mod verify;
 
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::Memory;
 
 use super::launch::{self, Launch, MAX_LIST_BYTES};
-use super::{Compiler, Engine, cpu_compiler, pattern_bytes, threads_parameter};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};
+use super::{Compiler, Engine, cpu_compiler, figure_sample, pattern_bytes, threads_parameter};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 use filters::Filters;
-use tables::CompactTables;
+pub(super) use reversed::DfcReversed;
+pub(super) use simd::DfcSimd;
+pub(super) use tables::CompactTables;
 
 const FIGURES: [&str; 4] = [
     "table_bytes",
@@ -23,11 +30,19 @@ const FIGURES: [&str; 4] = [
     "filter3_hit_rate",
 ];
 
-const MEMORIES: [(&str, Memory); 3] = [
+pub(super) const MEMORIES: [(&str, Memory); 3] = [
     ("global", Memory::Global),
     ("local", Memory::Local),
     ("texture", Memory::Texture),
 ];
+
+/// The value of the `memory` parameter.
+#[cfg(feature = "opencl")]
+pub(super) fn chosen_memory(config: &Config) -> Result<Memory, EngineError> {
+    let word = config.text("memory")?;
+    let found = MEMORIES.iter().find(|(name, _)| *name == word);
+    Ok(found.map_or(Memory::Global, |&(_, memory)| memory))
+}
 
 /// A compiled pattern set, the same for all variants.
 struct Dfc {
@@ -37,13 +52,10 @@ struct Dfc {
 
 impl Dfc {
     fn new(patterns: &PatternSet) -> Result<Self, EngineError> {
-        if pattern_bytes(patterns) > i32::MAX as u64 {
-            let reason = "the patterns come to more than 2 GB; use fewer";
-            return Err(EngineError::Unsupported(reason.into()));
-        }
+        CompactTables::check_size(patterns)?;
         Ok(Self {
             filters: Filters::new(patterns),
-            tables: CompactTables::new(patterns),
+            tables: CompactTables::new((0..).zip(patterns.patterns())),
         })
     }
 
@@ -52,12 +64,14 @@ impl Dfc {
         (1 << 20) + 384 * patterns.patterns().len() as u64 + 2 * pattern_bytes(patterns)
     }
 
-    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
-        const SAMPLE_BYTES: usize = 32_000_000;
-        let sample = &segment.bytes[..segment.bytes.len().min(SAMPLE_BYTES)];
+    fn figure_values(&self, segment: Segment) -> Vec<f64> {
         let table_bytes = size_of::<Filters>() + self.tables.bytes();
-        let rates = self.filters.hit_rates(sample);
-        let values = [table_bytes as f64].into_iter().chain(rates);
+        let rates = self.filters.hit_rates(figure_sample(segment));
+        [table_bytes as f64].into_iter().chain(rates).collect()
+    }
+
+    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
+        let values = self.figure_values(segment);
         FIGURES.map(String::from).into_iter().zip(values).collect()
     }
 }
@@ -113,13 +127,8 @@ impl Engine for DfcOnDevice {
                 [10.0, 5.0, 20.0],
             ),
         };
-        let memories = MEMORIES.map(|(name, _)| name.to_owned());
-        let memory = launch::parameter(
-            "memory",
-            "where the device keeps the filters",
-            Kind::Choice(memories.to_vec()),
-            memories.map(Value::Text),
-        );
+        let memories = MEMORIES.map(|(name, _)| name);
+        let memory = launch::choice("memory", "where the device keeps the filters", memories);
         EngineInfo {
             name: name.into(),
             summary: summary.into(),

@@ -8,7 +8,8 @@ use wattmatch_kernels::dfc::{HASH, HASH_STEP};
 
 use super::filters::spellings;
 use super::tree;
-use crate::matching::Batch;
+use crate::EngineError;
+use crate::matching::{Batch, pattern_bytes};
 
 /// Patterns of at least this length are long.
 pub(super) const LONG_BYTES: usize = 4;
@@ -90,23 +91,33 @@ pub(super) fn load(bytes: &[u8], position: usize) -> u64 {
     }
 }
 
-pub(super) struct CompactTables {
+pub(in crate::matching) struct CompactTables {
     /// For each byte, the one-byte patterns that match it: one of each kind at most.
-    pub singles: Box<[[u32; 2]; 256]>,
+    singles: Box<[[u32; 2]; 256]>,
     /// Node 0 holds the patterns of 2 and 3 bytes, and node 1 the long ones.
-    pub nodes: Vec<Node>,
-    pub entries: Vec<Entry>,
+    nodes: Vec<Node>,
+    entries: Vec<Entry>,
     /// By id, where a pattern is in `text`, if it is longer than its head.
-    pub text_starts: Vec<u32>,
-    pub text: Vec<u8>,
+    text_starts: Vec<u32>,
+    text: Vec<u8>,
 }
 
 impl CompactTables {
-    pub fn new(patterns: &PatternSet) -> Self {
+    /// Fails unless offsets into the patterns' text fit.
+    pub fn check_size(patterns: &PatternSet) -> Result<(), EngineError> {
+        if pattern_bytes(patterns) > i32::MAX as u64 {
+            let reason = "the patterns come to more than 2 GB; use fewer";
+            return Err(EngineError::Unsupported(reason.into()));
+        }
+        Ok(())
+    }
+
+    /// Takes patterns with their ids, which must rise.
+    pub fn new<'a>(patterns: impl Iterator<Item = (u32, &'a Pattern)>) -> Self {
         let mut singles = Box::new([[NO_PATTERN; 2]; 256]);
         let mut roots = [Vec::new(), Vec::new()];
         let (mut text_starts, mut text) = (Vec::new(), Vec::new());
-        for (id, pattern) in (0..).zip(patterns.patterns()) {
+        for (id, pattern) in patterns {
             match pattern.bytes().len() {
                 1 => {
                     for byte in spellings(pattern, 0) {
@@ -115,7 +126,7 @@ impl CompactTables {
                 }
                 length => roots[usize::from(length >= LONG_BYTES)].push((id, pattern)),
             }
-            text_starts.push(text.len() as u32);
+            text_starts.resize(id as usize + 1, text.len() as u32);
             if pattern.bytes().len() > HEAD_BYTES {
                 text.extend(pattern.bytes());
             }

@@ -22,6 +22,8 @@ pub(in crate::matching) struct ListingSlot {
     kernel: Rc<Kernel>,
     /// The kernel's arguments after the common ones.
     tables: Rc<[Memory]>,
+    /// The last argument, for a kernel that takes more than bytes from each chunk.
+    pub extra: Option<Buffer>,
     granularity: usize,
     packet_ends: Buffer,
     hits: Buffer,
@@ -45,6 +47,7 @@ impl ListingSlot {
         Ok(Self {
             kernel,
             tables,
+            extra: None,
             granularity: launch.granularity,
             packet_ends: Buffer::new(device, Access::Read, launch.map_memory)?,
             hits,
@@ -96,7 +99,8 @@ impl ListingSlot {
         ];
         let tables = self.tables.iter().map(Argument::Memory);
         let items = part.len().div_ceil(self.granularity);
-        let arguments = common.into_iter().chain(tables);
+        let extra = self.extra.iter().map(Argument::Buffer);
+        let arguments = common.into_iter().chain(tables).chain(extra);
         lane.queue.launch(&self.kernel, arguments, items)
     }
 

@@ -2,6 +2,8 @@
 
 mod listing;
 
+use std::time::Duration;
+
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::INPUT_PADDING;
 
@@ -71,6 +73,11 @@ pub(super) trait Slot {
         chunk: Chunk,
         sink: &mut Sink,
     ) -> Result<(), EngineError>;
+
+    /// The host's work since the last call that its queue has not timed.
+    fn take_cpu_time(&mut self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 type Figures = Box<dyn Fn(Segment) -> Vec<(String, f64)>>;
@@ -157,11 +164,14 @@ impl<S: Slot> Matcher for GpuMatcher<S> {
 
     fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
         self.history.clear();
-        let mut times = Times::default();
-        for (lane, _) in &mut self.slots {
+        let (mut times, mut cpu) = (Times::default(), Duration::ZERO);
+        for (lane, slot) in &mut self.slots {
             times += lane.queue.take_times();
+            cpu += slot.take_cpu_time();
         }
-        Ok(times.breakdown(self.launch.overlap))
+        let mut parts = times.breakdown(self.launch.overlap);
+        parts.cpu = parts.cpu.map(|queued| queued + cpu);
+        Ok(parts)
     }
 
     fn figures(&mut self, segment: Segment) -> Vec<(String, f64)> {
