@@ -56,6 +56,17 @@ impl<'a> Batch<'a> {
         self.len += usize::from(matched);
     }
 
+    /// Reports many matches at once. Their ends are offsets in the block being searched.
+    pub fn extend(&mut self, hits: &[Hit]) {
+        if self.across.is_none() {
+            let base = self.base + u64::from(self.block_start);
+            return self.sink.deliver(base, hits);
+        }
+        for hit in hits {
+            self.push(hit.id, hit.end as usize);
+        }
+    }
+
     #[cold]
     fn flush(&mut self) {
         let mut kept = std::mem::take(&mut self.len);

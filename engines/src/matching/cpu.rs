@@ -30,6 +30,24 @@ pub trait Searcher: Sync + 'static {
         found: &mut Batch,
     ) -> Result<(), EngineError>;
 
+    /// Searches packets that lie back to back in `bytes`: the first starts at `start`, and each
+    /// stops at its entry in `ends`. An engine that replaces this reports offsets in `bytes`.
+    fn search_packets(
+        &self,
+        scratch: &mut Self::Scratch,
+        bytes: &[u8],
+        mut start: usize,
+        ends: &[u32],
+        found: &mut Batch,
+    ) -> Result<(), EngineError> {
+        for end in ends.iter().map(|&end| end as usize) {
+            found.start_block(start);
+            self.search(scratch, &bytes[start..end], found)?;
+            start = end;
+        }
+        Ok(())
+    }
+
     /// See [`Matcher::figures`].
     fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
         Vec::new()
@@ -157,23 +175,18 @@ impl<S: Searcher> Worker<S> {
         piece: Range<usize>,
         sink: &mut Sink,
     ) -> Result<(), EngineError> {
-        let mut search = |block: Range<usize>, found: &mut Batch| {
-            found.start_block(block.start);
-            let block = &segment.bytes[block];
-            shared.searcher.search(&mut self.scratch, block, found)
-        };
+        let (searcher, scratch) = (&shared.searcher, &mut self.scratch);
         let mut found = Batch::new(&mut self.hits, sink, segment.base);
         let Some(ends) = segment.packet_ends else {
-            search(piece.clone(), &mut found)?;
+            found.start_block(piece.start);
+            searcher.search(scratch, &segment.bytes[piece.clone()], &mut found)?;
             drop(found);
             return self.scan_seam(shared, segment, piece, sink);
         };
         let ended_by = |offset| ends.partition_point(|&end| end as usize <= offset);
-        for packet in ended_by(piece.start)..ended_by(piece.end) {
-            let start = packet.checked_sub(1).map_or(0, |previous| ends[previous]);
-            search(start as usize..ends[packet] as usize, &mut found)?;
-        }
-        Ok(())
+        let (earlier, own) = ends[..ended_by(piece.end)].split_at(ended_by(piece.start));
+        let start = earlier.last().map_or(0, |&end| end as usize);
+        searcher.search_packets(scratch, segment.bytes, start, own, &mut found)
     }
 
     /// Finds the matches that start before `piece` and end in it, in a copy of the bytes around.

@@ -16,6 +16,7 @@ mod launch;
 mod pfac;
 mod reference;
 mod seam;
+mod sieve_cpu;
 mod sink;
 
 use wattmatch_datasets::{Pattern, PatternSet, Segment};
@@ -40,6 +41,7 @@ pub fn engines() -> Vec<Box<dyn Engine>> {
         Box::new(pfac::Pfac),
         Box::new(ffbf::Ffbf),
         Box::new(boyer_moore::BoyerMoore),
+        Box::new(sieve_cpu::SieveCpu),
     ]
 }
 

@@ -113,6 +113,10 @@ impl Subject {
         for parameter in self.engine.info().parameters {
             let values = match parameter.kind {
                 Kind::Bool => vec!["false".into(), "true".into()],
+                // No processor has every instruction set; the candidates are those of this one.
+                _ if parameter.name == "simd" => {
+                    parameter.candidates.iter().map(|v| v.to_string()).collect()
+                }
                 Kind::Choice(choices) => choices,
                 _ => continue,
             };

@@ -1,0 +1,246 @@
+//! Verification: from candidate positions to matches.
+//!
+//! Whether a candidate passes a test is close to a coin's toss. So each test is a loop over a list
+//! that stores every item in the next list and advances only past those that passed.
+
+use super::literals::{FOLD, Literal, Literals};
+use super::scan::Lists;
+use super::simd::{Simd, index_shift};
+use super::stretch::{MARGIN, STRETCH, Stretch, View, word};
+use crate::matching::Hit;
+
+/// The most probes that a stretch may take, and so the most matches that it may give.
+pub const MAX_PROBES: usize = 32 * STRETCH;
+/// The most bytes that it may compare in full.
+const MAX_COMPARED: usize = 512 * STRETCH;
+
+/// A position and the probe to try there.
+#[derive(Clone, Copy, Default)]
+pub struct Task(u64);
+
+impl Task {
+    #[inline(always)]
+    fn new(position: u16, probe: u32) -> Self {
+        Self(u64::from(position) << 32 | u64::from(probe))
+    }
+
+    #[inline(always)]
+    fn position(self) -> usize {
+        (self.0 >> 32) as usize % STRETCH
+    }
+
+    #[inline(always)]
+    fn probe(self) -> usize {
+        self.0 as u32 as usize
+    }
+
+    #[inline(always)]
+    fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// Up to eight bytes of a literal.
+#[derive(Clone, Copy, Default)]
+struct Probe {
+    value: u64,
+    /// Clear past the literal's end, and in the case bit of letters that may have either case.
+    mask: u64,
+    /// The pattern's id if the probe is all of it, or else the literal's index.
+    target: u32,
+    /// From the anchor to the literal's end.
+    tail: u16,
+    /// From the anchor to these bytes, plus [`MARGIN`].
+    offset: u8,
+    flags: u8,
+}
+
+impl Probe {
+    /// The next probe is in the same bucket.
+    const MORE: u8 = 1;
+    /// The literal has bytes that the probe does not cover.
+    const PARTIAL: u8 = 2;
+
+    fn new(literals: &Literals, index: usize) -> Self {
+        let literal = &literals.list[index];
+        let (mut value, mut mask) = ([0; 8], [0; 8]);
+        let bytes = &literals.bytes(literal)[literal.probe.into()..];
+        for (n, byte) in bytes.iter().take(8).enumerate() {
+            let caseless = literal.nocase && byte.is_ascii_alphabetic();
+            mask[n] = if caseless { FOLD as u8 } else { u8::MAX };
+            value[n] = byte & mask[n];
+        }
+        let partial = literal.len > 8;
+        Self {
+            value: u64::from_le_bytes(value),
+            mask: u64::from_le_bytes(mask),
+            target: if partial { index as u32 } else { literal.id },
+            tail: literal.len - literal.anchor,
+            offset: (MARGIN + usize::from(literal.probe) - usize::from(literal.anchor)) as u8,
+            flags: if partial { Self::PARTIAL } else { 0 },
+        }
+    }
+}
+
+/// A hash table from keys to runs of probes.
+pub struct Buckets {
+    /// Keeps the bytes of a key, folded.
+    key_mask: u32,
+    /// The index of a bucket's first probe; 0 if it has none.
+    slots: Vec<u32>,
+    probes: Vec<Probe>,
+}
+
+#[inline(always)]
+fn slot(key: u32, shift: u32) -> usize {
+    (key.wrapping_mul(0x2C1B_3C6D) >> shift) as usize
+}
+
+impl Buckets {
+    pub fn new(literals: &Literals) -> Self {
+        let count = literals.list.len();
+        let mut slots = vec![0; (4 * count).clamp(1 << 10, 1 << 22).next_power_of_two()];
+        let shift = index_shift(slots.len());
+        let slot_of = |literal: &Literal| slot(literals.key(literal), shift);
+        let mut order: Vec<_> = literals.list.iter().map(slot_of).zip(0..).collect();
+        order.sort_unstable();
+        let mut probes = Vec::with_capacity(count + 1);
+        probes.push(Probe::default());
+        for bucket in order.chunk_by(|a, b| a.0 == b.0) {
+            let first = probes.len();
+            slots[bucket[0].0] = first as u32;
+            probes.extend(bucket.iter().map(|&(_, index)| Probe::new(literals, index)));
+            for probe in &mut probes[first..first + bucket.len() - 1] {
+                probe.flags |= Probe::MORE;
+            }
+        }
+        Self {
+            key_mask: FOLD >> (32 - 8 * literals.key_bytes),
+            slots,
+            probes,
+        }
+    }
+
+    /// Turns the first `candidates` positions into hits, and counts those.
+    ///
+    /// `None` if that is more work than a stretch is allowed.
+    pub fn verify<S: Simd>(
+        &self,
+        simd: S,
+        literals: &Literals,
+        stretch: &Stretch,
+        candidates: usize,
+        lists: &mut Lists,
+    ) -> Option<usize> {
+        let (positions, tasks) = (&lists.positions[..candidates], &mut *lists.tasks);
+        let tasks = simd.enter(
+            #[inline(always)]
+            || self.find(stretch.view, positions, tasks),
+        );
+        let mut is_cut = false;
+        for index in stretch.cuts() {
+            (lists.cuts[index], is_cut) = (u8::MAX, true);
+        }
+        let counts = match is_cut {
+            true => simd.enter(
+                #[inline(always)]
+                || self.probe::<true>(stretch, tasks, lists),
+            ),
+            false => simd.enter(
+                #[inline(always)]
+                || self.probe::<false>(stretch, tasks, lists),
+            ),
+        };
+        stretch.cuts().for_each(|index| lists.cuts[index] = 0);
+        let (hits, partial) = counts?;
+        let (partial, room) = (&lists.partial[..partial], &mut lists.hits[hits..]);
+        let confirmed = simd.enter(
+            #[inline(always)]
+            || confirm(simd, literals, stretch, partial, room),
+        );
+        Some(hits + confirmed?)
+    }
+
+    /// Makes a task of each position whose key has a bucket.
+    #[inline(always)]
+    fn find(&self, view: &View, positions: &[u16], tasks: &mut [Task; STRETCH]) -> usize {
+        let (slots, key_mask) = (&self.slots[..], self.key_mask);
+        let (shift, mut len) = (index_shift(slots.len()), 0);
+        for &position in positions {
+            let key = word(view, MARGIN + usize::from(position) % STRETCH) as u32 & key_mask;
+            let probe = slots[slot(key, shift)];
+            tasks[len % STRETCH] = Task::new(position, probe);
+            len += usize::from(probe != 0);
+        }
+        len
+    }
+
+    /// Works through the buckets in rounds, one probe of each at a time. Counts the matches, and
+    /// the literals that matched in part. With `CUT`, a probe fails where it spans two packets.
+    #[inline(always)]
+    fn probe<const CUT: bool>(
+        &self,
+        stretch: &Stretch,
+        mut left: usize,
+        lists: &mut Lists,
+    ) -> Option<(usize, usize)> {
+        let (view, start, probes) = (stretch.view, stretch.start as u32, &self.probes[..]);
+        let (tasks, cuts) = (&mut *lists.tasks, &*lists.cuts);
+        let (hits, partial) = (&mut *lists.hits, &mut *lists.partial);
+        let (mut hit_count, mut partial_count, mut allowed) = (0, 0, MAX_PROBES - 1);
+        while left > 0 {
+            allowed = allowed.checked_sub(left)?;
+            for index in 0..std::mem::take(&mut left).min(STRETCH) {
+                let task = tasks[index];
+                let probe = &probes[task.probe()];
+                let at = task.position() + usize::from(probe.offset);
+                let mut difference = word(view, at) & probe.mask ^ probe.value;
+                if CUT {
+                    difference |= word(cuts, at + 1) & probe.mask >> 8;
+                }
+                let hit = Hit {
+                    id: probe.target,
+                    end: start + task.position() as u32 + u32::from(probe.tail),
+                };
+                let (passed, flags) = (usize::from(difference == 0), usize::from(probe.flags));
+                hits[hit_count % MAX_PROBES] = hit;
+                partial[partial_count % MAX_PROBES] = hit;
+                tasks[left % STRETCH] = task.next();
+                hit_count += passed & !(flags / usize::from(Probe::PARTIAL));
+                partial_count += passed & (flags / usize::from(Probe::PARTIAL));
+                left += flags & usize::from(Probe::MORE);
+            }
+        }
+        Some((hit_count, partial_count))
+    }
+
+    pub fn table_bytes(&self) -> usize {
+        size_of_val(&self.slots[..]) + size_of_val(&self.probes[..])
+    }
+}
+
+/// Compares in full the literals whose probes passed, and counts those that it puts in `hits`.
+#[inline(always)]
+fn confirm<S: Simd>(
+    simd: S,
+    literals: &Literals,
+    stretch: &Stretch,
+    partial: &[Hit],
+    hits: &mut [Hit],
+) -> Option<usize> {
+    let (packets, mut len, mut allowed) = (stretch.packets, 0, MAX_COMPARED);
+    for &Hit { id: index, end } in partial {
+        let literal = &literals.list[index as usize];
+        let pattern = literals.bytes(literal);
+        allowed = allowed.checked_sub(pattern.len())?;
+        let range = (end as usize).wrapping_sub(pattern.len())..end as usize;
+        if let Some(text) = packets.bytes.get(range.clone()) {
+            hits[len] = Hit {
+                id: literal.id,
+                end,
+            };
+            len += usize::from(simd.same(text, pattern, literal.nocase) & packets.hold(range));
+        }
+    }
+    Some(len)
+}

@@ -1,0 +1,97 @@
+//! Guesses how common a few bytes are in traffic, from the patterns and from general frequencies.
+
+use wattmatch_datasets::Pattern;
+
+use super::literals::{FOLD, key};
+use super::simd::index_shift;
+use super::stretch::MARGIN;
+
+/// The rough share of `byte` in a mix of text, binary formats and compressed data.
+pub fn frequency(byte: u8) -> f32 {
+    let letter = |lower| match lower {
+        b'e' | b't' => 0.03,
+        b'a' | b'i' | b'o' | b'n' | b's' | b'r' | b'c' => 0.02,
+        b'l' | b'd' | b'p' | b'm' | b'h' | b'u' | b'g' | b'f' => 0.01,
+        b'b' | b'w' | b'v' | b'y' => 0.005,
+        _ => 0.002,
+    };
+    let structured = match byte {
+        0 | b' ' => 0.04,
+        b'a'..=b'z' => letter(byte),
+        b'A'..=b'Z' => 0.001 + letter(byte | 0x20) / 10.0,
+        b'0' | b'1' | b'.' | b'/' | b'"' | b'\n' => 0.01,
+        b'2'..=b'9' | b'=' | b'-' | b',' | b':' | b';' | b'\r' | b'\t' => 0.005,
+        b'<' | b'>' | b'(' | b')' | b'_' | b'%' | b'&' | 1 | 0xFF => 0.003,
+        _ => 0.0,
+    };
+    structured + 0.35 / 256.0
+}
+
+/// How often each key of four bytes occurs in the patterns. Rules are written about real traffic,
+/// so what many of them contain is common there too.
+pub struct Rarity {
+    /// By hash.
+    counts: Vec<u16>,
+    total: f32,
+    /// The frequency of each folded byte.
+    folded: [f32; 256],
+    /// For each window of the pattern at hand.
+    shares: Vec<f32>,
+}
+
+impl Rarity {
+    pub fn new<'a>(patterns: impl Iterator<Item = &'a Pattern> + Clone) -> Self {
+        let total: usize = patterns.clone().map(|p| p.bytes().len()).sum();
+        let both = |byte: u8| frequency(byte & FOLD as u8) + frequency(byte | !FOLD as u8);
+        let mut this = Self {
+            counts: vec![0; 4 * total.clamp(1 << 10, 1 << 20).next_power_of_two()],
+            total: total as f32,
+            folded: std::array::from_fn(|byte| both(byte as u8)),
+            shares: Vec::new(),
+        };
+        for window in patterns.flat_map(|pattern| pattern.bytes().array_windows()) {
+            let slot = this.slot(window);
+            this.counts[slot] = this.counts[slot].saturating_add(1);
+        }
+        this
+    }
+
+    fn slot(&self, window: &[u8; 4]) -> usize {
+        (key(window).wrapping_mul(0x9E37_79B1) >> index_shift(self.counts.len())) as usize
+    }
+
+    /// The share of positions in traffic at which `window` is expected.
+    fn share(&self, window: &[u8; 4]) -> f32 {
+        let by_bytes: f32 = window
+            .iter()
+            .map(|&b| self.folded[usize::from(b)])
+            .product();
+        let others = f32::from(self.counts[self.slot(window)] - 1);
+        by_bytes + 0.2 * others / self.total.max(1e5)
+    }
+
+    /// The offsets of the rarest four bytes of `pattern`, and of the eight that add most to them.
+    pub fn place(&mut self, pattern: &Pattern) -> (usize, usize) {
+        let mut shares = std::mem::take(&mut self.shares);
+        shares.clear();
+        shares.extend(pattern.bytes().array_windows().map(|w| self.share(w)));
+        let anchor = least(0..shares.len(), |offset| shares[offset]);
+        // A window that overlaps the anchor is likely to match wherever the anchor does.
+        for (offset, share) in shares.iter_mut().enumerate() {
+            *share = share.ln() * offset.abs_diff(anchor).min(4) as f32;
+        }
+        let probes = anchor.saturating_sub(MARGIN)..shares.len().saturating_sub(4);
+        let probe = least(probes.take(MARGIN + anchor.min(MARGIN)), |offset| {
+            shares[offset..offset + 5].iter().sum()
+        });
+        self.shares = shares;
+        (anchor, probe)
+    }
+}
+
+/// The first of `choices` with the least `cost`, or 0 if there is none.
+pub fn least(choices: impl Iterator<Item = usize>, cost: impl Fn(usize) -> f32) -> usize {
+    let costs = choices.map(|choice| (choice, cost(choice)));
+    let best = costs.min_by(|a, b| a.1.total_cmp(&b.1));
+    best.map_or(0, |(choice, _)| choice)
+}

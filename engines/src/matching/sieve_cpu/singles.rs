@@ -1,0 +1,62 @@
+//! Patterns of one byte, which need no verification.
+
+use wattmatch_datasets::PatternSet;
+
+use super::literals::spellings;
+use super::scan::Lists;
+use super::simd::Simd;
+use super::stretch::{MARGIN, STRETCH, Stretch};
+use crate::matching::Hit;
+
+/// At most one pattern for each byte.
+pub struct Singles<S: Simd> {
+    set: S::Set,
+    ids: [u32; 256],
+}
+
+impl<S: Simd> Singles<S> {
+    /// A letter may be a pattern both with and without `nocase`, which takes a second layer.
+    pub fn layers(simd: S, patterns: &PatternSet) -> Vec<Self> {
+        let mut layers: Vec<([bool; 256], [u32; 256])> = Vec::new();
+        for (id, pattern) in (0..).zip(patterns.patterns()) {
+            let &[byte] = pattern.bytes() else { continue };
+            for byte in spellings(byte, pattern.nocase()).map(usize::from) {
+                let taken = layers.iter().filter(|(members, _)| members[byte]).count();
+                if taken == layers.len() {
+                    layers.push(([false; 256], [0; 256]));
+                }
+                (layers[taken].0[byte], layers[taken].1[byte]) = (true, id);
+            }
+        }
+        let layer = |(members, ids)| Self {
+            set: simd.set(&members),
+            ids,
+        };
+        layers.into_iter().map(layer).collect()
+    }
+
+    /// The matches in `stretch`.
+    pub fn search<'a>(&self, simd: S, stretch: &Stretch, lists: &'a mut Lists) -> &'a [Hit] {
+        let (marks, positions, hits) = (&mut lists.marks, &mut *lists.positions, &mut *lists.hits);
+        simd.enter(
+            #[inline(always)]
+            || {
+                let set = self.set;
+                let any = stretch.mark(
+                    S::BYTES,
+                    marks,
+                    #[inline(always)]
+                    |text| simd.members(&set, simd.load(text)),
+                );
+                let len = if any { simd.list(marks, positions) } else { 0 };
+                let (view, first_end) = (stretch.view, stretch.start as u32 + 1);
+                for (hit, &position) in hits.iter_mut().zip(&positions[..len]) {
+                    let byte = view[MARGIN + usize::from(position) % STRETCH];
+                    hit.id = self.ids[usize::from(byte)];
+                    hit.end = first_end + u32::from(position);
+                }
+                &hits[..len]
+            },
+        )
+    }
+}
