@@ -3,6 +3,7 @@
 //! The crate's root holds what every job shares: parameters, devices and timings. Each job has a
 //! module with its traits and its engines.
 
+mod bandwidth;
 mod config;
 mod device;
 mod engine;
@@ -11,6 +12,7 @@ pub mod matching;
 mod opencl;
 mod parameter;
 
+pub use bandwidth::{Bandwidth, bandwidth};
 pub use config::{Config, Value};
 pub use device::{DeviceInfo, DeviceLimits, choose_device, devices, hidden_mali};
 pub use engine::{Breakdown, EngineError, EngineInfo, HostMemory};

@@ -4,6 +4,7 @@
 
 pub mod dfc;
 pub mod pfac;
+pub mod sieve;
 
 /// The helpers of a kernel that lists matches, and the arguments that it starts with.
 pub const LISTING: &str = include_str!("../cl/listing.cl");

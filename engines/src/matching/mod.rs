@@ -17,6 +17,7 @@ mod pfac;
 mod reference;
 mod seam;
 mod sieve_cpu;
+mod sieve_gpu;
 mod sink;
 
 use wattmatch_datasets::{Pattern, PatternSet, Segment};
@@ -42,6 +43,7 @@ pub fn engines() -> Vec<Box<dyn Engine>> {
         Box::new(ffbf::Ffbf),
         Box::new(boyer_moore::BoyerMoore),
         Box::new(sieve_cpu::SieveCpu),
+        Box::new(sieve_gpu::SieveGpu),
     ]
 }
 

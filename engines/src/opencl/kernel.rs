@@ -1,4 +1,4 @@
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use ocl::core as cl;
 use ocl::ffi;
@@ -16,6 +16,8 @@ pub(crate) enum Argument<'a> {
     Buffer(&'a Buffer),
     /// A `uint`.
     Number(usize),
+    /// This many bytes of local memory.
+    Local(usize),
 }
 
 /// A kernel, with a work-group size that the device can run it at.
@@ -26,6 +28,17 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     pub fn new(device: &Device, source: &Source, workgroup: usize) -> Result<Self, EngineError> {
+        let this = Self::up_to(device, source, workgroup)?;
+        fits_workgroup(
+            workgroup,
+            this.workgroup as u64,
+            "this kernel on this device",
+        )?;
+        Ok(this)
+    }
+
+    /// Like [`Kernel::new`], but with smaller work-groups if the kernel's own limit is lower.
+    pub fn up_to(device: &Device, source: &Source, workgroup: usize) -> Result<Self, EngineError> {
         let limits = device.info().limits;
         fits_workgroup(workgroup, limits.workgroup, "the device")?;
         let (program, name) = (device.program(source)?, c_string(&source.kernel)?);
@@ -35,11 +48,11 @@ impl Kernel {
         })?;
         // SAFETY: the kernel was just created, and this is its only owner.
         let kernel = unsafe { cl::Kernel::from_raw_create_ptr(kernel) };
-        let this = Self { kernel, workgroup };
+        let mut this = Self { kernel, workgroup };
 
         // On a Mali this falls as the kernel's use of registers rises.
         let own_limit: usize = this.property(device, ffi::CL_KERNEL_WORK_GROUP_SIZE)?;
-        fits_workgroup(workgroup, own_limit as u64, "this kernel on this device")?;
+        this.workgroup = workgroup.min(own_limit);
         let local_bytes: u64 = this.property(device, ffi::CL_KERNEL_LOCAL_MEM_SIZE)?;
         if local_bytes > limits.local_bytes {
             return Err(EngineError::Unsupported(format!(
@@ -49,6 +62,10 @@ impl Kernel {
             )));
         }
         Ok(this)
+    }
+
+    pub fn workgroup(&self) -> usize {
+        self.workgroup
     }
 
     fn property<T: bytemuck::Pod>(&self, device: &Device, key: u32) -> Result<T, EngineError> {
@@ -67,6 +84,12 @@ impl Kernel {
             Argument::Memory(memory) => self.set_value(index, memory.mem.as_ptr()),
             Argument::Buffer(buffer) => self.set_value(index, buffer.memory.mem.as_ptr()),
             Argument::Number(number) => self.set_value(index, number as u32),
+            Argument::Local(bytes) => {
+                // SAFETY: local memory takes a size and no value.
+                let status =
+                    unsafe { ffi::clSetKernelArg(self.kernel.as_ptr(), index, bytes, null()) };
+                check("set a kernel's argument", status)
+            }
         }
     }
 

@@ -12,12 +12,12 @@ use crate::{EngineError, HostMemory};
 
 /// An in-order command queue that times what it does. Only kernels run in the background.
 pub(crate) struct Queue {
-    queue: CommandQueue,
-    device: Device,
+    pub(super) queue: CommandQueue,
+    pub(super) device: Device,
     running: Option<Event>,
     /// Where copied results land.
     landing: Box<dyn HostMemory>,
-    times: Times,
+    pub(super) times: Times,
 }
 
 impl Queue {
@@ -190,7 +190,7 @@ impl Queue {
     }
 
     /// Enqueues a command and waits for it: even a blocking write may return before it is done.
-    fn complete(
+    pub(super) fn complete(
         &self,
         action: &str,
         enqueue: impl FnOnce(ffi::cl_command_queue, &mut ffi::cl_event) -> i32,
@@ -210,7 +210,7 @@ impl Drop for Queue {
 }
 
 /// Waits for a command, which also flushes its queue, and returns the device's time for it.
-fn wait_for(action: &str, event: &Event) -> Result<Option<Duration>, EngineError> {
+pub(super) fn wait_for(action: &str, event: &Event) -> Result<Option<Duration>, EngineError> {
     // SAFETY: the handle is used only while `event` keeps it alive.
     let handle = unsafe { *event.as_ptr_ref() };
     // SAFETY: one live event is passed.

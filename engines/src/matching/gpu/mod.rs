@@ -32,6 +32,28 @@ pub(super) struct Chunk<'a> {
 }
 
 impl<'a> Chunk<'a> {
+    /// The chunks of `segment`, and one in `seam` for the matches that started before it.
+    pub fn all(
+        segment: Segment<'a>,
+        size: usize,
+        history: &History,
+        seam: &'a mut Vec<u8>,
+    ) -> impl Iterator<Item = Self> + use<'a> {
+        let (len, reach) = (segment.bytes.len(), history.reach());
+        let before = history.copy_seam(segment, 0..len, seam);
+        let bytes = &seam[..];
+        let across_segments = (before > 0 && len > 0).then(|| Self {
+            bytes,
+            base: segment.base - before as u64,
+            starts: before,
+            min_end: before,
+            packet_ends: &[],
+            packet_origin: 0,
+        });
+        let cut = move |first| Self::cut(segment, first, size, reach);
+        (0..len).step_by(size).map(cut).chain(across_segments)
+    }
+
     /// The chunk whose matches start at the `starts` offsets from `first`.
     fn cut(segment: Segment<'a>, first: usize, starts: usize, reach: usize) -> Self {
         let rest = &segment.bytes[first..];
@@ -141,19 +163,8 @@ impl<S: Slot> Matcher for GpuMatcher<S> {
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
-        let (len, reach) = (segment.bytes.len(), self.history.reach());
-        let before = self.history.copy_seam(segment, 0..len, &mut self.seam);
-        let across_segments = (before > 0 && len > 0).then(|| Chunk {
-            bytes: &self.seam,
-            base: segment.base - before as u64,
-            starts: before,
-            min_end: before,
-            packet_ends: &[],
-            packet_origin: 0,
-        });
         let size = self.launch.chunk_bytes;
-        let cut = |first| Chunk::cut(segment, first, size, reach);
-        let chunks = (0..len).step_by(size).map(cut).chain(across_segments);
+        let chunks = Chunk::all(segment, size, &self.history, &mut self.seam);
         match &mut self.slots[..] {
             [first, second] => run_overlapped(chunks, first, second, sink)?,
             slots => run_in_turn(chunks, &mut slots[0], sink)?,

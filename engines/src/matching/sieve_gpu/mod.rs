@@ -1,0 +1,135 @@
+//! `sieve-gpu`: the project's own engine for an OpenCL device. `docs/sieve-gpu.md` has the design.
+
+#[cfg(feature = "opencl")]
+mod anchors;
+#[cfg(feature = "opencl")]
+mod chains;
+#[cfg(feature = "opencl")]
+mod delivery;
+#[cfg(feature = "opencl")]
+mod matcher;
+#[cfg(feature = "opencl")]
+mod slot;
+#[cfg(feature = "opencl")]
+mod tables;
+
+use std::thread::available_parallelism;
+
+use wattmatch_datasets::PatternSet;
+use wattmatch_kernels::sieve::{ITEM_BYTES, MAX_WORKGROUP};
+
+use super::launch::{self, Launch, MAX_LIST_BYTES, parameter};
+use super::{Compiler, Engine, pattern_bytes};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
+
+const FIGURES: [&str; 3] = ["table_bytes", "filter_bytes", "workgroup_used"];
+
+pub(super) struct SieveGpu;
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "opencl"), allow(dead_code))]
+struct Settings {
+    launch: Launch,
+    filter_bytes: usize,
+    groups: usize,
+    threads: usize,
+}
+
+impl Settings {
+    fn new(config: &Config) -> Result<Self, EngineError> {
+        let mut config = SieveGpu.info().complete(config)?;
+        config.set("granularity", Value::Integer(ITEM_BYTES as u64));
+        let cores = available_parallelism().map_or(1, usize::from);
+        Ok(Self {
+            launch: Launch::new(&config)?,
+            filter_bytes: config.integer("filter_kib")? as usize * 1024,
+            groups: config.integer("groups")? as usize,
+            threads: cores.min(config.integer("threads")? as usize),
+        })
+    }
+
+    fn slots(self) -> u64 {
+        if self.launch.overlap { 3 } else { 1 }
+    }
+}
+
+impl Engine for SieveGpu {
+    fn info(&self) -> EngineInfo {
+        let on = |name, help| parameter(name, help, Kind::Bool, [true, false].map(Value::Bool));
+        EngineInfo {
+            name: "sieve-gpu".into(),
+            summary: "filters on each pattern's rarest bytes and verifies, on an OpenCL device"
+                .into(),
+            parameters: vec![
+                launch::chunk_mb(&[32.0, 8.0, 16.0, 64.0]),
+                count(
+                    "threads",
+                    "the most host threads that deliver matches",
+                    1024,
+                    &[8, 1, 2, 4, 16],
+                ),
+                count(
+                    "workgroup",
+                    "work-items in a work-group, or as many as the driver allows the kernel",
+                    MAX_WORKGROUP as u64,
+                    &[256, 128, 64],
+                ),
+                count(
+                    "groups",
+                    "work-groups for each compute unit",
+                    64,
+                    &[8, 2, 4, 16],
+                ),
+                count(
+                    "filter_kib",
+                    "the most KiB of local memory for the filter of long patterns",
+                    32,
+                    &[32, 16, 8],
+                ),
+                on(
+                    "overlap",
+                    "upload, match, download and deliver different chunks at once",
+                ),
+                on(
+                    "map_memory",
+                    "on a device that shares the host's memory, copy neither traffic nor matches",
+                ),
+            ],
+            uses_device: true,
+            figures: FIGURES.map(String::from).into(),
+        }
+    }
+
+    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
+    fn setup(
+        &self,
+        config: &Config,
+        device: Option<&DeviceInfo>,
+    ) -> Result<Box<dyn Compiler>, EngineError> {
+        let settings = Settings::new(config)?;
+        #[cfg(feature = "opencl")]
+        return matcher::setup(settings, device);
+        #[cfg(not(feature = "opencl"))]
+        Err(EngineError::Unsupported(
+            crate::device::BUILT_WITHOUT_OPENCL.into(),
+        ))
+    }
+
+    fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
+        let tables = 400 * patterns.patterns().len() as u64
+            + 32 * pattern_bytes(patterns).min(1 << 20)
+            + 6 * pattern_bytes(patterns);
+        let buffers = Settings::new(config).map_or(0, |settings| {
+            let mut one_slot = settings.launch;
+            one_slot.overlap = false;
+            let more = (settings.slots() - 1) * (one_slot.chunk_bytes as u64 + MAX_LIST_BYTES);
+            one_slot.memory_needed(MAX_LIST_BYTES) + more * if one_slot.map_memory { 1 } else { 2 }
+        });
+        tables + buffers
+    }
+}
+
+fn count(name: &str, help: &str, max: u64, candidates: &[u64]) -> Parameter {
+    let candidates = candidates.iter().copied().map(Value::Integer);
+    parameter(name, help, Kind::Integer { min: 1, max }, candidates)
+}

@@ -1,0 +1,119 @@
+//! Memory that the host fills and kernels read in place, on a device that shares the host's.
+//!
+//! A kernel may read a buffer that is mapped for reading, but not one that is mapped for writing.
+//! So the buffer is mapped anew whenever the host turns from one to the other. Its address may
+//! then change, which is safe because no borrow lasts across the turn.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::ptr::null_mut;
+use std::rc::{Rc, Weak};
+
+use ocl::ffi;
+
+use super::{Device, Memory, Queue};
+use crate::EngineError;
+
+/// The kernels' side of the memory.
+pub(crate) struct Shared {
+    memory: Memory,
+    queue: Queue,
+    /// The host's part, without the padding.
+    len: usize,
+    /// Null while it is not mapped.
+    start: Cell<*mut u8>,
+    writable: Cell<bool>,
+}
+
+/// The host's side, and the only way to the bytes.
+pub(crate) struct SharedBytes(Rc<Shared>);
+
+impl Shared {
+    /// `len` zeros, and `padding` more that only kernels see.
+    pub fn allocate(
+        device: &Device,
+        len: usize,
+        padding: usize,
+    ) -> Result<SharedBytes, EngineError> {
+        let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_ALLOC_HOST_PTR;
+        let this = Self {
+            memory: Memory::blank(device, flags, len + padding)?,
+            queue: Queue::new(device)?,
+            len,
+            start: Cell::new(null_mut()),
+            writable: Cell::new(false),
+        };
+        // SAFETY: no slice exists yet. The whole buffer is mapped, and this gives it values.
+        unsafe { this.map(true)?.write_bytes(0, len + padding) };
+        Ok(SharedBytes(Rc::new(this)))
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// Where `bytes` lie in the buffer, if they do and kernels may read them there.
+    pub fn offset_of(&self, bytes: &[u8]) -> Option<usize> {
+        let offset = bytes.as_ptr().addr().checked_sub(self.start.get().addr())?;
+        let inside = offset < self.len && bytes.len() <= self.len - offset;
+        (inside && !self.writable.get()).then_some(offset)
+    }
+
+    /// # Safety
+    ///
+    /// If it is mapped the other way, no slice of it may exist.
+    unsafe fn map(&self, writable: bool) -> Result<*mut u8, EngineError> {
+        if self.start.get().is_null() || self.writable.get() != writable {
+            // SAFETY: the caller's promise.
+            unsafe { self.unmap()? };
+            let flags = ffi::CL_MAP_READ | if writable { ffi::CL_MAP_WRITE } else { 0 };
+            let (start, _) = self.queue.map(&self.memory, flags, 0..self.memory.bytes)?;
+            self.start.set(start);
+            self.writable.set(writable);
+        }
+        Ok(self.start.get())
+    }
+
+    /// # Safety
+    ///
+    /// No slice of it may exist.
+    unsafe fn unmap(&self) -> Result<(), EngineError> {
+        let start = self.start.replace(null_mut());
+        if !start.is_null() {
+            // SAFETY: `start` maps this memory, and is now forgotten.
+            unsafe { self.queue.unmap(&self.memory, start)? };
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // SAFETY: slices borrow from `SharedBytes`, which is gone.
+        let _ = unsafe { self.unmap() };
+    }
+}
+
+impl SharedBytes {
+    pub fn watch(&self) -> Weak<Shared> {
+        Rc::downgrade(&self.0)
+    }
+}
+
+const LOST: &str = "the OpenCL driver would not map a buffer that it had mapped before";
+
+impl Deref for SharedBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: `&self` rules out a slice for writing. The mapping lasts until `deref_mut`.
+        unsafe { std::slice::from_raw_parts(self.0.map(false).expect(LOST), self.0.len) }
+    }
+}
+
+impl DerefMut for SharedBytes {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: `&mut self` rules out any other slice. The mapping lasts until `deref`.
+        unsafe { std::slice::from_raw_parts_mut(self.0.map(true).expect(LOST), self.0.len) }
+    }
+}
