@@ -7,6 +7,13 @@ uint bytes_from(uint low, uint high, uint skip)
     return (uint)(upsample(high, low) >> (8 * skip));
 }
 
+// Shifts the top bit of `verdict` into `bits`. Oclgrind cannot run what compilers make of the usual
+// way to write this.
+uint append(uint bits, uint verdict)
+{
+    return (uint)(upsample(bits, verdict) >> 31);
+}
+
 uint word_at(local const uint *filter, uint byte_offset)
 {
     return *(local const uint *)((local const uchar *)filter + byte_offset);
@@ -17,12 +24,12 @@ uint window_passes(local const uint *filter, uint offset_mask, uint window)
 {
     uint hash = mul_hi(window | FOLD, FILTER_HASH);
     uint word = word_at(filter, hash & offset_mask);
-    return (word << (window & 31) & word << (hash >> 15 & 31)) >> 31;
+    return word << (window & 31) & word << (hash >> 15 & 31);
 }
 
 uint pair_passes(local const uint *filter, uint window)
 {
-    return word_at(filter, window >> 3 & 0x1FFC) << (window & 31) >> 31;
+    return word_at(filter, window >> 3 & 0x1FFC) << (window & 31);
 }
 
 // Filters the 32 positions from `at`, a multiple of 32, keeping those in [first, stop).
@@ -40,13 +47,13 @@ ulong filter_item(global const uint *input, uint at, uint first, uint stop,
 #pragma unroll
     for (int i = 31; i >= 0; i--) {
         uint window = bytes_from(text[i / 4], text[i / 4 + 1], i % 4);
-        windows = windows << 1 | window_passes(filters, window_bytes - 4, window);
+        windows = append(windows, window_passes(filters, window_bytes - 4, window));
     }
     if (pair_bytes != 0) {
 #pragma unroll
         for (int i = 31; i >= 0; i--) {
             uint window = bytes_from(text[i / 4], text[i / 4 + 1], i % 4);
-            pairs = pairs << 1 | pair_passes(filters + window_bytes / 4, window);
+            pairs = append(pairs, pair_passes(filters + window_bytes / 4, window));
         }
     }
 
