@@ -19,12 +19,12 @@ uint word_at(local const uint *filter, uint byte_offset)
     return *(local const uint *)((local const uchar *)filter + byte_offset);
 }
 
-// Two bits of one word must be set. The first needs no hashing: it is the window's first byte.
-uint window_passes(local const uint *filter, uint offset_mask, uint window)
+// Two bits of one word must be set. They need no hashing: the folded window's first and last
+// bytes choose them.
+uint window_passes(local const uint *filter, uint offset_mask, uint window, uint last_byte)
 {
-    uint hash = mul_hi(window | FOLD, FILTER_HASH);
-    uint word = word_at(filter, hash & offset_mask);
-    return word << (window & 31) & word << (hash >> 15 & 31);
+    uint word = word_at(filter, mul_hi(window, FILTER_HASH) & offset_mask);
+    return word << (window & 31) & word << (last_byte & 31);
 }
 
 uint pair_passes(local const uint *filter, uint window)
@@ -43,12 +43,13 @@ ulong filter_item(global const uint *input, uint at, uint first, uint stop,
     uint4 a = vectors[0], b = vectors[1];
     uint text[9] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, input[at / 4 + 8]};
 
-    uint windows = 0, pairs = 0;
+    uint windows = 0, pairs = 0, folded[35];
 #pragma unroll
-    for (int i = 31; i >= 0; i--) {
-        uint window = bytes_from(text[i / 4], text[i / 4 + 1], i % 4);
-        windows = append(windows, window_passes(filters, window_bytes - 4, window));
-    }
+    for (int i = 0; i < 35; i++)
+        folded[i] = bytes_from(text[i / 4] | FOLD, text[min(i / 4 + 1, 8)] | FOLD, i % 4);
+#pragma unroll
+    for (int i = 31; i >= 0; i--)
+        windows = append(windows, window_passes(filters, window_bytes - 4, folded[i], folded[i + 3]));
     if (pair_bytes != 0) {
 #pragma unroll
         for (int i = 31; i >= 0; i--) {

@@ -29,11 +29,11 @@ pub const BLOCK_MARK: u32 = u32::MAX;
 /// The words of a block before its matches.
 pub const HEADER_WORDS: usize = 3;
 /// The most words of matches in a block. It is even.
-pub const BLOCK_WORDS: u32 = 1280;
+pub const BLOCK_WORDS: u32 = 2560;
 /// The words in each of the two sets of counters.
 pub const COUNTERS: usize = 4;
 
-const QUEUE_LENGTH: u32 = 1024;
+const QUEUE_LENGTH: u32 = 2048;
 
 /// The kernel. It has one variant: all that depends on the patterns is an argument.
 pub fn match_kernel() -> Source {

@@ -14,7 +14,7 @@ use crate::{EngineError, HostMemory};
 pub(crate) struct Queue {
     pub(super) queue: CommandQueue,
     pub(super) device: Device,
-    running: Option<Event>,
+    pub(super) running: Option<Event>,
     /// Where copied results land.
     landing: Box<dyn HostMemory>,
     pub(super) times: Times,

@@ -166,6 +166,18 @@ impl Stream {
         Ok(result)
     }
 
+    /// Whether the last kernel or request has ended. A fault is left for the next wait to report.
+    pub fn is_idle(&self) -> bool {
+        let last = self.receiving.as_ref().or(self.queue.running.as_ref());
+        last.is_none_or(|event| {
+            let (mut status, key) = (0i32, ffi::CL_EVENT_COMMAND_EXECUTION_STATUS);
+            let place = (&raw mut status).cast();
+            // SAFETY: the event is alive, and the call writes at most four bytes at `place`.
+            unsafe { ffi::clGetEventInfo(*event.as_ptr_ref(), key, 4, place, null_mut()) };
+            status <= ffi::CL_COMPLETE
+        })
+    }
+
     /// Waits for every command.
     pub fn wait(&mut self) -> Result<(), EngineError> {
         for event in self.sending.drain(..) {

@@ -6,41 +6,34 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use wattmatch_kernels::sieve::{BLOCK_MARK, BLOCK_WORDS, HEADER_WORDS};
 
+use super::tiling::Packing;
 use crate::matching::{Hit, Sink};
 
-/// The words that a thread takes at a time: several times the work of waking it.
-const SHARE_WORDS: usize = 1 << 16;
+/// The words that a thread takes at a time.
+const SHARE_WORDS: usize = 1 << 14;
 
 /// A list, as `sieve_match.cl` describes it.
 #[derive(Clone, Copy)]
 pub(super) struct List<'a> {
     pub words: &'a [u32],
-    pub end_bits: u32,
+    pub packing: Option<Packing>,
+    pub stride: u32,
     /// The offset in the kernel's input at which the data set's offset is `base`.
     pub origin: u32,
     pub base: u64,
 }
 
-/// The bits of a word that a match's end needs, or 0 if the rest cannot hold its id.
-pub(super) fn end_bits(patterns: usize, greatest_end: usize) -> u32 {
-    // No end has all its bits set, so no match looks like the mark.
-    let bits = (greatest_end + 1).ilog2() + 1;
-    let fits = patterns as u64 <= 1 << (32 - bits);
-    if fits { bits } else { 0 }
-}
-
 impl List<'_> {
     /// Delivers the blocks that start in the share numbered `share`.
-    fn deliver_share(self, share: usize, sink: &mut Sink) {
+    fn deliver_share(self, share: usize, hits: &mut [Hit], sink: &mut Sink) {
         let from = &self.words[share * SHARE_WORDS..];
         let len = from.len().min(SHARE_WORDS);
         let mark = from[..len].iter().position(|&word| word == BLOCK_MARK);
         let mut at = mark.unwrap_or(len);
-        let mut hits = [Hit::default(); BLOCK_WORDS as usize];
         while at < len {
             let (words, tile) = (from[at + 1] as usize, from[at + 2]);
             let block = &from[at + HEADER_WORDS..][..words];
-            let count = self.unpack(block, tile.wrapping_sub(self.origin), &mut hits);
+            let count = self.unpack(block, tile.wrapping_sub(self.origin), hits);
             sink.deliver(self.base, &hits[..count]);
             at += HEADER_WORDS + words;
         }
@@ -51,15 +44,17 @@ impl List<'_> {
             id,
             end: tile.wrapping_add(end),
         };
-        if self.end_bits == 0 {
+        let Some(packing) = self.packing else {
             for (place, &[id, end]) in hits.iter_mut().zip(block.as_chunks().0) {
                 *place = hit(id, end);
             }
             return block.len() / 2;
-        }
-        let mask = (1 << self.end_bits) - 1;
+        };
+        let below = |word: u32, shift: u32| word & ((1 << shift) - 1);
         for (place, &word) in hits.iter_mut().zip(block) {
-            *place = hit(word >> self.end_bits, word & mask);
+            let stripe = below(word, packing.id_shift) >> packing.stripe_shift;
+            let end = stripe * self.stride + below(word, packing.stripe_shift);
+            *place = hit(word >> packing.id_shift, end);
         }
         block.len()
     }
@@ -82,8 +77,9 @@ impl Delivery {
     pub fn deliver(&self, list: List, sink: &mut Sink) {
         let (shares, taken) = (list.words.len().div_ceil(SHARE_WORDS), AtomicUsize::new(0));
         let work = |sink: &mut Sink| {
+            let mut hits = [Hit::default(); BLOCK_WORDS as usize];
             let take = || Some(taken.fetch_add(1, Ordering::Relaxed)).filter(|&n| n < shares);
-            std::iter::from_fn(take).for_each(|share| list.deliver_share(share, sink));
+            std::iter::from_fn(take).for_each(|share| list.deliver_share(share, &mut hits, sink));
         };
         let helpers = self.threads.min(shares / 2).saturating_sub(1);
         let Some(pool) = (helpers > 0).then(|| self.pool()).flatten() else {

@@ -3,11 +3,12 @@
 use std::rc::{Rc, Weak};
 
 use wattmatch_datasets::{PatternSet, Segment};
-use wattmatch_kernels::sieve::{self, ITEM_BYTES, MAX_WORKGROUP, PADDING, WORKING_BYTES};
+use wattmatch_kernels::sieve::{self, MAX_WORKGROUP, PADDING, WORKING_BYTES};
 
-use super::delivery::{Delivery, end_bits};
+use super::delivery::Delivery;
 use super::slot::{Job, Program, Slot};
 use super::tables::{LEAST_WINDOW_FILTER_BYTES, PAIR_FILTER_BYTES, Tables};
+use super::tiling::Tiling;
 use super::{FIGURES, Settings};
 use crate::matching::gpu::{self, Chunk};
 use crate::matching::launch::MAX_LIST_BYTES;
@@ -65,7 +66,6 @@ impl SieveMatcher {
         let (shape, workgroup) = (tables.shape, kernel.workgroup());
         let [filters, heads, nodes, pieces] = tables.parts().map(|p| Memory::constant(&device, p));
         let table_bytes = tables.parts().iter().map(|part| part.len()).sum();
-        let greatest_end = workgroup * ITEM_BYTES + shape.from_anchor;
         let most_list_bytes = match info.unified_memory {
             true => MAX_LIST_BYTES,
             false => MAX_DISCRETE_LIST_BYTES.min(info.limits.global_bytes / 16),
@@ -74,7 +74,7 @@ impl SieveMatcher {
             kernel,
             tables: [filters?, heads?, nodes?, pieces?],
             shape,
-            end_bits: end_bits(patterns.patterns().len(), greatest_end),
+            tiling: Tiling::new(workgroup, patterns.patterns().len(), shape.from_anchor),
             most_groups: info.compute_units.max(1) as usize * settings.groups,
             most_list_bytes: most_list_bytes.min(info.limits.allocation_bytes) as usize & !3,
             delivery: Delivery::new(settings.threads),
@@ -157,11 +157,16 @@ fn run<'a>(
         } else if held.iter().all(Option::is_none) {
             break;
         }
-        if let Some(job) = held[middle] {
+        // The download should run during the delivery, but is not worth waiting for.
+        let mut unfetched = held[middle];
+        if let Some(job) = unfetched.take_if(|_| middle == oldest || slots[middle].is_idle()) {
             slots[middle].fetch(job)?;
         }
         if let Some(job) = held[oldest].take() {
             slots[oldest].deliver(job, sink)?;
+        }
+        if let Some(job) = unfetched {
+            slots[middle].fetch(job)?;
         }
     }
     Ok(())

@@ -12,6 +12,8 @@ mod matcher;
 mod slot;
 #[cfg(feature = "opencl")]
 mod tables;
+#[cfg(feature = "opencl")]
+mod tiling;
 
 use std::thread::available_parallelism;
 
@@ -61,7 +63,7 @@ impl Engine for SieveGpu {
             summary: "filters on each pattern's rarest bytes and verifies, on an OpenCL device"
                 .into(),
             parameters: vec![
-                launch::chunk_mb(&[32.0, 8.0, 16.0, 64.0]),
+                launch::chunk_mb(&[64.0, 16.0, 32.0, 128.0]),
                 count(
                     "threads",
                     "the most host threads that deliver matches",
@@ -84,7 +86,7 @@ impl Engine for SieveGpu {
                     "filter_kib",
                     "the most KiB of local memory for the filter of long patterns",
                     32,
-                    &[32, 16, 8],
+                    &[16, 8, 32],
                 ),
                 on(
                     "overlap",

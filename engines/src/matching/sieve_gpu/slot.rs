@@ -8,6 +8,7 @@ use wattmatch_kernels::sieve::{COUNTERS, ITEM_BYTES, PACKET_STEP, PADDING};
 
 use super::delivery::{Delivery, List};
 use super::tables::Shape;
+use super::tiling::Tiling;
 use crate::EngineError;
 use crate::matching::Sink;
 use crate::matching::gpu::Chunk;
@@ -25,7 +26,7 @@ pub(super) struct Program {
     /// The filters, heads, nodes and pieces.
     pub tables: [Memory; 4],
     pub shape: Shape,
-    pub end_bits: u32,
+    pub tiling: Tiling,
     pub most_groups: usize,
     pub most_list_bytes: usize,
     pub delivery: Delivery,
@@ -56,8 +57,9 @@ pub(super) struct Slot {
     /// The set of counters that the last launch used.
     parity: usize,
     starts_per_launch: usize,
-    /// The starts of the last launch, and the length of its list once that is known.
+    /// The starts of the last launch, its stride, and the length of its list once that is known.
     part: Range<usize>,
+    stride: usize,
     list_bytes: usize,
     packet_table: Vec<u32>,
 }
@@ -74,6 +76,7 @@ impl Slot {
             parity: 0,
             starts_per_launch: Segment::MAX_BYTES,
             part: 0..0,
+            stride: 0,
             list_bytes: 0,
             packet_table: Vec::new(),
             program,
@@ -106,6 +109,10 @@ impl Slot {
         self.launch(job, 0)
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.stream.is_idle()
+    }
+
     /// Waits for the kernel, and starts the download of its list.
     pub fn fetch(&mut self, job: Job) -> Result<(), EngineError> {
         loop {
@@ -129,7 +136,8 @@ impl Slot {
             self.stream.receive(&self.list, self.list_bytes, |bytes| {
                 let list = List {
                     words: bytemuck::cast_slice(bytes),
-                    end_bits: program.end_bits,
+                    packing: program.tiling.packing,
+                    stride: self.stride as u32,
                     origin: job.origin() as u32,
                     base: job.chunk.base,
                 };
@@ -151,6 +159,11 @@ impl Slot {
         self.part = first..chunk.starts.min(first + self.starts_per_launch);
         self.parity ^= 1;
         let stop = chunk.bytes.len().min(self.part.end + shape.before_anchor);
+        let (tiles, stride) = program
+            .tiling
+            .cover(stop - first + (origin + first) % ITEM_BYTES);
+        let packing = program.tiling.packing;
+        self.stride = stride;
         let in_place = job.in_place.map(|(shared, _)| Memory(shared.memory()));
         let arguments = [
             in_place.unwrap_or(Buffer(&self.input)),
@@ -176,10 +189,12 @@ impl Slot {
             Number(shape.pair_roots - 1),
             Memory(nodes),
             Memory(pieces),
-            Number(program.end_bits as usize),
+            Number(program.tiling.item_bits as usize),
+            Number(stride),
+            Number(packing.map_or(stride, |packing| 1 << packing.stripe_shift)),
+            Number(packing.map_or(0, |packing| packing.id_shift as usize)),
         ];
-        let most_items = program.most_groups * program.kernel.workgroup();
-        let items = (stop - first).div_ceil(ITEM_BYTES).min(most_items);
+        let items = tiles.min(program.most_groups) * program.kernel.workgroup();
         self.stream.launch(&program.kernel, arguments, items)?;
         self.stream.request(&self.counters, COUNTER_BYTES)
     }

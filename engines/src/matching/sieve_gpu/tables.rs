@@ -82,7 +82,7 @@ impl Tables {
             let window = window(&member.pattern.bytes()[member.anchor..]);
             let hash = ((u64::from(window) * u64::from(FILTER_HASH)) >> 32) as u32;
             let word = hash as usize % self.shape.window_filter_bytes / 4;
-            self.filters[word] |= bit(window) | bit(hash >> 15);
+            self.filters[word] |= bit(window) | bit(window >> 24);
             ((window.wrapping_mul(HEAD_HASH) >> shift) as usize, member)
         });
         let rooted = rooted.collect();

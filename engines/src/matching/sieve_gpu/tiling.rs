@@ -1,0 +1,50 @@
+//! How the input is dealt out to work-groups, and how a match fits one word.
+//!
+//! Matches come in clumps, and a launch lasts until its slowest tile is done. So a tile is not one
+//! stretch of the input, but short stripes from all over it, a stride apart.
+
+use wattmatch_kernels::sieve::ITEM_BYTES;
+
+const MOST_ITEMS_IN_A_STRIPE: usize = 16;
+
+/// From its top, a packed match holds its id, its stripe, and its end within that stripe.
+#[derive(Clone, Copy)]
+pub(super) struct Packing {
+    pub id_shift: u32,
+    pub stripe_shift: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    /// The work-items in a stripe, as a power of two.
+    pub item_bits: u32,
+    stripes: usize,
+    /// `None` if a match takes two words: its id, and its end counting from the tile.
+    pub packing: Option<Packing>,
+}
+
+impl Tiling {
+    /// No match ends more than `from_anchor` bytes after its anchor.
+    pub fn new(workgroup: usize, patterns: usize, from_anchor: usize) -> Self {
+        let item_bits = (workgroup | MOST_ITEMS_IN_A_STRIPE).trailing_zeros();
+        let stripes = workgroup >> item_bits;
+        // No end has all its bits set, so no match looks like the mark of a block.
+        let stripe_shift = ((ITEM_BYTES << item_bits) + from_anchor).ilog2() + 1;
+        let id_shift = stripe_shift + stripes.next_power_of_two().ilog2();
+        Self {
+            item_bits,
+            stripes,
+            packing: (patterns <= 1 << (32 - id_shift)).then_some(Packing {
+                id_shift,
+                stripe_shift,
+            }),
+        }
+    }
+
+    /// The tiles that cover `bytes`, and their stride.
+    pub fn cover(self, bytes: usize) -> (usize, usize) {
+        let stripe_bytes = ITEM_BYTES << self.item_bits;
+        let tiles = bytes.div_ceil(self.stripes * stripe_bytes);
+        (tiles, tiles * stripe_bytes)
+    }
+}
