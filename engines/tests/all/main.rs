@@ -8,5 +8,6 @@ mod oclgrind;
 mod parameters;
 mod random;
 mod real_data;
+mod sieve_gpu;
 mod sink;
 mod support;

@@ -1,0 +1,103 @@
+//! The paths of `sieve-gpu` that the shared tests are too small to reach.
+
+use wattmatch_datasets::{PatternSet, Segment};
+use wattmatch_engines::bandwidth;
+use wattmatch_engines::matching::{Answer, Matcher, Sink, reference};
+
+use crate::random::example;
+use crate::support::{Input, Subject, device, pattern_set};
+
+fn sieve() -> Option<Subject> {
+    Subject::on_device().find(|subject| subject.engine.info().name == "sieve-gpu")
+}
+
+fn answer(matcher: &mut dyn Matcher, bytes: &[u8]) -> Answer {
+    let mut sink = Sink::new();
+    let segment = Segment {
+        bytes,
+        base: 0,
+        packet_ends: None,
+    };
+    matcher.scan(segment, &mut sink).unwrap();
+    sink.answer()
+}
+
+fn check(subject: &Subject, patterns: &PatternSet, text: &[u8]) {
+    let expected = answer(reference(patterns).as_mut(), text);
+    assert!(expected.matches > 200_000);
+    let found = answer(subject.try_compile(patterns).unwrap().as_mut(), text);
+    assert_eq!(found, expected, "{subject}");
+}
+
+#[test]
+fn long_lists_are_exact_at_one_word_a_match_and_at_two() {
+    let Some(subject) = sieve() else { return };
+    let text = String::from_iter((0..40_000u32).map(|n| (n * 7919).to_string()));
+    let numbers = (0..5000).map(|n| (n.to_string(), false));
+    check(&subject, &pattern_set(numbers.clone()), text.as_bytes());
+    // Its end is so far from its anchor that no room is left for 5,000 ids.
+    let long = (format!("qzjx{}", "1".repeat(65_000)), false);
+    let text = text + &long.0;
+    check(
+        &subject,
+        &pattern_set(numbers.chain([long])),
+        text.as_bytes(),
+    );
+}
+
+#[test]
+fn shared_memory_is_read_in_place_from_any_offset() {
+    let Some(mut subject) = sieve() else { return };
+    subject.device.as_mut().unwrap().unified_memory = true;
+    let (patterns, _) = example(5, 100);
+    let mut text = Vec::from_iter(patterns.patterns().iter().flat_map(|p| p.bytes()).copied());
+    text = text.repeat(3000 / text.len() + 1);
+    let mut matcher = subject
+        .with("chunk_mb=999B")
+        .try_compile(&patterns)
+        .unwrap();
+    let mut memory = matcher.allocate(text.len()).unwrap().unwrap();
+    for skip in [0, 1, 31, 33] {
+        memory.copy_from_slice(&text);
+        let expected = answer(reference(&patterns).as_mut(), &text[skip..]);
+        assert_eq!(answer(matcher.as_mut(), &memory[skip..]), expected);
+        let times = matcher.finish(&mut Sink::new()).unwrap();
+        assert!(times.write.unwrap().is_zero() && expected.matches > 0);
+        text.rotate_left(7);
+    }
+}
+
+#[test]
+fn packets_of_every_size_keep_their_matches_apart() {
+    let Some(subject) = sieve() else { return };
+    let patterns = pattern_set([("aa", false), ("aaaaa", true)]);
+    let sizes = [1, 1023, 1024, 5000, 1, 2, 3, 1018, 2048, 7];
+    let ends = sizes.iter().scan(0, |end, size| {
+        *end += size;
+        Some(*end)
+    });
+    let text = vec![b'a'; sizes.iter().sum()];
+    let input = [Input::packets(&patterns, &text, ends.collect(), 100)];
+    for setting in ["map_memory=false", "chunk_mb=3kB"] {
+        subject.with(setting).check("packets", &patterns, &input);
+    }
+}
+
+#[test]
+fn bandwidth_is_measured_within_the_devices_limits() {
+    let Some(mut device) = device().cloned() else {
+        return;
+    };
+    device.limits.allocation_bytes = 1 << 20;
+    for unified in [true, false] {
+        device.unified_memory = unified;
+        let found = bandwidth(&device).unwrap();
+        for speed in [
+            found.host_to_device_gb_s,
+            found.device_to_host_gb_s,
+            found.on_device_gb_s,
+        ] {
+            assert!(speed > 0.0 && speed.is_finite(), "{found:?}");
+        }
+    }
+}
