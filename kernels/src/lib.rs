@@ -9,6 +9,9 @@ pub mod sieve;
 /// The helpers of a kernel that lists matches, and the arguments that it starts with.
 pub const LISTING: &str = include_str!("../cl/listing.cl");
 
+/// What a user's kernel sees beside [`LISTING`].
+pub const OWN: &str = include_str!("../cl/own.cl");
+
 /// The bytes past the end of its input that a kernel may read. Their values do not matter.
 pub const INPUT_PADDING: usize = 32;
 

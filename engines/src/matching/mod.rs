@@ -13,6 +13,7 @@ mod ffbf;
 mod gpu;
 mod hyperscan;
 mod launch;
+mod own;
 mod pfac;
 mod reference;
 mod seam;
@@ -24,6 +25,7 @@ use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
 pub use batch::Batch;
 pub use cpu::{Searcher, cpu_compiler, threads_parameter};
+pub use own::{OwnKernel, OwnProgram};
 pub use reference::reference;
 pub use sink::{Answer, Hit, Match, Sink};
 
@@ -94,6 +96,15 @@ pub trait Matcher {
     /// The caller drops it before the matcher. Segments in other memory work too.
     fn allocate(&mut self, _bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
         Ok(None)
+    }
+
+    /// Takes in `segment` while the clock is stopped, and says whether that was any work.
+    ///
+    /// The next [`scan`](Self::scan) is of this segment. With `whole` it is all the data, and every
+    /// later scan is of it too. Only a matcher that cannot read the caller's memory needs this: a
+    /// copy to a device belongs in `scan`, where it is timed.
+    fn load(&mut self, _segment: Segment, _whole: bool) -> Result<bool, EngineError> {
+        Ok(false)
     }
 
     /// Matches the next segment of a pass. No work goes on after it returns.

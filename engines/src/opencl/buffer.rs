@@ -30,6 +30,25 @@ impl Memory {
         })
     }
 
+    /// A buffer of zeros that kernels read and write.
+    pub fn zeroed(device: &Device, bytes: usize) -> Result<Self, EngineError> {
+        let (bytes, flags) = (
+            bytes.max(4),
+            ffi::CL_MEM_READ_WRITE | ffi::CL_MEM_COPY_HOST_PTR,
+        );
+        // SAFETY: the call only reads `bytes` bytes of the zeros, and keeps no pointer to them.
+        Self::new(device, bytes, |status| unsafe {
+            let mut zeros = vec![0u8; bytes];
+            ffi::clCreateBuffer(
+                device.context(),
+                flags,
+                bytes,
+                zeros.as_mut_ptr().cast(),
+                status,
+            )
+        })
+    }
+
     /// An image that kernels only read, holding `data` in `rows` rows of four-word pixels.
     pub fn image(device: &Device, data: &[u8], rows: usize) -> Result<Self, EngineError> {
         let width = data.len() / rows / 16;

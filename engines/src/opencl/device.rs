@@ -63,7 +63,7 @@ impl Device {
     /// Counts `bytes` against the device's limits until they are released.
     pub(super) fn claim(&self, bytes: usize) -> Result<(), EngineError> {
         let limits = self.info.limits;
-        let total = self.allocated.get() + bytes as u64;
+        let total = self.allocated.get().saturating_add(bytes as u64);
         for (what, needed, limit) in [
             ("one buffer", bytes as u64, limits.allocation_bytes),
             ("all buffers", total, limits.global_bytes),

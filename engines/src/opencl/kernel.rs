@@ -43,9 +43,10 @@ impl Kernel {
         fits_workgroup(workgroup, limits.workgroup, "the device")?;
         let (program, name) = (device.program(source)?, c_string(&source.kernel)?);
         // SAFETY: the program is built, and the name ends in a zero.
-        let kernel = create("find the kernel", |status| unsafe {
-            ffi::clCreateKernel(program.as_ptr(), name.as_ptr(), status)
-        })?;
+        let kernel = create(
+            &format!("find the kernel `{}`", source.kernel),
+            |status| unsafe { ffi::clCreateKernel(program.as_ptr(), name.as_ptr(), status) },
+        )?;
         // SAFETY: the kernel was just created, and this is its only owner.
         let kernel = unsafe { cl::Kernel::from_raw_create_ptr(kernel) };
         let mut this = Self { kernel, workgroup };
