@@ -74,6 +74,12 @@ impl PatternSet {
         Self(patterns.into_iter().collect())
     }
 
+    /// At most `most` of the patterns, at even steps.
+    pub(crate) fn thinned(mut self, most: Option<usize>) -> Self {
+        thin(&mut self.0, most);
+        self
+    }
+
     /// A hash of the patterns, their flags and their order, in hex.
     ///
     /// Each pattern contributes its length as four little-endian bytes, one byte that is 1 for
@@ -98,4 +104,13 @@ impl FromIterator<Pattern> for PatternSet {
     fn from_iter<I: IntoIterator<Item = Pattern>>(patterns: I) -> Self {
         Self::from_distinct(patterns.into_iter().collect())
     }
+}
+
+fn thin<T>(items: &mut Vec<T>, most: Option<usize>) {
+    let (len, mut place) = (items.len() as u64, 0);
+    let most = most.map_or(len, |most| len.min(most as u64));
+    items.retain(|_| {
+        place += 1;
+        (place - 1) * most % len < most
+    });
 }

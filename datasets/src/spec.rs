@@ -88,6 +88,9 @@ pub struct PatternSpec {
     pub min_length: Option<usize>,
     /// Leave out patterns of more bytes.
     pub max_length: Option<usize>,
+    /// Take at most this many patterns, spread evenly over the set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_count: Option<usize>,
     /// Ignore `nocase`, so that every pattern matches only as it is written.
     pub case_sensitive: bool,
     /// Fail on a malformed rule instead of skipping it.
@@ -147,6 +150,9 @@ pub struct TrafficSpec {
     #[serde(deserialize_with = "optional_size")]
     #[schemars(with = "Option<Size>")]
     pub min_bytes: Option<u64>,
+    /// Cut the bytes of the view into packets of this size, each matched by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packet_bytes: Option<usize>,
 }
 
 impl TrafficSpec {

@@ -26,7 +26,6 @@ pub use wattmatch_power as power;
 /// Takes any text as an experiment, as far as its plan.
 #[cfg(fuzzing)]
 pub fn fuzz_experiment(text: &str) {
-    use job::Job;
     static HOST: std::sync::LazyLock<power::Host> =
         std::sync::LazyLock::new(|| power::Host::probe(None));
     let registry = Registry::builtin();
@@ -34,8 +33,7 @@ pub fn fuzz_experiment(text: &str) {
         experiment.identity();
         let trials = plan::plan(
             &experiment,
-            &registry.matching.engines(),
-            experiment.inputs().len(),
+            &registry.offered_to(&experiment).unwrap_or_default(),
             &HOST,
         );
         trials

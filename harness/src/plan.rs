@@ -122,26 +122,22 @@ impl Trial {
     }
 }
 
-/// The trials of `experiment` on `pairs` pairs of data sets, each once.
+/// The trials of `experiment`, each once. Their data are places in its inputs.
 pub fn plan(
     experiment: &Experiment,
     engines: &[EngineInfo],
-    pairs: usize,
     host: &Host,
 ) -> anyhow::Result<Vec<Trial>> {
     let mut grids = Vec::new();
-    for entry in &experiment.engines {
+    for (entry, places) in experiment.engines.iter().zip(experiment.places()) {
         let engine = find_engine(engines, &entry.name).map_err(usage)?;
-        grids.push(Rc::new(Grid::new(
-            engine,
-            &[&entry.set, &experiment.set],
-            host,
-        )?));
+        let grid = Grid::new(engine, &[&entry.set, &experiment.set], host)?;
+        grids.push((Rc::new(grid), places));
     }
-    let count = grids
+    let sizes = grids
         .iter()
-        .fold(0, |count: usize, grid| count.saturating_add(grid.size()))
-        .saturating_mul(pairs);
+        .map(|(grid, places)| grid.size().saturating_mul(places.len()));
+    let count = sizes.fold(0, usize::saturating_add);
     if count > MAX_TRIALS {
         let count = if count == usize::MAX {
             "far too many".into()
@@ -153,27 +149,22 @@ pub fn plan(
         )));
     }
     let mut seen = HashSet::new();
-    let mut points = Vec::new();
-    for grid in &grids {
-        let stands_alone = grids
-            .iter()
-            .filter(|other| other.engine.name == grid.engine.name)
-            .count()
-            == 1;
-        let is_new = |point: &usize| {
-            stands_alone
-                || seen.insert(crate::digest::of(&(&grid.engine.name, grid.config(*point))))
-        };
-        points.extend((0..grid.size()).filter(is_new).map(|point| (grid, point)));
+    let mut trials = Vec::with_capacity(count);
+    for (grid, places) in &grids {
+        let name = &grid.engine.name;
+        let stands_alone = grids.iter().filter(|(g, _)| g.engine.name == *name).count() == 1;
+        for point in 0..grid.size() {
+            let config = (!stands_alone).then(|| crate::digest::of(&(name, grid.config(point))));
+            let is_new = |data: &&usize| stands_alone || seen.insert((config.clone(), **data));
+            trials.extend(places.iter().filter(is_new).map(|&data| Trial {
+                grid: Rc::clone(grid),
+                point,
+                data,
+            }));
+        }
     }
-    let on = |data| {
-        points.iter().map(move |&(grid, point)| Trial {
-            grid: Rc::clone(grid),
-            point,
-            data,
-        })
-    };
-    Ok((0..pairs).flat_map(on).collect())
+    trials.sort_by_key(|trial| trial.data);
+    Ok(trials)
 }
 
 #[cfg(test)]
@@ -184,12 +175,23 @@ mod tests {
 
     fn trials(text: &str, pairs: usize) -> anyhow::Result<Vec<Trial>> {
         let host = Host::probe(Some(tempfile::tempdir()?.path()));
-        plan(
-            &toml::from_str(text)?,
-            &Registry::builtin().matching.engines(),
-            pairs,
-            &host,
-        )
+        let traffic: Vec<_> = (0..pairs).map(|n| format!("{n}.pcap")).collect();
+        let experiment = toml::from_str(&format!("traffic = {traffic:?}\n{text}"))?;
+        plan(&experiment, &Registry::builtin().matching.engines(), &host)
+    }
+
+    #[test]
+    fn an_entry_runs_on_its_own_variations_of_the_data() {
+        let text = "data = [{packet_bytes = 1500}]\n\
+                    engines = ['hyperscan', {name = 'dfc-cpu', data = [{packet_bytes = 64}, {packet_bytes = 1500}]}]";
+        let trials = trials(text, 1).unwrap();
+        let pairs = trials
+            .iter()
+            .map(|trial| (&*trial.engine().name, trial.data));
+        assert_eq!(
+            pairs.collect::<Vec<_>>(),
+            [("hyperscan", 0), ("dfc-cpu", 0), ("dfc-cpu", 1)]
+        );
     }
 
     #[test]

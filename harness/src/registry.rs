@@ -1,8 +1,13 @@
-use wattmatch_engines::matching;
+use std::sync::Arc;
 
+use wattmatch_engines::{EngineInfo, matching};
+
+use crate::experiment::{Experiment, Own};
+use crate::fault::usage;
 use crate::job::{Job, MatchJob};
 
 /// The engines that the command line offers.
+#[derive(Clone)]
 pub struct Registry {
     pub(crate) matching: MatchJob,
 }
@@ -18,8 +23,29 @@ impl Registry {
     /// Adds an engine of the `match` job, in place of any of the same name.
     #[must_use]
     pub fn with(mut self, engine: impl matching::Engine + 'static) -> Self {
-        self.matching.register(Box::new(engine));
+        self.matching.register(Arc::new(engine));
         self
+    }
+
+    /// A copy that also has the engines that an experiment brings.
+    pub(crate) fn with_own(&self, own: &[Own]) -> Self {
+        let mut all = self.clone();
+        own.iter()
+            .for_each(|own| all.matching.register(own.engine()));
+        all
+    }
+
+    /// Every engine that `experiment` may name.
+    pub(crate) fn offered_to(&self, experiment: &Experiment) -> anyhow::Result<Vec<EngineInfo>> {
+        let all = self.with_own(&experiment.own);
+        Ok(all.job(&experiment.job).map_err(usage)?.engines())
+    }
+
+    /// The engines that `experiment` names.
+    pub(crate) fn used_by(&self, experiment: &Experiment) -> anyhow::Result<Vec<EngineInfo>> {
+        let mut engines = self.offered_to(experiment)?;
+        engines.retain(|engine| experiment.engines.iter().any(|e| e.name == engine.name));
+        Ok(engines)
     }
 
     pub(crate) fn jobs(&self) -> Vec<&dyn Job> {

@@ -16,6 +16,7 @@ mod page;
 mod print;
 mod report;
 mod setup;
+mod shootout;
 mod spec;
 mod thesis;
 

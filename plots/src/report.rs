@@ -68,8 +68,9 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
             Ok(vec![output.table(name, table)?])
         }
     };
+    let sieves = crate::shootout::tables(&run, &all)?;
     tables.extend(write("trials", trial_table(manifest, &all))?);
-    for (name, table) in crate::details::tables(&run, &all) {
+    for (name, table) in sieves.into_iter().chain(crate::details::tables(&run, &all)) {
         tables.extend(write(name, table)?);
     }
     let failed = failures(&run.samples);

@@ -16,8 +16,15 @@ fn device(machine: &Machine) -> Option<String> {
     } else {
         "a CPU, not a GPU"
     };
+    let copies = device
+        .bus_gb_s
+        .zip(device.memory_gb_s)
+        .map(|(bus, memory)| {
+            format!("; copies measured at {bus:.1} GB/s to it and {memory:.0} GB/s within it")
+        });
+    let copies = copies.unwrap_or_default();
     Some(format!(
-        "{} ({kind}; {} compute units; {}, driver {})",
+        "{} ({kind}; {} compute units; {}, driver {}{copies})",
         device.label, device.compute_units, device.platform, device.driver
     ))
 }

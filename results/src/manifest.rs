@@ -105,6 +105,10 @@ pub struct Device {
     pub platform: String,
     /// The driver's version.
     pub driver: String,
+    /// The measured speed of a copy to a GPU, in 10^9 bytes a second.
+    pub bus_gb_s: Option<f64>,
+    /// The measured speed of a copy within it.
+    pub memory_gb_s: Option<f64>,
 }
 
 /// A power sensor.
@@ -153,7 +157,7 @@ pub struct DataSet {
     pub view: Option<String>,
     /// The pattern set that generated traffic was seeded with, if it depends on one.
     pub for_patterns: Option<String>,
-    /// The number of patterns.
+    /// The number of patterns, or of packets where each is taken by itself.
     pub count: Option<u64>,
     /// Pattern lengths, as pairs of length and count.
     pub lengths: Vec<(u32, u64)>,

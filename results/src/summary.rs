@@ -67,10 +67,7 @@ summary! {
 impl Summary {
     /// Whether a metric comes from the sensors, and so can be ranked only within like coverage.
     pub fn is_energy(metric: &str) -> bool {
-        matches!(
-            metric,
-            "energy_j" | "energy_above_idle_j" | "energy_nj_per_byte" | "edp_j_s"
-        )
+        metric.starts_with("energy_") || metric == "edp_j_s"
     }
 
     fn of(samples: &[&Sample]) -> Self {
@@ -101,8 +98,13 @@ impl Summary {
             summary.energy_reason = reason.cloned().unwrap_or_default();
         }
         let mut figures: IndexMap<&String, Vec<f64>> = IndexMap::new();
-        for (name, value) in samples.iter().flat_map(|sample| &sample.figures) {
-            figures.entry(name).or_default().push(*value);
+        for sample in samples {
+            let covered = sample.measured.energy_coverage == summary.energy_coverage;
+            for (name, value) in &sample.figures {
+                if covered || !Self::is_energy(name) {
+                    figures.entry(name).or_default().push(*value);
+                }
+            }
         }
         let estimate =
             |(name, values): (&String, Vec<f64>)| Some((name.clone(), Estimate::of(&values)?));

@@ -101,6 +101,9 @@ impl<'a> Collector<'a> {
                 "the minimum pattern length, {min}, is above the maximum, {max}; swap them"
             )));
         }
+        if spec.max_count == Some(0) {
+            return Err(Error::Setting("`max_count` must be at least 1".into()));
+        }
         Ok(Self {
             spec,
             counts: PatternCounts::default(),
@@ -168,7 +171,7 @@ impl<'a> Collector<'a> {
             self.warnings.push(&self.spec.source, text);
         }
         LoadedPatterns {
-            set: PatternSet::from_distinct(self.distinct),
+            set: PatternSet::from_distinct(self.distinct).thinned(self.spec.max_count),
             warnings: self.warnings.to_vec(),
             counts: self.counts,
             ignored_files: self.ignored_files,

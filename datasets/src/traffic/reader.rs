@@ -34,6 +34,7 @@ pub struct TrafficReader {
     source: Box<dyn Source>,
     place: String,
     view: View,
+    packet_bytes: Option<usize>,
     /// The length of the source's current piece, and how much of it has been handed out.
     piece_len: usize,
     taken: usize,
@@ -50,11 +51,19 @@ impl TrafficReader {
             let problem = "traffic cut to 0 bytes is empty; raise the maximum size";
             return Err(Error::Setting(problem.into()));
         }
+        if spec
+            .packet_bytes
+            .is_some_and(|bytes| !(1..=MIN_BUFFER_BYTES).contains(&bytes))
+        {
+            let problem = format!("`packet_bytes` must be from 1 to {MIN_BUFFER_BYTES}");
+            return Err(Error::Setting(problem));
+        }
         let (source, view) = super::open(spec, patterns)?;
         let mut reader = Self {
             source,
             place: spec.source.clone(),
             view,
+            packet_bytes: spec.packet_bytes,
             piece_len: 0,
             taken: 0,
             position: 0,
@@ -70,7 +79,7 @@ impl TrafficReader {
 
     /// The view being read.
     pub fn view(&self) -> View {
-        self.view
+        self.packet_bytes.map_or(self.view, |_| View::Packets)
     }
 
     /// The doubts met so far, such as a cut-off capture. Complete once `read` has returned `None`.
@@ -84,17 +93,30 @@ impl TrafficReader {
     /// one that holds all the remaining data.
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<Option<Filled>, Error> {
         let capacity = buffer.len().min(Segment::MAX_BYTES);
+        let Some(size) = self.packet_bytes else {
+            return self.fill(&mut buffer[..capacity], self.view == View::Packets);
+        };
+        let mut filled = self.fill(&mut buffer[..capacity - capacity % size], false)?;
+        if let Some(filled) = &mut filled {
+            let ends = (size..filled.len).step_by(size).chain([filled.len]);
+            filled.packet_ends = Some(ends.map(|end| end as u32).collect());
+        }
+        Ok(filled)
+    }
+
+    fn fill(&mut self, buffer: &mut [u8], packets: bool) -> Result<Option<Filled>, Error> {
+        let capacity = buffer.len();
         let mut filled = Filled {
             len: 0,
             base: self.position,
-            packet_ends: (self.view == View::Packets).then(Vec::new),
+            packet_ends: packets.then(Vec::new),
         };
         while self.has_more()? {
             let allowed = usize::try_from(self.max_bytes - self.position).unwrap_or(usize::MAX);
             let piece = &self.source.piece()[self.taken..];
             let wanted = piece.len().min(allowed);
             let count = wanted.min(capacity - filled.len);
-            if count == 0 || count < wanted && self.view == View::Packets {
+            if count == 0 || count < wanted && packets {
                 if filled.len > 0 {
                     break;
                 }

@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::Serialize;
-use wattmatch_engines::{DeviceInfo, choose_device, hidden_mali};
+use wattmatch_engines::{Bandwidth, DeviceInfo, choose_device, hidden_mali};
 use wattmatch_power::{Coverage, Gpu, Host, Options, Sampler, now};
 
 use super::flags::SensorFlags;
-use crate::job::Job;
+use crate::job::{Failure, Job};
 use crate::worker::{Request, Worker, available_memory};
 use crate::{Registry, interrupt};
 
@@ -55,6 +55,7 @@ struct Report {
     sensors: Section,
     noise: Section,
     devices: Vec<DeviceInfo>,
+    bandwidth: Option<Bandwidth>,
     rails: Vec<Rail>,
     sysfs_root: Option<String>,
 }
@@ -67,8 +68,8 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     // Before this command adds load of its own.
     let mut noise = noise(root, &host);
 
-    let (opencl, devices, chosen) = opencl(root)?;
-    let gpu = match chosen.filter(|device| device.gpu) {
+    let (mut opencl, devices, chosen) = opencl(root)?;
+    let gpu = match chosen.clone().filter(|device| device.gpu) {
         Some(DeviceInfo {
             pci_address, uuid, ..
         }) => Gpu::Card { pci_address, uuid },
@@ -89,7 +90,14 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         noise.problems.push(problem.into());
     }
 
+    // Last, as the copies would raise the readings above.
+    let bandwidth = match &chosen {
+        Some(device) => bandwidth(device, &mut opencl)?,
+        None => None,
+    };
+
     let report = Report {
+        bandwidth,
         machine: machine(&host, sysfs_root),
         opencl,
         libraries: libraries(registry),
@@ -146,7 +154,7 @@ fn machine(host: &Host, sysfs_root: Option<&Path>) -> Section {
 /// Also returns the devices, and the one that runs use by default.
 fn opencl(root: &Path) -> anyhow::Result<(Section, Vec<DeviceInfo>, Option<DeviceInfo>)> {
     // A worker asks, since a broken driver may crash or hang.
-    let mut worker = Worker::new("match", available_memory()?);
+    let mut worker = Worker::new("match", &[], available_memory()?);
     let listed =
         worker.request::<Vec<DeviceInfo>>(&Request::Devices, Some(Duration::from_secs(60)))?;
     let listed = listed.map_err(|failure| anyhow::Error::from(failure).to_string());
@@ -180,6 +188,22 @@ fn opencl(root: &Path) -> anyhow::Result<(Section, Vec<DeviceInfo>, Option<Devic
         problems: Vec::from_iter(problem),
     };
     Ok((section, devices, chosen.ok()))
+}
+
+fn bandwidth(device: &DeviceInfo, section: &mut Section) -> anyhow::Result<Option<Bandwidth>> {
+    let measured = Worker::new("match", &[], available_memory()?).bandwidth(device)?;
+    match &measured {
+        Ok(measured) => section.found.push(format!(
+            "copies run at {:.1} GB/s to the default device, {:.1} back, and {:.1} within it",
+            measured.host_to_device_gb_s, measured.device_to_host_gb_s, measured.on_device_gb_s
+        )),
+        Err(Failure::Trial(_, reason) | Failure::Input(reason)) => {
+            let mend = "check its driver";
+            let problem = format!("the default device cannot copy a buffer: {reason}; {mend}");
+            section.problems.push(problem);
+        }
+    }
+    Ok(measured.ok())
 }
 
 fn libraries(registry: &Registry) -> Section {

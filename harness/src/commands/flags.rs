@@ -117,14 +117,12 @@ impl WorkFlags {
             },
             name => experiment::load(name.unwrap_or("quick"), registry)?,
         };
-        let engines = registry.job(&experiment.job).map_err(usage)?.engines();
+        let engines = registry.offered_to(&experiment)?;
         self.choose_engines(&mut experiment, &engines)?;
         let settings = self.settings()?;
         let settings = canonical_settings(
             &settings,
-            &used_engines(&experiment, &engines)
-                .iter()
-                .collect::<Vec<_>>(),
+            &registry.used_by(&experiment)?.iter().collect::<Vec<_>>(),
         );
         for (name, values) in
             settings.map_err(|complaint| usage(format!("--set: {}", complaint.message)))?
@@ -239,20 +237,6 @@ impl MethodFlags {
             host: Host::probe(sensors.sysfs_root.as_deref()),
         }
     }
-}
-
-/// Those of `engines` that the experiment names.
-pub fn used_engines(experiment: &Experiment, engines: &[EngineInfo]) -> Vec<EngineInfo> {
-    engines
-        .iter()
-        .filter(|engine| {
-            experiment
-                .engines
-                .iter()
-                .any(|entry| entry.name == engine.name)
-        })
-        .cloned()
-        .collect()
 }
 
 fn existing_folder(text: &str) -> Result<PathBuf, String> {

@@ -61,7 +61,7 @@ enum Command {
     /// List the engines, their parameters and the built-in experiments
     List,
     #[command(hide = true)]
-    Worker(crate::worker::Args),
+    Worker,
 }
 
 /// Runs the command line with the engines of `registry`.
@@ -79,7 +79,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Dataset(args) => dataset::run(args),
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
-        Command::Worker(args) => crate::worker::serve(args, &registry),
+        Command::Worker => crate::worker::serve(&registry),
     };
     outcome.unwrap_or_else(|error| {
         if error

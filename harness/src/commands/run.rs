@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use wattmatch_engines::EngineInfo;
 use wattmatch_results::{Run, overview};
 
-use super::flags::{MethodFlags, SensorFlags, WorkFlags, used_engines};
+use super::flags::{MethodFlags, SensorFlags, WorkFlags};
 use super::sitting::{Destination, point_to_report};
 use crate::Registry;
 use crate::experiment::Experiment;
@@ -41,10 +41,7 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
     args.method.apply(&args.sensors, &mut experiment)?;
-    let engines = used_engines(
-        &experiment,
-        &registry.job(&experiment.job).map_err(usage)?.engines(),
-    );
+    let engines = registry.used_by(&experiment)?;
     if thesis::is_named(args.experiment.as_deref()) {
         return reproduce(&args, experiment, engines);
     }
@@ -52,7 +49,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         return Err(usage("--only and --scale belong to `wattmatch run thesis`"));
     }
     let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
-    let trials = plan(&experiment, &engines, inputs.len(), &place.host)?;
+    let trials = plan(&experiment, &engines, &place.host)?;
     let rounds = Rounds::of(&experiment, "");
     let destination = Destination::claim(&args.method)?;
     let mut rig = Rig::new(experiment, engines, place)?.with_data(inputs)?;

@@ -34,12 +34,7 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let experiment = args.work.experiment(None, registry)?;
     let (inputs, host) = (experiment.inputs(), Host::probe(None));
-    let [trial] = &plan(
-        &experiment,
-        &registry.matching.engines(),
-        inputs.len(),
-        &host,
-    )?[..] else {
+    let [trial] = &plan(&experiment, &registry.matching.engines(), &host)?[..] else {
         return Err(usage(
             "scan takes one engine, one pattern set, one traffic set and one value of each parameter; a folder joins files, and `wattmatch run` sweeps",
         ));
@@ -119,6 +114,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         || Source::streamed(&inputs.traffic, set, memory),
         Source::Held,
     );
+    source.hand_over(matcher.as_mut())?;
     let mut pass = || -> Result<_, Failure> {
         let mut sink = Sink::new();
         let time = source.pass(matcher.as_mut(), &mut sink)?.total;

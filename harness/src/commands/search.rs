@@ -9,7 +9,7 @@ use serde_json::json;
 use wattmatch_engines::Config;
 use wattmatch_results::{Coverage, Search, Table};
 
-use super::flags::{MethodFlags, SensorFlags, WorkFlags, used_engines};
+use super::flags::{MethodFlags, SensorFlags, WorkFlags};
 use super::sitting::{Destination, point_to_report};
 use crate::Registry;
 use crate::experiment::{self, Experiment, SearchSettings, canonical_settings, find_engine};
@@ -86,10 +86,7 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             .truncate(args.work.patterns.len().max(1));
         experiment.traffic.truncate(args.work.traffic.len().max(1));
     }
-    let engines = used_engines(
-        &experiment,
-        &registry.job(&experiment.job).map_err(usage)?.engines(),
-    );
+    let engines = registry.used_by(&experiment)?;
     let [engine] = engines.clone().try_into().map_err(|_| one_engine())?;
     let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
     if inputs.len() > 1 {
@@ -156,7 +153,7 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
     let [engine] = &args.work.engine[..] else {
         return Err(usage("a search takes one engine; name it with --engine"));
     };
-    let engines = registry.job(&experiment.job).map_err(usage)?.engines();
+    let engines = registry.offered_to(&experiment)?;
     let known = find_engine(&engines, engine).ok();
     let view = args.work.view.map(|view| view.to_string());
     let picks = [

@@ -12,6 +12,11 @@ pub const BUILTIN: &[(&str, &str, &str)] = &[
         "chapter 5 of the thesis: its tables, figures and claims",
         include_str!("../../experiments/thesis.toml"),
     ),
+    (
+        "shootout",
+        "the sieve engines beside Hyperscan, and beside the limits of the GPU",
+        include_str!("../../experiments/shootout.toml"),
+    ),
 ];
 
 /// What `wattmatch init` writes.

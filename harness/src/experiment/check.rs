@@ -2,7 +2,7 @@
 
 use wattmatch_engines::{EngineInfo, Value};
 
-use super::{Experiment, Settings, Values};
+use super::{EngineEntry, Experiment, Settings, Values};
 use crate::Registry;
 use crate::cores::{self, Cores};
 use crate::fault::{same_name, unknown};
@@ -22,7 +22,7 @@ impl Complaint {
         }
     }
 
-    fn under(mut self, path: &[&str]) -> Self {
+    pub fn under(mut self, path: &[&str]) -> Self {
         self.path.splice(0..0, path.iter().map(ToString::to_string));
         self
     }
@@ -41,11 +41,13 @@ pub fn find_engine<'a>(engines: &'a [EngineInfo], name: &str) -> Result<&'a Engi
 
 /// Checks an experiment as a file gives it, before flags change it.
 pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Complaint> {
+    let registry = registry.with_own(&experiment.own);
     let job = registry
         .job(&experiment.job)
         .map_err(|message| Complaint::new(&["job"], message))?;
     experiment.job = job.name().into();
     let engines = job.engines();
+    adopt_own(experiment, &engines)?;
     let mut used = Vec::new();
     for (place, entry) in experiment.engines.iter_mut().enumerate() {
         let place = place.to_string();
@@ -90,6 +92,39 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
         }
     }
     check_limits(experiment)
+}
+
+/// Has each of the experiment's own engines swept over the values that it declares, unless
+/// `engines` or `set` says how to run it.
+fn adopt_own(experiment: &mut Experiment, engines: &[EngineInfo]) -> Result<(), Complaint> {
+    for (place, own) in experiment.own.iter().enumerate() {
+        let place = place.to_string();
+        let engine = find_engine(engines, &own.name).map_err(|_| {
+            Complaint::new(
+                &["own", &place],
+                "engines of your own do the `match` job only",
+            )
+        })?;
+        let declared = canonical_settings(&own.parameters, &[engine])
+            .map_err(|complaint| complaint.under(&["own", &place, "parameters"]))?;
+        let is_it = |entry: &EngineEntry| same_name(&entry.name, &own.name);
+        if !experiment.engines.iter().any(is_it) {
+            let name = own.name.clone();
+            experiment.engines.push(EngineEntry {
+                name,
+                ..EngineEntry::default()
+            });
+        }
+        for entry in experiment.engines.iter_mut().filter(|entry| is_it(entry)) {
+            for (name, values) in &declared {
+                let mut given = entry.set.keys().chain(experiment.set.keys());
+                if !given.any(|other| same_name(other, name)) {
+                    entry.set.insert(name.clone(), values.clone());
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Checks the numbers, which a file or a flag may have given.

@@ -60,8 +60,9 @@ pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Exp
     }
     let mut experiment: Experiment = toml::from_str(text).map_err(syntax)?;
     let folder = path.parent().unwrap_or(Path::new(""));
-    let checked =
-        resolve_paths(&mut experiment, folder).and_then(|()| check(&mut experiment, registry));
+    let checked = resolve_paths(&mut experiment, folder)
+        .and_then(|()| resolve_own(&mut experiment, folder, registry))
+        .and_then(|()| check(&mut experiment, registry));
     checked.map_err(|complaint| {
         at(
             locate(&DeValue::Table(table), &complaint.path),
@@ -100,6 +101,24 @@ fn locate(value: &DeValue, path: &[String]) -> Option<usize> {
         _ => return None,
     };
     locate(inner.get_ref(), rest).or(Some(inner.span().start))
+}
+
+fn resolve_own(
+    experiment: &mut Experiment,
+    folder: &Path,
+    registry: &Registry,
+) -> Result<(), Complaint> {
+    let mut taken: Vec<_> = registry
+        .jobs()
+        .iter()
+        .flat_map(|job| job.engines())
+        .collect();
+    for (place, own) in experiment.own.iter_mut().enumerate() {
+        own.resolve(folder, &taken)
+            .map_err(|complaint| complaint.under(&["own", &place.to_string()]))?;
+        taken.push(own.engine().info());
+    }
+    Ok(())
 }
 
 fn resolve_paths(experiment: &mut Experiment, folder: &Path) -> Result<(), Complaint> {

@@ -2,8 +2,10 @@
 
 mod builtin;
 mod check;
+mod data;
 mod file;
 mod lenient;
+mod own;
 
 use std::path::PathBuf;
 
@@ -14,15 +16,16 @@ use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 use wattmatch_plots::ChartSpec;
 use wattmatch_power::Meter;
 
-use crate::job::Inputs;
 use crate::search::{Objective, Strategy};
 
 pub use builtin::{BUILTIN, TEMPLATE};
 pub use check::{canonical_settings, check_limits, find_engine, parameter_names};
+pub use data::Variation;
 pub use file::load;
 #[cfg(fuzzing)]
 pub use file::parse;
 pub use lenient::{Values, parse_share};
+pub use own::Own;
 
 /// Values to sweep, by parameter name.
 pub type Settings = IndexMap<String, Values>;
@@ -49,6 +52,10 @@ pub struct Experiment {
     /// Which contents to take from rules that name no selection of their own.
     #[serde(deserialize_with = "lenient::word")]
     pub select: Option<Select>,
+    /// Ways to reshape each pair of data sets, for engines that name none of their own.
+    pub data: Vec<Variation>,
+    /// Programs and kernels of your own. Each is an engine under its name.
+    pub own: Vec<Own>,
     /// The engines. One engine may stand several times, with different values.
     #[serde(alias = "engine", deserialize_with = "lenient::entries")]
     #[schemars(with = "lenient::Entries<EngineEntry>")]
@@ -111,6 +118,9 @@ pub struct EngineEntry {
     /// Values for this entry alone. They win over the experiment's.
     #[serde(default)]
     pub set: Settings,
+    /// Ways to reshape the data for this entry alone, in place of the experiment's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub data: Vec<Variation>,
     /// The folder of a search whose winner gives the values that `set` leaves open.
     #[serde(default, skip_serializing)]
     pub winner: Option<PathBuf>,
@@ -142,6 +152,8 @@ impl Default for Experiment {
             traffic: vec![TrafficSpec::new("synthetic:http")],
             view: None,
             select: None,
+            data: Vec::new(),
+            own: Vec::new(),
             engines: Vec::new(),
             set: Settings::new(),
             device: None,
@@ -164,28 +176,6 @@ impl Default for Experiment {
 }
 
 impl Experiment {
-    /// Every pair of data sets, those with the same traffic together, each set under its own name.
-    pub fn inputs(&self) -> Vec<Inputs> {
-        let patterns = self.patterns.iter().map(|spec| PatternSpec {
-            select: spec.select.or(self.select),
-            ..spec.clone()
-        });
-        let patterns = distinct(patterns, PatternSpec::name, |spec| &mut spec.name);
-        let traffic = self.traffic.iter().map(|spec| TrafficSpec {
-            view: spec.view.or(self.view),
-            ..spec.clone()
-        });
-        distinct(traffic, TrafficSpec::name, |spec| &mut spec.name)
-            .iter()
-            .flat_map(|traffic| {
-                patterns.iter().map(|patterns| Inputs {
-                    patterns: patterns.clone(),
-                    traffic: traffic.clone(),
-                })
-            })
-            .collect()
-    }
-
     /// A hash of all that decides the rows. Data counts by content, which is checked apart.
     pub fn identity(&self) -> String {
         let mut bare = Self {
@@ -200,6 +190,9 @@ impl Experiment {
         for spec in &mut bare.traffic {
             (spec.name, spec.source) = (Some(spec.name()), String::new());
         }
+        for own in &mut bare.own {
+            own.folder = None;
+        }
         // Defaults are left out, so that a key added by a later release changes no identity.
         let as_object = |experiment: &Self| match serde_json::to_value(experiment) {
             Ok(serde_json::Value::Object(keys)) => keys,
@@ -209,28 +202,4 @@ impl Experiment {
         keys.retain(|key, value| defaults.get(key) != Some(value));
         crate::digest::of(&keys)
     }
-}
-
-/// Drops exact repeats, and numbers sets that would share a name.
-fn distinct<T: PartialEq>(
-    specs: impl Iterator<Item = T>,
-    name: fn(&T) -> String,
-    rename: fn(&mut T) -> &mut Option<String>,
-) -> Vec<T> {
-    let mut kept = Vec::new();
-    for spec in specs {
-        if !kept.contains(&spec) {
-            kept.push(spec);
-        }
-    }
-    let mut taken = std::collections::HashSet::new();
-    for spec in &mut kept {
-        let base = name(spec);
-        let mut number = 1;
-        while !taken.insert(name(spec)) {
-            number += 1;
-            *rename(spec) = Some(format!("{base} ({number})"));
-        }
-    }
-    kept
 }

@@ -1,5 +1,6 @@
 //! What the runner knows of a job: its engines, its inputs and its right answer.
 
+mod derived;
 mod matching;
 mod stopwatch;
 mod traffic;
@@ -9,6 +10,7 @@ use wattmatch_datasets::{PatternSpec, TrafficSpec};
 use wattmatch_engines::{Config, DeviceInfo, EngineError, EngineInfo};
 use wattmatch_results::{DataSet, Status};
 
+pub use derived::{derive_figures, with_figures_per};
 pub use matching::{MatchJob, Source};
 pub use stopwatch::{Mark, Pace, Pass, Stopwatch, Timings};
 pub use traffic::{Held, stream};
@@ -47,7 +49,7 @@ pub trait Workload {
 }
 
 /// One pair of data sets.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Inputs {
     pub patterns: PatternSpec,
     pub traffic: TrafficSpec,
@@ -87,6 +89,8 @@ pub struct Task {
 pub struct Yield {
     pub matches: Option<u64>,
     pub figures: Vec<(String, f64)>,
+    /// What the job counts its work in, such as `packet`, and how many of them a pass has.
+    pub items: Option<(String, u64)>,
 }
 
 /// Why there is no sample.

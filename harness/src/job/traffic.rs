@@ -30,9 +30,9 @@ impl Held {
     pub fn load(reader: &mut TrafficReader, bytes: u64) -> Result<Self, Failure> {
         let mut held = Self(Vec::new());
         loop {
-            // Never an empty buffer, so that a file that has grown is noticed.
-            let left = bytes.saturating_sub(held.bytes());
-            let size = left.clamp(MIN_BUFFER_BYTES as u64, Segment::MAX_BYTES as u64) as usize;
+            // Spare room for a packet, so that a file that has grown is noticed.
+            let left = bytes.saturating_sub(held.bytes()) + MIN_BUFFER_BYTES as u64;
+            let size = left.min(Segment::MAX_BYTES as u64) as usize;
             let mut memory = Vec::new();
             memory.try_reserve_exact(size).map_err(|_| {
                 let reason = format!("cannot allocate {size} bytes for the traffic; set a lower `memory_limit` to stream it");

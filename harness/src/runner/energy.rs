@@ -9,7 +9,7 @@ use crate::interrupt;
 use crate::job::{Mark, Timings};
 
 const STREAMED: &str =
-    "the traffic does not fit in memory, and loading it cannot be told apart from matching it";
+    "the traffic is loaded piece by piece, and loading it cannot be told apart from matching it";
 
 /// Idle power is taken once two windows differ by less than this share, or after this many.
 const IDLE_SETTLED: f64 = 0.02;

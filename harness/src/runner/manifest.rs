@@ -109,9 +109,15 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
             .map(|rail| rail.name.clone())
             .collect::<Vec<_>>()
     };
+    let unmeasured = |device| Device {
+        bus_gb_s: None,
+        memory_gb_s: None,
+        ..device
+    };
+    let device = then.device.clone().map(unmeasured);
     for (what, same) in [
         ("another processor", then.cpu == now.cpu),
-        ("another OpenCL device or driver", then.device == now.device),
+        ("another OpenCL device or driver", device == now.device),
         (
             "other sensors",
             rails(then) == rails(now) && then.sysfs_root.is_some() == now.sysfs_root.is_some(),
@@ -206,6 +212,8 @@ fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
             compute_units: device.compute_units,
             platform: device.platform.clone(),
             driver: device.driver.clone(),
+            bus_gb_s: None,
+            memory_gb_s: None,
         }),
         sensors: sensors.collect(),
         energy_scope: rig.energy_scope(),

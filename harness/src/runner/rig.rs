@@ -9,10 +9,10 @@ use wattmatch_power::{Gpu, Host, Options, Sampler};
 use wattmatch_results::{self as results, Coverage, PhaseRow, Sample, Status};
 
 use super::energy::{self, Idle};
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, Own};
 use crate::fault::usage;
 use crate::interrupt;
-use crate::job::{Description, Failure, Inputs, Pace, Task};
+use crate::job::{Description, Failure, Inputs, Pace, Task, derive_figures};
 use crate::plan::Trial;
 use crate::worker::{Request, Sampled, Worker, available_memory};
 
@@ -81,7 +81,7 @@ impl Rig {
     ) -> anyhow::Result<Self> {
         interrupt::catch()?;
         let memory = experiment.memory_limit.map_or_else(available_memory, Ok)?;
-        let mut worker = Worker::new(&experiment.job, memory);
+        let mut worker = Worker::new(&experiment.job, &experiment.own, memory);
         let mut warnings = Vec::new();
 
         let mut device = Err("no engine of this run uses a device".to_string());
@@ -239,7 +239,7 @@ impl Rig {
         let reference = match data.reference.take() {
             Some(known) => known,
             // A worker of its own, so that its memory is not counted against a trial.
-            None => Worker::new(&self.experiment.job, self.memory)
+            None => Worker::new(&self.experiment.job, &[], self.memory)
                 .ask(&Request::Reference(data.inputs.clone()))?,
         };
         Ok(data.reference.insert(reference).clone())
@@ -279,11 +279,9 @@ impl Rig {
             }
         };
         let bytes = self.data[trial.data].description.traffic.bytes;
-        sample.figures = yielded
-            .figures
-            .into_iter()
-            .filter(|(name, _)| trial.engine().figures.contains(name))
-            .collect();
+        // A program's memory is its own process's, which the worker does not see.
+        let apart = |own: &Own| own.name == sample.trial.engine && own.is_program();
+        let peak_memory_mb = peak_memory_mb.filter(|_| !self.experiment.own.iter().any(apart));
         sample.measured = results::Measured {
             bytes: Some(bytes),
             matches: yielded.matches,
@@ -297,6 +295,10 @@ impl Rig {
             ..timings.measured.clone()
         };
         let phases = energy::account(self, &mut sample, &timings, pause_s, &cpus);
+        let derived = derive_figures(&sample.measured, yielded.items);
+        sample.figures = (yielded.figures.into_iter().chain(derived))
+            .filter(|(name, _)| trial.engine().figures.contains(name))
+            .collect();
         Ok((sample, phases))
     }
 

@@ -73,6 +73,7 @@ impl Session {
         // The first sample then goes through every phase.
         session.rig.worker.stop();
         session.find_idle_power()?;
+        session.find_bandwidth()?;
         Ok(session)
     }
 
@@ -181,6 +182,24 @@ impl Session {
                 .filter_map(|rail| Some((rail.name.clone(), rail.idle_w?)))
                 .collect(),
         );
+        Ok(self.journal.save_manifest(&self.manifest)?)
+    }
+
+    /// Measures a GPU's bandwidth once for a run. That wakes the card, so it follows idle power.
+    fn find_bandwidth(&mut self) -> anyhow::Result<()> {
+        let rig = &mut self.rig;
+        let mut machines = self.manifest.machines.iter_mut();
+        let here = machines.find(|machine| machine.name == rig.place.machine);
+        let recorded = here.and_then(|machine| machine.device.as_mut());
+        let (Some(recorded), Ok(device)) = (recorded, &rig.device) else {
+            return Ok(());
+        };
+        if device.gpu && recorded.bus_gb_s.is_none() {
+            let measured = rig.worker.bandwidth(device)?.ok();
+            rig.worker.stop();
+            recorded.bus_gb_s = measured.map(|measured| measured.host_to_device_gb_s);
+            recorded.memory_gb_s = measured.map(|measured| measured.on_device_gb_s);
+        }
         Ok(self.journal.save_manifest(&self.manifest)?)
     }
 

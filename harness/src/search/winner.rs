@@ -44,6 +44,9 @@ pub fn experiment_file(
                 *source = std::path::absolute(&source)?.to_string_lossy().into();
             }
         }
+        if let Some(own) = experiment.own.iter().find(|own| own.name == engine) {
+            file.insert("own".into(), vec![own.for_any_folder()?].into());
+        }
         if let Some(device) = &experiment.device {
             file.insert("device".into(), device.as_str().into());
         }

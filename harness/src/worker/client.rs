@@ -8,10 +8,14 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde::de::DeserializeOwned;
+use wattmatch_engines::{Bandwidth, DeviceInfo};
 use wattmatch_results::Status;
 
 use super::Request;
+use super::protocol::Setup;
+use crate::experiment::Own;
 use crate::interrupt;
 use crate::job::Failure;
 
@@ -22,8 +26,7 @@ const POLL: Duration = Duration::from_millis(200);
 const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Worker {
-    job: String,
-    memory: u64,
+    setup: Setup,
     process: Option<Process>,
 }
 
@@ -35,10 +38,13 @@ struct Process {
 }
 
 impl Worker {
-    pub fn new(job: &str, memory: u64) -> Self {
+    pub fn new(job: &str, own: &[Own], memory: u64) -> Self {
         Self {
-            job: job.into(),
-            memory,
+            setup: Setup {
+                job: job.into(),
+                own: own.into(),
+                memory,
+            },
             process: None,
         }
     }
@@ -60,6 +66,11 @@ impl Worker {
         }
     }
 
+    pub fn bandwidth(&mut self, device: &DeviceInfo) -> anyhow::Result<Result<Bandwidth, Failure>> {
+        let request = Request::Bandwidth(device.clone());
+        self.request(&request, Some(Duration::from_secs(60)))
+    }
+
     /// The worker's reply. If it dies or overruns `timeout`, that is the trial's failure.
     pub fn request<T: DeserializeOwned>(
         &mut self,
@@ -68,9 +79,7 @@ impl Worker {
     ) -> anyhow::Result<Result<T, Failure>> {
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => {
-                Process::start(&self.job, self.memory).context("cannot start the worker process")?
-            }
+            None => Process::start(&self.setup).context("cannot start the worker process")?,
         };
         let line = format!("{}\n", serde_json::to_string(request)?);
         if let Some(input) = &mut process.child.stdin {
@@ -96,8 +105,11 @@ impl Worker {
                 return Ok(Err(Failure::Trial(Status::Timeout, reason)));
             }
         };
-        let reply: Result<T, Failure> =
+        let mut reply: Result<T, Failure> =
             serde_json::from_str(&reply).context("the worker's reply is not understood")?;
+        if let Err(Failure::Trial(Status::Crashed, reason)) = &mut reply {
+            *reason += &process.printed();
+        }
         // After a fault the driver's state is not to be trusted.
         if !matches!(
             reply,
@@ -110,10 +122,10 @@ impl Worker {
 }
 
 impl Process {
-    fn start(job: &str, memory: u64) -> anyhow::Result<Self> {
+    fn start(setup: &Setup) -> anyhow::Result<Self> {
         let log = tempfile::tempfile()?;
         let mut child = this_program()?
-            .args(["worker", job, &memory.to_string()])
+            .arg("worker")
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -121,6 +133,10 @@ impl Process {
             // Ctrl-C then reaches only the parent, and is never taken for a crash.
             .process_group(0)
             .spawn()?;
+        if let Some(input) = &mut child.stdin {
+            // A dead worker shows later, as the end of its replies.
+            let _ = writeln!(input, "{}", serde_json::to_string(setup)?);
+        }
         let output = BufReader::new(child.stdout.take().context("no pipe")?);
         let (sender, replies) = mpsc::channel();
         std::thread::spawn(move || {
@@ -141,6 +157,11 @@ impl Process {
         let ending = self.reap().map_or("stopped answering".into(), |status| {
             format!("ended with {status}")
         });
+        format!("the worker {ending}{}", self.printed())
+    }
+
+    /// A colon and the last that the worker or a program under it printed, if they did.
+    fn printed(&mut self) -> String {
         let mut tail = Vec::new();
         let length = self.log.metadata().map_or(0, |metadata| metadata.len());
         let _ = self
@@ -154,9 +175,9 @@ impl Process {
             .flat_map(str::split_whitespace)
             .collect();
         if said.is_empty() {
-            format!("the worker {ending}")
+            String::new()
         } else {
-            format!("the worker {ending}: {}", said.join(" "))
+            format!(": {}", said.join(" "))
         }
     }
 
@@ -188,7 +209,11 @@ fn this_program() -> anyhow::Result<Command> {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
+        // The group holds the programs that the worker started. Once the worker has been waited
+        // for, its number may be another's.
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        }
         self.reap();
     }
 }

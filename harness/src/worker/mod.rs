@@ -9,4 +9,4 @@ mod serve;
 pub use client::Worker;
 pub use memory::available as available_memory;
 pub use protocol::{Request, Sampled};
-pub use serve::{Args, serve};
+pub use serve::serve;

@@ -10,18 +10,12 @@ use serde::Serialize;
 use wattmatch_results::Status;
 
 use super::memory;
-use super::protocol::{Request, Sampled};
+use super::protocol::{Request, Sampled, Setup};
 use crate::Registry;
 use crate::job::{Failure, Job, Stopwatch, Workload};
 
-#[derive(clap::Args)]
-pub struct Args {
-    job: String,
-    memory: u64,
-}
-
 /// Answers requests until the parent closes the pipe.
-pub fn serve(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+pub fn serve(registry: &Registry) -> anyhow::Result<ExitCode> {
     // A parent that was killed must not leave a worker behind to heat the next run.
     set_parent_process_death_signal(Some(Signal::KILL))?;
     memory::volunteer_for_oom_kill();
@@ -29,9 +23,12 @@ pub fn serve(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdout(io::stderr())?;
 
-    let job = registry.job(&args.job).map_err(crate::fault::usage)?;
-    let mut workload = job.workload(args.memory);
-    for line in io::stdin().lines() {
+    let mut lines = io::stdin().lines();
+    let setup: Setup = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
+    let registry = registry.with_own(&setup.own);
+    let job = registry.job(&setup.job).map_err(crate::fault::usage)?;
+    let mut workload = job.workload(setup.memory);
+    for line in lines {
         let reply = answer(serde_json::from_str(&line?)?, job, workload.as_mut());
         replies.write_all(format!("{}\n", serde_json::to_string(&reply)?).as_bytes())?;
     }
@@ -45,6 +42,7 @@ fn answer(
 ) -> Result<serde_json::Value, Failure> {
     match request {
         Request::Devices => reply(wattmatch_engines::devices().map_err(anyhow::Error::msg)),
+        Request::Bandwidth(device) => reply(Ok(wattmatch_engines::bandwidth(&device)?)),
         Request::Library(engine) => reply(Ok(job.library(&engine))),
         Request::Describe(inputs) => reply(workload.describe(&inputs)),
         Request::Reference(inputs) => reply(workload.reference(&inputs)),

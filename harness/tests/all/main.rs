@@ -5,6 +5,7 @@ mod dataset;
 mod doctor;
 mod energy;
 mod measure;
+mod own;
 mod report;
 mod resume;
 mod run;

@@ -421,6 +421,7 @@ fn choice_note(layout: &Layout, metric: Metric, trials: usize) -> String {
         _ if metric.is_energy() => "most frugal",
         "total_ms" | "throughput_mb_s" => "fastest",
         _ if metric.higher_is_better().is_none() => "fastest",
+        _ if metric.higher_is_better() == Some(true) => "highest",
         _ => "lowest",
     };
     if layout.by_configuration {

@@ -246,6 +246,12 @@ impl Metric<'_> {
             "device_read_ms" => ("Device read time", "ms"),
             "device_kernel_ms" => ("Device kernel time", "ms"),
             "peak_memory_mb" => ("Peak memory", "MB"),
+            "kernel_gbit_s" => ("Kernel throughput", "Gbit/s"),
+            "upload_gbit_s" => ("Upload speed", "Gbit/s"),
+            "packets_per_s" => ("Packet rate", "1/s"),
+            "us_per_packet" => ("Time per packet", "µs"),
+            "energy_nj_per_packet" => ("Energy per packet", "nJ"),
+            "batch_latency_ms" => ("Latency of a batch", "ms"),
             figure => (figure, ""),
         }
     }
@@ -261,9 +267,10 @@ impl Metric<'_> {
         }
     }
 
-    /// Nothing is known of a job's own figures.
+    /// Rates and ratios should be high, and costs low. Nothing is known of a figure with no unit.
     fn higher_is_better(self) -> Option<bool> {
-        (!self.name_and_unit().1.is_empty()).then_some(self.0 == "throughput_mb_s")
+        let unit = self.name_and_unit().1;
+        (!unit.is_empty()).then_some(unit.ends_with("/s") || unit == "×")
     }
 
     fn is_energy(self) -> bool {

@@ -60,6 +60,8 @@ impl Plan {
             cores: 8,
             memory_mb: 2000,
             device: Some(Device {
+                bus_gb_s: None,
+                memory_gb_s: None,
                 label: "Mock GPU".into(),
                 gpu: true,
                 compute_units: 4,

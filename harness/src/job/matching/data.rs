@@ -41,6 +41,7 @@ pub fn describe_traffic(
     let spec = &inputs.traffic;
     let mut reader = spec.open(set)?;
     let (mut content, mut packet_ends, mut bytes) = (Sha256::new(), None::<Sha256>, 0);
+    let mut packets = None;
     stream(
         &mut reader,
         &mut vec![0; MIN_BUFFER_BYTES.max(1 << 20)],
@@ -48,6 +49,7 @@ pub fn describe_traffic(
             content.update(segment.bytes);
             bytes += segment.bytes.len() as u64;
             for &end in segment.packet_ends.unwrap_or_default() {
+                *packets.get_or_insert(0) += 1;
                 packet_ends
                     .get_or_insert_default()
                     .update((segment.base + u64::from(end)).to_le_bytes());
@@ -66,6 +68,7 @@ pub fn describe_traffic(
         synthetic: spec.is_synthetic(),
         sha256: format!("{:x}", content.finalize()),
         bytes,
+        count: packets,
         view: Some(reader.view().to_string()),
         for_patterns: spec.needs_patterns().then(|| inputs.patterns.name()),
         ..DataSet::default()

@@ -4,23 +4,27 @@ mod data;
 mod pass;
 mod workload;
 
+use std::sync::Arc;
+
 use wattmatch_engines::EngineInfo;
 use wattmatch_engines::matching::Engine;
 
-use super::{Job, Workload};
+use super::{Job, Workload, with_figures_per};
 
 pub use pass::Source;
 
+#[derive(Clone)]
 pub struct MatchJob {
-    engines: Vec<Box<dyn Engine>>,
+    engines: Vec<Arc<dyn Engine>>,
 }
 
 impl MatchJob {
     pub fn new(engines: Vec<Box<dyn Engine>>) -> Self {
+        let engines = engines.into_iter().map(Arc::from).collect();
         Self { engines }
     }
 
-    pub fn register(&mut self, engine: Box<dyn Engine>) {
+    pub fn register(&mut self, engine: Arc<dyn Engine>) {
         let name = engine.info().name;
         self.engines.retain(|other| other.info().name != name);
         self.engines.push(engine);
@@ -42,7 +46,8 @@ impl Job for MatchJob {
     }
 
     fn engines(&self) -> Vec<EngineInfo> {
-        self.engines.iter().map(|engine| engine.info()).collect()
+        let infos = self.engines.iter().map(|engine| engine.info());
+        infos.map(|info| with_figures_per(info, "packet")).collect()
     }
 
     fn library(&self, engine: &str) -> Option<(String, String)> {

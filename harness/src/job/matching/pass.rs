@@ -31,10 +31,26 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Gives `matcher` the traffic for good, if that is one segment. Says whether it took it.
+    pub fn hand_over(&self, matcher: &mut dyn Matcher) -> Result<bool, Failure> {
+        match self.whole() {
+            Some(segment) => Ok(matcher.load(segment, true)?),
+            None => Ok(false),
+        }
+    }
+
+    fn whole(&self) -> Option<Segment<'a>> {
+        let Self::Held(held) = self else { return None };
+        let mut segments = held.segments();
+        segments.next().filter(|_| segments.next().is_none())
+    }
+
     /// Runs `matcher` over all the traffic into `sink`. The clock stops while a segment loads.
     pub fn pass(&mut self, matcher: &mut dyn Matcher, sink: &mut Sink) -> Result<Pass, Failure> {
         let mut total = Duration::ZERO;
+        let (whole, mut interrupted) = (self.whole().is_some(), false);
         self.each(|segment| {
+            interrupted |= !whole && matcher.load(segment, false)?;
             let start = Instant::now();
             matcher.scan(segment, sink)?;
             total += start.elapsed();
@@ -46,7 +62,7 @@ impl<'a> Source<'a> {
         Ok(Pass {
             total,
             parts,
-            interrupted: matches!(self, Self::Streamed { .. }),
+            interrupted: interrupted || matches!(self, Self::Streamed { .. }),
         })
     }
 

@@ -91,10 +91,13 @@ impl<'a> Matching<'a> {
                 if loads {
                     self.hold(task, set)?;
                 }
+                let mut handed_over = false;
                 if let Some((_, held)) = &self.held {
                     own_copy = held.copy_for(matcher.as_mut(), spare)?;
+                    let source = Source::Held(own_copy.as_ref().unwrap_or(held));
+                    handed_over = source.hand_over(matcher.as_mut())?;
                 }
-                Ok(loads || own_copy.is_some())
+                Ok(loads || own_copy.is_some() || handed_over)
             })?;
         }
         let mut source = match own_copy
@@ -115,6 +118,7 @@ impl<'a> Matching<'a> {
         Ok(Yield {
             matches: Some(expected.matches),
             figures,
+            items: (task.description.traffic.count).map(|count| ("packet".into(), count)),
         })
     }
 
