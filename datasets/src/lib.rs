@@ -19,22 +19,26 @@
 
 pub mod catalogue;
 mod error;
+mod expression;
 mod input;
 mod limits;
 mod pattern;
 mod patterns;
 mod segment;
+mod set;
 mod size;
 mod spec;
 mod synthetic;
 mod traffic;
 
 pub use error::Error;
+pub use expression::Expression;
 pub use input::read_text;
 pub use limits::MIN_BUFFER_BYTES;
-pub use pattern::{Pattern, PatternSet};
+pub use pattern::Pattern;
 pub use patterns::{LoadedPatterns, PatternCounts};
 pub use segment::Segment;
+pub use set::{Language, PatternSet};
 pub use size::parse_size;
 pub use spec::{PatternSpec, Select, TrafficSpec, View};
 pub use traffic::{CaptureCounts, Filled, TrafficReader, TrafficSummary};

@@ -15,4 +15,14 @@ pub struct Segment<'a> {
 impl Segment<'_> {
     /// Keeps offsets within a segment, plus a pattern's length, inside 31 bits.
     pub const MAX_BYTES: usize = 1 << 30;
+
+    /// Where each packet lies in `bytes`; none in a stream.
+    pub fn packets(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let ends = self
+            .packet_ends
+            .unwrap_or_default()
+            .iter()
+            .map(|&end| end as usize);
+        ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+    }
 }

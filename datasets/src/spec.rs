@@ -32,6 +32,8 @@ pub enum Select {
     Fast,
     /// Every content that is not negated.
     All,
+    /// No content, but every `pcre` that is not negated.
+    Pcre,
 }
 
 macro_rules! spelt {
@@ -68,7 +70,13 @@ spelt!(
     Payload = "payload",
     Packets = "packets"
 );
-spelt!(Select, "selection", Fast = "fast", All = "all");
+spelt!(
+    Select,
+    "selection",
+    Fast = "fast",
+    All = "all",
+    Pcre = "pcre"
+);
 
 /// A set of patterns.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -93,7 +101,7 @@ pub struct PatternSpec {
     pub max_count: Option<usize>,
     /// Ignore `nocase`, so that every pattern matches only as it is written.
     pub case_sensitive: bool,
-    /// Fail on a malformed rule instead of skipping it.
+    /// Fail on a malformed rule or an unusable expression instead of skipping it.
     pub strict: bool,
 }
 

@@ -42,6 +42,10 @@ pub struct DeviceLimits {
     pub global_bytes: u64,
     /// Pixels in a row of an image; 0 if the device has no images.
     pub image_width: u64,
+    /// Pixels in an image over a buffer.
+    pub image_buffer_pixels: u64,
+    /// A constant buffer.
+    pub constant_bytes: u64,
 }
 
 impl DeviceInfo {

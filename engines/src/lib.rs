@@ -11,6 +11,7 @@ pub mod matching;
 #[cfg(feature = "opencl")]
 mod opencl;
 mod parameter;
+mod wide;
 
 pub use bandwidth::{Bandwidth, bandwidth};
 pub use config::{Config, Value};

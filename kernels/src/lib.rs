@@ -2,6 +2,7 @@
 //!
 //! All are OpenCL C 1.2 without extensions, for little-endian devices.
 
+pub mod dfa;
 pub mod dfc;
 pub mod pfac;
 pub mod sieve;

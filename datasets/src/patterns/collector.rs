@@ -5,6 +5,7 @@ use std::fmt::Display;
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use super::expressions::Expressions;
 use crate::error::{Warnings, printable};
 use crate::{Error, Pattern, PatternSet, PatternSpec, limits};
 
@@ -18,6 +19,8 @@ pub struct LoadedPatterns {
     pub warnings: Vec<String>,
     /// The accounting.
     pub counts: PatternCounts,
+    /// Every expression that cannot be used, with its file, line and reason.
+    pub left_out: Vec<String>,
     /// Files of a folder or an archive that hold neither rules nor patterns.
     pub ignored_files: Vec<String>,
 }
@@ -26,7 +29,7 @@ pub struct LoadedPatterns {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PatternCounts {
-    /// Well-formed rules in use: the sum of the next five counts.
+    /// Well-formed rules in use: the sum of the next six counts.
     pub rules: u64,
     /// Rules that gave at least one new pattern.
     pub rules_kept: u64,
@@ -38,27 +41,33 @@ pub struct PatternCounts {
     pub rules_not_http: u64,
     /// Rules whose patterns were all left out for their length.
     pub rules_outside_lengths: u64,
+    /// Rules whose expressions were all left out.
+    pub rules_left_out: u64,
     /// Rules that could not be read.
     pub rules_malformed: u64,
     /// Rules that are commented out and were not asked for.
     pub rules_disabled: u64,
-    /// Patterns listed or selected from rules: those in the set, plus the next two counts.
+    /// Patterns listed or selected from rules: those in the set, plus the next three counts.
     pub patterns_read: u64,
     /// Patterns that were there already.
     pub patterns_merged: u64,
     /// Patterns left out for their length.
     pub patterns_outside_lengths: u64,
+    /// Expressions that cannot be used, and whatever `max_count` leaves out.
+    pub patterns_left_out: u64,
 }
 
 impl LoadedPatterns {
     /// Why the set is empty and how to mend that, if it is.
     pub fn why_empty(&self) -> Option<String> {
-        if !self.set.patterns().is_empty() {
+        if !self.set.is_empty() {
             return None;
         }
         let counts = &self.counts;
         let cause = if counts.patterns_outside_lengths > 0 {
             "all are outside the lengths asked for; widen those".into()
+        } else if let Some(first) = self.left_out.first() {
+            format!("no expression can be used; {first}")
         } else if counts.rules_not_http > 0 {
             "no rule with a content is about HTTP; drop that filter".into()
         } else if let Some(first) = self.warnings.first().filter(|_| counts.rules_malformed > 0) {
@@ -77,6 +86,7 @@ impl LoadedPatterns {
 /// What became of one pattern. A rule counts by the best of its patterns.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fate {
+    Unusable,
     OutsideLengths,
     Merged,
     Kept,
@@ -86,6 +96,7 @@ pub(super) struct Collector<'a> {
     pub spec: &'a PatternSpec,
     pub counts: PatternCounts,
     pub warnings: Warnings,
+    pub expressions: Expressions,
     distinct: IndexSet<Pattern>,
     total_bytes: usize,
     has_listed: bool,
@@ -108,6 +119,7 @@ impl<'a> Collector<'a> {
             spec,
             counts: PatternCounts::default(),
             warnings: Warnings::default(),
+            expressions: Expressions::default(),
             distinct: IndexSet::new(),
             total_bytes: 0,
             has_listed: false,
@@ -165,16 +177,27 @@ impl<'a> Collector<'a> {
         self.ignored_files.push(printable(place));
     }
 
-    pub fn finish(mut self) -> LoadedPatterns {
+    pub fn finish(mut self) -> Result<LoadedPatterns, Error> {
+        if self.expressions.count() > 0 && !self.distinct.is_empty() {
+            let problem = "it holds both literals and regular expressions; make two sets of them";
+            return Err(Error::input(&self.spec.source, problem));
+        }
         if self.spec.http_only && self.has_listed {
             let text = "the HTTP filter applies to rules only; listed patterns were all kept";
             self.warnings.push(&self.spec.source, text);
         }
-        LoadedPatterns {
-            set: PatternSet::from_distinct(self.distinct).thinned(self.spec.max_count),
+        let set = match self.expressions.count() {
+            0 => PatternSet::from_distinct(self.distinct),
+            _ => PatternSet::of_expressions(self.expressions.kept),
+        };
+        let (all, set) = (set.len(), set.thinned(self.spec.max_count));
+        self.counts.patterns_left_out += (all - set.len()) as u64;
+        Ok(LoadedPatterns {
+            set,
+            left_out: self.expressions.left_out,
             warnings: self.warnings.to_vec(),
             counts: self.counts,
             ignored_files: self.ignored_files,
-        }
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Loads pattern lists and rules.
 
 mod collector;
+mod expressions;
 mod hex;
 mod list;
 mod rules;
@@ -21,7 +22,7 @@ pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
         for (bytes, nocase) in synthetic::rules(&spec.source)? {
             collector.add_listed(&bytes, nocase, &spec.source)?;
         }
-        return Ok(collector.finish());
+        return collector.finish();
     }
     let files = input::files(&spec.source)?;
     let in_folder = files[0].as_os_str() != spec.source.as_str();
@@ -33,6 +34,7 @@ pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
             let is_alone = !in_folder && !member.in_archive;
             match Kind::of(&mut lines)? {
                 Kind::Rules => rules::read(&mut lines, &mut collector)?,
+                Kind::Expressions => expressions::read(&mut lines, &mut collector)?,
                 Kind::List => list::read(&mut lines, &mut collector)?,
                 _ if is_alone => list::read(&mut lines, &mut collector)?,
                 Kind::Unknown if !any_rules(&files, &mut has_rules)? => {
@@ -47,13 +49,14 @@ pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
             Ok(ControlFlow::Continue(()))
         })?;
     }
-    Ok(collector.finish())
+    collector.finish()
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Rules,
     List,
+    Expressions,
     /// A licence or the like.
     Notice,
     /// Any text is a valid pattern list, so its neighbours decide.
@@ -73,6 +76,8 @@ impl Kind {
         // The name settles only what content cannot: a rule file may be all comments.
         Ok(if is_notice {
             Self::Notice
+        } else if stem.ends_with(".regex") {
+            Self::Expressions
         } else if rules::holds_rules(head) || name.ends_with(".rules") && rules::is_commented(head)
         {
             Self::Rules

@@ -1,5 +1,6 @@
 mod captures;
 mod catalogue;
+mod expressions;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod frames;

@@ -17,6 +17,26 @@ fn open(source: &str, view: Option<View>) -> Result<TrafficReader, wattmatch_dat
 }
 
 #[test]
+fn traffic_is_cut_into_packets_of_one_size_and_sets_are_thinned_evenly() {
+    let whole = TrafficSpec::new("synthetic:random,size=2500001B");
+    let cut = TrafficSpec {
+        packet_bytes: Some(1500),
+        ..whole.clone()
+    };
+    let (packets, _) = crate::support::read_packets(&cut);
+    let bytes = crate::support::read_all(&whole, &Default::default());
+    assert!(packets.iter().eq(bytes.chunks(1500)));
+
+    let all = wattmatch_datasets::PatternSpec::new("synthetic:rules,count=100");
+    let some = wattmatch_datasets::PatternSpec {
+        max_count: Some(10),
+        ..all.clone()
+    };
+    let [all, some] = [all, some].map(|spec| spec.load().unwrap().set);
+    assert!(some.patterns().iter().eq(all.patterns().iter().step_by(10)));
+}
+
+#[test]
 fn the_view_follows_the_files_unless_given() {
     let folder = Folder::new();
     let bytes = capture_of(&[b"one", b"two"]);

@@ -7,6 +7,7 @@ mod aho_corasick;
 mod batch;
 mod boyer_moore;
 mod cpu;
+mod dfa;
 mod dfc;
 mod ffbf;
 #[cfg(feature = "opencl")]
@@ -21,7 +22,7 @@ mod sieve_cpu;
 mod sieve_gpu;
 mod sink;
 
-use wattmatch_datasets::{Pattern, PatternSet, Segment};
+use wattmatch_datasets::{Language, Pattern, PatternSet, Segment};
 
 pub use batch::Batch;
 pub use cpu::{Searcher, cpu_compiler, threads_parameter};
@@ -46,6 +47,8 @@ pub fn engines() -> Vec<Box<dyn Engine>> {
         Box::new(boyer_moore::BoyerMoore),
         Box::new(sieve_cpu::SieveCpu),
         Box::new(sieve_gpu::SieveGpu),
+        Box::new(dfa::DfaCpu),
+        Box::new(dfa::DfaGpu),
     ]
 }
 
@@ -53,6 +56,11 @@ pub fn engines() -> Vec<Box<dyn Engine>> {
 pub trait Engine: Send + Sync {
     /// Its name, parameters and figures.
     fn info(&self) -> EngineInfo;
+
+    /// The kinds of pattern that it takes. See [`check_language`].
+    fn languages(&self) -> &'static [Language] {
+        &[Language::Literals]
+    }
 
     /// Does what needs no patterns, such as opening `device` and building kernels.
     ///
@@ -72,6 +80,23 @@ pub trait Engine: Send + Sync {
     fn library(&self) -> Option<(String, String)> {
         None
     }
+}
+
+/// Fails unless `engine` takes patterns of this kind. Given others, it would find none of them.
+pub fn check_language(engine: &dyn Engine, patterns: &PatternSet) -> Result<(), EngineError> {
+    let language = patterns.language();
+    if engine.languages().contains(&language) {
+        return Ok(());
+    }
+    let able = engines()
+        .into_iter()
+        .filter(|other| other.languages().contains(&language));
+    let able: Vec<_> = able.map(|other| other.info().name).collect();
+    Err(EngineError::Unsupported(format!(
+        "{} does not match {language}; use one of {}",
+        engine.info().name,
+        able.join(", ")
+    )))
 }
 
 /// An engine that is set up and waits for its patterns.

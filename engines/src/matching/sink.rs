@@ -1,6 +1,8 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use crate::wide::with_wide_vectors;
+
 /// An occurrence of a pattern. Matches sort by end, then by id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Match {
@@ -70,7 +72,10 @@ impl Sink {
 
     /// Takes a batch of matches whose ends count from `base`.
     pub fn deliver(&mut self, base: u64, hits: &[Hit]) {
-        self.answer.add(summarise_fast(base, hits));
+        self.answer.add(with_wide_vectors(
+            #[inline(always)]
+            || summarise(base, hits),
+        ));
         if let Some(listed) = &mut self.listed {
             listed.extend(hits.iter().map(|hit| Match {
                 id: hit.id,
@@ -116,18 +121,4 @@ fn summarise(base: u64, hits: &[Hit]) -> Answer {
         end_sum,
         checksum,
     }
-}
-
-#[allow(unsafe_code)]
-fn summarise_fast(base: u64, hits: &[Hit]) -> Answer {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(base: u64, hits: &[Hit]) -> Answer {
-            summarise(base, hits)
-        }
-        // SAFETY: the processor has AVX2.
-        return unsafe { with_avx2(base, hits) };
-    }
-    summarise(base, hits)
 }

@@ -2,8 +2,7 @@
 
 use std::ptr::null_mut;
 
-use ocl::core::{ImageChannelDataType, ImageChannelOrder, ImageDescriptor, ImageFormat};
-use ocl::core::{Mem, MemObjectType};
+use ocl::core::Mem;
 use ocl::ffi;
 
 use super::Device;
@@ -14,7 +13,7 @@ use crate::EngineError;
 pub(crate) struct Memory {
     pub(super) mem: Mem,
     pub(super) bytes: usize,
-    device: Device,
+    pub(super) device: Device,
 }
 
 impl Memory {
@@ -49,21 +48,6 @@ impl Memory {
         })
     }
 
-    /// An image that kernels only read, holding `data` in `rows` rows of four-word pixels.
-    pub fn image(device: &Device, data: &[u8], rows: usize) -> Result<Self, EngineError> {
-        let width = data.len() / rows / 16;
-        device.require_images(width)?;
-        let format = ImageFormat::new(ImageChannelOrder::Rgba, ImageChannelDataType::UnsignedInt32);
-        let shape = ImageDescriptor::new(MemObjectType::Image2d, width, rows, 1, 1, 0, 0, None);
-        let (format, shape) = (format.to_raw(), shape.to_raw());
-        let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_COPY_HOST_PTR;
-        let host = data.as_ptr().cast_mut().cast();
-        // SAFETY: the call only reads `width * rows` pixels at `host`, which `data` holds.
-        Self::new(device, data.len(), |status| unsafe {
-            ffi::clCreateImage(device.context(), flags, &format, &shape, host, status)
-        })
-    }
-
     pub(super) fn blank(
         device: &Device,
         flags: ffi::cl_mem_flags,
@@ -75,7 +59,7 @@ impl Memory {
         })
     }
 
-    fn new(
+    pub(super) fn new(
         device: &Device,
         bytes: usize,
         allocate: impl FnOnce(&mut i32) -> ffi::cl_mem,
@@ -95,20 +79,6 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.device.release(self.bytes);
-    }
-}
-
-impl Device {
-    /// Fails unless the device has images that are `width` pixels wide.
-    pub fn require_images(&self, width: usize) -> Result<(), EngineError> {
-        let reason = match self.info().limits.image_width {
-            0 => "the device has no images".into(),
-            limit if limit < width as u64 => {
-                format!("needs an image {width} pixels wide, but the device allows {limit}")
-            }
-            _ => return Ok(()),
-        };
-        Err(EngineError::Unsupported(reason + "; use memory=global"))
     }
 }
 

@@ -65,6 +65,8 @@ fn describe(index: usize, platform: PlatformId, id: DeviceId) -> DeviceInfo {
                 0 => 0,
                 _ => number(ffi::CL_DEVICE_IMAGE2D_MAX_WIDTH),
             },
+            image_buffer_pixels: number(ffi::CL_DEVICE_IMAGE_MAX_BUFFER_SIZE),
+            constant_bytes: number(ffi::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
         },
     }
 }

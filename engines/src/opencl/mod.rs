@@ -10,6 +10,7 @@ mod buffer;
 mod device;
 mod discover;
 mod host;
+mod image;
 mod kernel;
 mod queue;
 mod shared;

@@ -90,13 +90,30 @@ impl Stream {
         if buffer.mapped {
             return self.queue.write(buffer, data);
         }
+        self.send_with(buffer, data.len(), |room| room.copy_from_slice(data))
+    }
+
+    /// Like [`Stream::send_copy`], of `len` bytes that `fill` writes. They are aligned for `u64`.
+    pub fn send_with(
+        &mut self,
+        buffer: &Buffer,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), EngineError> {
         self.wait()?;
         let since = Instant::now();
-        reserve(&mut self.outbox, &self.queue.device, data.len(), buffer)?;
-        self.outbox[..data.len()].copy_from_slice(data);
+        reserve(&mut self.outbox, &self.queue.device, len, buffer)?;
+        fill(&mut self.outbox[..len]);
         self.queue.times.write.host += since.elapsed();
         // SAFETY: the outbox changes only here, after a wait, and is dropped after one.
-        unsafe { self.start_sending(buffer, self.outbox.as_ptr(), data.len()) }
+        unsafe { self.start_sending(buffer, self.outbox.as_ptr(), len) }
+    }
+
+    /// Starts to zero the first eight bytes of `buffer`, and waits for nothing.
+    pub fn clear(&mut self, buffer: &Buffer) -> Result<(), EngineError> {
+        static ZEROS: [u8; 8] = [0; 8];
+        // SAFETY: a static never changes.
+        unsafe { self.start_sending(buffer, ZEROS.as_ptr(), ZEROS.len()) }
     }
 
     /// # Safety

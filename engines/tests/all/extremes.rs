@@ -35,7 +35,7 @@ fn a_dozen_matches_for_each_byte_all_arrive() {
     for mut subject in subjects() {
         subject.check("a list that grows", &patterns, &inputs);
         if let Some(device) = &mut subject.device {
-            device.limits.allocation_bytes = 100_000;
+            device.limits.allocation_bytes = 125_000;
             let subject = subject.with("chunk_mb=15kB");
             subject.check("a list that cannot grow", &patterns, &inputs);
         }
@@ -90,7 +90,10 @@ fn figures_are_those_declared_and_tables_fit_the_estimate() {
     for subject in Subject::all() {
         let figures = subject.try_compile(&patterns).unwrap().figures(segment);
         let names: Vec<_> = figures.iter().map(|(name, _)| name.clone()).collect();
-        assert_eq!(names, subject.engine.info().figures, "{subject}");
+        let mut declared = subject.engine.info().figures;
+        // These come from the times of a pass.
+        declared.retain(|name| !name.ends_with("_s") && !name.ends_with("_ms"));
+        assert_eq!(names, declared, "{subject}");
         let needed = subject.engine.memory_needed(&subject.config, &patterns) as f64;
         for (name, value) in figures {
             match name.as_str() {

@@ -13,6 +13,8 @@ const MALI_T628: DeviceLimits = DeviceLimits {
     allocation_bytes: 498 << 20,
     global_bytes: 1992 << 20,
     image_width: 65_536,
+    image_buffer_pixels: 65_536,
+    constant_bytes: 64 << 10,
 };
 
 fn limited(subject: &Subject, limits: DeviceLimits) -> Subject {
@@ -53,7 +55,7 @@ fn what_a_device_cannot_run_is_unsupported_with_the_reason() {
         ),
         (
             "memory=texture",
-            smaller(|l| l.image_width = 256),
+            smaller(|l| (l.image_width, l.image_buffer_pixels) = (256, 4)),
             "pixels wide",
         ),
         (

@@ -2,6 +2,7 @@
 
 mod cases;
 mod devices;
+mod expressions;
 mod extremes;
 mod limits;
 mod oclgrind;

@@ -1,6 +1,6 @@
 //! Real rules on real traffic, from the folder in `WATTMATCH_DATA`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use wattmatch_datasets::{PatternSpec, Segment, TrafficSpec};
@@ -8,7 +8,7 @@ use wattmatch_engines::matching::{Answer, Matcher, Sink, reference};
 
 use crate::support::{Subject, skip};
 
-fn answer(mut matcher: Box<dyn Matcher>, traffic: &[u8]) -> Answer {
+pub fn answer(mut matcher: Box<dyn Matcher>, traffic: &[u8]) -> Answer {
     const SEGMENT_BYTES: usize = 13_000_001;
     let mut sink = Sink::new();
     for (bytes, base) in traffic
@@ -26,20 +26,29 @@ fn answer(mut matcher: Box<dyn Matcher>, traffic: &[u8]) -> Answer {
     sink.answer()
 }
 
-#[test]
-fn every_engine_gives_the_expected_matches() {
-    let Some(data) = env::var_os("WATTMATCH_DATA").map(PathBuf::from) else {
-        return skip("WATTMATCH_DATA is not set");
-    };
-    let path = |name: &str| data.join(name).display().to_string();
-    let mut reader = TrafficSpec::new(path("traffic"))
-        .open(&Default::default())
-        .unwrap();
+pub fn data() -> Option<PathBuf> {
+    let folder = env::var_os("WATTMATCH_DATA").map(PathBuf::from);
+    if folder.is_none() {
+        skip("WATTMATCH_DATA is not set");
+    }
+    folder
+}
+
+pub fn traffic(data: &Path) -> Vec<u8> {
+    let spec = TrafficSpec::new(data.join("traffic").display().to_string());
+    let mut reader = spec.open(&Default::default()).unwrap();
     let (mut buffer, mut traffic) = (vec![0; 4 << 20], Vec::new());
     while let Some(filled) = reader.read(&mut buffer).unwrap() {
         traffic.extend(filled.segment(&buffer).bytes);
     }
+    traffic
+}
 
+#[test]
+fn every_engine_gives_the_expected_matches() {
+    let Some(data) = data() else { return };
+    let path = |name: &str| data.join(name).display().to_string();
+    let traffic = traffic(&data);
     let table = fs::read_to_string(path("expected-matches.tsv")).unwrap();
     assert!(table.lines().count() > 1);
     for row in table.lines().skip(1) {

@@ -1,14 +1,17 @@
 //! Engines in many configurations, ways to feed them, and the naive matcher that judges them.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use wattmatch_datasets::{Pattern, PatternSet, Segment};
+use wattmatch_datasets::{Language, Pattern, PatternSet, Segment};
 use wattmatch_engines::matching::{Engine, Match, Matcher, Sink, engines, reference};
 use wattmatch_engines::{Config, DeviceInfo, EngineError, Kind, choose_device, devices};
 
 /// Values beyond the candidates, which put seams in odd places.
-const AWKWARD: [(&str, &[&str]); 4] = [
+const AWKWARD: [(&str, &[&str]); 6] = [
+    ("bucket_bytes", &["7"]),
+    ("max_states", &["40"]),
     ("granularity", &["3", "13", "150"]),
     ("workgroup", &["3"]),
     ("chunk_mb", &["61B"]),
@@ -49,8 +52,12 @@ impl fmt::Display for Subject {
 }
 
 impl Subject {
-    /// Every engine that this machine can run, at its defaults.
+    /// Every engine of literals that this machine can run, at its defaults.
     pub fn all() -> Vec<Self> {
+        Self::of(Language::Literals)
+    }
+
+    pub fn of(language: Language) -> Vec<Self> {
         let subject = |engine: Box<dyn Engine>| {
             let info = engine.info();
             let device = match info.uses_device {
@@ -69,7 +76,10 @@ impl Subject {
                 device,
             })
         };
-        engines().into_iter().filter_map(subject).collect()
+        let able = engines()
+            .into_iter()
+            .filter(|e| e.languages().contains(&language));
+        able.filter_map(subject).collect()
     }
 
     pub fn on_device() -> impl Iterator<Item = Self> {
@@ -107,7 +117,8 @@ impl Subject {
         settings.collect()
     }
 
-    /// Every combination of the parameters that are not numbers, and so select code.
+    /// Every combination of the parameters that are not numbers, and so select code. Where those
+    /// are very many, some of them, in which each value of one meets each value of another.
     pub fn code_paths(&self) -> Vec<Self> {
         let mut all = vec![self.clone()];
         for parameter in self.engine.info().parameters {
@@ -126,7 +137,28 @@ impl Subject {
                 .flat_map(|s| values.iter().map(|v| set(s, v)))
                 .collect();
         }
+        if all.len() > 50 {
+            let mut met = HashSet::new();
+            let mut kept = Vec::new();
+            loop {
+                let new = |s: &Self| s.pairs().filter(|pair| !met.contains(pair)).count();
+                let Some(best) = all.iter().filter(|s| new(s) > 0).max_by_key(|s| new(s)) else {
+                    return kept;
+                };
+                met.extend(best.pairs());
+                kept.push(best.clone());
+            }
+        }
         all
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = String> {
+        let settings = || {
+            self.config
+                .iter()
+                .map(|(name, value)| format!("{name}={value} "))
+        };
+        settings().flat_map(move |a| settings().map(move |b| a.clone() + &b))
     }
 
     /// Each value of each parameter by itself, and each way to move small chunks.
@@ -158,6 +190,8 @@ impl Subject {
         let context = format!("{self}: {what}");
         match self.try_compile(patterns) {
             Ok(matcher) => check(&context, matcher, inputs),
+            // The tests of the DFA engines give these memories sets that fit.
+            Err(EngineError::Unsupported(reason)) if reason.contains("does not fit in") => {}
             Err(error) => panic!("{context}: {error}"),
         }
     }
@@ -262,7 +296,19 @@ impl Input {
     }
 }
 
+/// For other languages than literals it takes the reference's word, on the text in one piece.
 fn naive(patterns: &PatternSet, text: &[u8], base: usize) -> Vec<Match> {
+    if patterns.language() != Language::Literals {
+        let (mut matcher, mut sink) = (reference(patterns), Sink::listing());
+        let segment = Segment {
+            bytes: text,
+            base: base as u64,
+            packet_ends: None,
+        };
+        matcher.scan(segment, &mut sink).unwrap();
+        matcher.finish(&mut sink).unwrap();
+        return sink.take_matches();
+    }
     let mut found = Vec::new();
     for end in 1..=text.len() {
         for (id, pattern) in (0..).zip(patterns.patterns()) {

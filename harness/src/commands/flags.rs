@@ -32,7 +32,7 @@ pub struct WorkFlags {
     /// raw, payload or packets [default: payload for captures, else raw]
     #[arg(long)]
     pub view: Option<View>,
-    /// Which contents to take from each rule: fast or all [default: fast]
+    /// What to take from each rule: its fast pattern, all contents, or its pcre [default: fast]
     #[arg(long)]
     pub select: Option<Select>,
     /// Stop at a bad rule, and do not skip it

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use wattmatch_datasets::MIN_BUFFER_BYTES;
-use wattmatch_engines::matching::{Matcher, Sink};
+use wattmatch_engines::matching::{Matcher, Sink, check_language};
 use wattmatch_power::Host;
 
 use super::flags::WorkFlags;
@@ -71,9 +71,9 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     if let Some(device) = &device {
         eprintln!("Device: {}", device.label());
     }
-    let mut matcher = registry
-        .matching
-        .engine(&info.name)
+    let engine = registry.matching.engine(&info.name);
+    check_language(engine, set)?;
+    let mut matcher = engine
         .setup(&trial.engine_config(), device.as_ref())?
         .compile(set)?;
 
@@ -134,7 +134,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         "engine": info.name,
         "device": device.map(|device| device.label()),
         "synthetic": inputs.patterns.is_synthetic() || inputs.traffic.is_synthetic(),
-        "patterns": set.patterns().len(),
+        "patterns": set.len(),
         "bytes": bytes,
         "matches": answer.matches,
         "end_sum": answer.end_sum,

@@ -17,6 +17,11 @@ pub const BUILTIN: &[(&str, &str, &str)] = &[
         "the sieve engines beside Hyperscan, and beside the limits of the GPU",
         include_str!("../../experiments/shootout.toml"),
     ),
+    (
+        "packets",
+        "DFAs on a GPU by fetch width, memory, packet size, layout and batch size",
+        include_str!("../../experiments/packets.toml"),
+    ),
 ];
 
 /// What `wattmatch init` writes.

@@ -14,8 +14,9 @@ use parser::{Outcome, Parser};
 use rule::Rule;
 
 use super::collector::{Collector, Fate};
-use crate::Error;
+use super::expressions;
 use crate::input::lines::Lines;
+use crate::{Error, Select};
 
 pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), Error> {
     let place = lines.place();
@@ -98,7 +99,17 @@ fn add_rule(rule: &Rule, at: std::fmt::Arguments, to: &mut Collector) -> Result<
     for (bytes, nocase) in rule.patterns(to.spec.select.unwrap_or_default()) {
         best = best.max(Some(to.add(bytes, nocase, at)?));
     }
+    if to.spec.select == Some(Select::Pcre) {
+        for value in rule.expressions() {
+            best = best.max(Some(expressions::add(
+                &expressions::from_option(value),
+                at,
+                to,
+            )?));
+        }
+    }
     *match best {
+        Some(Fate::Unusable) => &mut to.counts.rules_left_out,
         Some(Fate::Kept) => &mut to.counts.rules_kept,
         Some(Fate::Merged) => &mut to.counts.rules_merged,
         Some(Fate::OutsideLengths) => &mut to.counts.rules_outside_lengths,

@@ -10,14 +10,15 @@ const HTTP_FLAGS: &[u8] = b"UIPHDMCSYKVWZ";
 #[derive(Default)]
 pub(super) struct Rule {
     contents: Vec<Content>,
+    expressions: Vec<Vec<u8>>,
     is_http: bool,
 }
 
 impl Rule {
     pub fn new(is_http: bool) -> Self {
         Self {
-            contents: Vec::new(),
             is_http,
+            ..Self::default()
         }
     }
 
@@ -37,6 +38,7 @@ impl Rule {
                 content.modify_all(option.tail)?;
                 self.contents.push(content);
             }
+            b"pcre" if !option.is_negated => self.expressions.extend(option.quoted.map(Vec::from)),
             b"nocase" | b"fast_pattern" => {
                 let orphan = "nocase or fast_pattern has no content before it; move it after one";
                 let content = self.contents.last_mut().ok_or(orphan)?;
@@ -53,10 +55,16 @@ impl Rule {
         Ok(self)
     }
 
+    /// The values of its `pcre` options that are not negated.
+    pub fn expressions(&self) -> &[Vec<u8>] {
+        &self.expressions
+    }
+
     /// The selected literals, each with whether it ignores case.
     pub fn patterns(&self, select: Select) -> Vec<(&[u8], bool)> {
         let contents = self.contents.iter();
         match select {
+            Select::Pcre => Vec::new(),
             Select::All => contents
                 .map(|content| (&content.bytes[..], content.nocase))
                 .collect(),

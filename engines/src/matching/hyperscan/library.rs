@@ -7,6 +7,7 @@ use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
 use wattmatch_datasets::Pattern;
+use wattmatch_datasets::PatternSet;
 
 use crate::EngineError;
 use crate::matching::Batch;
@@ -14,7 +15,12 @@ use crate::matching::Batch;
 const SUCCESS: c_int = 0;
 const NO_MEMORY: c_int = -2;
 const FLAG_CASELESS: c_uint = 1;
-const MODE_BLOCK: c_uint = 1;
+
+#[derive(Clone, Copy)]
+pub(super) enum Mode {
+    Block = 1,
+    Stream = 2,
+}
 
 type Handle = *mut c_void;
 type OnMatch = unsafe extern "C" fn(c_uint, u64, u64, c_uint, *mut c_void) -> c_int;
@@ -47,6 +53,9 @@ pub(super) struct Library {
     alloc_scratch: unsafe extern "C" fn(Handle, *mut Handle) -> c_int,
     free_scratch: unsafe extern "C" fn(Handle) -> c_int,
     scan: Scan,
+    open_stream: unsafe extern "C" fn(Handle, c_uint, *mut Handle) -> c_int,
+    scan_stream: Scan,
+    close_stream: unsafe extern "C" fn(Handle, Handle, Option<OnMatch>, *mut c_void) -> c_int,
     _loaded: libloading::Library,
 }
 
@@ -87,6 +96,9 @@ impl Library {
                 alloc_scratch: *library.get(b"hs_alloc_scratch")?,
                 free_scratch: *library.get(b"hs_free_scratch")?,
                 scan: *library.get(b"hs_scan")?,
+                open_stream: *library.get(b"hs_open_stream")?,
+                scan_stream: *library.get(b"hs_scan_stream")?,
+                close_stream: *library.get(b"hs_close_stream")?,
                 _loaded: library,
             })
         }
@@ -100,13 +112,19 @@ impl Library {
     }
 
     /// Compiles for the processor that this runs on.
-    pub fn compile(&'static self, patterns: &[Pattern]) -> Result<Database, EngineError> {
-        let texts: Vec<String> = patterns.iter().map(expression).collect();
-        let starts: Vec<*const u8> = texts.iter().map(|text| text.as_ptr()).collect();
+    pub fn compile(&'static self, set: &PatternSet, mode: Mode) -> Result<Database, EngineError> {
         let flag = |p: &Pattern| if p.nocase() { FLAG_CASELESS } else { 0 };
-        let flags: Vec<c_uint> = patterns.iter().map(flag).collect();
-        let count = patterns.len() as c_uint;
-        let ids: Vec<c_uint> = (0..count).collect();
+        let literals = (0..)
+            .zip(set.patterns())
+            .map(|(id, p)| (id, flag(p), expression(p).into()));
+        let expressions = set
+            .expressions()
+            .iter()
+            .map(|e| (e.id(), 0, [e.text(), b"\0"].concat()));
+        let (ids, flags, texts): (Vec<c_uint>, Vec<c_uint>, Vec<Vec<u8>>) =
+            literals.chain(expressions).collect();
+        let starts: Vec<*const u8> = texts.iter().map(|text| text.as_ptr()).collect();
+        let count = ids.len() as c_uint;
         let (mut handle, mut error) = (null_mut(), null_mut());
         // SAFETY: each of the three arrays has `count` elements, and each text ends in a zero.
         let status = unsafe {
@@ -115,7 +133,7 @@ impl Library {
                 flags.as_ptr(),
                 ids.as_ptr(),
                 count,
-                MODE_BLOCK,
+                mode as c_uint,
                 null(),
                 &mut handle,
                 &mut error,
@@ -129,8 +147,8 @@ impl Library {
                 (self.free_compile_error)(error);
                 parts
             };
-            return Err(EngineError::Unsupported(match pattern {
-                0.. => format!("Hyperscan refuses pattern {pattern}: {message}"),
+            return Err(EngineError::Unsupported(match ids.get(pattern as usize) {
+                Some(id) => format!("Hyperscan refuses pattern {id}: {message}"),
                 _ => format!("Hyperscan refuses the patterns: {message}"),
             }));
         }
@@ -236,5 +254,73 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         // SAFETY: this is the scratch's only owner.
         unsafe { (self.library.free_scratch)(self.handle) };
+    }
+}
+
+/// A database of [`Mode::Stream`], and the stream that is open on it, if any.
+pub(super) struct Streaming {
+    stream: Handle,
+    scratch: Scratch,
+    database: Database,
+}
+
+/// Takes a pattern's id, and the end of its match counting from the start of the stream.
+type Report<'a> = &'a mut dyn FnMut(u32, u64);
+
+unsafe extern "C" fn report(
+    id: c_uint,
+    _start: u64,
+    end: u64,
+    _flags: c_uint,
+    to: *mut c_void,
+) -> c_int {
+    // SAFETY: this is the function that `Streaming` lent for the length of its call.
+    let report = unsafe { &mut *to.cast::<Report>() };
+    report(id, end);
+    0
+}
+
+impl Streaming {
+    pub fn new(database: Database) -> Result<Self, EngineError> {
+        Ok(Self {
+            stream: null_mut(),
+            scratch: database.scratch()?,
+            database,
+        })
+    }
+
+    /// Opens a stream unless one is open, and goes on with `bytes`.
+    pub fn scan(&mut self, bytes: &[u8], mut to: Report) -> Result<(), EngineError> {
+        let (library, to) = (self.database.library, (&raw mut to).cast());
+        if self.stream.is_null() {
+            // SAFETY: the database is alive, and outlives the stream.
+            let status =
+                unsafe { (library.open_stream)(self.database.handle, 0, &mut self.stream) };
+            check("hs_open_stream", status)?;
+        }
+        let (bytes, len) = (bytes.as_ptr(), bytes.len() as c_uint);
+        // SAFETY: the stream is open, and the scratch is its database's.
+        check("hs_scan_stream", unsafe {
+            (library.scan_stream)(self.stream, bytes, len, 0, self.scratch.handle, report, to)
+        })
+    }
+
+    /// Reports what matches at the end of the open stream, if there is one.
+    pub fn close(&mut self, mut to: Report) -> Result<(), EngineError> {
+        let stream = std::mem::replace(&mut self.stream, null_mut());
+        if stream.is_null() {
+            return Ok(());
+        }
+        let (library, to) = (self.database.library, (&raw mut to).cast());
+        // SAFETY: the stream was open, and is now forgotten.
+        check("hs_close_stream", unsafe {
+            (library.close_stream)(stream, self.scratch.handle, Some(report), to)
+        })
+    }
+}
+
+impl Drop for Streaming {
+    fn drop(&mut self) {
+        let _ = self.close(&mut |_, _| {});
     }
 }

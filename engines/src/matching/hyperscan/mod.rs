@@ -2,13 +2,14 @@
 //!
 //! Block mode is its fastest. Seams are left to the code that all CPU engines share.
 
+mod expressions;
 mod library;
 
-use wattmatch_datasets::{PatternSet, Segment};
+use wattmatch_datasets::{Language, PatternSet, Segment};
 
 use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, pattern_bytes, threads_parameter};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
-use library::{Database, Library, Scratch};
+use library::{Database, Library, Mode, Scratch};
 
 pub(super) struct Hyperscan;
 
@@ -23,6 +24,10 @@ impl Engine for Hyperscan {
         }
     }
 
+    fn languages(&self) -> &'static [Language] {
+        &[Language::Literals, Language::Expressions]
+    }
+
     fn setup(
         &self,
         config: &Config,
@@ -30,12 +35,21 @@ impl Engine for Hyperscan {
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let config = self.info().complete(config)?;
         let library = Library::get()?;
-        cpu_compiler(&config, |patterns| Compiled::new(library, patterns))
+        Ok(Box::new(move |patterns: &PatternSet| {
+            match patterns.expressions() {
+                [] => cpu_compiler(&config, |set| Compiled::new(library, set))?.compile(patterns),
+                _ => expressions::matcher(library, &config, patterns),
+            }
+        }))
     }
 
     fn memory_needed(&self, _config: &Config, patterns: &PatternSet) -> u64 {
         // The compiler needs far more than the database.
-        (32 << 20) + 4096 * patterns.patterns().len() as u64 + 64 * pattern_bytes(patterns)
+        let expressions = (1 << 17) * patterns.expressions().len() as u64;
+        (32 << 20)
+            + expressions
+            + 4096 * patterns.patterns().len() as u64
+            + 64 * pattern_bytes(patterns)
     }
 
     fn library(&self) -> Option<(String, String)> {
@@ -49,7 +63,7 @@ struct Compiled(Option<Database>);
 impl Compiled {
     fn new(library: &'static Library, patterns: &PatternSet) -> Result<Self, EngineError> {
         let any = !patterns.patterns().is_empty();
-        let database = any.then(|| library.compile(patterns.patterns()));
+        let database = any.then(|| library.compile(patterns, Mode::Block));
         Ok(Self(database.transpose()?))
     }
 }

@@ -8,6 +8,7 @@ use wattmatch_kernels::sieve::{BLOCK_MARK, BLOCK_WORDS, HEADER_WORDS};
 
 use super::tiling::Packing;
 use crate::matching::{Hit, Sink};
+use crate::wide::with_wide_vectors;
 
 /// The words that a thread takes at a time.
 const SHARE_WORDS: usize = 1 << 14;
@@ -33,12 +34,16 @@ impl List<'_> {
         while at < len {
             let (words, tile) = (from[at + 1] as usize, from[at + 2]);
             let block = &from[at + HEADER_WORDS..][..words];
-            let count = self.unpack(block, tile.wrapping_sub(self.origin), hits);
+            let count = with_wide_vectors(
+                #[inline(always)]
+                || self.unpack(block, tile.wrapping_sub(self.origin), hits),
+            );
             sink.deliver(self.base, &hits[..count]);
             at += HEADER_WORDS + words;
         }
     }
 
+    #[inline(always)]
     fn unpack(self, block: &[u32], tile: u32, hits: &mut [Hit]) -> usize {
         let hit = |id, end| Hit {
             id,

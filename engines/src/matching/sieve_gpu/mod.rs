@@ -68,7 +68,7 @@ impl Engine for SieveGpu {
                     "threads",
                     "the most host threads that deliver matches",
                     1024,
-                    &[8, 1, 2, 4, 16],
+                    &[16, 1, 2, 4, 8],
                 ),
                 count(
                     "workgroup",

@@ -97,7 +97,9 @@ fn write(data_set: &DataSet, out: impl Write) -> anyhow::Result<String> {
             patterns
                 .iter()
                 .try_for_each(|pattern| writeln!(out, "{pattern}"))?;
-            format!("{} patterns of {}", patterns.len(), spec.name())
+            let mut expressions = loaded.set.expressions().iter();
+            expressions.try_for_each(|expression| writeln!(out, "{expression}"))?;
+            format!("{} patterns of {}", loaded.set.len(), spec.name())
         }
         DataSet::Traffic(spec, planted) => {
             let mut reader = spec.open(planted)?;

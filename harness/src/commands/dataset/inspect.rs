@@ -17,26 +17,30 @@ pub struct Args {
 }
 
 /// The lines of the table: a key of the JSON object, and its label. Parts of a total are indented.
-const LINES: [(&str, &str); 26] = [
+const LINES: [(&str, &str); 30] = [
     ("name", "Data set"),
+    ("language", "Holds"),
     ("rules", "Rules"),
     ("rules_kept", "  kept"),
     ("rules_merged", "  merged with earlier ones"),
     ("rules_without_content", "  skipped: no content to find"),
     ("rules_not_http", "  skipped: not HTTP"),
     ("rules_outside_lengths", "  skipped: length"),
+    ("rules_left_out", "  skipped: unusable expressions"),
     ("rules_malformed", "Malformed rules, skipped"),
     ("rules_disabled", "Disabled rules, skipped"),
     ("patterns_read", "Patterns read"),
     ("patterns", "  kept"),
     ("patterns_merged", "  merged with earlier ones"),
     ("patterns_outside_lengths", "  skipped: length"),
+    ("patterns_left_out", "  left out"),
     ("nocase", "Kept patterns that ignore case"),
     ("min_length", "Shortest, bytes"),
     ("median_length", "Median, bytes"),
     ("max_length", "Longest, bytes"),
     ("sha256", "SHA-256 of the set"),
     ("ignored_files", "Files left out"),
+    ("left_out", "Expressions left out"),
     ("packets", "Packets"),
     ("payload_packets", "  with TCP or UDP payload"),
     ("packets_truncated", "  captured only in part"),
@@ -90,7 +94,7 @@ fn of_patterns(spec: &PatternSpec) -> anyhow::Result<Map<String, Value>> {
         .collect();
     lengths.sort_unstable();
     Ok(joined([
-        json!({ "name": spec.name(), "synthetic": spec.is_synthetic(), "patterns": patterns.len() }),
+        json!({ "name": spec.name(), "synthetic": spec.is_synthetic(), "patterns": loaded.set.len() }),
         json!(loaded.counts),
         json!({
             "nocase": patterns.iter().filter(|pattern| pattern.nocase()).count(),
@@ -98,6 +102,8 @@ fn of_patterns(spec: &PatternSpec) -> anyhow::Result<Map<String, Value>> {
             "median_length": lengths.get(lengths.len() / 2),
             "max_length": lengths.last(),
             "sha256": loaded.set.sha256(),
+            "language": loaded.set.language().to_string(),
+            "left_out": loaded.left_out,
             "ignored_files": loaded.ignored_files,
             "warnings": loaded.warnings,
         }),

@@ -8,7 +8,7 @@ use crate::fault::usage;
 pub struct SourceFlags {
     /// A capture, a pattern list, rules, an archive of rules, a folder or a generator
     pub source: String,
-    /// Which contents to take from each rule: fast or all [default: fast]
+    /// What to take from each rule: its fast pattern, all contents, or its pcre [default: fast]
     #[arg(long, help_heading = "Patterns")]
     select: Option<Select>,
     /// Also take the rules that are commented out

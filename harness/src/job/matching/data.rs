@@ -14,8 +14,14 @@ use crate::job::{Description, Failure, Inputs, stream};
 
 pub fn describe_patterns(spec: &PatternSpec, set: &PatternSet) -> DataSet {
     let mut lengths = BTreeMap::new();
-    for pattern in set.patterns() {
-        *lengths.entry(pattern.bytes().len() as u32).or_insert(0) += 1;
+    let texts = set.expressions().iter().map(|expression| expression.text());
+    for bytes in set
+        .patterns()
+        .iter()
+        .map(|pattern| pattern.bytes())
+        .chain(texts)
+    {
+        *lengths.entry(bytes.len() as u32).or_insert(0) += 1;
     }
     DataSet {
         role: "patterns".into(),
@@ -27,7 +33,7 @@ pub fn describe_patterns(spec: &PatternSpec, set: &PatternSet) -> DataSet {
             .iter()
             .map(|(&length, count)| u64::from(length) * count)
             .sum(),
-        count: Some(set.patterns().len() as u64),
+        count: Some(set.len() as u64),
         lengths: lengths.into_iter().collect(),
         ..DataSet::default()
     }

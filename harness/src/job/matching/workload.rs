@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use wattmatch_datasets::{LoadedPatterns, PatternSet, PatternSpec};
 use wattmatch_engines::Config;
-use wattmatch_engines::matching::{Answer, Sink};
+use wattmatch_engines::matching::{Answer, Sink, check_language};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{MatchJob, Source, data};
@@ -72,6 +72,7 @@ impl<'a> Matching<'a> {
             None => watch.phase(Phase::ReadPatterns, || self.patterns(&task.inputs.patterns))?,
         };
         let set = &patterns.set;
+        check_language(engine, set)?;
 
         // A quarter of the memory stays free for the engines, so that all of them see the traffic
         // in the same way.

@@ -1,4 +1,4 @@
-//! The matcher that engines are checked against. It shares only the sink with them.
+//! The reference for literals.
 //!
 //! Two Aho-Corasick automata with failure links, one for each kind of pattern, keep their state
 //! from one segment to the next. So there are no seams and no comparisons.
@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use wattmatch_datasets::{PatternSet, Segment};
 
-use super::{Hit, Matcher, Sink};
+use crate::matching::{Hit, Matcher, Sink};
 use crate::{Breakdown, EngineError};
 
 /// The states nearest the root get a full row of transitions: 4 MB at most.
@@ -15,10 +15,8 @@ const DENSE_STATES: usize = 4096;
 const ROOT: u32 = 0;
 const NO_OUTPUT: u32 = u32::MAX;
 
-/// A matcher that gives the right answer, in time linear in the input and its matches.
-///
 /// It takes 13 bytes for each distinct prefix of the patterns, and at most 8 MB more.
-pub fn reference(patterns: &PatternSet) -> Box<dyn Matcher> {
+pub(super) fn matcher(patterns: &PatternSet) -> Box<dyn Matcher> {
     let automata = [false, true].map(|nocase| Automaton::new(patterns, nocase));
     let used = automata.into_iter().filter(|a| !a.outputs.is_empty());
     Box::new(Reference(used.collect()))

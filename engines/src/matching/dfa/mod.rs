@@ -1,0 +1,155 @@
+//! Packet-parallel DFA matching, after Vasiliadis and others. `docs/dfa.md` has the design.
+
+mod build;
+mod cpu;
+#[cfg(feature = "opencl")]
+mod gpu;
+mod table;
+
+use wattmatch_datasets::{Language, PatternSet};
+use wattmatch_kernels::dfa::Place;
+
+use super::launch::{self, Launch, MAX_LIST_BYTES, choice, parameter};
+use super::{Compiler, Engine, threads_parameter, trie_states};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
+
+const LANGUAGES: &[Language] = &[Language::Literals, Language::Expressions];
+const FIGURES: [&str; 3] = ["table_bytes", "dfas", "states"];
+const PLACES: [(&str, Place); 5] = [
+    ("global", Place::Global),
+    ("texture", Place::Texture),
+    ("texture-2d", Place::Texture2d),
+    ("constant", Place::Constant),
+    ("local", Place::Local),
+];
+
+pub(super) struct DfaCpu;
+pub(super) struct DfaGpu;
+
+fn count(name: &str, help: &str, (min, max): (u64, u64), candidates: &[u64]) -> Parameter {
+    let candidates = candidates.iter().copied().map(Value::Integer);
+    parameter(name, help, Kind::Integer { min, max }, candidates)
+}
+
+fn max_states() -> Parameter {
+    let help = "split the set into DFAs of at most this many states";
+    count("max_states", help, (2, 1 << 22), &[262_144, 4096])
+}
+
+/// The tables while they are built: those of the parts, and their product.
+fn table_memory(patterns: &PatternSet) -> u64 {
+    let states = trie_states(patterns.patterns().iter());
+    (64 << 20) + 4096 * states + (1 << 18) * patterns.expressions().len() as u64
+}
+
+impl Engine for DfaCpu {
+    fn info(&self) -> EngineInfo {
+        EngineInfo {
+            name: "dfa-cpu".into(),
+            summary: "DFAs of literals or regular expressions, one look-up for each byte".into(),
+            parameters: vec![max_states(), threads_parameter()],
+            uses_device: false,
+            figures: FIGURES.map(String::from).into(),
+        }
+    }
+
+    fn languages(&self) -> &'static [Language] {
+        LANGUAGES
+    }
+
+    fn setup(
+        &self,
+        config: &Config,
+        _: Option<&DeviceInfo>,
+    ) -> Result<Box<dyn Compiler>, EngineError> {
+        cpu::setup(self.info().complete(config)?)
+    }
+
+    fn memory_needed(&self, _config: &Config, patterns: &PatternSet) -> u64 {
+        table_memory(patterns)
+    }
+}
+
+impl Engine for DfaGpu {
+    fn info(&self) -> EngineInfo {
+        let own = ["batch_latency_ms", "kernel_gbit_s", "upload_gbit_s"];
+        let overlap = [true, false].map(Value::Bool);
+        EngineInfo {
+            name: "dfa-gpu".into(),
+            summary: "the same DFAs on an OpenCL device, a work-item for each packet".into(),
+            parameters: vec![
+                choice(
+                    "fetch",
+                    "bytes of a packet read at a time",
+                    ["16", "4", "1"],
+                ),
+                choice(
+                    "packet_memory",
+                    "where the kernel reads packets",
+                    ["global", "texture"],
+                ),
+                choice(
+                    "memory",
+                    "where it reads the state table",
+                    PLACES.map(|(name, _)| name),
+                ),
+                choice(
+                    "layout",
+                    "packets back to back, or each in a bucket",
+                    ["indexed", "buckets"],
+                ),
+                count(
+                    "bucket_bytes",
+                    "a bucket, and the piece that a stream is cut into",
+                    (1, 1 << 20),
+                    &[1536, 256],
+                ),
+                launch::chunk_mb(&[64.0, 16.0, 128.0]),
+                launch::workgroup(&[128, 64, 256]),
+                parameter(
+                    "overlap",
+                    "send one batch while others are matched",
+                    Kind::Bool,
+                    overlap,
+                ),
+                max_states(),
+            ],
+            uses_device: true,
+            figures: FIGURES.into_iter().chain(own).map(String::from).collect(),
+        }
+    }
+
+    fn languages(&self) -> &'static [Language] {
+        LANGUAGES
+    }
+
+    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
+    fn setup(
+        &self,
+        config: &Config,
+        device: Option<&DeviceInfo>,
+    ) -> Result<Box<dyn Compiler>, EngineError> {
+        let config = self.info().complete(config)?;
+        #[cfg(feature = "opencl")]
+        return gpu::setup(&config, device);
+        #[cfg(not(feature = "opencl"))]
+        Err(EngineError::Unsupported(
+            crate::device::BUILT_WITHOUT_OPENCL.into(),
+        ))
+    }
+
+    fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
+        let launch = self
+            .info()
+            .complete(config)
+            .and_then(|config| launch_of(&config));
+        let buffers = launch.map_or(0, |launch| 2 * launch.memory_needed(MAX_LIST_BYTES));
+        buffers + table_memory(patterns)
+    }
+}
+
+fn launch_of(config: &Config) -> Result<Launch, EngineError> {
+    let mut config = config.clone();
+    config.set("map_memory", Value::Bool(false));
+    Launch::one_each(&config)
+}

@@ -1,0 +1,120 @@
+//! Regular expressions, whose matches may be of any length and so cannot be found around a seam.
+//!
+//! Packets, and a stream that is one segment, take block mode. A longer stream takes stream mode.
+
+use wattmatch_datasets::{PatternSet, Segment};
+
+use super::library::{Database, Library, Mode, Scratch, Streaming};
+use crate::matching::batch::hit_buffer;
+use crate::matching::{Batch, Hit, Matcher, Sink};
+use crate::{Breakdown, Config, EngineError};
+
+pub(super) fn matcher(
+    library: &'static Library,
+    config: &Config,
+    patterns: &PatternSet,
+) -> Result<Box<dyn Matcher>, EngineError> {
+    if config.integer("threads")? > 1 {
+        let reason = "hyperscan matches regular expressions on one thread; use threads=1";
+        return Err(EngineError::Unsupported(reason.into()));
+    }
+    let database = library.compile(patterns, Mode::Block)?;
+    Ok(Box::new(Expressions {
+        library,
+        patterns: patterns.clone(),
+        scratch: database.scratch()?,
+        database,
+        whole: false,
+        streaming: None,
+        origin: None,
+    }))
+}
+
+struct Expressions {
+    library: &'static Library,
+    patterns: PatternSet,
+    scratch: Scratch,
+    database: Database,
+    whole: bool,
+    /// Compiled only for data that needs it, as that takes as long again.
+    streaming: Option<Streaming>,
+    /// The offset at which the open stream began.
+    origin: Option<u64>,
+}
+
+impl Expressions {
+    fn streaming(&mut self) -> Result<&mut Streaming, EngineError> {
+        let streaming = match self.streaming.take() {
+            Some(streaming) => streaming,
+            None => Streaming::new(self.library.compile(&self.patterns, Mode::Stream)?)?,
+        };
+        Ok(self.streaming.insert(streaming))
+    }
+}
+
+/// Passes the matches of a stream to `sink`, in batches that share their upper bits.
+fn batched(
+    origin: u64,
+    sink: &mut Sink,
+    work: impl FnOnce(&mut dyn FnMut(u32, u64)) -> Result<(), EngineError>,
+) -> Result<(), EngineError> {
+    let (mut hits, mut base) = (Vec::new(), 0);
+    work(&mut |id, end| {
+        if hits.len() == 1024 || end >> 31 << 31 != base {
+            sink.deliver(origin + base, &hits);
+            hits.clear();
+            base = end >> 31 << 31;
+        }
+        hits.push(Hit {
+            id,
+            end: (end - base) as u32,
+        });
+    })?;
+    sink.deliver(origin + base, &hits);
+    Ok(())
+}
+
+impl Matcher for Expressions {
+    fn load(&mut self, segment: Segment, whole: bool) -> Result<bool, EngineError> {
+        self.whole = whole;
+        let compiles = !whole && segment.packet_ends.is_none() && self.streaming.is_none();
+        if compiles {
+            self.streaming()?;
+        }
+        Ok(compiles)
+    }
+
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+        let is_stream = segment.packet_ends.is_none();
+        if is_stream && !self.whole {
+            let origin = *self.origin.get_or_insert(segment.base);
+            return batched(origin, sink, |to| self.streaming()?.scan(segment.bytes, to));
+        }
+        let mut hits = hit_buffer();
+        let mut found = Batch::new(&mut hits, sink, segment.base);
+        for block in segment
+            .packets()
+            .chain(is_stream.then_some(0..segment.bytes.len()))
+        {
+            found.start_block(block.start);
+            self.database
+                .scan(&mut self.scratch, &segment.bytes[block], &mut found)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
+        if let Some(origin) = self.origin.take() {
+            batched(origin, sink, |to| self.streaming()?.close(to))?;
+        }
+        Ok(Breakdown::default())
+    }
+
+    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
+        Vec::from_iter(
+            self.database
+                .bytes()
+                .map(|bytes| ("table_bytes".into(), bytes as f64)),
+        )
+    }
+}

@@ -1,0 +1,16 @@
+//! The matchers that engines are checked against. They share only the sink with them.
+
+mod expressions;
+mod literals;
+
+use wattmatch_datasets::{Language, PatternSet};
+
+use super::Matcher;
+
+/// A matcher that gives the right answer, in time linear in the input and its matches.
+pub fn reference(patterns: &PatternSet) -> Box<dyn Matcher> {
+    match patterns.language() {
+        Language::Expressions => expressions::matcher(patterns.expressions()),
+        _ => literals::matcher(patterns),
+    }
+}
