@@ -14,6 +14,9 @@ if ! has_library libhs.so.5; then
     esac
 fi
 has oclgrind || wanted+=(oclgrind)
+has iverilog || wanted+=(iverilog)
+has yosys || wanted+=(yosys)
+has python3 || wanted+=(python3)
 has pdflatex || wanted+=(texlive-latex-recommended)
 if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
     say "Could not install ${wanted[*]}."

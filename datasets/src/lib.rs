@@ -36,7 +36,7 @@ pub use expression::Expression;
 pub use input::read_text;
 pub use limits::MIN_BUFFER_BYTES;
 pub use pattern::Pattern;
-pub use patterns::{LoadedPatterns, PatternCounts};
+pub use patterns::{LoadedPatterns, Network, PatternCounts};
 pub use segment::Segment;
 pub use set::{Language, PatternSet};
 pub use size::parse_size;

@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexSet;
 use sha2::{Digest, Sha256};
 
-use crate::{Expression, Pattern};
+use crate::{Expression, Network, Pattern};
 
 /// The kinds of [`PatternSet`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub enum Language {
     Literals,
     /// See [`PatternSet::expressions`].
     Expressions,
+    /// See [`PatternSet::network`].
+    Automaton,
 }
 
 impl fmt::Display for Language {
@@ -22,6 +24,7 @@ impl fmt::Display for Language {
         out.pad(match self {
             Self::Literals => "literals",
             Self::Expressions => "regular expressions",
+            Self::Automaton => "automata",
         })
     }
 }
@@ -34,6 +37,7 @@ pub struct PatternSet(Content);
 enum Content {
     Literals(Vec<Pattern>),
     Expressions(Vec<Expression>),
+    Network(Network),
 }
 
 impl PatternSet {
@@ -49,17 +53,36 @@ impl PatternSet {
         Self(Content::Expressions(expressions))
     }
 
+    /// A set whose matches are an automaton's reports.
+    pub fn of_network(network: Network) -> Self {
+        Self(Content::Network(network))
+    }
+
+    /// The automaton; none in a set of another language.
+    pub fn network(&self) -> Option<&Network> {
+        match &self.0 {
+            Content::Network(network) => Some(network),
+            _ => None,
+        }
+    }
+
     /// What it holds.
     pub fn language(&self) -> Language {
         match self.0 {
             Content::Literals(_) => Language::Literals,
             Content::Expressions(_) => Language::Expressions,
+            Content::Network(_) => Language::Automaton,
         }
     }
 
     /// The number of things that can match.
     pub fn len(&self) -> usize {
-        self.patterns().len() + self.expressions().len()
+        let elements = self
+            .network()
+            .into_iter()
+            .flat_map(|network| network.automaton.elements());
+        let reporting = elements.filter(|element| element.report.is_some());
+        self.patterns().len() + self.expressions().len() + reporting.count()
     }
 
     /// Whether nothing can match.
@@ -88,6 +111,7 @@ impl PatternSet {
         match &mut self.0 {
             Content::Literals(patterns) => thin(patterns, most),
             Content::Expressions(expressions) => thin(expressions, most),
+            Content::Network(_) => {}
         }
         self
     }
@@ -96,6 +120,7 @@ impl PatternSet {
     ///
     /// A literal contributes its length as four little-endian bytes, one byte that is 1 for
     /// `nocase`, and its bytes. An expression has the byte 2 there, and then its id as well.
+    /// An automaton has 3, and then its ANML.
     pub fn sha256(&self) -> String {
         let mut hash = Sha256::new();
         let mut add = |kind: u8, bytes: &[u8]| {
@@ -110,6 +135,12 @@ impl PatternSet {
             add(
                 2,
                 &[&expression.id().to_le_bytes(), expression.text()].concat(),
+            );
+        }
+        if let Some(network) = self.network() {
+            add(
+                3,
+                wattmatch_automata::anml::write(&network.automaton).as_bytes(),
             );
         }
         format!("{:x}", hash.finalize())

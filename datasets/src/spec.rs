@@ -88,6 +88,9 @@ pub struct PatternSpec {
     pub name: Option<String>,
     /// Which contents of a rule become patterns: `fast` unless given.
     pub select: Option<Select>,
+    /// The TOML or JSON file of a RAPID network's arguments. Default: one beside it, of its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
     /// Also take rules that are commented out.
     pub disabled: bool,
     /// Take only rules about HTTP.

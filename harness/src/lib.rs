@@ -19,6 +19,7 @@ mod worker;
 
 pub use commands::main;
 pub use registry::Registry;
+pub use wattmatch_automata as automata;
 pub use wattmatch_datasets as datasets;
 pub use wattmatch_engines as engines;
 pub use wattmatch_power as power;

@@ -4,6 +4,7 @@
 
 pub mod dfa;
 pub mod dfc;
+pub mod nfa;
 pub mod pfac;
 pub mod sieve;
 

@@ -37,7 +37,23 @@ pub fn tables(run: &Run, all: &[&Summary]) -> Vec<(&'static str, Table)> {
             metrics,
         )
     };
+    let automata = [
+        ("rapid_lines", "RAPID lines"),
+        ("anml_lines", "ANML lines"),
+        ("elements", "Elements"),
+        ("merged_elements", "After merging"),
+        ("throughput_mb_s", "Throughput (MB/s)"),
+        ("energy_nj_per_byte", "Energy (nJ/B)"),
+    ];
     vec![
+        (
+            "automata",
+            table(
+                "The automata's sizes, and how they run",
+                |s| s.get("merged_elements").is_some(),
+                &automata,
+            ),
+        ),
         (
             "time-parts",
             table(

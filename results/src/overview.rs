@@ -264,7 +264,7 @@ fn energy_notes(manifest: &Manifest, summaries: &[&Summary]) -> IndexSet<String>
                 String::new()
             };
             notes.insert(format!(
-                "Energy{place}: {}.",
+                "Sensors{place}: {}.",
                 sentence(&machine.energy_scope)
             ));
         }

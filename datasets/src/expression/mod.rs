@@ -39,13 +39,13 @@ impl Expression {
             .filter(|f| flags.contains(f))
             .collect();
         let mut text = body.to_vec();
-        if flags.contains(&b'A') {
-            let after_comment: &[u8] = if inline.contains(&b'x') { b"\n" } else { b"" };
-            parse::parse(body)?;
-            text = [b"\\A(?:", body, after_comment, b")"].concat();
-        }
         if !inline.is_empty() {
-            text = [b"(?", &inline[..], b")", &text].concat();
+            text = [b"(?", &inline[..], b")", body].concat();
+        }
+        // Hyperscan refuses a comment that no newline ends.
+        text.truncate(parse::parse(&text)?.len);
+        if flags.contains(&b'A') {
+            text = [b"\\A(?:", &text[..], b")"].concat();
         }
         if flags.contains(&b'E') {
             for at in parse::parse(&text)?.dollars.into_iter().rev() {
@@ -122,8 +122,7 @@ impl fmt::Display for Expression {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("/")?;
         for chunk in self.text.utf8_chunks() {
-            // Only the end of a comment is a raw newline, and no line of a file can hold one.
-            out.write_str(&chunk.valid().replace('\n', ""))?;
+            out.write_str(chunk.valid())?;
             chunk
                 .invalid()
                 .iter()

@@ -19,6 +19,8 @@ pub(super) struct Syntax {
     pub tree: Hir,
     /// The offset of each `$` that is not multi-line.
     pub dollars: Vec<usize>,
+    /// The length of the text, less a comment that runs to its end.
+    pub len: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -59,6 +61,7 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Syntax> {
         [] => Ok(Syntax {
             tree,
             dollars: parser.dollars,
+            len: parser.len,
         }),
         _ => Err("a `)` closes no group".into()),
     }
@@ -108,7 +111,8 @@ impl Parser<'_> {
                 _ if self.eat(b"\\Q") => self.quoting = true,
                 _ if self.eat(b"(?#") => self.skip_past(b')')?,
                 [b' ' | b'\t'..=b'\r', rest @ ..] if spacing => self.rest = rest,
-                [b'#', ..] if spacing => _ = self.skip_past(b'\n'),
+                [b'#', ..] if spacing && self.skip_past(b'\n').is_err() => self.len -= next.len(),
+                [b'#', ..] if spacing => {}
                 _ => return Ok(()),
             }
         }

@@ -64,7 +64,9 @@ impl LoadedPatterns {
             return None;
         }
         let counts = &self.counts;
-        let cause = if counts.patterns_outside_lengths > 0 {
+        let cause = if self.set.network().is_some() {
+            "nothing in the automaton reports; add a report".into()
+        } else if counts.patterns_outside_lengths > 0 {
             "all are outside the lengths asked for; widen those".into()
         } else if let Some(first) = self.left_out.first() {
             format!("no expression can be used; {first}")

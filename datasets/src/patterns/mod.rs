@@ -4,6 +4,7 @@ mod collector;
 mod expressions;
 mod hex;
 mod list;
+mod network;
 mod rules;
 
 use std::ops::ControlFlow;
@@ -11,12 +12,16 @@ use std::path::PathBuf;
 
 use collector::Collector;
 pub use collector::{LoadedPatterns, PatternCounts};
+pub use network::Network;
 
 use crate::input::archive::{self, Member};
 use crate::input::{self, lines::Lines};
 use crate::{Error, PatternSpec, limits, synthetic};
 
 pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
+    if let Some(loaded) = network::load(spec)? {
+        return Ok(loaded);
+    }
     let mut collector = Collector::new(spec)?;
     if spec.is_synthetic() {
         for (bytes, nocase) in synthetic::rules(&spec.source)? {
@@ -35,6 +40,11 @@ pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
             match Kind::of(&mut lines)? {
                 Kind::Rules => rules::read(&mut lines, &mut collector)?,
                 Kind::Expressions => expressions::read(&mut lines, &mut collector)?,
+                Kind::Network => {
+                    let problem =
+                        "an automaton is a set by itself; unpack it if need be, and name the file";
+                    return Err(Error::input(&member.place, problem));
+                }
                 Kind::List => list::read(&mut lines, &mut collector)?,
                 _ if is_alone => list::read(&mut lines, &mut collector)?,
                 Kind::Unknown if !any_rules(&files, &mut has_rules)? => {
@@ -57,6 +67,7 @@ enum Kind {
     Rules,
     List,
     Expressions,
+    Network,
     /// A licence or the like.
     Notice,
     /// Any text is a valid pattern list, so its neighbours decide.
@@ -76,6 +87,8 @@ impl Kind {
         // The name settles only what content cannot: a rule file may be all comments.
         Ok(if is_notice {
             Self::Notice
+        } else if stem.ends_with(".anml") || stem.ends_with(".ap") {
+            Self::Network
         } else if stem.ends_with(".regex") {
             Self::Expressions
         } else if rules::holds_rules(head) || name.ends_with(".rules") && rules::is_commented(head)

@@ -29,6 +29,10 @@ pub(super) fn calibrate(
     if density == 0.0 {
         return Ok((plain, None));
     }
+    if set.language() != crate::Language::Literals {
+        let doubt = "only literals can be planted, so `density` has no effect";
+        return Ok((plain, Some(doubt.into())));
+    }
     if set.patterns().is_empty() {
         return Err("there are no patterns to plant; give some, or set density=0".into());
     }

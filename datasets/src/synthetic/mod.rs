@@ -1,5 +1,6 @@
 //! Seeded generators. A source such as `synthetic:http,size=16MB` gives the same bytes everywhere.
 
+mod benchmarks;
 mod density;
 mod http;
 mod random;
@@ -8,6 +9,8 @@ mod words;
 
 use crate::traffic::Source;
 use crate::{Error, Pattern, PatternSet, parse_size};
+pub(crate) use benchmarks::Benchmark;
+use benchmarks::{PROBLEMS, Problem};
 use random::{RandomBytes, Rng};
 
 const PREFIX: &str = "synthetic:";
@@ -17,6 +20,8 @@ enum Kind {
     Rules,
     Http,
     Random,
+    Benchmark(Problem),
+    Records,
 }
 
 /// A parsed source. Each kind reads only the keys that it accepts.
@@ -41,18 +46,20 @@ impl Settings {
             "rules" => (Kind::Rules, &["count", "max_length", "seed"]),
             "http" => (Kind::Http, &["size", "density", "seed"]),
             "random" => (Kind::Random, &["size", "seed"]),
-            other => {
-                return Err(Error::unknown(
-                    "generator",
-                    other,
-                    &["rules", "http", "random"],
-                ));
-            }
+            "records" => (Kind::Records, &["size", "seed"]),
+            other => match PROBLEMS.into_iter().find(|(name, _)| *name == other) {
+                Some((_, problem)) => (Kind::Benchmark(problem), &["count", "seed"]),
+                None => {
+                    let known = ["rules", "http", "random", "records"].into_iter();
+                    let known = Vec::from_iter(known.chain(PROBLEMS.map(|(name, _)| name)));
+                    return Err(Error::unknown("generator", other, &known));
+                }
+            },
         };
         let mut settings = Self {
             kind,
             seed: 1,
-            count: 2000,
+            count: if kind == Kind::Rules { 2000 } else { 100 },
             max_length: 64,
             size: 16_000_000,
             density: 0.002,
@@ -98,11 +105,16 @@ pub(crate) fn is_generator(source: &str) -> bool {
 }
 
 pub(crate) fn makes_traffic(source: &str) -> Result<bool, Error> {
-    Ok(Settings::parse(source)?.kind != Kind::Rules)
+    Ok(!matches!(
+        Settings::parse(source)?.kind,
+        Kind::Rules | Kind::Benchmark(_)
+    ))
 }
 
 pub(crate) fn plants_patterns(source: &str) -> bool {
-    let plants = |settings: Settings| settings.kind == Kind::Http && settings.density > 0.0;
+    let plants = |settings: Settings| {
+        settings.kind == Kind::Records || settings.kind == Kind::Http && settings.density > 0.0
+    };
     is_generator(source) && Settings::parse(source).is_ok_and(plants)
 }
 
@@ -116,6 +128,24 @@ pub(crate) fn name(source: &str) -> String {
             .trim_start_matches("count=");
         format!("{name}-{}", field.replace('=', ""))
     })
+}
+
+/// `None` if the source is not one of the built-in automata.
+pub(crate) fn benchmark(source: &str) -> Result<Option<Benchmark>, Error> {
+    Ok(
+        match is_generator(source)
+            .then(|| Settings::parse(source))
+            .transpose()?
+        {
+            Some(Settings {
+                kind: Kind::Benchmark(problem),
+                count,
+                seed,
+                ..
+            }) => Some(Benchmark::new(problem, count, seed)),
+            _ => None,
+        },
+    )
 }
 
 /// Distinct patterns, each with whether it ignores case.
@@ -136,7 +166,16 @@ pub(crate) fn traffic(source: &str, patterns: &PatternSet) -> Result<Box<dyn Sou
     let settings = Settings::parse(source)?;
     let (size, seed) = (settings.size, settings.seed);
     match settings.kind {
-        Kind::Rules => Err(Error::Setting(format!(
+        Kind::Records => match patterns
+            .network()
+            .and_then(|network| network.benchmark.as_ref())
+        {
+            Some(benchmark) => Ok(Generated::boxed(benchmark.records(seed), size, None)),
+            None => Err(Error::Setting(format!(
+                "{source} is input for a built-in automaton, such as synthetic:brill; name other traffic"
+            ))),
+        },
+        Kind::Rules | Kind::Benchmark(_) => Err(Error::Setting(format!(
             "{source} makes patterns; for traffic, use synthetic:http or synthetic:random"
         ))),
         Kind::Random => Ok(Generated::boxed(RandomBytes::new(seed), size, None)),

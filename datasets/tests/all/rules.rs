@@ -219,7 +219,7 @@ fn every_rule_is_accounted_for() {
     .unwrap();
     let expected = serde_json::json!({
         "rules": 5, "rules_kept": 1, "rules_merged": 1, "rules_without_content": 1,
-        "rules_not_http": 1, "rules_outside_lengths": 1, "rules_malformed": 1, "rules_disabled": 1,
+        "rules_not_http": 1, "rules_outside_lengths": 1, "rules_left_out": 0, "patterns_left_out": 0, "rules_malformed": 1, "rules_disabled": 1,
         "patterns_read": 3, "patterns_merged": 1, "patterns_outside_lengths": 1,
     });
     assert_eq!(serde_json::to_value(loaded.counts).unwrap(), expected);

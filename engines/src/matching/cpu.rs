@@ -8,7 +8,7 @@ use wattmatch_datasets::{PatternSet, Segment};
 
 use super::batch::{HitBuffer, hit_buffer};
 use super::seam::History;
-use super::{Batch, Compiler, Matcher, Sink};
+use super::{Batch, Compiler, Matcher, Sink, in_parallel};
 use crate::{Breakdown, Config, EngineError, Kind, Parameter, Value};
 
 /// Threads take pieces as they become free, so that a slow core does not hold up the fast ones.
@@ -104,30 +104,14 @@ impl<S: Searcher> CpuMatcher<S> {
             .div_ceil(self.workers.len() * PIECES_PER_THREAD)
             .max(shared.history.reach());
         let next_piece = AtomicUsize::new(0);
-        let work = |worker: &mut Worker<S>, mut sink: Sink| loop {
-            let start = next_piece.fetch_add(1, Ordering::Relaxed) * piece_bytes;
-            if start >= len {
-                return Ok(sink);
+        in_parallel(&mut self.workers, sink, |worker, sink| {
+            loop {
+                let start = next_piece.fetch_add(1, Ordering::Relaxed) * piece_bytes;
+                if start >= len {
+                    return Ok(());
+                }
+                worker.scan(shared, segment, start..len.min(start + piece_bytes), sink)?;
             }
-            let piece = start..len.min(start + piece_bytes);
-            worker.scan(shared, segment, piece, &mut sink)?;
-        };
-        let (first, others) = self.workers.split_at_mut(1);
-        thread::scope(|scope| {
-            let mut threads = Vec::new();
-            for worker in others {
-                let fork = sink.fork();
-                let thread = thread::Builder::new().spawn_scoped(scope, || work(worker, fork));
-                threads.push(thread.map_err(|error| {
-                    EngineError::Unsupported(format!("cannot start that many threads: {error}"))
-                })?);
-            }
-            sink.merge(work(&mut first[0], sink.fork())?);
-            for thread in threads {
-                let result = thread.join();
-                sink.merge(result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-            }
-            Ok(())
         })
     }
 }

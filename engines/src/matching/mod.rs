@@ -14,6 +14,7 @@ mod ffbf;
 mod gpu;
 mod hyperscan;
 mod launch;
+mod nfa;
 mod own;
 mod pfac;
 mod reference;
@@ -21,6 +22,7 @@ mod seam;
 mod sieve_cpu;
 mod sieve_gpu;
 mod sink;
+mod threads;
 
 use wattmatch_datasets::{Language, Pattern, PatternSet, Segment};
 
@@ -29,6 +31,7 @@ pub use cpu::{Searcher, cpu_compiler, threads_parameter};
 pub use own::{OwnKernel, OwnProgram};
 pub use reference::reference;
 pub use sink::{Answer, Hit, Match, Sink};
+use threads::in_parallel;
 
 use crate::{Breakdown, Config, DeviceInfo, EngineError, EngineInfo, HostMemory};
 
@@ -49,6 +52,8 @@ pub fn engines() -> Vec<Box<dyn Engine>> {
         Box::new(sieve_gpu::SieveGpu),
         Box::new(dfa::DfaCpu),
         Box::new(dfa::DfaGpu),
+        Box::new(nfa::NfaCpu),
+        Box::new(nfa::NfaGpu),
     ]
 }
 

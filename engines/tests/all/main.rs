@@ -1,5 +1,6 @@
 //! The tests that every engine in the registry must pass, and those of the crate's shared parts.
 
+mod automata;
 mod cases;
 mod devices;
 mod expressions;

@@ -41,6 +41,7 @@ fn run_every_kernel() {
         .unwrap();
     let dense = pattern_set((1..=12).map(|len| (vec![b'a'; len], false)));
     let overflow = [Input::whole(&dense, &[b'a'; 400])];
+    crate::automata::run_the_kernel();
     crate::expressions::run_every_kernel();
     for engine in Subject::on_device() {
         // Chunks fill their buffers, and leave spare lanes and spare work-items.

@@ -20,7 +20,7 @@ pub struct WorkFlags {
     /// An engine from `wattmatch list`; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub engine: Vec<String>,
-    /// A pattern list, rule file, archive, folder or `synthetic:rules`; may be repeated
+    /// A pattern list, rules, an archive, a folder, a .regex, .anml or .ap file, or `synthetic:rules`; may be repeated
     #[arg(long, value_name = "SOURCE")]
     pub patterns: Vec<String>,
     /// A capture, raw file, folder, `synthetic:http` or `synthetic:random`; may be repeated
@@ -35,6 +35,9 @@ pub struct WorkFlags {
     /// What to take from each rule: its fast pattern, all contents, or its pcre [default: fast]
     #[arg(long)]
     pub select: Option<Select>,
+    /// The TOML or JSON file of a RAPID network's arguments [default: one beside it, of its name]
+    #[arg(long, value_name = "FILE")]
+    pub arguments: Option<String>,
     /// Stop at a bad rule, and do not skip it
     #[arg(long)]
     pub strict: bool,
@@ -141,6 +144,7 @@ impl WorkFlags {
         }
         for spec in &mut experiment.patterns {
             (spec.select, spec.strict) = (self.select.or(spec.select), spec.strict || self.strict);
+            spec.arguments = self.arguments.clone().or(spec.arguments.take());
         }
         experiment
             .traffic

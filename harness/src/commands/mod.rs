@@ -4,6 +4,7 @@
 //! panic. Progress and warnings go to standard error. A [`Usage`] error exits with 2, any other with 1.
 
 mod compare;
+mod compile;
 mod dataset;
 mod doctor;
 mod flags;
@@ -56,6 +57,8 @@ enum Command {
     Measure(measure::Args),
     /// Inspect, export, generate or download data sets
     Dataset(dataset::Args),
+    /// Turn a RAPID program or an ANML automaton into ANML or Verilog
+    Compile(compile::Args),
     /// Write a commented experiment file to start from
     Init(init::Args),
     /// List the engines, their parameters and the built-in experiments
@@ -77,6 +80,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Doctor(args) => doctor::run(args, &registry),
         Command::Measure(args) => measure::run(args),
         Command::Dataset(args) => dataset::run(args),
+        Command::Compile(args) => compile::run(args),
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
         Command::Worker => crate::worker::serve(&registry),

@@ -22,6 +22,11 @@ pub const BUILTIN: &[(&str, &str, &str)] = &[
         "DFAs on a GPU by fetch width, memory, packet size, layout and batch size",
         include_str!("../../experiments/packets.toml"),
     ),
+    (
+        "automata",
+        "five RAPID programs: their sizes, speed and energy",
+        include_str!("../../experiments/automata.toml"),
+    ),
 ];
 
 /// What `wattmatch init` writes.

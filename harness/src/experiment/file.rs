@@ -122,6 +122,13 @@ fn resolve_own(
 }
 
 fn resolve_paths(experiment: &mut Experiment, folder: &Path) -> Result<(), Complaint> {
+    for arguments in experiment
+        .patterns
+        .iter_mut()
+        .filter_map(|spec| spec.arguments.as_mut())
+    {
+        *arguments = folder.join(&arguments).to_string_lossy().into();
+    }
     let patterns = experiment
         .patterns
         .iter_mut()

@@ -186,6 +186,7 @@ impl Experiment {
         };
         for spec in &mut bare.patterns {
             (spec.name, spec.source) = (Some(spec.name()), String::new());
+            spec.arguments = None;
         }
         for spec in &mut bare.traffic {
             (spec.name, spec.source) = (Some(spec.name()), String::new());

@@ -36,6 +36,9 @@ pub fn experiment_file(
     if let Some(experiment) = measured {
         let mut inputs = experiment.inputs().swap_remove(0);
         let (patterns, traffic) = (&mut inputs.patterns, &mut inputs.traffic);
+        if let Some(arguments) = &mut patterns.arguments {
+            *arguments = std::path::absolute(&arguments)?.to_string_lossy().into();
+        }
         for (synthetic, source) in [
             (patterns.is_synthetic(), &mut patterns.source),
             (traffic.is_synthetic(), &mut traffic.source),

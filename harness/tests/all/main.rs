@@ -1,6 +1,7 @@
 //! The program, as its users run it.
 
 mod compare;
+mod compile;
 mod dataset;
 mod doctor;
 mod energy;

@@ -7,7 +7,7 @@ use wattmatch_datasets::{Language, PatternSet, Segment};
 use super::build::Dfas;
 use super::table::Table;
 use crate::matching::batch::hit_buffer;
-use crate::matching::{Batch, Compiler, Matcher, Searcher, Sink, cpu_compiler};
+use crate::matching::{Batch, Compiler, Matcher, Searcher, Sink, cpu_compiler, in_parallel};
 use crate::{Breakdown, Config, EngineError};
 
 /// Walking several tables at once lets their look-ups wait for memory together.
@@ -123,49 +123,34 @@ struct Carrying {
 impl Matcher for Carrying {
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         let (bytes, delay) = (segment.bytes, self.dfas.delay);
-        let work = |tables: &[Table], states: &mut [u32], mut sink: Sink| {
-            let mut hits = hit_buffer();
-            let mut found = Batch::new(&mut hits, &mut sink, segment.base);
-            if segment.packet_ends.is_none() {
-                walk(tables, states, bytes, 0..bytes.len(), delay, &mut found);
-            }
-            // Tables outside and packets inside, as the tables are what must stay in the cache.
-            for (tables, states) in tables.chunks(ABREAST).zip(states.chunks_mut(ABREAST)) {
-                for packet in segment.packets() {
-                    walk(tables, states, bytes, packet.clone(), delay, &mut found);
-                    for (table, state) in tables.iter().zip(&mut *states) {
-                        let ending = table.at_end(std::mem::take(state), packet.end);
-                        ending.for_each(|(id, end)| found.push(id, end));
-                    }
-                }
-            }
-            drop(found);
-            sink
-        };
         let share = self.states.len().div_ceil(self.threads).max(1);
-        let mut shares = self
+        let shares = self
             .dfas
             .tables
             .chunks(share)
             .zip(self.states.chunks_mut(share));
-        std::thread::scope(|scope| {
-            let own = shares.next();
-            let spawn = |(tables, states)| {
-                let fork = sink.fork();
-                scope.spawn(move || work(tables, states, fork))
-            };
-            let others: Vec<_> = shares.map(spawn).collect();
-            if let Some((tables, states)) = own {
-                sink.merge(work(tables, states, sink.fork()));
-            }
-            for thread in others {
-                sink.merge(
-                    thread
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                );
-            }
-        });
+        in_parallel(
+            &mut Vec::from_iter(shares),
+            sink,
+            |(tables, states), sink| {
+                let mut hits = hit_buffer();
+                let mut found = Batch::new(&mut hits, sink, segment.base);
+                if segment.packet_ends.is_none() {
+                    walk(tables, states, bytes, 0..bytes.len(), delay, &mut found);
+                }
+                // Tables outside and packets inside, as the tables are what must stay in the cache.
+                for (tables, states) in tables.chunks(ABREAST).zip(states.chunks_mut(ABREAST)) {
+                    for packet in segment.packets() {
+                        walk(tables, states, bytes, packet.clone(), delay, &mut found);
+                        for (table, state) in tables.iter().zip(&mut *states) {
+                            let ending = table.at_end(std::mem::take(state), packet.end);
+                            ending.for_each(|(id, end)| found.push(id, end));
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )?;
         self.end = segment.base + bytes.len() as u64;
         Ok(())
     }

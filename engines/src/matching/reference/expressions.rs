@@ -3,10 +3,9 @@
 use regex_automata::nfa::thompson::{NFA, State};
 use regex_automata::util::look::Look;
 use regex_automata::util::primitives::StateID;
-use wattmatch_datasets::{Expression, Segment};
+use wattmatch_datasets::Expression;
 
 use crate::matching::{Hit, Matcher, Sink};
-use crate::{Breakdown, EngineError};
 
 /// One byte of each sort that an assertion can tell apart, or the start.
 const BEFORE: [Option<u8>; 4] = [None, Some(b'\n'), Some(b'a'), Some(b' ')];
@@ -33,12 +32,33 @@ pub(super) fn matcher(expressions: &[Expression]) -> Box<dyn Matcher> {
         paths.advance(place);
         std::mem::take(&mut paths.waiting)
     });
-    Box::new(Reference {
-        started: started.collect(),
-        paths,
-        before: None,
-        held: None,
-        offset: 0,
+    // For each of `BEFORE` and each byte, where new paths stand after that byte.
+    let started: Vec<Vec<StateID>> = started.collect();
+    let mut before = None;
+    super::lookahead::matcher(move |byte, offset, next_is_last, sink| {
+        let sort = match before {
+            None => 0,
+            Some(b'\n') => 1,
+            _ => 3 - usize::from(is_word(before)),
+        };
+        paths.advance(Place {
+            before,
+            next: Some(byte),
+            next_is_last,
+        });
+        paths.report(offset, sink);
+        paths
+            .waiting
+            .extend(&started[256 * sort + usize::from(byte)]);
+        before = Some(byte);
+        if next_is_last {
+            paths.advance(Place {
+                before: before.take(),
+                next: None,
+                next_is_last,
+            });
+            paths.report(offset + 1, sink);
+        }
     })
 }
 
@@ -88,6 +108,12 @@ struct Paths {
 }
 
 impl Paths {
+    fn report(&self, end: u64, sink: &mut Sink) {
+        self.ended
+            .iter()
+            .for_each(|&id| sink.deliver(end, &[Hit { id, end: 0 }]));
+    }
+
     /// Notes the matches that end at `place`, and moves past the next byte.
     fn advance(&mut self, place: Place) {
         self.visit += 1;
@@ -116,80 +142,5 @@ impl Paths {
                 _ => {}
             }
         }
-    }
-}
-
-struct Reference {
-    paths: Paths,
-    /// For each of [`BEFORE`] and each byte, where new paths stand after that byte.
-    started: Vec<Vec<StateID>>,
-    before: Option<u8>,
-    /// The byte at `offset`, which waits until it is known whether it is the last.
-    held: Option<u8>,
-    offset: u64,
-}
-
-impl Reference {
-    fn step(&mut self, next: Option<u8>, next_is_last: bool, sink: &mut Sink) {
-        let before = std::mem::replace(&mut self.before, next);
-        self.paths.advance(Place {
-            before,
-            next,
-            next_is_last,
-        });
-        for &id in &self.paths.ended {
-            sink.deliver(self.offset, &[Hit { id, end: 0 }]);
-        }
-        if let Some(byte) = next {
-            let sort = match before {
-                None => 0,
-                Some(b'\n') => 1,
-                _ => 3 - usize::from(is_word(before)),
-            };
-            self.paths
-                .waiting
-                .extend(&self.started[256 * sort + usize::from(byte)]);
-            self.offset += 1;
-        }
-    }
-
-    fn feed(&mut self, bytes: &[u8], base: u64, sink: &mut Sink) {
-        if self.held.is_none() {
-            self.offset = base;
-        }
-        for &byte in bytes {
-            if let Some(held) = self.held.replace(byte) {
-                self.step(Some(held), false, sink);
-            }
-        }
-    }
-
-    fn end(&mut self, sink: &mut Sink) {
-        if let Some(last) = self.held.take() {
-            self.step(Some(last), true, sink);
-            self.step(None, false, sink);
-        }
-    }
-}
-
-impl Matcher for Reference {
-    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
-        if segment.packet_ends.is_none() {
-            self.feed(segment.bytes, segment.base, sink);
-        }
-        for packet in segment.packets() {
-            self.feed(
-                &segment.bytes[packet.clone()],
-                segment.base + packet.start as u64,
-                sink,
-            );
-            self.end(sink);
-        }
-        Ok(())
-    }
-
-    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
-        self.end(sink);
-        Ok(Breakdown::default())
     }
 }

@@ -93,6 +93,9 @@ fn write(data_set: &DataSet, out: impl Write) -> anyhow::Result<String> {
         DataSet::Patterns(spec) => {
             let loaded = spec.load()?;
             super::warn(&loaded.warnings);
+            if let Some(network) = loaded.set.network() {
+                out.write_all(wattmatch_automata::anml::write(&network.automaton).as_bytes())?;
+            }
             let patterns = loaded.set.patterns();
             patterns
                 .iter()

@@ -1,0 +1,238 @@
+use std::collections::HashMap;
+
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+
+use super::{AT_TARGETS, STARTS, event, symbols};
+use crate::error::Fault;
+use crate::{Automaton, Element, Error, Gate, Kind};
+
+/// Reads one network. An element that it does not know, and an edge to nowhere, are errors.
+pub fn read(text: &str) -> Result<Automaton, Error> {
+    let mut network = Network::default();
+    let read = network.read(text).and_then(|()| network.wire());
+    read.map_err(|fault| Error::at(text, fault))
+}
+
+#[derive(Default)]
+struct Network {
+    elements: Vec<Element>,
+    /// Where each element's tag starts, and whether it is an inverter.
+    tags: Vec<(usize, bool)>,
+    places: HashMap<String, u32>,
+    /// From an element to a name, with the offset of the tag.
+    edges: Vec<(u32, String, usize)>,
+    networks: usize,
+}
+
+/// What a tag's children are.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Document,
+    Network,
+    Element,
+    Leaf,
+    Description,
+}
+
+struct Attributes(HashMap<String, String>);
+
+impl Attributes {
+    fn of(tag: &BytesStart) -> Result<Self, String> {
+        let pairs = tag.attributes().map(|attribute| {
+            let attribute = attribute.map_err(|error| error.to_string())?;
+            let value =
+                quick_xml::escape::unescape(&attribute.value).map_err(|error| error.to_string())?;
+            Ok((attribute.key.as_ref().to_owned(), value.into_owned()))
+        });
+        pairs.collect::<Result<_, String>>().map(Self)
+    }
+
+    fn required(&mut self, key: &str) -> Result<String, String> {
+        self.0
+            .remove(key)
+            .ok_or_else(|| format!("the attribute `{key}` is missing"))
+    }
+
+    /// The first of `choices` if the attribute is not there.
+    fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Result<T, String> {
+        let word = self.0.remove(key).unwrap_or(choices[0].0.into());
+        let found = choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
+        found.map(|(_, value)| *value).ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+            format!("`{key}` must be one of {}, not `{word}`", names.join(", "))
+        })
+    }
+
+    fn flag(&mut self, key: &str) -> Result<bool, String> {
+        self.choice(
+            key,
+            &[("false", false), ("true", true), ("0", false), ("1", true)],
+        )
+    }
+}
+
+impl Network {
+    fn read(&mut self, text: &str) -> Result<(), Fault> {
+        let mut reader = Reader::from_str(text);
+        reader.config_mut().expand_empty_elements = true;
+        let mut open = vec![Within::Document];
+        loop {
+            let offset = reader.buffer_position() as usize;
+            match reader.read_event() {
+                Err(error) => return Err((reader.error_position() as usize, error.to_string())),
+                Ok(Event::Start(tag)) => {
+                    let within = self.enter(open[open.len() - 1], &tag, offset);
+                    open.push(within.map_err(|message| (offset, message))?);
+                }
+                Ok(Event::End(_)) => drop(open.pop()),
+                Ok(Event::Eof) if open.len() > 1 => {
+                    return Err((
+                        offset,
+                        "the file ends inside a tag; it may be cut off".into(),
+                    ));
+                }
+                Ok(Event::Eof) if self.networks == 0 => {
+                    return Err((
+                        0,
+                        "there is no <automata-network>, so this is not ANML".into(),
+                    ));
+                }
+                Ok(Event::Eof) => return Ok(()),
+                Ok(_) => {}
+            }
+        }
+    }
+
+    fn enter(&mut self, within: Within, tag: &BytesStart, offset: usize) -> Result<Within, String> {
+        let name = tag.local_name();
+        let name: &str = name.as_ref();
+        let from = self.elements.len().wrapping_sub(1);
+        let is =
+            |start: &str| name.strip_prefix(start) == self.elements.last().map(|e| event(e.kind));
+        match (within, name) {
+            (Within::Description, _) | (_, "description") => Ok(Within::Description),
+            (Within::Document, "anml") => Ok(Within::Document),
+            (Within::Document, "automata-network") if self.networks == 0 => {
+                self.networks += 1;
+                Ok(Within::Network)
+            }
+            (Within::Network, _) => self
+                .add(name, Attributes::of(tag)?, offset)
+                .map(|()| Within::Element),
+            (Within::Element, _) if is("activate-on-") => {
+                self.edges.push((
+                    from as u32,
+                    Attributes::of(tag)?.required("element")?,
+                    offset,
+                ));
+                Ok(Within::Leaf)
+            }
+            (Within::Element, _) if is("report-on-") => {
+                self.elements[from].report = Some(
+                    Attributes::of(tag)?
+                        .required("reportcode")
+                        .unwrap_or_default(),
+                );
+                Ok(Within::Leaf)
+            }
+            _ => Err(format!("<{name}> has no meaning here; remove it")),
+        }
+    }
+
+    fn add(&mut self, tag: &str, mut attributes: Attributes, offset: usize) -> Result<(), String> {
+        let kind = match tag {
+            "state-transition-element" => Kind::State {
+                bytes: symbols::parse(&attributes.required("symbol-set")?)
+                    .map_err(|problem| format!("in the symbol-set, {problem}"))?,
+                start: attributes.choice("start", &STARTS)?,
+                latch: attributes.flag("latch")?,
+            },
+            "counter" => Kind::Counter {
+                target: (attributes.required("target")?.trim().parse().ok())
+                    .filter(|target| (1..=i32::MAX as u32).contains(target))
+                    .ok_or("`target` must be a whole number from 1 to 2147483647")?,
+                at_target: attributes.choice("at-target", &AT_TARGETS)?,
+            },
+            "and" => Kind::Gate(Gate::And),
+            "or" => Kind::Gate(Gate::Or),
+            "nor" | "inverter" => Kind::Gate(Gate::Nor),
+            _ => {
+                return Err(format!(
+                    "<{tag}> is not known; use state-transition-element, counter, and, or, nor or inverter"
+                ));
+            }
+        };
+        let mut element = Element::new(attributes.required("id")?, kind);
+        element.only_at_end = tag != "counter" && attributes.flag("high-only-on-eod")?;
+        attributes.0.remove("name");
+        if let Some(key) = attributes.0.keys().min() {
+            return Err(format!(
+                "<{tag}> has no attribute `{key}`; check its spelling"
+            ));
+        }
+        if self.elements.len() == Automaton::MAX_ELEMENTS {
+            return Err("a network may have 2,000,000 elements at most; split it".into());
+        }
+        if element.name.contains(':') {
+            return Err("an id cannot hold `:`, which starts a port; rename it".into());
+        }
+        if self
+            .places
+            .insert(element.name.clone(), self.elements.len() as u32)
+            .is_some()
+        {
+            return Err(format!(
+                "the id `{}` is used twice; rename one",
+                element.name
+            ));
+        }
+        self.tags.push((offset, tag == "inverter"));
+        self.elements.push(element);
+        Ok(())
+    }
+
+    fn wire(mut self) -> Result<Automaton, Fault> {
+        for (from, target, offset) in self.edges {
+            let (name, port) = target.split_once(':').unwrap_or((&target, ""));
+            let missing = || {
+                (
+                    offset,
+                    format!("the edge leads to `{name}`, and no element has that id"),
+                )
+            };
+            let to = &mut self.elements[*self.places.get(name).ok_or_else(missing)? as usize];
+            match (to.kind, port) {
+                (Kind::Counter { .. }, "cnt") | (Kind::State { .. } | Kind::Gate(_), "") => {
+                    to.inputs.push(from)
+                }
+                (Kind::Counter { .. }, "rst") => to.resets.push(from),
+                (Kind::Counter { .. }, _) => {
+                    return Err((
+                        offset,
+                        format!("name a port of the counter: `{name}:cnt` or `{name}:rst`"),
+                    ));
+                }
+                _ => return Err((offset, format!("`{name}` is no counter, and has no ports"))),
+            }
+        }
+        let tags = self.tags;
+        let looped = |place: usize| {
+            (
+                tags[place].0,
+                "this is on a loop of gates and counters alone; put a state in it".into(),
+            )
+        };
+        let automaton = Automaton::new(self.elements).map_err(looped)?;
+        let mut tagged = automaton.elements().iter().zip(&tags);
+        match tagged.find(|(element, (_, inverts))| *inverts && element.inputs.len() != 1) {
+            Some((_, &(offset, _))) => Err((
+                offset,
+                "an inverter takes exactly one input; use <nor> for more".into(),
+            )),
+            None => Ok(automaton),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+use quick_xml::escape::escape;
+
+use super::{AT_TARGETS, STARTS, event, symbols};
+use crate::{Automaton, Element, Gate, Kind, Start};
+
+fn word<T: PartialEq>(choices: &[(&'static str, T)], value: T) -> &'static str {
+    let found = choices.iter().find(|(_, choice)| *choice == value);
+    found.expect("every value has a word").0
+}
+
+/// The tag's name, and its attributes beside `id`.
+fn tag(element: &Element) -> (&'static str, String) {
+    let (name, mut attributes) = match element.kind {
+        Kind::State {
+            bytes,
+            start,
+            latch,
+        } => {
+            let mut attributes = format!(" symbol-set=\"{}\"", symbols::spell(bytes));
+            if start != Start::None {
+                attributes += &format!(" start=\"{}\"", word(&STARTS, start));
+            }
+            attributes += if latch { " latch=\"true\"" } else { "" };
+            ("state-transition-element", attributes)
+        }
+        Kind::Counter { target, at_target } => (
+            "counter",
+            format!(
+                " target=\"{target}\" at-target=\"{}\"",
+                word(&AT_TARGETS, at_target)
+            ),
+        ),
+        Kind::Gate(Gate::And) => ("and", String::new()),
+        Kind::Gate(Gate::Or) => ("or", String::new()),
+        Kind::Gate(Gate::Nor) if element.inputs.len() == 1 => ("inverter", String::new()),
+        Kind::Gate(Gate::Nor) => ("nor", String::new()),
+    };
+    attributes += if element.only_at_end {
+        " high-only-on-eod=\"true\""
+    } else {
+        ""
+    };
+    (name, attributes)
+}
+
+/// The automaton as a document, with a line for each element, edge and report.
+pub fn write(automaton: &Automaton) -> String {
+    let elements = automaton.elements();
+    let mut edges = vec![Vec::new(); elements.len()];
+    for to in elements {
+        let port = if matches!(to.kind, Kind::Counter { .. }) {
+            ":cnt"
+        } else {
+            ""
+        };
+        to.inputs
+            .iter()
+            .for_each(|&from| edges[from as usize].push((&to.name, port)));
+        to.resets
+            .iter()
+            .for_each(|&from| edges[from as usize].push((&to.name, ":rst")));
+    }
+    let mut text = String::from("<anml version=\"1.0\">\n  <automata-network id=\"network\">\n");
+    for (element, edges) in elements.iter().zip(edges) {
+        let ((name, attributes), event) = (tag(element), event(element.kind));
+        text += &format!(
+            "    <{name} id=\"{}\"{attributes}>\n",
+            escape(&element.name)
+        );
+        for (to, port) in edges {
+            text += &format!(
+                "      <activate-on-{event} element=\"{}{port}\"/>\n",
+                escape(to)
+            );
+        }
+        text += &match element.report.as_deref() {
+            None => String::new(),
+            Some("") => format!("      <report-on-{event}/>\n"),
+            Some(code) => format!(
+                "      <report-on-{event} reportcode=\"{}\"/>\n",
+                escape(code)
+            ),
+        };
+        text += &format!("    </{name}>\n");
+    }
+    text + "  </automata-network>\n</anml>\n"
+}

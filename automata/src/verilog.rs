@@ -1,0 +1,177 @@
+//! An automaton as a circuit that takes one byte on each clock.
+
+use indexmap::IndexSet;
+
+use crate::{AtTarget, Automaton, ByteSet, Element, Gate, Kind, Start};
+
+/// The name of the circuit's module.
+pub const MODULE: &str = "automaton";
+
+fn joined(places: &[u32], operator: &str) -> String {
+    let names: Vec<_> = places.iter().map(|place| format!("e{place}")).collect();
+    if names.is_empty() {
+        "1'b0".into()
+    } else {
+        format!("({})", names.join(operator))
+    }
+}
+
+fn test_of(bytes: ByteSet) -> String {
+    let tests = bytes
+        .ranges()
+        .into_iter()
+        .map(|range| match range.into_inner() {
+            (low, high) if low == high => format!(" | (symbol == 8'd{low})"),
+            (low, high) => format!(" | (symbol >= 8'd{low} && symbol <= 8'd{high})"),
+        });
+    format!("1'b0{}", String::from_iter(tests))
+}
+
+fn report_count(automaton: &Automaton) -> usize {
+    automaton.report_ids().iter().flatten().count().max(1)
+}
+
+/// The statements that drive `e{n}`.
+fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> String {
+    let any = joined(&element.inputs, " | ");
+    let only_if = |last: &str| {
+        if element.only_at_end {
+            format!(" & {last}")
+        } else {
+            String::new()
+        }
+    };
+    match element.kind {
+        Kind::State {
+            bytes,
+            start,
+            latch,
+        } => {
+            let enabled = match start {
+                Start::None => format!("started & {any}"),
+                Start::OfData => format!("(~started | {any})"),
+                Start::AllInput => "1'b1".into(),
+            };
+            let held = if latch {
+                format!(" | e{n}")
+            } else {
+                String::new()
+            };
+            let (set, at_end) = (sets.insert_full(bytes).0, only_if("last"));
+            format!(
+                "always @(posedge clock) e{n} <= ~reset & ({enabled} & set{set}{held}){at_end};"
+            )
+        }
+        Kind::Gate(gate) => {
+            let value = match gate {
+                Gate::And => joined(&element.inputs, " & "),
+                Gate::Or => any,
+                Gate::Nor => format!("~{any}"),
+            };
+            format!("assign e{n} = started & {value}{};", only_if("ended"))
+        }
+        Kind::Counter { target, at_target } => {
+            let (reset, top) = (joined(&element.resets, " | "), target.ilog2());
+            let held = if at_target == AtTarget::Latch {
+                format!(" | (count{n} == {target})")
+            } else {
+                String::new()
+            };
+            let rolls = if at_target == AtTarget::Roll {
+                format!(" | e{n}")
+            } else {
+                String::new()
+            };
+            format!(
+                "reg [{top}:0] count{n};\n  \
+                 assign e{n} = ~{reset} & ({any} & (count{n} == {}){held});\n  \
+                 always @(posedge clock)\n    \
+                 if (reset | {reset}{rolls}) count{n} <= 0;\n    \
+                 else if ({any} & (count{n} != {target})) count{n} <= count{n} + 1'b1;",
+                target - 1
+            )
+        }
+    }
+}
+
+/// A synthesizable module in Verilog-2001.
+pub fn module(automaton: &Automaton) -> String {
+    let (mut sets, mut declarations, mut body) = (IndexSet::new(), String::new(), String::new());
+    for (n, (element, id)) in automaton
+        .elements()
+        .iter()
+        .zip(automaton.report_ids())
+        .enumerate()
+    {
+        let sort = if element.is_state() { "reg" } else { "wire" };
+        declarations += &format!("  {sort} e{n}; // {:?}\n", element.name);
+        body += &format!("  {}\n", statements(n, element, &mut sets));
+        body.extend(id.map(|id| format!("  assign reports[{id}] = e{n};\n")));
+    }
+    for (n, bytes) in sets.into_iter().enumerate() {
+        declarations += &format!("  wire set{n} = {};\n", test_of(bytes));
+    }
+    format!(
+        "// Hold `reset` high for one clock before the data. Then each rising edge takes `symbol`, with
+// `last` high on the final byte. After the edge, bit i of `reports` is report i on that byte.
+module {MODULE} (
+  input clock,
+  input reset,
+  input [7:0] symbol,
+  input last,
+  output [{}:0] reports
+);
+  reg started, ended;
+{declarations}
+  always @(posedge clock) started <= ~reset;
+  always @(posedge clock) ended <= last;
+{body}endmodule
+",
+        report_count(automaton) - 1
+    )
+}
+
+/// A test bench that feeds [`module`] the file named by `+input=FILE`, and prints each report's id
+/// and end.
+pub fn test_bench(automaton: &Automaton) -> String {
+    let count = report_count(automaton);
+    format!(
+        r#"// iverilog -o simulation CIRCUIT.v THIS.v && vvp -n simulation +input=FILE
+module bench;
+  reg clock = 0, reset = 1, last = 0;
+  reg [7:0] symbol = 0;
+  wire [{count}-1:0] reports;
+  reg [8*4096-1:0] path;
+  reg [63:0] taken = 0;
+  integer file = 0, next, id;
+
+  {MODULE} circuit (.clock(clock), .reset(reset), .symbol(symbol), .last(last), .reports(reports));
+
+  task tick;
+    begin
+      #1 clock = 1;
+      #1 clock = 0;
+    end
+  endtask
+
+  initial begin
+    if ($value$plusargs("input=%s", path)) file = $fopen(path, "rb");
+    if (file == 0) $fatal(1, "name a file that can be read with +input=FILE");
+    tick;
+    reset = 0;
+    next = $fgetc(file);
+    while (next != -1) begin
+      symbol = next[7:0];
+      next = $fgetc(file);
+      last = next == -1;
+      taken = taken + 1;
+      tick;
+      if (|reports)
+        for (id = 0; id < {count}; id = id + 1)
+          if (reports[id]) $display("%0d\t%0d", id, taken);
+    end
+  end
+endmodule
+"#
+    )
+}

@@ -1,0 +1,5 @@
+mod anml;
+mod random;
+mod rapid;
+mod support;
+mod verilog;

@@ -1,0 +1,125 @@
+//! Automata from `.anml` files, `.ap` programs and the built-in benchmarks.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use wattmatch_automata::{Automaton, anml, rapid};
+
+use crate::synthetic::Benchmark;
+use crate::{Error, LoadedPatterns, PatternCounts, PatternSet, PatternSpec, read_text, synthetic};
+
+/// An automaton, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Network {
+    /// The automaton, not merged.
+    pub automaton: Arc<Automaton>,
+    /// The lines of code of its RAPID program, if it has one.
+    pub rapid_lines: Option<usize>,
+    pub(crate) benchmark: Option<Benchmark>,
+}
+
+impl From<Automaton> for Network {
+    fn from(automaton: Automaton) -> Self {
+        Self {
+            automaton: automaton.into(),
+            rapid_lines: None,
+            benchmark: None,
+        }
+    }
+}
+
+/// `None` if the source is no automaton.
+pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> {
+    let source = &spec.source;
+    let name = source.to_ascii_lowercase();
+    let name = name.trim_end_matches(".txt").trim_end_matches(".xml");
+    let located = |error: wattmatch_automata::Error| {
+        Error::input(
+            format_args!("{source}:{}:{}", error.line, error.column),
+            error.message,
+        )
+    };
+    let compile = |text: &str, arguments, benchmark| {
+        let compiled = rapid::compile(text, &arguments).map_err(located)?;
+        let network = Network {
+            rapid_lines: Some(compiled.lines),
+            benchmark,
+            ..compiled.automaton.into()
+        };
+        Ok((
+            network,
+            compiled
+                .debug
+                .iter()
+                .map(|line| format!("{source}:{line}"))
+                .collect(),
+        ))
+    };
+    let is_program = name.ends_with(".ap") && !spec.is_synthetic();
+    if spec.arguments.is_some() && !is_program {
+        return Err(Error::Setting(format!(
+            "{source} takes no arguments; those are for RAPID programs, named *.ap"
+        )));
+    }
+    let (network, warnings): (Network, Vec<String>) = if is_program {
+        compile(&read_text(source)?, arguments(spec)?, None)?
+    } else if let Some(benchmark) = synthetic::benchmark(source)? {
+        compile(benchmark.program(), benchmark.arguments(), Some(benchmark))?
+    } else if name.ends_with(".anml") {
+        (
+            anml::read(&read_text(source)?).map_err(located)?.into(),
+            Vec::new(),
+        )
+    } else {
+        return Ok(None);
+    };
+    if spec.max_count.is_some() {
+        return Err(Error::Setting(format!(
+            "{source} is an automaton, which `max_count` cannot thin; leave it out"
+        )));
+    }
+    let set = PatternSet::of_network(network);
+    Ok(Some(LoadedPatterns {
+        counts: PatternCounts {
+            patterns_read: set.len() as u64,
+            ..PatternCounts::default()
+        },
+        set,
+        warnings,
+        left_out: Vec::new(),
+        ignored_files: Vec::new(),
+    }))
+}
+
+fn arguments(spec: &PatternSpec) -> Result<Map<String, Value>, Error> {
+    let beside =
+        ["toml", "json"].map(|extension| Path::new(&spec.source).with_extension(extension));
+    let found: Vec<PathBuf> = match &spec.arguments {
+        Some(given) => vec![given.into()],
+        None => beside.into_iter().filter(|path| path.is_file()).collect(),
+    };
+    let path = match &found[..] {
+        [] => return Ok(Map::new()),
+        [path] => path,
+        _ => {
+            return Err(Error::input(
+                &spec.source,
+                "both a .toml and a .json file lie beside it; name its arguments",
+            ));
+        }
+    };
+    let text = read_text(path)?;
+    if path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    {
+        return serde_json::from_str(&text).map_err(|error| Error::input(path.display(), error));
+    }
+    toml::from_str(&text).map_err(|error| {
+        let line = 1 + error
+            .span()
+            .map_or(0, |span| text[..span.start].matches('\n').count());
+        Error::input(format_args!("{}:{line}", path.display()), error.message())
+    })
+}

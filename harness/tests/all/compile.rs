@@ -1,0 +1,113 @@
+//! RAPID programs and automata on the command line.
+
+use crate::support::{Lab, has_opencl, needs, number};
+
+const PROGRAM: &str = "network (String[] words) {
+    some (String word : words) { foreach (char c : word) c == input(); report; }
+}";
+
+#[test]
+fn a_program_its_anml_and_its_arguments_in_either_format_match_alike() {
+    let lab = Lab::new();
+    lab.write(
+        "words.ap",
+        format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n")),
+    );
+    lab.write("words.toml", "words = ['abc', 'abd']");
+    lab.write("other.json", r#"{"words": ["abc", "abd"]}"#);
+    lab.write("text", b"\xFFabd\xFFabc");
+    let sizes = lab.ok("compile words.ap --to anml --out words.anml").stdout;
+    assert_eq!(sizes, "8 elements, 5 after prefix merging; 2 report\n");
+    for patterns in ["words.ap", "words.ap --arguments other.json", "words.anml"] {
+        let found = lab.ok(&format!(
+            "scan --engine nfa-cpu --traffic text --patterns {patterns}"
+        ));
+        assert_eq!(found.stdout, "1\t4\n0\t8\n");
+    }
+    lab.fails(
+        "scan --engine dfc-cpu --traffic text --patterns words.ap",
+        1,
+        &["automata", "nfa-cpu"],
+    );
+    lab.fails(
+        "compile words.anml --to anml --out words.anml",
+        2,
+        &["the source itself"],
+    );
+    lab.write("words.toml", "\nwords = [1]");
+    lab.fails(
+        "compile words.ap --to anml --out x",
+        1,
+        &["words.ap:1:19: ", "String[]"],
+    );
+    lab.write("words.toml", "\nwords = [");
+    lab.fails("compile words.ap --to anml --out x", 1, &["words.toml:2: "]);
+}
+
+#[test]
+fn the_benchmarks_simulate_to_the_same_reports_and_synthesize() {
+    let lab = Lab::new();
+    let has = |tool| needs(lab.command_of(tool, "-V").output().is_ok(), tool);
+    if !has("iverilog") || !has("yosys") {
+        return;
+    }
+    for name in ["arm", "brill", "exact", "gappy", "motomata"] {
+        let patterns = format!("synthetic:{name},count=5");
+        let said = lab
+            .ok(&format!("compile {patterns} --to verilog --out {name}.v"))
+            .stdout;
+        let sizes = said
+            .lines()
+            .last()
+            .unwrap()
+            .split(' ')
+            .filter_map(|word| word.parse::<u32>().ok());
+        assert_eq!(sizes.filter(|&size| size > 10).count(), 2, "{said}");
+
+        lab.ok(&format!(
+            "dataset generate synthetic:records,size=12kB --patterns {patterns} --out {name}.bin"
+        ));
+        let expected = lab
+            .ok(&format!(
+                "scan --engine nfa-cpu --patterns {patterns} --traffic {name}.bin"
+            ))
+            .stdout;
+        assert!(
+            lab.command_of("iverilog", &format!("-o simulation {name}.v {name}_tb.v"))
+                .status()
+                .unwrap()
+                .success()
+        );
+        let simulated = lab
+            .command_of("vvp", &format!("-n simulation +input={name}.bin"))
+            .output()
+            .unwrap();
+        assert_eq!(
+            String::from_utf8_lossy(&simulated.stdout),
+            expected,
+            "{name}"
+        );
+        assert!(!expected.is_empty(), "{name}");
+    }
+}
+
+#[test]
+fn the_experiment_gives_a_table_like_the_papers() {
+    if !has_opencl() {
+        return;
+    }
+    let lab = Lab::new();
+    lab.ok("run automata --traffic synthetic:records,size=20kB --repeats 1 --min-time 0 --out run");
+    let rows = lab.rows("run/summary.csv");
+    assert_eq!(rows.len(), 15);
+    for row in rows {
+        let [lines, anml, before, after] =
+            ["rapid_lines", "anml_lines", "elements", "merged_elements"]
+                .map(|name| number(&row, &format!("{name}_mean")));
+        assert!(
+            lines < 30.0 && after < before && before < anml && number(&row, "matches") > 0.0,
+            "{row:?}"
+        );
+    }
+    assert!(lab.read("run/tables/automata.md").contains("After merging"));
+}
