@@ -17,6 +17,9 @@ has oclgrind || wanted+=(oclgrind)
 has iverilog || wanted+=(iverilog)
 has yosys || wanted+=(yosys)
 has python3 || wanted+=(python3)
+has parallel || wanted+=(parallel)
+has rsync || wanted+=(rsync)
+has sshd || wanted+=(openssh-server)
 has pdflatex || wanted+=(texlive-latex-recommended)
 if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
     say "Could not install ${wanted[*]}."

@@ -8,6 +8,7 @@ mod cores;
 mod digest;
 mod experiment;
 mod fault;
+mod fleet;
 mod interrupt;
 mod job;
 mod plan;

@@ -62,11 +62,12 @@ ulong runs(Node node, Word word)
 ulong state(Node node, Word word, ulong run, uint *memory)
 {
     ulong inputs = any_high(word, node.inputs, node.resets);
-    ulong enabled = (inputs << 1 | *memory & WAS_ENABLED) & ~word.firsts;
+    ulong enabled = (inputs << 1 | (*memory & WAS_ENABLED)) & ~word.firsts;
     enabled |= node.flags & ANYWHERE ? ~0ul : node.flags & AT_START ? word.firsts : 0;
     ulong seeds = matching(node, word, enabled & allowed(node, word)), either = seeds | run;
-    ulong high = seeds | either & (either + seeds + *memory / WAS_HIGH ^ either ^ seeds);
-    *memory = (uint)(inputs >> word.len - 1 & 1) * WAS_ENABLED + (uint)(high >> word.len - 1 & 1) * WAS_HIGH;
+    ulong high = seeds | (either & ((either + seeds + *memory / WAS_HIGH) ^ either ^ seeds));
+    uint top = word.len - 1;
+    *memory = (uint)(inputs >> top & 1) * WAS_ENABLED + (uint)(high >> top & 1) * WAS_HIGH;
     return high;
 }
 

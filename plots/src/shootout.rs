@@ -166,9 +166,10 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
         let share = gb_s(s.total_ms)
             .zip(bus)
             .map(|(speed, bus)| Cell::fixed(100.0 * speed / bus, 0));
+        let kernel = contest.iter().filter_map(|s| gb_s(s.device_kernel_ms));
         let mut row = data_cells(s, with_machine);
         row.extend([
-            gb_s(s.device_kernel_ms).into(),
+            kernel.reduce(f64::max).into(),
             gb_s(s.total_ms).into(),
             share.into(),
         ]);
@@ -178,7 +179,7 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
     }
     table
         .notes
-        .push("The kernel's speed is by the device's clock, with the data on the card.".into());
+        .push("The kernel's speed is its best in any configuration, by the device's clock, with the data on the card.".into());
     table.notes.extend(caveats(
         &run.manifest,
         &shown,

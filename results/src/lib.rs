@@ -9,7 +9,9 @@ mod error;
 mod journal;
 mod keys;
 mod manifest;
+mod merge;
 mod overview;
+pub mod placement;
 mod record;
 mod run;
 mod search;
@@ -24,7 +26,10 @@ pub use compare::{Comparison, Pair};
 pub use error::Error;
 pub use journal::{Journal, Lock};
 pub use keys::{KEY_COLUMNS, value_order, varying};
-pub use manifest::{DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor};
+pub use manifest::{
+    DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor, Shard,
+};
+pub use merge::{Merged, merge};
 pub use overview::{failures, overview, trial_table};
 pub use record::{Coverage, Measured, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
 pub use run::{Run, read_samples};

@@ -35,8 +35,76 @@ pub struct Manifest {
     pub machines: Vec<Machine>,
     /// The inputs.
     pub data_sets: Vec<DataSet>,
+    /// The shards that it holds, if it is a part of a plan or was merged from parts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shards: Vec<Shard>,
+    /// Whether every sample has been taken; of a merged run, whether that is so of its parts.
+    pub finished: bool,
+    /// Whether it was made by merging, and so cannot be resumed.
+    pub merged: bool,
     /// What a reader of the results should know.
     pub warnings: Vec<String>,
+}
+
+/// Every `of`th trial of a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: u32,
+    /// The number of shards.
+    pub of: u32,
+}
+
+impl Shard {
+    /// Whether it has the trial at this place in the plan, counting from 0.
+    pub fn holds(self, place: usize) -> bool {
+        place % self.of as usize + 1 == self.index as usize
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |text: &str| text.trim().parse().ok();
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, of)| number(index).zip(number(of)));
+        let shard = numbers.map(|(index, of)| Self { index, of });
+        shard
+            .filter(|shard| (1..=shard.of).contains(&shard.index) && shard.of <= 1_000_000)
+            .ok_or("write I/N, with I from 1 to N and N at most a million")
+    }
+}
+
+impl Machine {
+    /// Whether the two have the same hardware, driver and sensors.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let traits = |m: &Self| {
+            let device = m
+                .device
+                .clone()
+                .map(|device| (device.label, device.compute_units, device.driver));
+            let hardware = (
+                m.board.clone(),
+                m.arch.clone(),
+                m.cpu.clone(),
+                m.cores,
+                device,
+            );
+            (hardware, m.rails(), m.sysfs_root.is_some())
+        };
+        traits(self) == traits(other)
+    }
+
+    /// The names of the rails that `energy_j` adds up.
+    pub fn rails(&self) -> Vec<String> {
+        let rails = self.sensors.iter().flat_map(|sensor| &sensor.rails);
+        rails
+            .filter(|rail| rail.in_total)
+            .map(|rail| rail.name.clone())
+            .collect()
+    }
 }
 
 /// How samples were taken.

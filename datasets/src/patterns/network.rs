@@ -56,7 +56,7 @@ pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> 
                 .collect(),
         ))
     };
-    let is_program = name.ends_with(".ap") && !spec.is_synthetic();
+    let is_program = is_program(spec);
     if spec.arguments.is_some() && !is_program {
         return Err(Error::Setting(format!(
             "{source} takes no arguments; those are for RAPID programs, named *.ap"
@@ -92,22 +92,32 @@ pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> 
     }))
 }
 
-fn arguments(spec: &PatternSpec) -> Result<Map<String, Value>, Error> {
-    let beside =
-        ["toml", "json"].map(|extension| Path::new(&spec.source).with_extension(extension));
-    let found: Vec<PathBuf> = match &spec.arguments {
-        Some(given) => vec![given.into()],
-        None => beside.into_iter().filter(|path| path.is_file()).collect(),
-    };
-    let path = match &found[..] {
-        [] => return Ok(Map::new()),
-        [path] => path,
-        _ => {
+fn is_program(spec: &PatternSpec) -> bool {
+    let name = spec.source.to_ascii_lowercase();
+    name.trim_end_matches(".txt").ends_with(".ap") && !spec.is_synthetic()
+}
+
+impl PatternSpec {
+    /// The file of a RAPID program's arguments: the one given, or else one beside it of its name.
+    pub fn arguments_file(&self) -> Result<Option<PathBuf>, Error> {
+        if self.arguments.is_some() || !is_program(self) {
+            return Ok(self.arguments.as_ref().map(PathBuf::from));
+        }
+        let beside =
+            ["toml", "json"].map(|extension| Path::new(&self.source).with_extension(extension));
+        if beside.iter().all(|path| path.is_file()) {
             return Err(Error::input(
-                &spec.source,
+                &self.source,
                 "both a .toml and a .json file lie beside it; name its arguments",
             ));
         }
+        Ok(beside.into_iter().find(|path| path.is_file()))
+    }
+}
+
+fn arguments(spec: &PatternSpec) -> Result<Map<String, Value>, Error> {
+    let Some(path) = &spec.arguments_file()? else {
+        return Ok(Map::new());
     };
     let text = read_text(path)?;
     if path

@@ -133,6 +133,7 @@ fn machine(host: &Host, sysfs_root: Option<&Path>) -> Section {
     let mut found = Vec::from_iter(host.board.clone());
     let cores = wattmatch_power::allowed_cpus().len();
     found.push(format!("{}, {cores} usable cores", std::env::consts::ARCH));
+    found.push(crate::runner::processor().unwrap_or_default().0);
     if !host.fast_cpus.is_empty() {
         let (fast, slow) = (&host.fast_cpus, &host.slow_cpus);
         found.push(format!(

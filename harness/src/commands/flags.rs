@@ -32,6 +32,9 @@ pub struct WorkFlags {
     /// raw, payload or packets [default: payload for captures, else raw]
     #[arg(long)]
     pub view: Option<View>,
+    /// Repeat shorter traffic up to this size, such as 256MB
+    #[arg(long, value_name = "SIZE", value_parser = wattmatch_datasets::parse_size)]
+    pub min_bytes: Option<u64>,
     /// What to take from each rule: its fast pattern, all contents, or its pcre [default: fast]
     #[arg(long)]
     pub select: Option<Select>,
@@ -71,6 +74,9 @@ pub struct MethodFlags {
     /// Print the number of trials, the hours and the memory, and measure nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Keep the records, and draw nothing; `wattmatch report` can do that later
+    #[arg(long)]
+    pub no_report: bool,
     /// Repeat until the 95 % interval is within this share of the mean, such as 2%
     #[arg(long, value_name = "SHARE", value_parser = parse_share)]
     precision: Option<f64>,
@@ -146,10 +152,10 @@ impl WorkFlags {
             (spec.select, spec.strict) = (self.select.or(spec.select), spec.strict || self.strict);
             spec.arguments = self.arguments.clone().or(spec.arguments.take());
         }
-        experiment
-            .traffic
-            .iter_mut()
-            .for_each(|spec| spec.view = self.view.or(spec.view));
+        for spec in &mut experiment.traffic {
+            (spec.view, spec.min_bytes) =
+                (self.view.or(spec.view), self.min_bytes.or(spec.min_bytes));
+        }
         experiment.device = self.device.clone().or(experiment.device);
         experiment.repeats = self.repeats.unwrap_or(experiment.repeats);
         check_limits(&experiment).map_err(|complaint| usage(complaint.message))?;

@@ -8,9 +8,12 @@ mod compile;
 mod dataset;
 mod doctor;
 mod flags;
+mod fleet;
 mod init;
 mod list;
 mod measure;
+mod merge;
+mod recommend;
 mod report;
 mod run;
 mod scan;
@@ -49,6 +52,12 @@ enum Command {
     Report(report::Args),
     /// Set two runs side by side, trial by trial
     Compare(compare::Args),
+    /// Join the folders of shards, or of one experiment on several machines
+    Merge(merge::Args),
+    /// Run an experiment on several machines, through GNU parallel and ssh
+    Fleet(fleet::Args),
+    /// Rank machines, engines and configurations for a job, or simulate placing jobs on them
+    Recommend(recommend::Args),
     /// List the matches of one engine
     Scan(scan::Args),
     /// Check the devices, sensors and sources of noise, and say how to mend each
@@ -76,6 +85,9 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Search(args) => search::run(args, &registry),
         Command::Report(args) => report::run(args),
         Command::Compare(args) => compare::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Fleet(args) => fleet::run(args, &registry),
+        Command::Recommend(args) => recommend::run(args),
         Command::Scan(args) => scan::run(args, &registry),
         Command::Doctor(args) => doctor::run(args, &registry),
         Command::Measure(args) => measure::run(args),

@@ -1,13 +1,13 @@
 //! `wattmatch run`
 
-use std::io::{Write, stdout};
+use std::io::stdout;
 use std::process::ExitCode;
 
 use wattmatch_engines::EngineInfo;
-use wattmatch_results::{Run, overview};
+use wattmatch_results::Shard;
 
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
-use super::sitting::{Destination, point_to_report};
+use super::sitting::{Destination, show};
 use crate::Registry;
 use crate::experiment::Experiment;
 use crate::fault::usage;
@@ -25,6 +25,9 @@ pub struct Args {
     method: MethodFlags,
     #[command(flatten)]
     sensors: SensorFlags,
+    /// Run only every Nth trial, from the Ith; `wattmatch merge` joins the folders
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     /// Only these tables and figures, such as 5.3, table-A.1 or searches
     #[arg(
         long,
@@ -49,9 +52,16 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         return Err(usage("--only and --scale belong to `wattmatch run thesis`"));
     }
     let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
-    let trials = plan(&experiment, &engines, &place.host)?;
+    let mut trials = plan(&experiment, &engines, &place.host)?;
+    let mut places = 0..;
+    trials.retain(|_| {
+        args.shard
+            .zip(places.next())
+            .is_none_or(|(shard, place)| shard.holds(place))
+    });
     let rounds = Rounds::of(&experiment, "");
-    let destination = Destination::claim(&args.method)?;
+    let mut destination = Destination::claim(&args.method)?;
+    destination.shard = args.shard;
     let mut rig = Rig::new(experiment, engines, place)?.with_data(inputs)?;
     if args.method.dry_run {
         dry_run(&mut rig, &[(rounds, trials)], &mut stdout())?;
@@ -74,10 +84,16 @@ fn reproduce(
     if !work.engine.is_empty()
         || !work.set.is_empty()
         || work.view.is_some()
+        || work.min_bytes.is_some()
         || work.select.is_some()
     {
         return Err(usage(
-            "the thesis fixes its engines, parameters, view and selection; use --only for a part of it, or write an experiment file",
+            "the thesis fixes its engines, parameters, view, sizes and selection; use --only for a part of it, or write an experiment file",
+        ));
+    }
+    if args.shard.is_some() {
+        return Err(usage(
+            "the thesis's searches stay on one board; split it with --only, not --shard",
         ));
     }
     let scale = args.scale.unwrap_or(1.0);
@@ -107,11 +123,4 @@ fn reproduce(
         folder.join("thesis.html").display()
     );
     Ok(status)
-}
-
-fn show(folder: &std::path::Path) -> anyhow::Result<()> {
-    // A closed pipe must not hide a wrong answer from the exit status.
-    let _ = write!(stdout(), "{}", overview(&Run::open(folder)?).to_text());
-    point_to_report(folder);
-    Ok(())
 }

@@ -1,26 +1,35 @@
 //! What `run` and `search` do around their measuring: the folder before, the report after.
 
+use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::Context;
 use wattmatch_plots::ReportOptions;
-use wattmatch_results::{Journal, Lock};
+use wattmatch_results::{Journal, Lock, Run, Shard, overview};
 
 use super::flags::MethodFlags;
 use crate::runner::{Folder, Rig, Session};
 
 /// The folder of `--out`, locked at once if it exists, so that a busy one is refused without a wait.
-pub struct Destination(Option<(PathBuf, Option<Lock>)>);
+pub struct Destination {
+    given: Option<(PathBuf, Option<Lock>)>,
+    pub shard: Option<Shard>,
+    reports: bool,
+}
 
 impl Destination {
     pub fn claim(method: &MethodFlags) -> anyhow::Result<Self> {
-        let Some(path) = method.out.as_deref().filter(|_| !method.dry_run) else {
-            return Ok(Self(None));
-        };
-        let lock = path.exists().then(|| Journal::lock(path)).transpose()?;
-        Ok(Self(Some((path.into(), lock))))
+        let lock = |path: &Path| path.exists().then(|| Journal::lock(path)).transpose();
+        let path = method.out.as_deref().filter(|_| !method.dry_run);
+        Ok(Self {
+            given: path
+                .map(|path| lock(path).map(|lock| (path.into(), lock)))
+                .transpose()?,
+            shard: None,
+            reports: !method.no_report,
+        })
     }
 
     /// Runs `work` in the folder, writes the report, and returns the folder and the exit status.
@@ -34,7 +43,7 @@ impl Destination {
         let mut words: Vec<String> = std::env::args_os()
             .map(|word| word.to_string_lossy().into())
             .collect();
-        let (path, lock) = match self.0 {
+        let (path, lock) = match self.given {
             Some(given) => given,
             None => {
                 let path = new_folder(&rig.experiment.name)?;
@@ -52,6 +61,7 @@ impl Destination {
             path,
             kind,
             details,
+            shard: self.shard,
         };
         let mut session = Session::open(rig, lock, &folder)?;
         let outcome = work(&mut session).inspect_err(|error| {
@@ -68,14 +78,32 @@ impl Destination {
             ExitCode::SUCCESS
         };
         let _still_locked = session.close()?;
-        for warning in wattmatch_plots::report(&folder.path, &ReportOptions::default())? {
-            eprintln!("warning: {warning}");
+        if self.reports {
+            write_report(&folder.path)?;
         }
         Ok((outcome, folder.path, status))
     }
 }
 
+pub fn write_report(folder: &Path) -> anyhow::Result<()> {
+    for warning in wattmatch_plots::report(folder, &ReportOptions::default())? {
+        eprintln!("warning: {warning}");
+    }
+    Ok(())
+}
+
+/// Prints a run's table, and where its report is.
+pub fn show(folder: &Path) -> anyhow::Result<()> {
+    // A closed pipe must not hide a wrong answer from the exit status.
+    let _ = write!(stdout(), "{}", overview(&Run::open(folder)?).to_text());
+    point_to_report(folder);
+    Ok(())
+}
+
 pub fn point_to_report(folder: &Path) {
+    if !folder.join("report.html").exists() {
+        return;
+    }
     eprintln!(
         "Report: {}; charts in {}",
         folder.join("report.html").display(),
@@ -88,7 +116,7 @@ fn quoted(words: &[String]) -> String {
 }
 
 /// Makes `runs/DATE-TIME-NAME`, with a number if that is taken.
-fn new_folder(name: &str) -> anyhow::Result<PathBuf> {
+pub fn new_folder(name: &str) -> anyhow::Result<PathBuf> {
     let time = humantime::format_rfc3339_seconds(SystemTime::now())
         .to_string()
         .replace(['-', ':', 'Z'], "")

@@ -43,6 +43,11 @@ impl Own {
         self.kernel.is_none()
     }
 
+    /// The command's words, or the kernel's path: any of them may name a file that it needs.
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        self.command.iter().chain(&self.kernel)
+    }
+
     /// Checks the entry and reads its kernel. The complaint's path starts within the entry.
     pub(super) fn resolve(&mut self, folder: &Path, taken: &[EngineInfo]) -> Result<(), Complaint> {
         let refuse = |key, message: &str| Err(Complaint::new(&[key], message));

@@ -27,7 +27,7 @@ pub fn dry_run(
     let mut distinct = HashSet::new();
     let mut count = 0;
     for (rounds, trials) in stages {
-        let step = trials.len().div_ceil(MEMORY_PROBES);
+        let step = trials.len().div_ceil(MEMORY_PROBES).max(1);
         for (place, trial) in trials.iter().enumerate() {
             count += usize::from(stages.len() == 1 || distinct.insert(rig.key(trial).trial_id));
             let pace = rig.pace(trial.engine(), rounds.pause_s);

@@ -49,6 +49,7 @@ pub fn describe(rig: &mut Rig, folder: &Folder) -> anyhow::Result<Manifest> {
         figures: figures.into_iter().collect(),
         machines: vec![machine],
         data_sets,
+        shards: Vec::from_iter(folder.shard),
         ..Manifest::default()
     })
 }
@@ -77,6 +78,12 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
             "holds a different experiment (it differs in: {})",
             keys.join(", ")
         )));
+    }
+    if stored.merged {
+        return Err(refuse("was made by merging, and cannot be resumed".into()));
+    }
+    if stored.shards != fresh.shards {
+        return Err(refuse("holds another shard of the plan".into()));
     }
     if (&stored.parameters, &stored.figures) != (&fresh.parameters, &fresh.figures) {
         return Err(refuse(format!(
@@ -150,6 +157,7 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
     }
     Ok(Manifest {
         experiment: fresh.experiment,
+        finished: false,
         ..stored
     })
 }
@@ -173,11 +181,10 @@ fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
                 .ask::<Option<(String, String)>>(&Request::Library(engine.name.clone()))?,
         );
     }
-    let wanted = RefreshKind::nothing()
-        .with_cpu(CpuRefreshKind::nothing())
-        .with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system = System::new_with_specifics(wanted)?;
-    let models: IndexSet<&str> = system.cpus().iter().map(|cpu| cpu.brand().trim()).collect();
+    let system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    )?;
+    let (cpu, cores) = processor()?;
     let sensors = rig.sampler.sensors().into_iter().map(|sensor| Sensor {
         name: sensor.name,
         method: sensor.method,
@@ -201,8 +208,8 @@ fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
             System::kernel_long_version().unwrap_or_default()
         ),
         arch: std::env::consts::ARCH.into(),
-        cpu: Vec::from_iter(models).join(" + "),
-        cores: system.cpus().len() as u32,
+        cpu,
+        cores,
         memory_mb: system.total_memory() / 1_000_000,
         governors: rig.place.host.governors.iter().cloned().collect(),
         device: rig.device.as_ref().ok().map(|device| Device {
@@ -224,4 +231,15 @@ fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
             .map(|root| root.display().to_string()),
         libraries,
     })
+}
+
+/// The processor's model, and its logical cores.
+pub fn processor() -> anyhow::Result<(String, u32)> {
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()))?;
+    let models: IndexSet<&str> = system.cpus().iter().map(|cpu| cpu.brand().trim()).collect();
+    Ok((
+        Vec::from_iter(models).join(" + "),
+        system.cpus().len() as u32,
+    ))
 }

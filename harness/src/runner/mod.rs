@@ -9,6 +9,7 @@ mod rounds;
 mod session;
 
 pub use estimate::dry_run;
+pub use manifest::processor;
 pub use rig::{Place, Rig, choose_device};
 pub use rounds::Rounds;
 pub use session::{Folder, Session};

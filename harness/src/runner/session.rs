@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use wattmatch_power::now;
-use wattmatch_results::{Journal, Lock, Manifest, PowerRow, Run, Sample, Search, Status};
+use wattmatch_results::{Journal, Lock, Manifest, PowerRow, Run, Sample, Search, Shard, Status};
 
 use super::energy::Idle;
 use super::{Rig, manifest};
@@ -17,6 +17,7 @@ pub struct Folder {
     pub kind: &'static str,
     /// Stored in the manifest's experiment, under `kind`.
     pub details: serde_json::Value,
+    pub shard: Option<Shard>,
 }
 
 pub struct Session {
@@ -139,6 +140,8 @@ impl Session {
     pub fn close(mut self) -> anyhow::Result<Journal> {
         let power = self.new_readings();
         self.journal.append_power(&power)?;
+        self.manifest.finished = true;
+        self.journal.save_manifest(&self.manifest)?;
         Ok(self.journal)
     }
 

@@ -5,6 +5,7 @@ pub mod json;
 pub mod reader;
 pub mod samples;
 pub mod series;
+pub mod trace;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};

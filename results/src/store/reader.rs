@@ -100,7 +100,7 @@ fn find_header(head: &[u8], key: &str) -> Option<(u8, Vec<String>, usize)> {
 
 fn find_decimal_mark(head: &[u8], delimiter: u8, header: &[String]) -> Option<char> {
     let is_real = |name: &str| {
-        ["_ms", "_j", "_s", "watts"]
+        ["_ms", "_j", "_s", "_mb", "watts"]
             .iter()
             .any(|end| name.ends_with(end))
     };

@@ -104,7 +104,7 @@ impl Engine for DfaGpu {
                     (1, 1 << 20),
                     &[1536, 256],
                 ),
-                launch::chunk_mb(&[64.0, 16.0, 128.0]),
+                launch::chunk_mb(&[96.0, 16.0, 48.0]),
                 launch::workgroup(&[128, 64, 256]),
                 parameter(
                     "overlap",

@@ -63,7 +63,7 @@ impl Engine for SieveGpu {
             summary: "filters on each pattern's rarest bytes and verifies, on an OpenCL device"
                 .into(),
             parameters: vec![
-                launch::chunk_mb(&[64.0, 16.0, 32.0, 128.0]),
+                launch::chunk_mb(&[32.0, 16.0, 64.0, 128.0]),
                 count(
                     "threads",
                     "the most host threads that deliver matches",

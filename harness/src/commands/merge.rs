@@ -1,0 +1,46 @@
+//! `wattmatch merge`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::sitting::{show, write_report};
+
+/// A report holds every sample in memory, which a merge does not.
+const MOST_TO_REPORT: usize = 200_000;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  wattmatch merge runs/shard-* --out runs/all")]
+pub struct Args {
+    /// The folders of runs of one experiment
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// The merged run's folder
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Rank the trials of like machines together, as one machine of this name
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pool: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    join(&args.folders, &args.out, args.pool.as_deref()).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn join(folders: &[PathBuf], out: &Path, pool: Option<&str>) -> anyhow::Result<()> {
+    let merged = wattmatch_results::merge(folders, out, pool)?;
+    merged
+        .warnings
+        .iter()
+        .for_each(|warning| eprintln!("warning: {warning}"));
+    eprintln!(
+        "Merged {} samples, and dropped {} exact repeats.",
+        merged.samples, merged.repeats
+    );
+    if merged.samples > MOST_TO_REPORT {
+        eprintln!("A report of so many needs much memory; `wattmatch report` makes it.");
+        return Ok(());
+    }
+    write_report(out)?;
+    show(out)
+}

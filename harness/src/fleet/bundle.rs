@@ -1,0 +1,152 @@
+//! What a host is sent. Users' names are only ever inside files, never in a command.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::hosts::{Host, is_plain};
+use crate::experiment::Experiment;
+
+/// Fills `folder` with links to the data, and an experiment file that names them.
+pub fn write(folder: &Path, experiment: &Experiment) -> anyhow::Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir_all(folder)?;
+    let mut linked: HashMap<PathBuf, String> = HashMap::new();
+    let mut link = |source: &mut String| -> anyhow::Result<()> {
+        let path = std::path::absolute(&source)?;
+        let real = path
+            .canonicalize()
+            .with_context(|| format!("cannot find {source}"))?;
+        let name = path
+            .file_name()
+            .or(real.file_name())
+            .unwrap_or_default()
+            .to_string_lossy();
+        let place = format!("{}/{name}", linked.len());
+        if !linked.contains_key(&path) {
+            link_at(&real, &folder.join(&place))?;
+        }
+        source.clone_from(linked.entry(path).or_insert(place));
+        Ok(())
+    };
+    let mut sent = experiment.clone();
+    for spec in sent
+        .patterns
+        .iter_mut()
+        .filter(|spec| !spec.is_synthetic() && !spec.source.is_empty())
+    {
+        spec.arguments = spec
+            .arguments_file()?
+            .map(|path| path.to_string_lossy().into());
+        spec.arguments
+            .iter_mut()
+            .chain([&mut spec.source])
+            .try_for_each(&mut link)?;
+    }
+    sent.traffic
+        .iter_mut()
+        .filter(|spec| !spec.is_synthetic())
+        .try_for_each(|spec| link(&mut spec.source))?;
+    for (place, own) in sent.own.iter_mut().enumerate() {
+        let (from, to) = (
+            own.folder.take().unwrap_or_default(),
+            PathBuf::from(format!("own-{place}")),
+        );
+        fs::create_dir_all(folder.join(&to))?;
+        for file in indexmap::IndexSet::<&Path>::from_iter(own.words().map(Path::new)) {
+            if file.is_relative() && from.join(file).is_file() {
+                ensure!(
+                    !file.iter().any(|part| part == ".."),
+                    "{} lies outside the experiment's folder, so it cannot be sent; move it in",
+                    file.display()
+                );
+                link_at(
+                    &from.join(file).canonicalize()?,
+                    &folder.join(&to).join(file),
+                )?;
+            }
+        }
+        own.folder = Some(to);
+    }
+    Ok(fs::write(
+        folder.join("experiment.toml"),
+        toml::to_string(&sent)?,
+    )?)
+}
+
+fn link_at(real: &Path, place: &Path) -> anyhow::Result<()> {
+    fs::create_dir_all(place.parent().unwrap_or(place))?;
+    let _ = fs::remove_file(place);
+    Ok(symlink(real, place)?)
+}
+
+fn program_for(arch: &str) -> String {
+    format!("bin/{arch}/wattmatch")
+}
+
+/// Links the program for `arch` into `folder`, and returns its path there.
+pub fn link_program(
+    folder: &Path,
+    arch: &str,
+    given: &HashMap<String, PathBuf>,
+) -> anyhow::Result<String> {
+    ensure!(
+        !arch.is_empty() && is_plain(arch),
+        "`uname -m` said {arch:?}"
+    );
+    let own = std::env::current_exe()?;
+    // Where `scripts/cross.sh` leaves its builds.
+    let built = |target| {
+        own.ancestors()
+            .nth(2)
+            .unwrap_or(&own)
+            .join(target)
+            .join("release/wattmatch")
+    };
+    let path = match (given.get(arch), arch) {
+        (Some(path), _) => path.clone(),
+        _ if arch.starts_with(std::env::consts::ARCH) => own.clone(),
+        (_, "armv7l" | "armv8l") => built("armv7-unknown-linux-gnueabihf"),
+        _ => built(&format!("{arch}-unknown-linux-gnu")),
+    };
+    let real = path.canonicalize().with_context(|| {
+        format!(
+            "there is no program at {}; give one with --binary {arch}=FILE",
+            path.display()
+        )
+    })?;
+    link_at(&real, &folder.join(program_for(arch)))?;
+    Ok(program_for(arch))
+}
+
+/// The job that GNU parallel runs with a part's name. It prints nothing while it measures.
+pub fn script(hosts: &[Host], shards: Option<u32>) -> String {
+    let cases = hosts.iter().map(|host| {
+        let login = shlex::try_quote(&host.login).unwrap_or_default();
+        format!(
+            "{login}) machine={} program={} ;;\n",
+            host.name,
+            program_for(&host.arch)
+        )
+    });
+    let shard = shards
+        .map(|of| format!(" --shard \"${{1#shard-}}/{of}\""))
+        .unwrap_or_default();
+    format!(
+        r#"case $PARALLEL_SSHLOGIN in
+{}*) echo "unknown login $PARALLEL_SSHLOGIN" >&2 && exit 1 ;;
+esac
+run=work/$machine/$1
+mkdir -p "work/$machine" done
+"$program" run send/experiment.toml{shard} --machine "$machine" --no-report --out "$run" >"$run.log" 2>&1
+grep -qs '"finished": true' "$run/run.json" || {{ tail -n 3 "$run.log" >&2 && exit 1; }}
+rm -rf "done/$1" && cp -r "$run" "done/$1" && echo "$1 ran on $machine"
+"#,
+        String::from_iter(cases)
+    )
+}

@@ -1,0 +1,145 @@
+//! The calls of GNU parallel.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::hosts::Host;
+use crate::interrupt;
+
+/// A board that loses power closes no connection, so ssh must notice by itself.
+const SSH: &str = "ssh -o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=30";
+/// Links are sent as the files behind them. Delayed updates put a returned folder in place whole.
+const RSYNC: &str = "-rLtpzR --delay-updates";
+
+pub struct Parallel {
+    folder: PathBuf,
+    remote: String,
+    /// Parallel inherits it, so a second fleet is refused even if this process is killed.
+    lock: File,
+}
+
+impl Parallel {
+    pub fn new(folder: &Path, remote: String, lock: File) -> Self {
+        Self {
+            folder: folder.into(),
+            remote,
+            lock,
+        }
+    }
+
+    fn command(&self, logins: String, send: &[&str]) -> anyhow::Result<Command> {
+        fs::write(self.folder.join("logins"), logins)?;
+        let mut command = Command::new("parallel");
+        command.args([
+            "--plain",
+            "--rsync-opts",
+            RSYNC,
+            "--sshloginfile",
+            "./logins",
+            "--workdir",
+            &self.remote,
+        ]);
+        command.args(send.iter().flat_map(|path| ["--basefile", path]));
+        if std::env::var_os("PARALLEL_SSH").is_none() {
+            command.env("PARALLEL_SSH", SSH);
+        }
+        command
+            .current_dir(&self.folder)
+            .stdin(self.lock.try_clone()?);
+        Ok(command)
+    }
+
+    /// Sends `send`, runs `line`, and returns what that printed.
+    pub fn run_on(&self, host: &Host, send: &[&str], line: &str) -> anyhow::Result<String> {
+        let mut command = self.command(format!("1/{}\n", host.login), send)?;
+        let (mut errors, mut said) = (tempfile::tempfile()?, String::new());
+        command
+            .args(["-N0", line, ":::", "once"])
+            .stderr(errors.try_clone()?);
+        let succeeded = follow(command, |line| said += &format!("{line}\n"))?;
+        let mut reason = String::new();
+        errors
+            .rewind()
+            .and_then(|()| errors.read_to_string(&mut reason))?;
+        ensure!(
+            succeeded,
+            "{}",
+            Vec::from_iter(reason.lines().take(2)).join(" ")
+        );
+        Ok(said)
+    }
+
+    /// Runs the job once for each part: on any host, or if `pinned` on the host of the part's name.
+    /// A host takes its next job only once the last one's folder has come back.
+    pub fn run_parts(
+        &self,
+        hosts: &[Host],
+        parts: &[String],
+        pinned: bool,
+        each_line: impl FnMut(&str),
+    ) -> anyhow::Result<()> {
+        let login = |host: &Host| format!("@{}/1/{}\n", host.name, host.login);
+        let mut command = self.command(hosts.iter().map(login).collect(), &["job.sh"])?;
+        let argument = |part: &String| {
+            if pinned {
+                format!("{part}@{part}\n")
+            } else {
+                format!("{part}\n")
+            }
+        };
+        fs::write(
+            self.folder.join("parts"),
+            String::from_iter(parts.iter().map(argument)),
+        )?;
+        command.args(pinned.then_some("--hostgroups"));
+        command.args([
+            "--retries",
+            &(if pinned { 1 } else { hosts.len() + 1 }).to_string(),
+        ]);
+        command.args([
+            "--return",
+            "done/{}",
+            "--joblog",
+            "joblog",
+            "sh job.sh {}",
+            "::::",
+            "parts",
+        ]);
+        // What failed shows in which folders are missing.
+        follow(command, each_line).map(drop)
+    }
+}
+
+/// Hands on each line that `command` prints, and says whether it succeeded.
+fn follow(mut command: Command, mut each_line: impl FnMut(&str)) -> anyhow::Result<bool> {
+    interrupt::catch()?;
+    let mend = "cannot start GNU parallel; install the packages parallel, rsync and openssh-client";
+    let mut child = command.stdout(Stdio::piped()).spawn().context(mend)?;
+    let output = BufReader::new(child.stdout.take().context("no pipe")?);
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        output
+            .lines()
+            .map_while(Result::ok)
+            .try_for_each(|line| sender.send(line))
+    });
+    loop {
+        match lines.recv_timeout(std::time::Duration::from_millis(200)) {
+            Ok(line) => each_line(&line),
+            Err(std::sync::mpsc::RecvTimeoutError::Disconnected) => break,
+            Err(_) if interrupt::check().is_err() => {
+                kill_process(Pid::from_child(&child), Signal::TERM)?;
+                break;
+            }
+            Err(_) => {}
+        }
+    }
+    let status = child.wait()?;
+    interrupt::check()?;
+    Ok(status.success())
+}

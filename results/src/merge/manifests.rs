@@ -1,0 +1,164 @@
+//! Decides whether runs belong together, and what their machines are called.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use crate::caveats::some_of;
+use crate::store::json;
+use crate::{Error, Machine, Manifest, Shard};
+
+pub(super) struct Joined {
+    pub manifest: Manifest,
+    /// For each folder, the new name of each of its machines.
+    pub names: Vec<HashMap<String, String>>,
+    pub warnings: Vec<String>,
+}
+
+impl Joined {
+    pub fn of(folders: &[PathBuf], pool: Option<&str>) -> Result<Self, Error> {
+        let read = |folder: &Path| {
+            let missing =
+                || Error::refused(folder, "there is no run.json; name the folders of runs");
+            json::read_manifest(folder)?.ok_or_else(missing)
+        };
+        let first = folders.first().map_or(Path::new("."), PathBuf::as_path);
+        let manifest = Manifest {
+            machines: Vec::new(),
+            warnings: Vec::new(),
+            merged: true,
+            ..read(first)?
+        };
+        let mut this = Self {
+            manifest,
+            names: Vec::new(),
+            warnings: Vec::new(),
+        };
+        let (mut shards, mut finished, mut inherited) =
+            (BTreeSet::new(), BTreeSet::new(), IndexSet::new());
+        let mut unfinished = Vec::new();
+        for folder in folders {
+            let run = read(folder)?;
+            let refuse = |why: String| {
+                Error::refused(
+                    folder,
+                    format!(
+                        "{why} than {}; merge the parts of one experiment, or use `wattmatch compare`",
+                        first.display()
+                    ),
+                )
+            };
+            this.admit(&run).map_err(refuse)?;
+            let names = run
+                .machines
+                .iter()
+                .map(|machine| Ok((machine.name.clone(), this.name_for(machine, pool)?)));
+            let names = names
+                .collect::<Result<_, String>>()
+                .map_err(|why| Error::refused(folder, why))?;
+            this.names.push(names);
+            shards.extend(run.shards.iter().copied());
+            match run.finished {
+                true => finished.extend(run.shards),
+                false => unfinished.push((folder.display().to_string(), run.shards)),
+            }
+            inherited.extend(
+                run.warnings
+                    .into_iter()
+                    .filter(|text| !text.starts_with(INCOMPLETE)),
+            );
+        }
+        // A shard that was cut short may have been run again elsewhere.
+        unfinished
+            .retain(|(_, own)| own.is_empty() || !own.iter().all(|shard| finished.contains(shard)));
+        if !unfinished.is_empty() {
+            let names = some_of(unfinished.iter().map(|(name, _)| name), 10);
+            this.warnings
+                .push(format!("{INCOMPLETE}these had not finished: {names}"));
+        }
+        this.warnings.extend(missing(&shards));
+        this.manifest.finished = unfinished.is_empty();
+        this.manifest.shards = shards.into_iter().collect();
+        this.manifest.warnings = inherited.into_iter().collect();
+        Ok(this)
+    }
+
+    fn admit(&mut self, run: &Manifest) -> Result<(), String> {
+        let all = &mut self.manifest;
+        for new in &run.data_sets {
+            let same_place = |old: &&crate::DataSet| {
+                (&old.role, &old.name, &old.for_patterns)
+                    == (&new.role, &new.name, &new.for_patterns)
+            };
+            match all.data_sets.iter().find(same_place) {
+                Some(old) if old.sha256 != new.sha256 => {
+                    return Err(format!("its `{}` holds other data", new.name));
+                }
+                Some(_) => {}
+                None => all.data_sets.push(new.clone()),
+            }
+        }
+        if run.experiment_id != all.experiment_id {
+            return Err("it holds a different experiment".into());
+        }
+        let mixed = "the parts were made by different releases of wattmatch".to_owned();
+        if run.tool_version != all.tool_version && !self.warnings.contains(&mixed) {
+            self.warnings.push(mixed);
+        }
+        all.add_columns(&run.parameters, &run.figures);
+        if run.started < all.started {
+            all.started.clone_from(&run.started);
+        }
+        Ok(())
+    }
+
+    /// Unlike machines never share a name, or their samples would be averaged together.
+    fn name_for(&mut self, machine: &Machine, pool: Option<&str>) -> Result<String, String> {
+        let stem = pool.unwrap_or(&machine.name);
+        for number in 1.. {
+            let name = if number == 1 {
+                stem.into()
+            } else {
+                format!("{stem}-{number}")
+            };
+            match self
+                .manifest
+                .machines
+                .iter()
+                .find(|known| known.name == name)
+            {
+                Some(known) if known.is_like(machine) => return Ok(name),
+                Some(_) if pool.is_some() => break,
+                Some(_) => {}
+                None => {
+                    let renamed =
+                        format!("unlike machines were both named `{stem}`, so one is now `{name}`");
+                    self.warnings.extend((number > 1).then_some(renamed));
+                    self.manifest.machines.push(Machine {
+                        name: name.clone(),
+                        ..machine.clone()
+                    });
+                    return Ok(name);
+                }
+            }
+        }
+        Err(format!(
+            "`{}` is unlike the other machines, so they cannot be pooled",
+            machine.name
+        ))
+    }
+}
+
+/// Starts the warnings that a later merge works out anew.
+const INCOMPLETE: &str = "the run is incomplete: ";
+
+fn missing(shards: &BTreeSet<Shard>) -> Vec<String> {
+    let splits = BTreeSet::from_iter(shards.iter().map(|shard| shard.of));
+    let lacking = splits.into_iter().filter_map(|of| {
+        let absent = (1..=of).filter(|&index| !shards.contains(&Shard { index, of }));
+        let absent: Vec<_> = absent.map(|index| format!("{index}/{of}")).collect();
+        (!absent.is_empty()).then(|| format!("{INCOMPLETE}missing shards {}", some_of(absent, 50)))
+    });
+    lacking.collect()
+}

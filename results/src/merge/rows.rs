@@ -1,0 +1,196 @@
+//! Writes the rows of a merged run.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use crate::store::cells::Line;
+use crate::store::series::Row;
+use crate::store::{self, samples};
+use crate::{Error, Manifest, PhaseRow, PowerRow, Run};
+
+/// A file under a hidden name, until all of it is there.
+struct Draft {
+    path: PathBuf,
+    hidden: PathBuf,
+    out: BufWriter<File>,
+}
+
+impl Draft {
+    fn create(dir: &Path, name: &str, header: &str) -> Result<Self, Error> {
+        let (path, hidden) = (dir.join(name), dir.join(format!(".{name}.new")));
+        let out = BufWriter::new(File::create(&hidden).map_err(Error::write(&path))?);
+        let mut this = Self { path, hidden, out };
+        this.write(header).map(|()| this)
+    }
+
+    fn write(&mut self, line: &str) -> Result<(), Error> {
+        self.out
+            .write_all(line.as_bytes())
+            .map_err(Error::write(&self.path))
+    }
+
+    fn commit(mut self) -> Result<(), Error> {
+        let synced = self
+            .out
+            .flush()
+            .and_then(|()| self.out.get_ref().sync_all());
+        synced
+            .and_then(|()| fs::rename(&self.hidden, &self.path))
+            .map_err(Error::write(&self.path))
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.hidden);
+    }
+}
+
+/// 128 bits, so that no two of any number of rows agree by chance.
+fn digest(value: impl Hash) -> u128 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    let low = hasher.finish();
+    hasher.write_u8(1);
+    u128::from(hasher.finish()) << 64 | u128::from(low)
+}
+
+pub(super) struct Rows<'a> {
+    manifest: &'a Manifest,
+    samples: Draft,
+    phases: Draft,
+    power: Draft,
+    /// What each kept sample says, less its number; and the numbers that each trial has used.
+    contents: HashSet<u128>,
+    numbers: HashSet<u128>,
+    highest: HashMap<u128, u32>,
+    /// The latest time of each machine. Its next folder goes on from there.
+    clocks: HashMap<String, f64>,
+    dropped: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub fn create(dir: &Path, manifest: &'a Manifest) -> Result<Self, Error> {
+        Ok(Self {
+            manifest,
+            samples: Draft::create(dir, store::SAMPLES, &samples::header(manifest))?,
+            phases: Draft::create(dir, store::PHASES, &Line::of(PhaseRow::COLUMNS))?,
+            power: Draft::create(dir, store::POWER, &Line::of(PowerRow::COLUMNS))?,
+            contents: HashSet::new(),
+            numbers: HashSet::new(),
+            highest: HashMap::new(),
+            clocks: HashMap::new(),
+            dropped: 0,
+        })
+    }
+
+    pub fn add(
+        &mut self,
+        mut run: Run,
+        names: &HashMap<String, String>,
+        pooled: bool,
+    ) -> Result<(), Error> {
+        if let Some(column) = run
+            .manifest
+            .parameters
+            .iter()
+            .find(|name| !self.manifest.parameters.contains(name))
+        {
+            return Err(Error::refused(
+                &run.dir,
+                format!("run.json does not list the column `{column}` of samples.csv; remove it"),
+            ));
+        }
+        let renamed = |old: &String| names.get(old).unwrap_or(old).clone();
+        let (mut repeats, mut alike, mut machines) =
+            (HashMap::new(), HashMap::new(), BTreeSet::new());
+        for mut sample in std::mem::take(&mut run.samples) {
+            let (old_repeat, trial) = (std::mem::take(&mut sample.repeat), &mut sample.trial);
+            let old_machine = std::mem::take(&mut trial.machine);
+            trial.machine = renamed(&old_machine);
+            if pooled && sample.stage.is_empty() {
+                sample.stage.clone_from(&old_machine);
+            }
+            // Equal rows of one folder are different samples, so each counts as the nth such.
+            let content = digest(samples::line(&sample, self.manifest));
+            let nth = alike.entry(content).and_modify(|n| *n += 1).or_insert(0u32);
+            if !self.contents.insert(digest((content, *nth))) {
+                self.dropped += 1;
+                continue;
+            }
+            let trial = digest((&sample.trial.trial_id, &sample.trial.machine));
+            let highest = self.highest.entry(trial).or_default();
+            sample.repeat = if self.numbers.contains(&digest((trial, old_repeat))) {
+                *highest + 1
+            } else {
+                old_repeat
+            };
+            *highest = sample.repeat.max(*highest);
+            self.numbers.insert(digest((trial, sample.repeat)));
+            self.samples.write(&samples::line(&sample, self.manifest))?;
+            repeats.insert(
+                digest((&sample.trial.trial_id, &old_machine, old_repeat)),
+                sample.repeat,
+            );
+            machines.insert(old_machine);
+        }
+        // Machines that were pooled each take a stretch of the time axis, so one pass for each.
+        for old in machines {
+            let machine = renamed(&old);
+            let start = self
+                .clocks
+                .get(&machine)
+                .map_or(0.0, |latest| latest.ceil() + 1.0);
+            let mut latest = start;
+            let mut shift = |time: &mut f64| {
+                *time = ((*time + start) * 1e6).round() / 1e6;
+                latest = latest.max(*time);
+            };
+            for row in run.phases()? {
+                let mut row = row?;
+                if let Some(&repeat) = repeats
+                    .get(&digest((&row.trial_id, &old, row.repeat)))
+                    .filter(|_| row.machine == old)
+                {
+                    [&mut row.start_s, &mut row.end_s]
+                        .into_iter()
+                        .for_each(&mut shift);
+                    self.phases.write(
+                        &PhaseRow {
+                            machine: machine.clone(),
+                            repeat,
+                            ..row
+                        }
+                        .line(),
+                    )?;
+                }
+            }
+            for row in run.power()? {
+                let mut row = row?;
+                if row.machine == old {
+                    shift(&mut row.time_s);
+                    self.power.write(
+                        &PowerRow {
+                            machine: machine.clone(),
+                            ..row
+                        }
+                        .line(),
+                    )?;
+                }
+            }
+            self.clocks.insert(machine, latest);
+        }
+        Ok(())
+    }
+
+    /// Returns how many samples were kept, and how many dropped.
+    pub fn commit(self) -> Result<(usize, usize), Error> {
+        [self.power, self.phases, self.samples]
+            .into_iter()
+            .try_for_each(Draft::commit)?;
+        Ok((self.contents.len(), self.dropped))
+    }
+}
