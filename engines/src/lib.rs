@@ -5,6 +5,8 @@
 
 mod bandwidth;
 mod config;
+mod declare;
+pub mod dedup;
 mod device;
 mod engine;
 pub mod matching;

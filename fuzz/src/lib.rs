@@ -23,7 +23,8 @@ pub fn check_patterns(spec: &PatternSpec) {
     let unused =
         counts.rules_without_content + counts.rules_not_http + counts.rules_outside_lengths;
     assert_eq!(counts.rules, used + unused);
-    let left_out = counts.patterns_merged + counts.patterns_outside_lengths;
+    let left_out =
+        counts.patterns_left_out + counts.patterns_merged + counts.patterns_outside_lengths;
     assert_eq!(counts.patterns_read, set.patterns().len() as u64 + left_out);
 
     let list: String = set

@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use wattmatch_engines::{EngineInfo, matching};
 
-use crate::experiment::{Experiment, Own};
+use crate::experiment::{Experiment, Own, find_engine};
 use crate::fault::usage;
-use crate::job::{Job, MatchJob};
+use crate::job::{DedupJob, Job, MatchJob};
 
 /// The engines that the command line offers.
 #[derive(Clone)]
@@ -48,8 +48,15 @@ impl Registry {
         Ok(engines)
     }
 
+    /// The first job that has an engine of this name.
+    pub(crate) fn job_of(&self, engine: &str) -> Option<&dyn Job> {
+        self.jobs()
+            .into_iter()
+            .find(|job| find_engine(&job.engines(), engine).is_ok())
+    }
+
     pub(crate) fn jobs(&self) -> Vec<&dyn Job> {
-        vec![&self.matching]
+        vec![&self.matching, &DedupJob]
     }
 
     pub(crate) fn job(&self, name: &str) -> Result<&dyn Job, String> {

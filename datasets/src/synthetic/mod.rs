@@ -4,6 +4,7 @@ mod benchmarks;
 mod density;
 mod http;
 mod random;
+mod readings;
 mod rules;
 mod words;
 
@@ -12,6 +13,7 @@ use crate::{Error, Pattern, PatternSet, parse_size};
 pub(crate) use benchmarks::Benchmark;
 use benchmarks::{PROBLEMS, Problem};
 use random::{RandomBytes, Rng};
+use readings::{Readings, Shape};
 
 const PREFIX: &str = "synthetic:";
 
@@ -22,6 +24,7 @@ enum Kind {
     Random,
     Benchmark(Problem),
     Records,
+    Readings,
 }
 
 /// A parsed source. Each kind reads only the keys that it accepts.
@@ -32,6 +35,7 @@ struct Settings {
     max_length: usize,
     size: u64,
     density: f64,
+    shape: Shape,
 }
 
 impl Settings {
@@ -46,11 +50,15 @@ impl Settings {
             "rules" => (Kind::Rules, &["count", "max_length", "seed"]),
             "http" => (Kind::Http, &["size", "density", "seed"]),
             "random" => (Kind::Random, &["size", "seed"]),
+            "readings" => (
+                Kind::Readings,
+                &["size", "record", "kinds", "similarity", "aligned", "seed"],
+            ),
             "records" => (Kind::Records, &["size", "seed"]),
             other => match PROBLEMS.into_iter().find(|(name, _)| *name == other) {
                 Some((_, problem)) => (Kind::Benchmark(problem), &["count", "seed"]),
                 None => {
-                    let known = ["rules", "http", "random", "records"].into_iter();
+                    let known = ["rules", "http", "random", "records", "readings"].into_iter();
                     let known = Vec::from_iter(known.chain(PROBLEMS.map(|(name, _)| name)));
                     return Err(Error::unknown("generator", other, &known));
                 }
@@ -63,6 +71,12 @@ impl Settings {
             max_length: 64,
             size: 16_000_000,
             density: 0.002,
+            shape: Shape {
+                record: 256,
+                kinds: 16,
+                similarity: 0.99,
+                aligned: false,
+            },
         };
         for field in fields.filter(|field| !field.is_empty()) {
             let (key, value) = field.split_once('=').unwrap_or((field, ""));
@@ -75,6 +89,10 @@ impl Settings {
                 "count" => settings.count = number(&key, value, 1, PatternSet::MAX_PATTERNS)?,
                 "max_length" => settings.max_length = number(&key, value, 1, Pattern::MAX_BYTES)?,
                 "density" => settings.density = number(&key, value, 0.0, 1.0)?,
+                "record" => settings.shape.record = number(&key, value, 1, 65_536)?,
+                "kinds" => settings.shape.kinds = number(&key, value, 1, 4096)?,
+                "similarity" => settings.shape.similarity = number(&key, value, 0.0, 1.0)?,
+                "aligned" => settings.shape.aligned = number(&key, value, 0, 1)? == 1,
                 _ => settings.size = parse_size(value)?,
             }
         }
@@ -178,6 +196,11 @@ pub(crate) fn traffic(source: &str, patterns: &PatternSet) -> Result<Box<dyn Sou
         Kind::Rules | Kind::Benchmark(_) => Err(Error::Setting(format!(
             "{source} makes patterns; for traffic, use synthetic:http or synthetic:random"
         ))),
+        Kind::Readings => Ok(Generated::boxed(
+            Readings::new(settings.shape, seed),
+            size,
+            None,
+        )),
         Kind::Random => Ok(Generated::boxed(RandomBytes::new(seed), size, None)),
         Kind::Http => {
             let (http, doubt) = density::calibrate(patterns, settings.density, seed)

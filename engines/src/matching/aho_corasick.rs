@@ -11,6 +11,7 @@ use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
 use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, launch};
 use super::{pattern_bytes, threads_parameter, trie_states};
+use crate::declare::choice;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 
 pub(super) struct AhoCorasick;
@@ -21,7 +22,7 @@ impl Engine for AhoCorasick {
             name: "aho-corasick".into(),
             summary: "Aho-Corasick, from the aho-corasick crate".into(),
             parameters: vec![
-                launch::choice(
+                choice(
                     "automaton",
                     "a full table, or failure links in packed or in linked states",
                     ["dfa", "nfa", "linked-nfa"],

@@ -2,6 +2,7 @@
 
 use wattmatch_datasets::{Pattern, Segment};
 
+use crate::declare::{parameter, switch};
 use crate::{Config, EngineError, Kind, Parameter, Value};
 
 /// The most that a list of matches grows to. With overlap there are two, which must fit on a
@@ -50,39 +51,6 @@ impl Launch {
         let copies = if self.map_memory { 1 } else { 2 };
         DRIVER_BYTES + self.slots() * (input + copies * result_bytes)
     }
-}
-
-/// A parameter that starts as `false`.
-pub(super) fn switch(name: &str, help: &str) -> Parameter {
-    parameter(name, help, Kind::Bool, [false, true].map(Value::Bool))
-}
-
-/// A parameter whose first candidate is its default.
-pub(super) fn parameter(
-    name: &str,
-    help: &str,
-    kind: Kind,
-    candidates: impl IntoIterator<Item = Value>,
-) -> Parameter {
-    let candidates: Vec<Value> = candidates.into_iter().collect();
-    Parameter {
-        name: name.into(),
-        help: help.into(),
-        kind,
-        default: candidates[0].clone(),
-        candidates,
-    }
-}
-
-/// A parameter that is one of `words`, and starts as the first.
-pub(super) fn choice<'a>(
-    name: &str,
-    help: &str,
-    words: impl IntoIterator<Item = &'a str>,
-) -> Parameter {
-    let words: Vec<String> = words.into_iter().map(String::from).collect();
-    let kind = Kind::Choice(words.clone());
-    parameter(name, help, kind, words.into_iter().map(Value::Text))
 }
 
 pub(super) fn map_memory() -> Parameter {

@@ -2,6 +2,7 @@
 
 mod automata;
 mod cases;
+mod dedup;
 mod devices;
 mod expressions;
 mod extremes;

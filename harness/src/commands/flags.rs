@@ -8,8 +8,8 @@ use wattmatch_power::{Host, Meter};
 
 use crate::Registry;
 use crate::experiment::{
-    self, EngineEntry, Experiment, Settings, canonical_settings, check_limits, find_engine,
-    parse_share,
+    self, EngineEntry, Experiment, Settings, canonical_settings, check_limits, check_patterns,
+    find_engine, parse_share,
 };
 use crate::fault::usage;
 use crate::runner::Place;
@@ -120,10 +120,18 @@ impl WorkFlags {
         registry: &Registry,
     ) -> anyhow::Result<Experiment> {
         let mut experiment = match name {
-            None if !self.engine.is_empty() => Experiment {
-                name: self.engine.join(", "),
-                ..Experiment::default()
-            },
+            None if !self.engine.is_empty() => {
+                let mut experiment = Experiment {
+                    name: self.engine.join(", "),
+                    ..Experiment::default()
+                };
+                experiment.adopt(
+                    registry
+                        .job_of(&self.engine[0])
+                        .unwrap_or(&registry.matching),
+                );
+                experiment
+            }
             name => experiment::load(name.unwrap_or("quick"), registry)?,
         };
         let engines = registry.offered_to(&experiment)?;
@@ -158,7 +166,9 @@ impl WorkFlags {
         }
         experiment.device = self.device.clone().or(experiment.device);
         experiment.repeats = self.repeats.unwrap_or(experiment.repeats);
-        check_limits(&experiment).map_err(|complaint| usage(complaint.message))?;
+        check_patterns(&experiment, registry.job(&experiment.job).map_err(usage)?)
+            .and_then(|()| check_limits(&experiment))
+            .map_err(|complaint| usage(complaint.message))?;
         Ok(experiment)
     }
 

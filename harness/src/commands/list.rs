@@ -9,13 +9,18 @@ use crate::experiment::BUILTIN;
 pub fn run(registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut out = stdout().lock();
     for job in registry.jobs() {
-        writeln!(out, "Engines of the {} job", job.name())?;
+        writeln!(
+            out,
+            "{}Engines of the {} job",
+            if job.name() == "match" { "" } else { "\n" },
+            job.name()
+        )?;
         for engine in job.engines() {
             writeln!(out, "\n  {}: {}", engine.name, engine.summary)?;
             for parameter in &engine.parameters {
                 writeln!(
                     out,
-                    "    {:<13} {}\n{:18}{}; default {}",
+                    "    {:<17} {}\n{:22}{}; default {}",
                     parameter.name, parameter.help, "", parameter.kind, parameter.default
                 )?;
             }

@@ -13,6 +13,7 @@ mod init;
 mod list;
 mod measure;
 mod merge;
+mod node;
 mod recommend;
 mod report;
 mod run;
@@ -68,6 +69,8 @@ enum Command {
     Dataset(dataset::Args),
     /// Turn a RAPID program or an ANML automaton into ANML or Verilog
     Compile(compile::Args),
+    /// Start a source, an intermediate node or a sink of the dedup job
+    Node(node::Args),
     /// Write a commented experiment file to start from
     Init(init::Args),
     /// List the engines, their parameters and the built-in experiments
@@ -93,6 +96,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Measure(args) => measure::run(args),
         Command::Dataset(args) => dataset::run(args),
         Command::Compile(args) => compile::run(args),
+        Command::Node(args) => node::run(args),
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
         Command::Worker => crate::worker::serve(&registry),

@@ -153,6 +153,9 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
     let [engine] = &args.work.engine[..] else {
         return Err(usage("a search takes one engine; name it with --engine"));
     };
+    if let Some(job) = registry.job_of(engine) {
+        experiment.adopt(job);
+    }
     let engines = registry.offered_to(&experiment)?;
     let known = find_engine(&engines, engine).ok();
     let view = args.work.view.map(|view| view.to_string());

@@ -27,6 +27,11 @@ pub const BUILTIN: &[(&str, &str, &str)] = &[
         "five RAPID programs: their sizes, speed and energy",
         include_str!("../../experiments/automata.toml"),
     ),
+    (
+        "dedup",
+        "HERMES beside three compressors, by chunk size: in one process, and over loopback",
+        include_str!("../../experiments/dedup.toml"),
+    ),
 ];
 
 /// What `wattmatch init` writes.

@@ -6,6 +6,7 @@ use super::{EngineEntry, Experiment, Settings, Values};
 use crate::Registry;
 use crate::cores::{self, Cores};
 use crate::fault::{same_name, unknown};
+use crate::job::Job;
 
 /// What is wrong, and the keys and list places that lead to it.
 #[derive(Debug)]
@@ -46,6 +47,7 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
         .job(&experiment.job)
         .map_err(|message| Complaint::new(&["job"], message))?;
     experiment.job = job.name().into();
+    check_patterns(experiment, job)?;
     let engines = job.engines();
     adopt_own(experiment, &engines)?;
     let mut used = Vec::new();
@@ -92,6 +94,21 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
         }
     }
     check_limits(experiment)
+}
+
+/// Refuses patterns for a job that takes none.
+pub fn check_patterns(experiment: &Experiment, job: &dyn Job) -> Result<(), Complaint> {
+    let is_given = experiment
+        .patterns
+        .iter()
+        .any(|spec| !spec.source.is_empty());
+    if is_given && job.default_inputs().patterns.source.is_empty() {
+        return Err(Complaint::new(
+            &["patterns"],
+            format!("the {} job takes no patterns; leave them out", job.name()),
+        ));
+    }
+    Ok(())
 }
 
 /// Has each of the experiment's own engines swept over the values that it declares, unless

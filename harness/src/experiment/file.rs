@@ -59,6 +59,22 @@ pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Exp
         ));
     }
     let mut experiment: Experiment = toml::from_str(text).map_err(syntax)?;
+    let first = experiment
+        .engines
+        .first()
+        .and_then(|entry| registry.job_of(&entry.name));
+    let job = if table.contains_key("job") {
+        registry.job(&experiment.job).ok()
+    } else {
+        first
+    };
+    if let Some(job) = job {
+        let traffic = experiment.traffic.clone();
+        experiment.adopt(job);
+        if table.contains_key("traffic") {
+            experiment.traffic = traffic;
+        }
+    }
     let folder = path.parent().unwrap_or(Path::new(""));
     let checked = resolve_paths(&mut experiment, folder)
         .and_then(|()| resolve_own(&mut experiment, folder, registry))

@@ -16,10 +16,11 @@ use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 use wattmatch_plots::ChartSpec;
 use wattmatch_power::Meter;
 
+use crate::job::Job;
 use crate::search::{Objective, Strategy};
 
 pub use builtin::{BUILTIN, TEMPLATE};
-pub use check::{canonical_settings, check_limits, find_engine, parameter_names};
+pub use check::{canonical_settings, check_limits, check_patterns, find_engine, parameter_names};
 pub use data::Variation;
 pub use file::load;
 #[cfg(fuzzing)]
@@ -36,7 +37,7 @@ pub type Settings = IndexMap<String, Values>;
 pub struct Experiment {
     /// The title of the report. Default: the file's name.
     pub name: String,
-    /// The kind of work.
+    /// The kind of work: `match` or `dedup`. Default: that of the first engine.
     pub job: String,
     /// Pattern lists, rule files, folders or generators. Default: synthetic rules.
     #[serde(deserialize_with = "lenient::entries")]
@@ -176,6 +177,18 @@ impl Default for Experiment {
 }
 
 impl Experiment {
+    /// Makes it an experiment of `job`, with that job's data where it has only the defaults.
+    pub fn adopt(&mut self, job: &dyn Job) {
+        let (unset, defaults) = (Self::default(), job.default_inputs());
+        self.job = job.name().into();
+        if self.patterns == unset.patterns {
+            self.patterns = vec![defaults.patterns];
+        }
+        if self.traffic == unset.traffic {
+            self.traffic = vec![defaults.traffic];
+        }
+    }
+
     /// A hash of all that decides the rows. Data counts by content, which is checked apart.
     pub fn identity(&self) -> String {
         let mut bare = Self {

@@ -1,5 +1,6 @@
 //! What the runner knows of a job: its engines, its inputs and its right answer.
 
+mod dedup;
 mod derived;
 mod matching;
 mod stopwatch;
@@ -10,16 +11,20 @@ use wattmatch_datasets::{PatternSpec, TrafficSpec};
 use wattmatch_engines::{Config, DeviceInfo, EngineError, EngineInfo};
 use wattmatch_results::{DataSet, Status};
 
+pub use dedup::DedupJob;
 pub use derived::{derive_figures, with_figures_per};
 pub use matching::{MatchJob, Source};
 pub use stopwatch::{Mark, Pace, Pass, Stopwatch, Timings};
-pub use traffic::{Held, stream};
+pub use traffic::{Held, describe_traffic, stream};
 
 /// A kind of work that several engines can do.
 pub trait Job {
     fn name(&self) -> &'static str;
 
     fn engines(&self) -> Vec<EngineInfo>;
+
+    /// The data of an experiment that names none. A job that takes no patterns has an empty source.
+    fn default_inputs(&self) -> Inputs;
 
     /// The name and version of the library that an engine loads, if any.
     fn library(&self, engine: &str) -> Option<(String, String)>;
@@ -39,6 +44,7 @@ pub trait Workload {
     /// An upper estimate of the bytes that an engine needs beside the input.
     fn memory_needed(
         &mut self,
+        description: &Description,
         inputs: &Inputs,
         engine: &str,
         config: &Config,
@@ -100,6 +106,15 @@ pub enum Failure {
     Trial(Status, String),
     /// The data's fault: the run stops, since no row would be true.
     Input(String),
+}
+
+impl Failure {
+    fn changed(data: &DataSet) -> Self {
+        Self::Input(format!(
+            "{} changed during the run; put it back, or start a new run",
+            data.source
+        ))
+    }
 }
 
 impl From<EngineError> for Failure {

@@ -2,11 +2,12 @@
 
 use std::ops::DerefMut;
 
-use wattmatch_datasets::{Filled, MIN_BUFFER_BYTES, Segment, TrafficReader};
+use sha2::{Digest, Sha256};
+use wattmatch_datasets::{Filled, MIN_BUFFER_BYTES, PatternSet, Segment, TrafficReader};
 use wattmatch_engines::matching::Matcher;
-use wattmatch_results::Status;
+use wattmatch_results::{DataSet, Status};
 
-use super::Failure;
+use super::{Failure, Inputs};
 
 /// Hands `each` the whole of `reader`, in segments of at most `buffer`'s size.
 pub fn stream<E: From<wattmatch_datasets::Error>>(
@@ -73,4 +74,47 @@ impl Held {
     pub fn segments(&self) -> impl Iterator<Item = Segment<'_>> {
         self.0.iter().map(|(memory, filled)| filled.segment(memory))
     }
+}
+
+/// Reads the traffic through, and returns its record and the reader's warnings.
+pub fn describe_traffic(
+    inputs: &Inputs,
+    set: &PatternSet,
+) -> Result<(DataSet, Vec<String>), Failure> {
+    let spec = &inputs.traffic;
+    let mut reader = spec.open(set)?;
+    let (mut content, mut packet_ends, mut bytes) = (Sha256::new(), None::<Sha256>, 0);
+    let mut packets = None;
+    stream(
+        &mut reader,
+        &mut vec![0; MIN_BUFFER_BYTES.max(1 << 20)],
+        |segment| {
+            content.update(segment.bytes);
+            bytes += segment.bytes.len() as u64;
+            for &end in segment.packet_ends.unwrap_or_default() {
+                *packets.get_or_insert(0) += 1;
+                packet_ends
+                    .get_or_insert_default()
+                    .update((segment.base + u64::from(end)).to_le_bytes());
+            }
+            Ok::<(), Failure>(())
+        },
+    )?;
+    // The same bytes cut into other packets have other matches.
+    if let Some(ends) = packet_ends {
+        content.update(ends.finalize());
+    }
+    let record = DataSet {
+        role: "traffic".into(),
+        name: spec.name(),
+        source: spec.source.clone(),
+        synthetic: spec.is_synthetic(),
+        sha256: format!("{:x}", content.finalize()),
+        bytes,
+        count: packets,
+        view: Some(reader.view().to_string()),
+        for_patterns: spec.needs_patterns().then(|| inputs.patterns.name()),
+        ..DataSet::default()
+    };
+    Ok((record, reader.warnings().to_vec()))
 }

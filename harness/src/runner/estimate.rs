@@ -45,6 +45,7 @@ pub fn dry_run(
             if place % step == 0 {
                 let inputs = rig.data[trial.data].inputs.clone();
                 let request = Request::MemoryNeeded {
+                    description: rig.data[trial.data].description.clone().into(),
                     inputs,
                     engine: trial.engine().name.clone(),
                     config: trial.engine_config(),

@@ -163,6 +163,9 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
 }
 
 fn add_data_set(known: &mut Vec<DataSet>, new: &DataSet) -> anyhow::Result<()> {
+    if new.role.is_empty() {
+        return Ok(());
+    }
     match known.iter().find(|old| {
         (&old.role, &old.name, &old.for_patterns) == (&new.role, &new.name, &new.for_patterns)
     }) {

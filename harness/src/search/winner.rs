@@ -43,7 +43,7 @@ pub fn experiment_file(
             (patterns.is_synthetic(), &mut patterns.source),
             (traffic.is_synthetic(), &mut traffic.source),
         ] {
-            if !synthetic {
+            if !synthetic && !source.is_empty() {
                 *source = std::path::absolute(&source)?.to_string_lossy().into();
             }
         }
@@ -57,6 +57,9 @@ pub fn experiment_file(
             ("patterns", toml::Table::try_from(patterns)?),
             ("traffic", toml::Table::try_from(traffic)?),
         ] {
+            if spec["source"].as_str() == Some("") {
+                continue;
+            }
             spec.retain(|_, value| value.as_bool() != Some(false));
             file.insert(
                 key.into(),

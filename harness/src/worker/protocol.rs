@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use wattmatch_engines::{Config, DeviceInfo};
 
 use crate::experiment::Own;
-use crate::job::{Inputs, Pace, Task, Timings, Yield};
+use crate::job::{Description, Inputs, Pace, Task, Timings, Yield};
 
 /// The first line, which gets no reply.
 #[derive(Debug, Serialize, Deserialize)]
@@ -24,12 +24,13 @@ pub enum Request {
     Bandwidth(DeviceInfo),
     /// The named engine's library, as `Option<(String, String)>`.
     Library(String),
-    /// [`Description`](crate::job::Description).
+    /// [`Description`].
     Describe(Inputs),
     /// The right answer, in the job's own form.
     Reference(Inputs),
     /// Bytes, as `u64`.
     MemoryNeeded {
+        description: Box<Description>,
         inputs: Inputs,
         engine: String,
         config: Config,

@@ -47,10 +47,11 @@ fn answer(
         Request::Describe(inputs) => reply(workload.describe(&inputs)),
         Request::Reference(inputs) => reply(workload.reference(&inputs)),
         Request::MemoryNeeded {
+            description,
             inputs,
             engine,
             config,
-        } => reply(workload.memory_needed(&inputs, &engine, &config)),
+        } => reply(workload.memory_needed(&description, &inputs, &engine, &config)),
         Request::Sample { task, pace, cpus } => {
             crate::cores::pin_process(&cpus)
                 .map_err(|error| Failure::Trial(Status::Unsupported, format!("{error:#}")))?;

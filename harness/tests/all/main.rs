@@ -3,6 +3,7 @@
 mod compare;
 mod compile;
 mod dataset;
+mod dedup;
 mod doctor;
 mod energy;
 mod fleet;

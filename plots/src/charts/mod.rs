@@ -252,6 +252,11 @@ impl Metric<'_> {
             "us_per_packet" => ("Time per packet", "µs"),
             "energy_nj_per_packet" => ("Energy per packet", "nJ"),
             "batch_latency_ms" => ("Latency of a batch", "ms"),
+            "compression_ratio" => ("Compression ratio", "×"),
+            "sent_bytes" => ("Sent to the sink", "B"),
+            "returned_bytes" => ("Returned by the sink", "B"),
+            "bits_per_s" => ("Throughput", "bit/s"),
+            "energy_nj_per_bit" => ("Energy per bit", "nJ"),
             figure => (figure, ""),
         }
     }

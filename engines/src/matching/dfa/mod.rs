@@ -9,8 +9,9 @@ mod table;
 use wattmatch_datasets::{Language, PatternSet};
 use wattmatch_kernels::dfa::Place;
 
-use super::launch::{self, Launch, MAX_LIST_BYTES, choice, parameter};
+use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter, trie_states};
+use crate::declare::{choice, count, parameter};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
 
 const LANGUAGES: &[Language] = &[Language::Literals, Language::Expressions];
@@ -25,11 +26,6 @@ const PLACES: [(&str, Place); 5] = [
 
 pub(super) struct DfaCpu;
 pub(super) struct DfaGpu;
-
-fn count(name: &str, help: &str, (min, max): (u64, u64), candidates: &[u64]) -> Parameter {
-    let candidates = candidates.iter().copied().map(Value::Integer);
-    parameter(name, help, Kind::Integer { min, max }, candidates)
-}
 
 fn max_states() -> Parameter {
     let help = "split the set into DFAs of at most this many states";

@@ -17,6 +17,7 @@ use wattmatch_kernels::dfc::Memory;
 
 use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, cpu_compiler, figure_sample, pattern_bytes, threads_parameter};
+use crate::declare::{choice, switch};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 use filters::Filters;
 pub(super) use reversed::DfcReversed;
@@ -128,7 +129,7 @@ impl Engine for DfcOnDevice {
             ),
         };
         let memories = MEMORIES.map(|(name, _)| name);
-        let memory = launch::choice("memory", "where the device keeps the filters", memories);
+        let memory = choice("memory", "where the device keeps the filters", memories);
         EngineInfo {
             name: name.into(),
             summary: summary.into(),
@@ -136,7 +137,7 @@ impl Engine for DfcOnDevice {
                 launch::map_memory(),
                 launch::granularity(granularities),
                 memory,
-                launch::switch("vectorized", "filter eight positions at a time"),
+                switch("vectorized", "filter eight positions at a time"),
                 launch::workgroup(&[128, 64, 256]),
                 launch::chunk_mb(&chunks),
                 launch::overlap(),

@@ -13,6 +13,7 @@ use super::aho_corasick::Compiled;
 use super::dfc::CompactTables;
 use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, figure_sample, launch};
 use super::{pattern_bytes, threads_parameter, trie_states};
+use crate::declare::parameter;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};
 use bloom::{Bloom, RollingHash};
 
@@ -33,7 +34,7 @@ pub(super) struct Ffbf;
 
 impl Engine for Ffbf {
     fn info(&self) -> EngineInfo {
-        let window = launch::parameter(
+        let window = parameter(
             "window",
             "bytes that are hashed; shorter patterns go to Aho-Corasick",
             Kind::Integer { min: 4, max: 32 },

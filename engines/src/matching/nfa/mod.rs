@@ -10,8 +10,9 @@ mod word;
 
 use wattmatch_datasets::{Language, PatternSet};
 
-use super::launch::{self, MAX_LIST_BYTES, parameter};
+use super::launch::{self, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter};
+use crate::declare::parameter;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
 use plan::FIGURES;
 

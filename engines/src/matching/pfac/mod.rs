@@ -9,6 +9,7 @@ use wattmatch_kernels::pfac::{ROOTS, STATES_PER_ROW};
 use super::dfc::MEMORIES;
 use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, trie_states};
+use crate::declare::choice;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 
 const STATE_BYTES: u64 = 256 * 4;
@@ -23,7 +24,7 @@ impl Engine for Pfac {
             summary: "Failureless Aho-Corasick on the GPU, a work-item for each byte".into(),
             parameters: vec![
                 launch::map_memory(),
-                launch::choice("memory", "where the device keeps the transitions", memories),
+                choice("memory", "where the device keeps the transitions", memories),
                 launch::workgroup(&[128, 64, 256]),
                 launch::chunk_mb(&[10.0, 20.0, 25.0]),
                 launch::overlap(),

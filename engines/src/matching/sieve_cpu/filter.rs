@@ -1,9 +1,10 @@
 //! The filters, which mark every position where a literal's anchor may lie, and the choice of one.
 
 use super::columns::Columns;
-use super::literals::{FOLD, Literals};
+use super::literals::{FOLD, Literals, spellings};
+use super::scalar::{PairBytes, QuadWords};
 use super::simd::{Simd, index_shift};
-use super::stretch::{Marks, Stretch};
+use super::stretch::{GROUP, Marks, Stretch};
 
 const WORD_HASH: u32 = 0x9E37_79B1 << 8;
 const BIT_HASH: u32 = 0x85EB_CA6B;
@@ -21,11 +22,18 @@ pub enum Filter<S: Simd> {
     /// Keys at neighbouring positions share three bytes, and those choose the word. So each key is
     /// entered twice: under its last three bytes, and under its first three.
     Quads(Vec<u32>),
+    /// The last two, for a processor with no vectors.
+    PairBytes(PairBytes),
+    QuadWords(QuadWords),
 }
 
 impl<S: Simd> Filter<S> {
     pub fn new(simd: S, literals: &Literals) -> Self {
         match literals.key_bytes {
+            2 if S::BYTES == 4 => Self::PairBytes(PairBytes::new(literals)),
+            _ if S::BYTES == 4 => {
+                QuadWords::new(literals).map_or_else(|| Self::quads(literals), Self::QuadWords)
+            }
             2 => Columns::new(simd, literals, 2.0 * S::LOOK_UP_LIMIT)
                 .map_or_else(|| Self::pairs(literals), Self::ThreeColumns),
             _ => Columns::new(simd, literals, 0.2 * S::LOOK_UP_LIMIT)
@@ -34,7 +42,6 @@ impl<S: Simd> Filter<S> {
     }
 
     fn pairs(literals: &Literals) -> Self {
-        use super::literals::spellings;
         let mut words = Box::new([0; 2048]);
         for literal in &literals.list {
             let spellings =
@@ -85,6 +92,12 @@ impl<S: Simd> Filter<S> {
             Self::FourColumns(columns) => mark!(*columns, Columns::test),
             Self::Pairs(words) => mark!(&words[..], test_pairs),
             Self::Quads(words) => mark!(&words[..], test_quads),
+            Self::PairBytes(pairs) => {
+                simd.enter(|| stretch.mark(GROUP, marks, |text| pairs.test(text)))
+            }
+            Self::QuadWords(quads) => {
+                simd.enter(|| stretch.mark(GROUP, marks, |text| quads.test(text)))
+            }
         }
     }
 
@@ -93,6 +106,7 @@ impl<S: Simd> Filter<S> {
             + match self {
                 Self::Pairs(words) => size_of_val(&words[..]),
                 Self::Quads(words) => size_of_val(&words[..]),
+                Self::PairBytes(_) | Self::QuadWords(_) => 1 << 16,
                 _ => 0,
             }
     }

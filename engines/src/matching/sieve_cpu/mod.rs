@@ -8,6 +8,7 @@ mod fallback;
 mod filter;
 mod literals;
 mod rarity;
+mod scalar;
 mod scan;
 mod simd;
 mod singles;

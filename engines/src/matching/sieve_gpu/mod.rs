@@ -20,9 +20,10 @@ use std::thread::available_parallelism;
 use wattmatch_datasets::PatternSet;
 use wattmatch_kernels::sieve::{ITEM_BYTES, MAX_WORKGROUP};
 
-use super::launch::{self, Launch, MAX_LIST_BYTES, parameter};
+use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, pattern_bytes};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
+use crate::declare::{count, parameter};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};
 
 const FIGURES: [&str; 3] = ["table_bytes", "filter_bytes", "workgroup_used"];
 
@@ -67,25 +68,25 @@ impl Engine for SieveGpu {
                 count(
                     "threads",
                     "the most host threads that deliver matches",
-                    1024,
+                    (1, 1024),
                     &[16, 1, 2, 4, 8],
                 ),
                 count(
                     "workgroup",
                     "work-items in a work-group, or as many as the driver allows the kernel",
-                    MAX_WORKGROUP as u64,
+                    (1, MAX_WORKGROUP as u64),
                     &[256, 128, 64],
                 ),
                 count(
                     "groups",
                     "work-groups for each compute unit",
-                    64,
+                    (1, 64),
                     &[8, 2, 4, 16],
                 ),
                 count(
                     "filter_kib",
                     "the most KiB of local memory for the filter of long patterns",
-                    32,
+                    (1, 32),
                     &[16, 8, 32],
                 ),
                 on(
@@ -129,9 +130,4 @@ impl Engine for SieveGpu {
         });
         tables + buffers
     }
-}
-
-fn count(name: &str, help: &str, max: u64, candidates: &[u64]) -> Parameter {
-    let candidates = candidates.iter().copied().map(Value::Integer);
-    parameter(name, help, Kind::Integer { min: 1, max }, candidates)
 }

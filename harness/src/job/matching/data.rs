@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-use wattmatch_datasets::{MIN_BUFFER_BYTES, PatternSet, PatternSpec};
+use wattmatch_datasets::{PatternSet, PatternSpec};
 use wattmatch_engines::matching::{Answer, Sink, reference};
 use wattmatch_results::DataSet;
 
 use super::Source;
-use crate::job::{Description, Failure, Inputs, stream};
+use crate::job::{Description, Failure, Inputs};
 
 pub fn describe_patterns(spec: &PatternSpec, set: &PatternSet) -> DataSet {
     let mut lengths = BTreeMap::new();
@@ -37,49 +36,6 @@ pub fn describe_patterns(spec: &PatternSpec, set: &PatternSet) -> DataSet {
         lengths: lengths.into_iter().collect(),
         ..DataSet::default()
     }
-}
-
-/// Reads the traffic through, and returns its record and the reader's warnings.
-pub fn describe_traffic(
-    inputs: &Inputs,
-    set: &PatternSet,
-) -> Result<(DataSet, Vec<String>), Failure> {
-    let spec = &inputs.traffic;
-    let mut reader = spec.open(set)?;
-    let (mut content, mut packet_ends, mut bytes) = (Sha256::new(), None::<Sha256>, 0);
-    let mut packets = None;
-    stream(
-        &mut reader,
-        &mut vec![0; MIN_BUFFER_BYTES.max(1 << 20)],
-        |segment| {
-            content.update(segment.bytes);
-            bytes += segment.bytes.len() as u64;
-            for &end in segment.packet_ends.unwrap_or_default() {
-                *packets.get_or_insert(0) += 1;
-                packet_ends
-                    .get_or_insert_default()
-                    .update((segment.base + u64::from(end)).to_le_bytes());
-            }
-            Ok::<(), Failure>(())
-        },
-    )?;
-    // The same bytes cut into other packets have other matches.
-    if let Some(ends) = packet_ends {
-        content.update(ends.finalize());
-    }
-    let record = DataSet {
-        role: "traffic".into(),
-        name: spec.name(),
-        source: spec.source.clone(),
-        synthetic: spec.is_synthetic(),
-        sha256: format!("{:x}", content.finalize()),
-        bytes,
-        count: packets,
-        view: Some(reader.view().to_string()),
-        for_patterns: spec.needs_patterns().then(|| inputs.patterns.name()),
-        ..DataSet::default()
-    };
-    Ok((record, reader.warnings().to_vec()))
 }
 
 /// The reference matcher's answer, from the user's cache if it is there.

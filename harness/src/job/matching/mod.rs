@@ -6,10 +6,11 @@ mod workload;
 
 use std::sync::Arc;
 
+use wattmatch_datasets::{PatternSpec, TrafficSpec};
 use wattmatch_engines::EngineInfo;
 use wattmatch_engines::matching::Engine;
 
-use super::{Job, Workload, with_figures_per};
+use super::{Inputs, Job, Workload, with_figures_per};
 
 pub use pass::Source;
 
@@ -48,6 +49,13 @@ impl Job for MatchJob {
     fn engines(&self) -> Vec<EngineInfo> {
         let infos = self.engines.iter().map(|engine| engine.info());
         infos.map(|info| with_figures_per(info, "packet")).collect()
+    }
+
+    fn default_inputs(&self) -> Inputs {
+        Inputs {
+            patterns: PatternSpec::new("synthetic:rules"),
+            traffic: TrafficSpec::new("synthetic:http"),
+        }
     }
 
     fn library(&self, engine: &str) -> Option<(String, String)> {

@@ -9,7 +9,9 @@ use wattmatch_engines::matching::{Answer, Sink, check_language};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{MatchJob, Source, data};
-use crate::job::{Description, Failure, Held, Inputs, Stopwatch, Task, Workload, Yield};
+use crate::job::{
+    Description, Failure, Held, Inputs, Stopwatch, Task, Workload, Yield, describe_traffic,
+};
 
 pub struct Matching<'a> {
     job: &'a MatchJob,
@@ -51,7 +53,7 @@ impl<'a> Matching<'a> {
         let bytes = task.description.traffic.bytes;
         let held = Held::load(&mut task.inputs.traffic.open(set)?, bytes)?;
         if held.bytes() != bytes {
-            return Err(changed(&task.description.traffic));
+            return Err(Failure::changed(&task.description.traffic));
         }
         self.held = Some((task.inputs.traffic_key(), held));
         Ok(())
@@ -132,14 +134,10 @@ impl<'a> Matching<'a> {
             ..
         } = &task.description;
         if patterns.set.sha256() != first_patterns.sha256 {
-            return Err(changed(first_patterns));
+            return Err(Failure::changed(first_patterns));
         }
-        if data::describe_traffic(&task.inputs, &patterns.set)?
-            .0
-            .sha256
-            != first_traffic.sha256
-        {
-            return Err(changed(first_traffic));
+        if describe_traffic(&task.inputs, &patterns.set)?.0.sha256 != first_traffic.sha256 {
+            return Err(Failure::changed(first_traffic));
         }
         Ok(())
     }
@@ -151,7 +149,7 @@ impl Workload for Matching<'_> {
         let key = inputs.traffic_key();
         if !self.described.contains_key(&key) {
             self.described
-                .insert(key.clone(), data::describe_traffic(inputs, &patterns.set)?);
+                .insert(key.clone(), describe_traffic(inputs, &patterns.set)?);
         }
         let (traffic, warnings) = self.described[&key].clone();
         Ok(Description {
@@ -173,6 +171,7 @@ impl Workload for Matching<'_> {
 
     fn memory_needed(
         &mut self,
+        _description: &Description,
         inputs: &Inputs,
         engine: &str,
         config: &Config,
@@ -208,13 +207,6 @@ fn check(got: Answer, expected: Answer) -> Result<(), Failure> {
         )
     };
     Err(Failure::Trial(Status::Wrong, reason))
-}
-
-fn changed(data: &DataSet) -> Failure {
-    Failure::Input(format!(
-        "{} changed during the run; put it back, or start a new run",
-        data.source
-    ))
 }
 
 fn too_large(needed: u64, room: u64) -> Failure {

@@ -1,0 +1,250 @@
+//! The engines, their parameters, and what two nodes must agree on.
+
+use serde::{Deserialize, Serialize};
+
+use super::fingerprint::{FINGERPRINTS, Fingerprint};
+use super::frame::MAX_PACKET_BYTES;
+use super::transform::{TRANSFORMS, Transform};
+use crate::declare::{choice, count};
+use crate::{Config, EngineError, EngineInfo};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scheme {
+    Raw,
+    Deflate,
+    Lzw,
+    Zstd,
+    Dd,
+    Vanilla,
+    Reduced,
+    Dual,
+}
+
+const SCHEMES: [(&str, Scheme, &str); 8] = [
+    ("raw", Scheme::Raw, "the packets as they are"),
+    (
+        "dd",
+        Scheme::Dd,
+        "a fingerprint for each chunk, and the chunk only if the sink lacks it",
+    ),
+    (
+        "gd-vanilla",
+        Scheme::Vanilla,
+        "the fingerprint of each chunk's basis, and its deviation",
+    ),
+    (
+        "gd-reduced",
+        Scheme::Reduced,
+        "the same, with the fingerprint shortened by the deviation",
+    ),
+    (
+        "gd-dual",
+        Scheme::Dual,
+        "half a fingerprint each for the chunk and its basis",
+    ),
+    (
+        "deflate",
+        Scheme::Deflate,
+        "each packet compressed by itself, with the flate2 crate",
+    ),
+    (
+        "lzw",
+        Scheme::Lzw,
+        "each packet compressed by itself, with the weezl crate",
+    ),
+    (
+        "zstd",
+        Scheme::Zstd,
+        "each packet compressed by itself, with libzstd",
+    ),
+];
+
+pub(super) const FIGURES: [&str; 4] = [
+    "compression_ratio",
+    "sent_bytes",
+    "returned_bytes",
+    "pool_entries",
+];
+
+/// The engines of the job.
+pub fn engines() -> Vec<EngineInfo> {
+    SCHEMES
+        .map(|(name, scheme, summary)| info(name, scheme, summary))
+        .into()
+}
+
+fn info(name: &str, scheme: Scheme, summary: &str) -> EngineInfo {
+    let mut parameters = vec![
+        count(
+            "chunk_bytes",
+            "the unit that is deduplicated",
+            (4, 1 << 20),
+            &[64, 4, 16, 256, 1024, 4096],
+        ),
+        count(
+            "batch",
+            "chunks in a packet, which is acknowledged as one",
+            (1, 1 << 16),
+            &[16, 1, 256],
+        ),
+    ];
+    if scheme.is_general() {
+        parameters.push(choice(
+            "transform",
+            "the code that maps a chunk to its basis",
+            TRANSFORMS.map(|(name, _)| name),
+        ));
+    }
+    if scheme.has_pool() {
+        parameters.push(choice(
+            "fingerprint",
+            "the hash",
+            FINGERPRINTS.map(|(name, _)| name),
+        ));
+        parameters.push(count(
+            "fingerprint_bytes",
+            "the most bytes of it that are kept",
+            (1, 32),
+            &[8, 6, 20],
+        ));
+    }
+    // A search should not change how the job is set up, so these have one candidate each.
+    let mut transport = choice(
+        "transport",
+        "calls within one thread, or TCP between threads",
+        ["local", "loopback"],
+    );
+    transport.candidates.truncate(1);
+    parameters.extend([
+        count(
+            "sources",
+            "sources that share the input and the sink's pool",
+            (1, 256),
+            &[1],
+        ),
+        transport,
+    ]);
+    EngineInfo {
+        name: name.into(),
+        summary: summary.into(),
+        parameters,
+        uses_device: false,
+        figures: FIGURES.map(String::from).into(),
+    }
+}
+
+impl Scheme {
+    pub fn is_general(self) -> bool {
+        matches!(self, Self::Vanilla | Self::Reduced | Self::Dual)
+    }
+
+    pub fn has_pool(self) -> bool {
+        self == Self::Dd || self.is_general()
+    }
+}
+
+/// An engine in one configuration.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub(super) engine: &'static str,
+    pub(super) config: Config,
+    pub(super) scheme: Scheme,
+    pub(super) chunk_bytes: usize,
+    pub(super) packet_bytes: usize,
+    pub(super) transform: Transform,
+    pub(super) fingerprint: Fingerprint,
+    /// The sizes of a chunk's parts, and of the fingerprints of its basis and of all of it.
+    pub(super) basis_bytes: usize,
+    pub(super) deviation_bytes: usize,
+    pub(super) basis_print_bytes: usize,
+    pub(super) chunk_print_bytes: usize,
+}
+
+/// What the two ends of a connection must share.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Terms {
+    pub engine: String,
+    pub config: Config,
+}
+
+impl Settings {
+    /// Checks `config` against one of [`engines`], and fills in the defaults.
+    pub fn new(engine: &str, config: &Config) -> Result<Self, EngineError> {
+        let found = SCHEMES.into_iter().find(|(name, ..)| *name == engine);
+        let (engine, scheme, summary) = found
+            .ok_or_else(|| EngineError::Failed(format!("there is no dedup engine `{engine}`")))?;
+        let config = info(engine, scheme, summary).complete(config)?;
+        let (chunk_bytes, batch) = (config.integer("chunk_bytes")?, config.integer("batch")?);
+        if chunk_bytes * batch > MAX_PACKET_BYTES as u64 {
+            return Err(EngineError::Unsupported(format!(
+                "a packet may have {MAX_PACKET_BYTES} bytes at most; use a smaller batch"
+            )));
+        }
+        let chunk_bytes = chunk_bytes as usize;
+        let is =
+            |parameter: &str, name: &str| config.text(parameter).is_ok_and(|value| value == name);
+        let transform = TRANSFORMS
+            .iter()
+            .find(|(name, _)| is("transform", name))
+            .map_or(Transform::None, |found| found.1);
+        let fingerprint = FINGERPRINTS
+            .iter()
+            .find(|(name, _)| is("fingerprint", name))
+            .unwrap_or(&FINGERPRINTS[0])
+            .1;
+        let print_bytes = fingerprint
+            .bytes()
+            .min(config.integer("fingerprint_bytes").unwrap_or(1) as usize);
+        let (basis_bytes, deviation_bytes) = transform.sizes(chunk_bytes);
+        let (basis_print_bytes, chunk_print_bytes) = match scheme {
+            Scheme::Reduced => (print_bytes.saturating_sub(deviation_bytes), 0),
+            Scheme::Dual => (print_bytes - print_bytes / 2, print_bytes / 2),
+            _ => (print_bytes, 0),
+        };
+        if basis_print_bytes == 0 || scheme == Scheme::Dual && chunk_print_bytes == 0 {
+            return Err(EngineError::Unsupported(format!(
+                "{engine} has no room for a fingerprint in {print_bytes} bytes; use a longer one"
+            )));
+        }
+        Ok(Self {
+            engine,
+            config,
+            scheme,
+            chunk_bytes,
+            packet_bytes: chunk_bytes * batch as usize,
+            transform,
+            fingerprint,
+            basis_bytes,
+            deviation_bytes,
+            basis_print_bytes,
+            chunk_print_bytes,
+        })
+    }
+
+    /// What is offered for each chunk: its basis's fingerprint, then its own or its deviation.
+    pub(super) fn offer_bytes(&self) -> usize {
+        self.basis_print_bytes
+            + if self.scheme == Scheme::Dual {
+                self.chunk_print_bytes
+            } else {
+                self.deviation_bytes
+            }
+    }
+
+    pub(super) fn terms(&self) -> Terms {
+        let pooled = [
+            "chunk_bytes",
+            "transform",
+            "fingerprint",
+            "fingerprint_bytes",
+        ];
+        let shared = self
+            .config
+            .iter()
+            .filter(|(name, _)| self.scheme.has_pool() && pooled.contains(name));
+        Terms {
+            engine: self.engine.into(),
+            config: shared.map(|(name, value)| (name, value.clone())).collect(),
+        }
+    }
+}

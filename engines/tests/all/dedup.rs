@@ -1,0 +1,117 @@
+//! Every scheme of the `dedup` job, on seeded data.
+
+use rand::prelude::*;
+use rand_chacha::ChaCha8Rng;
+use wattmatch_engines::dedup::{Settings, Transfer, engines};
+use wattmatch_engines::{Config, EngineError, Value};
+
+/// With those of `settings` that the engine has.
+fn transfer(engine: &str, settings: &str) -> Result<Transfer, EngineError> {
+    let info = engines()
+        .into_iter()
+        .find(|info| info.name == engine)
+        .unwrap();
+    let pairs = settings.split(' ').filter_map(|pair| pair.split_once('='));
+    let own = pairs.filter(|(name, _)| info.defaults().get(name).is_some());
+    Transfer::new(Settings::new(
+        engine,
+        &Config::from_iter(own.map(|(name, text)| (name, Value::Text(text.into())))),
+    )?)
+}
+
+/// What the sink rebuilt, and the bytes sent and returned.
+fn send(mut transfer: Transfer, input: &[u8]) -> (Vec<u8>, [f64; 2]) {
+    transfer.pass(input).unwrap();
+    let figures = transfer.figures();
+    assert_eq!(
+        figures[0].1,
+        input.len() as f64 / (figures[1].1 + figures[2].1)
+    );
+    (
+        Vec::from_iter(transfer.output()).concat(),
+        [figures[1].1, figures[2].1],
+    )
+}
+
+#[test]
+fn every_scheme_is_lossless() {
+    for seed in 0..120 {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let chunk = *[4, 5, 8, 31, 64, 255, 256, 1000, 4096].choose(rng).unwrap();
+        let mut input: Vec<u8> = Vec::new();
+        for _ in 0..rng.random_range(1..40) {
+            match input
+                .chunks(chunk)
+                .choose(rng)
+                .map(<[u8]>::to_vec)
+                .filter(|_| rng.random_ratio(3, 4))
+            {
+                Some(earlier) => input.extend(earlier),
+                None => input.extend((0..chunk).map(|_| rng.random::<u8>() * (seed % 2) as u8)),
+            }
+            let place = input.len() - 1 - rng.random_range(0..chunk);
+            input[place] ^= [0, 1, 16, rng.random()].choose(rng).unwrap();
+        }
+        input.truncate(input.len() - rng.random_range(0..chunk));
+        let settings = format!(
+            "chunk_bytes={chunk} batch={} sources={} transport={} transform={} fingerprint={}",
+            [1, 3, 64].choose(rng).unwrap(),
+            [1, 2, 16].choose(rng).unwrap(),
+            ["local", "local", "loopback"].choose(rng).unwrap(),
+            ["hamming", "reed-solomon"].choose(rng).unwrap(),
+            [
+                "sha256 fingerprint_bytes=32",
+                "sha1 fingerprint_bytes=13",
+                "sha256"
+            ]
+            .choose(rng)
+            .unwrap(),
+        );
+        for info in engines() {
+            match transfer(&info.name, &settings) {
+                Ok(transfer) => assert!(
+                    send(transfer, &input).0 == input,
+                    "{} {settings}",
+                    info.name
+                ),
+                // Reed-Solomon's deviation of a long chunk can use up the whole fingerprint.
+                Err(error) => {
+                    assert!(info.name == "gd-reduced" && error.to_string().contains("no room"))
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_bytes_on_the_wire_are_those_of_the_protocol() {
+    // Zeros, zeros with one bit set, and that again; then three bytes more.
+    let mut input = vec![0; 3 * 64 + 3];
+    (input[64 + 9], input[128 + 9]) = (4, 4);
+    let (frame, ack, request) = (2.0, 2.0, 3.0);
+    for (engine, offer, supplies) in [
+        ("dd", 8.0, &[64.0, 64.0][..]),
+        ("gd-vanilla", 10.0, &[64.0]),
+        ("gd-reduced", 8.0, &[64.0]),
+        ("gd-dual", 8.0, &[66.0, 2.0]),
+    ] {
+        let sent = 3.0 * (frame + offer)
+            + supplies.iter().map(|supply| frame + supply).sum::<f64>()
+            + frame
+            + 3.0;
+        let returned = 4.0 * ack + supplies.len() as f64 * request;
+        assert_eq!(
+            send(transfer(engine, "batch=1").unwrap(), &input).1,
+            [sent, returned],
+            "{engine}"
+        );
+    }
+}
+
+#[test]
+fn sources_share_the_pool() {
+    let mut half = vec![0; 6400];
+    ChaCha8Rng::seed_from_u64(1).fill(&mut half[..]);
+    let (_, [sent, _]) = send(transfer("dd", "sources=2").unwrap(), &half.repeat(2));
+    assert!((8000.0..8100.0).contains(&sent), "{sent}");
+}

@@ -1,0 +1,11 @@
+//! Any text as ANML. What is read must merge, and survive being written.
+#![no_main]
+
+use wattmatch::automata::anml;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Ok(automaton) = anml::read(text) {
+        automaton.merged();
+        assert_eq!(anml::read(&anml::write(&automaton)), Ok(automaton));
+    }
+});

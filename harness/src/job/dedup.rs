@@ -1,0 +1,163 @@
+//! The `dedup` job: get the traffic from sources to a sink, with few bytes on the wire.
+
+use wattmatch_datasets::{PatternSet, PatternSpec, TrafficSpec};
+use wattmatch_engines::dedup::{self, Settings, Transfer};
+use wattmatch_engines::{Config, EngineInfo};
+use wattmatch_results::{DataSet, Phase, Status};
+
+use super::{
+    Description, Failure, Inputs, Job, Pass, Stopwatch, Task, Workload, Yield, describe_traffic,
+    stream, with_figures_per,
+};
+
+#[derive(Clone)]
+pub struct DedupJob;
+
+impl Job for DedupJob {
+    fn name(&self) -> &'static str {
+        "dedup"
+    }
+
+    fn engines(&self) -> Vec<EngineInfo> {
+        dedup::engines()
+            .into_iter()
+            .map(|info| with_figures_per(info, "bit"))
+            .collect()
+    }
+
+    fn default_inputs(&self) -> Inputs {
+        Inputs {
+            patterns: PatternSpec::default(),
+            traffic: TrafficSpec::new("synthetic:readings,size=4MB"),
+        }
+    }
+
+    fn library(&self, _engine: &str) -> Option<(String, String)> {
+        None
+    }
+
+    fn workload(&self, memory: u64) -> Box<dyn Workload + '_> {
+        Box::new(Deduplicating { memory, held: None })
+    }
+}
+
+struct Deduplicating {
+    memory: u64,
+    /// The latest traffic, under its key.
+    held: Option<(String, Vec<u8>)>,
+}
+
+/// Beside the input: the sink's copy, and a pool in which nothing repeats.
+fn memory_needed(bytes: u64, config: &Config) -> u64 {
+    let chunks = bytes / config.integer("chunk_bytes").unwrap_or(1);
+    let pool = config
+        .get("fingerprint")
+        .map_or(0, |_| 2 * bytes + 200 * chunks);
+    (16 << 20) + 2 * bytes + pool
+}
+
+fn load(task: &Task) -> Result<Vec<u8>, Failure> {
+    let (expected, mut bytes) = (&task.description.traffic, Vec::new());
+    let mut reader = task.inputs.traffic.open(&PatternSet::default())?;
+    bytes.reserve_exact(expected.bytes as usize);
+    stream(
+        &mut reader,
+        &mut vec![0; wattmatch_datasets::MIN_BUFFER_BYTES],
+        |segment| {
+            bytes.extend_from_slice(segment.bytes);
+            Ok::<(), Failure>(())
+        },
+    )?;
+    match describe_traffic(&task.inputs, &PatternSet::default())?
+        .0
+        .sha256
+        == expected.sha256
+    {
+        true => Ok(bytes),
+        false => Err(Failure::changed(expected)),
+    }
+}
+
+/// The right answer is the input itself.
+fn check(transfer: &Transfer, input: &[u8]) -> Result<(), Failure> {
+    let mut rest = input;
+    if transfer
+        .output()
+        .all(|part| rest.split_off(..part.len()) == Some(part))
+        && rest.is_empty()
+    {
+        return Ok(());
+    }
+    let same = transfer
+        .output()
+        .flatten()
+        .zip(input)
+        .filter(|(a, b)| a == b)
+        .count();
+    let reason = format!(
+        "the sink rebuilt {} of {} bytes wrongly, as when fingerprints collide; use longer ones",
+        input.len() - same,
+        input.len()
+    );
+    Err(Failure::Trial(Status::Wrong, reason))
+}
+
+impl Workload for Deduplicating {
+    fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description> {
+        let (traffic, warnings) = describe_traffic(inputs, &PatternSet::default())?;
+        Ok(Description {
+            patterns: DataSet::default(),
+            traffic,
+            warnings,
+        })
+    }
+
+    fn reference(&mut self, _inputs: &Inputs) -> anyhow::Result<serde_json::Value> {
+        Ok(serde_json::Value::Null)
+    }
+
+    fn memory_needed(
+        &mut self,
+        description: &Description,
+        _: &Inputs,
+        _engine: &str,
+        config: &Config,
+    ) -> anyhow::Result<u64> {
+        Ok(memory_needed(description.traffic.bytes, config))
+    }
+
+    fn sample(&mut self, task: &Task, watch: &mut Stopwatch) -> Result<Yield, Failure> {
+        let (bytes, key) = (task.description.traffic.bytes, task.inputs.traffic_key());
+        let mut transfer = watch.phase(Phase::Setup, || {
+            Transfer::new(Settings::new(&task.engine, &task.config)?)
+        })?;
+        let needed = bytes + memory_needed(bytes, &task.config);
+        if needed > self.memory {
+            let reason = format!(
+                "needs up to {} MB, of {}; use less traffic or larger chunks",
+                needed / 1_000_000,
+                self.memory / 1_000_000
+            );
+            return Err(Failure::Trial(Status::Unsupported, reason));
+        }
+        let held = match self.held.take().filter(|(held, _)| *held == key) {
+            Some(held) => held,
+            None => (key, watch.phase(Phase::Load, || load(task))?),
+        };
+        let (_, input) = self.held.insert(held);
+        watch.passes(|| {
+            let total = transfer.pass(input)?;
+            check(&transfer, input).map(|()| Pass {
+                total,
+                ..Pass::default()
+            })
+        })?;
+        let figures = transfer.figures();
+        watch.phase(Phase::Teardown, || drop(transfer));
+        Ok(Yield {
+            matches: None,
+            figures,
+            items: Some(("bit".into(), 8 * bytes)),
+        })
+    }
+}
