@@ -14,6 +14,11 @@ static RAISED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 ///
 /// SIGHUP is left alone: a handler would undo `nohup`.
 pub fn catch() -> std::io::Result<()> {
+    // A second set of handlers would take the first signal for the second.
+    static CAUGHT: AtomicBool = AtomicBool::new(false);
+    if CAUGHT.swap(true, Ordering::Relaxed) {
+        return Ok(());
+    }
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_default(signal, Arc::clone(&RAISED))?;
         signal_hook::flag::register(signal, Arc::clone(&RAISED))?;

@@ -9,7 +9,7 @@ use aho_corasick::nfa::{contiguous, noncontiguous};
 use aho_corasick::{Anchored, BuildError, Input, MatchError, PatternID};
 use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
-use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, launch};
+use super::{Batch, Compiler, Engine, Searcher, cpu_compiler};
 use super::{pattern_bytes, threads_parameter, trie_states};
 use crate::declare::choice;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};

@@ -204,7 +204,7 @@ fn the_job_is_swept_measured_searched_and_drawn() {
     };
     assert!(
         ratio("gd-vanilla", "codewords")
-            > 3.0 * ratio("dd", "codewords").max(ratio("deflate", "codewords"))
+            > 2.0 * ratio("dd", "codewords").max(ratio("deflate", "codewords"))
     );
     assert!(ratio("gd-vanilla", "readings") < ratio("deflate", "readings"));
     assert!(

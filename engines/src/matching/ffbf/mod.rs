@@ -11,7 +11,7 @@ use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
 use super::aho_corasick::Compiled;
 use super::dfc::CompactTables;
-use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, figure_sample, launch};
+use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, figure_sample};
 use super::{pattern_bytes, threads_parameter, trie_states};
 use crate::declare::parameter;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};

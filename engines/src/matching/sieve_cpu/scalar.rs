@@ -27,13 +27,12 @@ impl PairBytes {
     /// Judges a group of positions.
     #[inline(always)]
     pub fn test(&self, text: &[u8]) -> u64 {
-        by_eights(text, |text| {
-            let passes =
-                |at: usize| self.0[usize::from(u16::from_le_bytes([text[at], text[at + 1]]))];
-            (0..8)
-                .rev()
-                .fold(0, |marks, at| 2 * marks + u64::from(passes(at)))
-        })
+        by_steps(
+            text,
+            1,
+            #[inline(always)]
+            |text| self.0[usize::from(u16::from_le_bytes(bytes(text)))].into(),
+        )
     }
 }
 
@@ -77,24 +76,37 @@ impl QuadWords {
     /// Judges a group of positions.
     #[inline(always)]
     pub fn test(&self, text: &[u8]) -> u64 {
-        by_eights(text, |text| {
-            (0..4).rev().fold(0, |marks, pair| {
-                let text = &text[2 * pair..];
-                let word =
-                    self.words[place(u32::from_le_bytes([text[1], text[2], text[3], text[4]]))];
+        by_steps(
+            text,
+            2,
+            #[inline(always)]
+            |text| {
+                let word = self.words[place(u32::from_le_bytes(bytes(&text[1..])))];
                 let passes =
                     |side: usize, byte: u8| u64::from(word & BIT_OF[side][usize::from(byte)] != 0);
-                2 * (2 * marks + passes(1, text[4])) + passes(0, text[0])
-            })
-        })
+                2 * passes(1, text[4]) + passes(0, text[0])
+            },
+        )
     }
 }
 
-/// Chains of eight keep the processor's units busy, where one of 64 would have them wait.
+/// As one load, which the compiler does not make of single bytes.
 #[inline(always)]
-fn by_eights(text: &[u8], test: impl Fn(&[u8; 16]) -> u64) -> u64 {
-    let text: &[u8; GROUP + 8] = text.first_chunk().expect("a group has bytes to spare");
-    (0..GROUP / 8).fold(0, |marks, part| {
-        marks | test(text[8 * part..].first_chunk().expect("as above")) << (8 * part)
-    })
+fn bytes<const N: usize>(text: &[u8]) -> [u8; N] {
+    *text.first_chunk().expect("a group has bytes to spare")
+}
+
+/// Marks a group with `test`, which judges `step` positions. Chains of eight keep the processor's
+/// units busy, where one of 64 would have them wait.
+#[inline(always)]
+pub fn by_steps(text: &[u8], step: usize, test: impl Fn(&[u8]) -> u64) -> u64 {
+    let (text, mut marks) = (&text[..GROUP + 8], 0);
+    for part in (0..GROUP / 8).rev() {
+        let (text, mut eight) = (&text[8 * part..][..16], 0);
+        for n in (0..8 / step).rev() {
+            eight = (eight << step) + test(&text[n * step..]);
+        }
+        marks = marks << 8 | eight;
+    }
+    marks
 }

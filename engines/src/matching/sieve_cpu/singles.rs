@@ -3,9 +3,10 @@
 use wattmatch_datasets::PatternSet;
 
 use super::literals::spellings;
+use super::scalar::by_steps;
 use super::scan::Lists;
 use super::simd::Simd;
-use super::stretch::{MARGIN, STRETCH, Stretch};
+use super::stretch::{GROUP, MARGIN, STRETCH, Stretch};
 use crate::matching::Hit;
 
 /// At most one pattern for each byte.
@@ -42,12 +43,19 @@ impl<S: Simd> Singles<S> {
             #[inline(always)]
             || {
                 let set = self.set;
-                let any = stretch.mark(
-                    S::BYTES,
-                    marks,
-                    #[inline(always)]
-                    |text| simd.members(&set, simd.load(text)),
-                );
+                let any = match S::BYTES {
+                    4 => stretch.mark(GROUP, marks, |text| {
+                        by_steps(text, 1, |text| {
+                            simd.members(&set, simd.splat(text[0].into())) & 1
+                        })
+                    }),
+                    _ => stretch.mark(
+                        S::BYTES,
+                        marks,
+                        #[inline(always)]
+                        |text| simd.members(&set, simd.load(text)),
+                    ),
+                };
                 let len = if any { simd.list(marks, positions) } else { 0 };
                 let (view, first_end) = (stretch.view, stretch.start as u32 + 1);
                 for (hit, &position) in hits.iter_mut().zip(&positions[..len]) {

@@ -10,9 +10,6 @@ use wattmatch_datasets::{Pattern, PatternSet, PatternSpec, Segment, TrafficSpec,
 use crate::Fallible;
 
 const REAL_SETS: [&str; 4] = ["snort-http", "et-http", "et-long", "et-all"];
-const FULL_BYTES: usize = 256_000_000;
-/// For the cases that are slow for the reference.
-const STRESS_BYTES: usize = 64_000_000;
 
 /// A stretch of traffic, and the ends of its packets if matches must keep within them.
 type Traffic = (Vec<u8>, Option<Vec<u32>>);
@@ -58,7 +55,8 @@ pub fn segment<'a>(bytes: &'a [u8], packet_ends: &'a Option<Vec<u32>>) -> Segmen
     }
 }
 
-pub fn all() -> Fallible<Vec<Case>> {
+/// Traffic is repeated to `full_bytes`, or to `stress_bytes` where the reference is slow.
+pub fn all(full_bytes: usize, stress_bytes: usize) -> Fallible<Vec<Case>> {
     let (sets, source) = match std::env::var_os("WATTMATCH_DATA").map(PathBuf::from) {
         Some(data) => {
             let path = |name: &str| data.join(name).display().to_string();
@@ -86,18 +84,18 @@ pub fn all() -> Fallible<Vec<Case>> {
     for (index, (name, source)) in sets.iter().enumerate() {
         let set = load_set(source)?;
         for (kind, unit) in [("web", &web), ("random", &random), ("packets", &packets)] {
-            add(format!("{name}/{kind}"), &set, unit, FULL_BYTES);
+            add(format!("{name}/{kind}"), &set, unit, full_bytes);
         }
         let (run, misses) = (
             stream(vec![worst_byte(&set); 1000]),
             stream(near_misses(&set)),
         );
-        add(format!("{name}/hostile-byte"), &set, &run, STRESS_BYTES);
+        add(format!("{name}/hostile-byte"), &set, &run, stress_bytes);
         add(
             format!("{name}/hostile-misses"),
             &set,
             &misses,
-            STRESS_BYTES,
+            stress_bytes,
         );
         for count in [1, 10, 100].into_iter().filter(|_| index == 0) {
             let step = set.patterns().len() / count;
@@ -106,19 +104,19 @@ pub fn all() -> Fallible<Vec<Case>> {
                 format!("size-{count}"),
                 &Arc::new(few.collect()),
                 &web,
-                FULL_BYTES,
+                full_bytes,
             );
         }
     }
     let many = load_set("synthetic:rules,count=200000")?;
-    add("size-200000".into(), &many, &web, STRESS_BYTES);
+    add("size-200000".into(), &many, &web, stress_bytes);
     let periodic = Pattern::new([b'a'; 1000], false).into_iter().collect();
     let run = stream(vec![b'a'; 1000]);
     add(
         "periodic/hostile-byte".into(),
         &Arc::new(periodic),
         &run,
-        STRESS_BYTES,
+        stress_bytes,
     );
     Ok(cases)
 }

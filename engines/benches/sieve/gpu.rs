@@ -28,7 +28,7 @@ fn main() -> Fallible<()> {
     let engine = engines().into_iter().find(|e| e.info().name == "sieve-gpu");
     let engine = engine.ok_or("sieve-gpu is not registered")?;
 
-    let mut cases = cases::all()?;
+    let mut cases = cases::all(256_000_000, 64_000_000)?;
     cases.retain(|case| words.is_empty() || words.iter().any(|word| case.name.contains(word)));
     let answers: Vec<Answer> = std::thread::scope(|scope| {
         let threads = Vec::from_iter(cases.iter().map(|case| scope.spawn(|| expected(case))));
