@@ -20,7 +20,9 @@ has python3 || wanted+=(python3)
 has parallel || wanted+=(parallel)
 has rsync || wanted+=(rsync)
 has sshd || wanted+=(openssh-server)
-has pdflatex || wanted+=(texlive-latex-recommended)
+kpsewhich IEEEtran.cls >/dev/null 2>&1 || wanted+=(texlive-latex-recommended texlive-fonts-recommended texlive-publishers)
+has pdffonts || wanted+=(poppler-utils)
+has chromium || wanted+=(chromium)
 if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
     say "Could not install ${wanted[*]}."
 fi
