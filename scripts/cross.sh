@@ -1,21 +1,25 @@
 #!/usr/bin/env bash
 # Builds wattmatch for boards, against the glibc of Ubuntu 18.04.
 #
-#   scripts/cross.sh [armv7] [aarch64] [-- CARGO FLAGS]
+#   scripts/cross.sh [test] [armv7] [aarch64] [x86_64] [-- CARGO FLAGS]
 #
-# Prints the path of each binary. The tools that it fetches stay under target/cross.
+# Prints the path of each binary; with `test`, runs `cargo test` with the flags in its place.
+# The tools that it fetches stay under target/cross.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
 glibc=2.27
 targets=()
+verb=(zigbuild --package wattmatch)
 while [ $# != 0 ]; do
     case $1 in
+    test) verb=(test) ;;
     armv7) targets+=(armv7-unknown-linux-gnueabihf) ;;
     aarch64) targets+=(aarch64-unknown-linux-gnu) ;;
+    x86_64) targets+=(x86_64-unknown-linux-gnu) ;;
     --) shift && break ;;
-    *) say "usage: $0 [armv7] [aarch64] [-- CARGO FLAGS]" && exit 2 ;;
+    *) say "usage: $0 [test] [armv7] [aarch64] [x86_64] [-- CARGO FLAGS]" && exit 2 ;;
     esac
     shift
 done
@@ -69,7 +73,7 @@ make_opencl_stub() {
 for target in "${targets[@]}"; do
     find_standard_library "$target"
     make_opencl_stub "$target"
-    cargo zigbuild --release --package wattmatch --target "$target.$glibc" "${std[@]}" \
+    cargo-zigbuild "${verb[@]}" --release --target "$target.$glibc" "${std[@]}" \
         --config "target.$target.rustflags=['-L', '$tools/opencl-$target']" "$@"
-    echo "${CARGO_TARGET_DIR:-$root/target}/$target/release/wattmatch"
+    [ "${verb[0]}" = test ] || echo "${CARGO_TARGET_DIR:-$root/target}/$target/release/wattmatch"
 done

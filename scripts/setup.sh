@@ -48,6 +48,16 @@ has_gpu() {
         compgen -G '/dev/dri/renderD*' >/dev/null
 }
 
+# Installs Python packages under target/python-tools.
+python_tools=$root/target/python-tools
+install_python() {
+    if [ ! -x "$python_tools/bin/pip" ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv || return
+        python3 -m venv "$python_tools" || return
+    fi
+    "$python_tools/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
 # Gets the machine ready to build, and sets `features` to cargo's flags for it.
 set_up() {
     if ! has cargo; then
@@ -68,7 +78,7 @@ set_up() {
     if ! can_link_opencl; then
         say "There is no OpenCL library to link with, so this build has the CPU engines only."
         # shellcheck disable=SC2034 # read by the scripts that source this one
-        features=(--no-default-features --features 'wattmatch/print,wattmatch/fetch')
+        features=(--no-default-features --features 'wattmatch/print,wattmatch/fetch,wattmatch/onnx')
     elif ! has_opencl_platform && has_gpu; then
         say "There is a GPU but no OpenCL platform; 'wattmatch doctor' says how to register its driver."
     fi

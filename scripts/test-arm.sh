@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Builds for armv7 and checks that binary under qemu: the CPU engines' matches on the data in
-# WATTMATCH_DATA, and the energy that it reads from a mock ODROID-XU3.
+# WATTMATCH_DATA, and the energy that it reads from a mock ODROID-XU3. Then runs the engines' own
+# tests on aarch64, which has sieve-cpu's NEON path.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
 data=$(cd "${WATTMATCH_DATA:?name the folder that holds expected-matches.tsv}" && pwd)
-need_packages qemu-user libc6-armhf-cross jq
+need_packages qemu-user libc6-armhf-cross libc6-arm64-cross jq
 binary=$("$root/scripts/cross.sh" armv7)
 cd "$root"
 cargo build --quiet --package wattmatch-power --features mock --example mock_xu3
@@ -17,13 +18,18 @@ trap '[ -z "$board" ] || kill "$board"; rm -rf "$scratch"' EXIT
 ln -s "$root/target/cross/opencl-armv7-unknown-linux-gnueabihf/libOpenCL.so" "$scratch/libOpenCL.so.1"
 qemu=(qemu-arm -cpu cortex-a15 -L /usr/arm-linux-gnueabihf -E "LD_LIBRARY_PATH=$scratch")
 
-for engine in dfc-cpu aho-corasick; do
+for engine in dfc-cpu dfc-simd aho-corasick ffbf dfa-cpu sieve-cpu; do
     tail -n +2 "$data/expected-matches.tsv" | while read -r file expected; do
         got=$("${qemu[@]}" "$binary" scan --json --engine "$engine" --patterns "$data/patterns/$file" --traffic "$data/traffic" |
             jq -r '[.patterns, .bytes, .matches, .end_sum] | @tsv')
         [ "$got" = "$expected" ] || { say "$engine on $file: got $got, expected $expected" && exit 1; }
         echo "$engine on $file: $got"
     done
+done
+
+for engine in flow-tuned gd-vanilla tract; do
+    WATTMATCH_EMULATOR=${qemu[*]@Q} "${qemu[@]}" "$binary" run --engine "$engine" --repeats 1 --warmup 0 --timeout 600 \
+        --no-report --out "$scratch/$engine"
 done
 
 "${CARGO_TARGET_DIR:-target}/debug/examples/mock_xu3" "$scratch/sys" 300 >/dev/null &
@@ -34,3 +40,7 @@ WATTMATCH_EMULATOR=${qemu[*]@Q} "${qemu[@]}" "$binary" run --engine dfc-cpu --tr
 awk -F , 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == "energy_j_mean") column = i }
           NR == 2 { print "joules for each pass:", $column; found = $column > 0 }
           END { exit !found }' "$scratch/run/summary.csv"
+
+# Without CI, the tests that need OpenCL or Hyperscan skip.
+env -u CI WATTMATCH_DATA="$data" CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' \
+    scripts/cross.sh test aarch64 -- --package wattmatch-engines --no-default-features --lib --test all

@@ -26,6 +26,10 @@ has chromium || wanted+=(chromium)
 if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
     say "Could not install ${wanted[*]}."
 fi
+if [ -z "${ORT_DYLIB_PATH-}" ] && install_python --no-deps onnxruntime; then
+    ORT_DYLIB_PATH=$(find "$python_tools" -name 'libonnxruntime.so.*' -print -quit)
+    export ORT_DYLIB_PATH
+fi
 if [ -n "${WATTMATCH_DATA-}" ]; then
     # Cargo runs each package's tests from that package's folder.
     WATTMATCH_DATA=$(cd "$WATTMATCH_DATA" && pwd)

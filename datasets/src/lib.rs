@@ -20,8 +20,10 @@
 pub mod catalogue;
 mod error;
 mod expression;
+pub mod flows;
 mod input;
 mod limits;
+mod model;
 mod pattern;
 mod patterns;
 mod segment;
@@ -35,6 +37,7 @@ pub use error::Error;
 pub use expression::Expression;
 pub use input::read_text;
 pub use limits::MIN_BUFFER_BYTES;
+pub use model::ModelFile;
 pub use pattern::Pattern;
 pub use patterns::{LoadedPatterns, Network, PatternCounts};
 pub use segment::Segment;

@@ -185,6 +185,11 @@ impl TrafficSpec {
         synthetic::is_generator(&self.source)
     }
 
+    /// The generator's kind, such as `http`, if the source is one.
+    pub fn generator(&self) -> Option<String> {
+        (self.is_synthetic()).then(|| synthetic::Keys::split(&self.source).kind)
+    }
+
     /// Whether the bytes depend on the patterns given to [`open`](Self::open).
     pub fn needs_patterns(&self) -> bool {
         synthetic::plants_patterns(&self.source)

@@ -4,11 +4,14 @@
 //! module with its traits and its engines.
 
 mod bandwidth;
+#[cfg(feature = "onnx")]
+pub mod classify;
 mod config;
 mod declare;
 pub mod dedup;
 mod device;
 mod engine;
+pub mod firewall;
 pub mod matching;
 #[cfg(feature = "opencl")]
 mod opencl;

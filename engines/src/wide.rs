@@ -1,4 +1,4 @@
-//! Runs plain loops with the widest vectors that the processor has.
+//! What plain loops need of the processor: its widest vectors, and prefetching.
 
 /// Runs `work`, which must be inlined to gain anything, with AVX2 if there is any.
 #[inline(always)]
@@ -14,4 +14,29 @@ pub(crate) fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
         return unsafe { with_avx2(work) };
     }
     work()
+}
+
+/// Asks for the cache lines of `value`, and does not wait for them.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch<T>(value: &T) {
+    for offset in (0..size_of::<T>()).step_by(64) {
+        #[allow(unused_variables)]
+        let line = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has SSE, and a prefetch neither faults nor changes memory.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: a prefetch neither faults nor changes memory.
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly));
+        }
+        #[cfg(target_arch = "arm")]
+        // SAFETY: likewise.
+        unsafe {
+            std::arch::asm!("pld [{}]", in(reg) line, options(nostack, readonly));
+        }
+    }
 }

@@ -3,6 +3,7 @@
 
 use std::sync::Mutex;
 
+use wattmatch_datasets::flows::each_header;
 use wattmatch_datasets::{MIN_BUFFER_BYTES, PatternSet, TrafficSpec, View};
 use wattmatch_fuzz::saved;
 
@@ -10,6 +11,7 @@ static BUFFER: Mutex<[u8; MIN_BUFFER_BYTES]> = Mutex::new([0; MIN_BUFFER_BYTES])
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (_file, path) = saved(bytes);
+    drop(each_header(&TrafficSpec::new(&path), &mut |_, _| {}));
     let spec = TrafficSpec {
         view: Some(View::Packets),
         ..TrafficSpec::new(path)

@@ -4,7 +4,7 @@ use wattmatch_engines::{EngineInfo, matching};
 
 use crate::experiment::{Experiment, Own, find_engine};
 use crate::fault::usage;
-use crate::job::{DedupJob, Job, MatchJob};
+use crate::job::{DedupJob, FirewallJob, Job, MatchJob};
 
 /// The engines that the command line offers.
 #[derive(Clone)]
@@ -56,10 +56,19 @@ impl Registry {
     }
 
     pub(crate) fn jobs(&self) -> Vec<&dyn Job> {
-        vec![&self.matching, &DedupJob]
+        vec![
+            &self.matching,
+            &DedupJob,
+            &FirewallJob,
+            #[cfg(feature = "onnx")]
+            &crate::job::ClassifyJob,
+        ]
     }
 
     pub(crate) fn job(&self, name: &str) -> Result<&dyn Job, String> {
+        if cfg!(not(feature = "onnx")) && name.eq_ignore_ascii_case("classify") {
+            return Err("this build has no classify job; build with the `onnx` feature".into());
+        }
         let jobs = self.jobs();
         let found = jobs
             .iter()

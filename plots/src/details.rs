@@ -105,11 +105,27 @@ fn table_of(run: &Run, caption: &str, rows: &[&Summary], metrics: &[(&str, &str)
         .map(String::as_str)
         .chain(metrics.iter().map(|(_, heading)| *heading));
     let mut table = Table::new(caption, headings.chain(remarks.then_some("Remarks")));
+    // A count, such as lines of code, is exact and takes no decimals.
+    let is_count = |metric: &str| {
+        let mut figures = rows
+            .iter()
+            .map(|s| (s.get(metric), s.figures.contains_key(metric)));
+        figures.all(|(value, is_figure)| {
+            value.is_none_or(|v| {
+                is_figure && v.mean.fract() == 0.0 && v.ci.is_none_or(|ci| ci.0 == ci.1)
+            })
+        })
+    };
+    let counts = Vec::from_iter(metrics.iter().map(|(metric, _)| is_count(metric)));
     for s in rows {
+        let cell = |(metric, is_count): (&&(&str, &str), &bool)| match s.get(metric.0) {
+            Some(count) if *is_count => Cell::fixed(count.mean, 0),
+            value => value.into(),
+        };
         let cells = keys
             .iter()
             .map(|key| s.trial.get(key).into())
-            .chain(metrics.iter().map(|(metric, _)| s.get(metric).into()));
+            .chain(metrics.iter().zip(&counts).map(cell));
         table
             .rows
             .push(cells.chain(remarks.then(|| remark(s).into())).collect());

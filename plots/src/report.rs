@@ -40,12 +40,22 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
         options.size,
         all.iter().map(|s| s.trial.engine.as_str()),
     )?;
-    let figures = figures(&run, &summaries, options, &mut warnings)?;
+    // The charts must read the long files, so the largest tables are made meanwhile.
+    let (figures, (summary, trials, details)) = std::thread::scope(|scope| {
+        let tables = scope.spawn(|| {
+            let summary: String = summary_csv(manifest, &summaries).collect();
+            (
+                summary,
+                trial_table(manifest, &all),
+                crate::details::tables(&run, &all),
+            )
+        });
+        let figures = figures(&run, &summaries, options, &mut warnings);
+        (figures, tables.join().expect("making a table cannot fail"))
+    });
+    let figures = figures?;
 
-    output.write(
-        "summary.csv",
-        summary_csv(manifest, &summaries).collect::<String>(),
-    )?;
+    output.write("summary.csv", summary)?;
     let mut charts = Vec::new();
     for (figure, origin) in figures {
         // No later report can know of a chart that was asked for once, so it must not tidy it away.
@@ -69,8 +79,8 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
         }
     };
     let sieves = crate::shootout::tables(&run, &all)?;
-    tables.extend(write("trials", trial_table(manifest, &all))?);
-    for (name, table) in sieves.into_iter().chain(crate::details::tables(&run, &all)) {
+    tables.extend(write("trials", trials)?);
+    for (name, table) in sieves.into_iter().chain(details) {
         tables.extend(write(name, table)?);
     }
     let failed = failures(&run.samples);

@@ -18,11 +18,8 @@ pub(crate) struct Beat {
 impl Beat {
     /// The true length of a stretch between two steps that seemed to be `elapsed` apart.
     pub(crate) fn span(&mut self, elapsed: f64, timing: Timing) -> f64 {
-        let period = if self.steps > 0.0 {
-            self.seconds / self.steps
-        } else {
-            timing.period
-        };
+        // Judged by the refined period, one late first step would shut out all the early ones.
+        let period = timing.period;
         let steps = (elapsed / period).round();
         let on_the_beat = steps >= 1.0 && (elapsed - steps * period).abs() <= 3.0 * timing.slack;
         if timing.slack < NEGLIGIBLE_SLACK * timing.period || !on_the_beat {

@@ -53,7 +53,8 @@ impl Trial {
             "device" => &self.device,
             "untuned" if self.untuned => "true",
             "untuned" => "false",
-            _ => self.parameters.get(column).map_or("", String::as_str),
+            // A trial has few parameters, and hashing the name takes longer than a search.
+            _ => (self.parameters.iter().find(|(name, _)| *name == column)).map_or("", |p| p.1),
         }
     }
 
@@ -142,25 +143,33 @@ pub fn value_order(a: &str, b: &str) -> Ordering {
 /// A parameter counts only if it varies within one engine, and the device only if it varies within
 /// one engine and machine.
 pub fn varying<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Vec<String> {
-    let mut first: HashMap<(&str, &str), &Trial> = HashMap::new();
-    let mut parameters = IndexSet::new();
-    let mut varies = IndexSet::new();
+    let mut trials = trials.into_iter().peekable();
+    let Some(&overall) = trials.peek() else {
+        return Vec::new();
+    };
+    let (mut of_engines, mut on_machines) = (HashMap::new(), HashMap::new());
+    let (mut parameters, mut varies) = (IndexSet::new(), Vec::new());
     for trial in trials {
-        let overall = *first.entry(("", "")).or_insert(trial);
-        let of_engine = *first.entry((&trial.engine, "")).or_insert(trial);
-        let on_machine = *first
+        let of_engine: &Trial = of_engines.entry(&trial.engine).or_insert_with(|| {
+            parameters.extend(trial.parameters.keys().map(String::as_str));
+            trial
+        });
+        let on_machine: &Trial = on_machines
             .entry((&trial.engine, &trial.machine))
             .or_insert(trial);
-        for key in KEY_COLUMNS {
-            let other = if key == "device" { on_machine } else { overall };
-            if trial.get(key) != other.get(key) {
-                varies.insert(key);
-            }
+        let keys = KEY_COLUMNS.map(|key| (key, if key == "device" { on_machine } else { overall }));
+        let own = trial.parameters.keys().map(String::as_str);
+        let has_other_names = !trial.parameters.keys().eq(of_engine.parameters.keys());
+        if has_other_names {
+            parameters.extend(own.clone());
         }
-        for name in of_engine.parameters.keys().chain(trial.parameters.keys()) {
-            parameters.insert(name.as_str());
-            if trial.parameters.get(name) != of_engine.parameters.get(name) {
-                varies.insert(name);
+        let theirs = of_engine.parameters.keys().filter(|_| has_other_names);
+        let names = own
+            .chain(theirs.map(String::as_str))
+            .map(|name| (name, of_engine));
+        for (column, other) in keys.into_iter().chain(names) {
+            if !varies.contains(&column) && trial.get(column) != other.get(column) {
+                varies.push(column);
             }
         }
     }

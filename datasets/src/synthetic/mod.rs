@@ -2,16 +2,20 @@
 
 mod benchmarks;
 mod density;
+pub(crate) mod flows;
 mod http;
+mod keys;
+pub(crate) mod lengths;
 mod random;
 mod readings;
 mod rules;
 mod words;
 
 use crate::traffic::Source;
-use crate::{Error, Pattern, PatternSet, parse_size};
+use crate::{Error, Pattern, PatternSet};
 pub(crate) use benchmarks::Benchmark;
 use benchmarks::{PROBLEMS, Problem};
+pub(crate) use keys::Keys;
 use random::{RandomBytes, Rng};
 use readings::{Readings, Shape};
 
@@ -40,13 +44,8 @@ struct Settings {
 
 impl Settings {
     fn parse(source: &str) -> Result<Self, Error> {
-        Self::parse_fields(&source[PREFIX.len()..].to_ascii_lowercase())
-            .map_err(|error| Error::Setting(format!("{source}: {error}")))
-    }
-
-    fn parse_fields(text: &str) -> Result<Self, Error> {
-        let mut fields = text.split(',').map(str::trim);
-        let (kind, keys): (_, &[&str]) = match fields.next().unwrap_or_default() {
+        let keys = Keys::split(source);
+        let (kind, known): (_, &[&str]) = match &*keys.kind {
             "rules" => (Kind::Rules, &["count", "max_length", "seed"]),
             "http" => (Kind::Http, &["size", "density", "seed"]),
             "random" => (Kind::Random, &["size", "seed"]),
@@ -55,66 +54,34 @@ impl Settings {
                 &["size", "record", "kinds", "similarity", "aligned", "seed"],
             ),
             "records" => (Kind::Records, &["size", "seed"]),
+            "acl" | "flows" => return Err(keys.refuse("it is for the firewall job")),
+            "shufflenet" | "lengths" => return Err(keys.refuse("it is for the classify job")),
             other => match PROBLEMS.into_iter().find(|(name, _)| *name == other) {
                 Some((_, problem)) => (Kind::Benchmark(problem), &["count", "seed"]),
                 None => {
                     let known = ["rules", "http", "random", "records", "readings"].into_iter();
                     let known = Vec::from_iter(known.chain(PROBLEMS.map(|(name, _)| name)));
-                    return Err(Error::unknown("generator", other, &known));
+                    return Err(keys.refuse(Error::unknown("generator", other, &known)));
                 }
             },
         };
-        let mut settings = Self {
+        keys.allow(known)?;
+        let count = if kind == Kind::Rules { 2000 } else { 100 };
+        Ok(Self {
             kind,
-            seed: 1,
-            count: if kind == Kind::Rules { 2000 } else { 100 },
-            max_length: 64,
-            size: 16_000_000,
-            density: 0.002,
+            seed: keys.seed()?,
+            count: keys.number("count", count, (1, PatternSet::MAX_PATTERNS))?,
+            max_length: keys.number("max_length", 64, (1, Pattern::MAX_BYTES))?,
+            size: keys.size()?,
+            density: keys.number("density", 0.002, (0.0, 1.0))?,
             shape: Shape {
-                record: 256,
-                kinds: 16,
-                similarity: 0.99,
-                aligned: false,
+                record: keys.number("record", 256, (1, 65_536))?,
+                kinds: keys.number("kinds", 16, (1, 4096))?,
+                similarity: keys.number("similarity", 0.99, (0.0, 1.0))?,
+                aligned: keys.number("aligned", 0, (0, 1))? == 1,
             },
-        };
-        for field in fields.filter(|field| !field.is_empty()) {
-            let (key, value) = field.split_once('=').unwrap_or((field, ""));
-            let (key, value) = (key.trim().replace('-', "_"), value.trim());
-            if !keys.contains(&key.as_str()) {
-                return Err(Error::unknown("key", &key, keys));
-            }
-            match key.as_str() {
-                "seed" => settings.seed = number(&key, value, 0, u64::MAX)?,
-                "count" => settings.count = number(&key, value, 1, PatternSet::MAX_PATTERNS)?,
-                "max_length" => settings.max_length = number(&key, value, 1, Pattern::MAX_BYTES)?,
-                "density" => settings.density = number(&key, value, 0.0, 1.0)?,
-                "record" => settings.shape.record = number(&key, value, 1, 65_536)?,
-                "kinds" => settings.shape.kinds = number(&key, value, 1, 4096)?,
-                "similarity" => settings.shape.similarity = number(&key, value, 0.0, 1.0)?,
-                "aligned" => settings.shape.aligned = number(&key, value, 0, 1)? == 1,
-                _ => settings.size = parse_size(value)?,
-            }
-        }
-        if settings.size == 0 {
-            return Err(Error::Setting("size must be at least 1 byte".into()));
-        }
-        Ok(settings)
-    }
-}
-
-fn number<T>(key: &str, value: &str, min: T, max: T) -> Result<T, Error>
-where
-    T: std::str::FromStr + PartialOrd + std::fmt::Display,
-{
-    let parsed = value.replace('_', "").parse().ok();
-    parsed
-        .filter(|number| min <= *number && *number <= max)
-        .ok_or_else(|| {
-            Error::Setting(format!(
-                "{key} must be a number from {min} to {max}, not {value:?}"
-            ))
         })
+    }
 }
 
 pub(crate) fn is_generator(source: &str) -> bool {

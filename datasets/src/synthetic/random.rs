@@ -30,6 +30,12 @@ impl Rng {
         (((self.next() >> 32) * bound as u64) >> 32) as usize
     }
 
+    /// A number from 0 up to 1.
+    #[inline]
+    pub fn unit(&mut self) -> f64 {
+        (self.next() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
     #[inline]
     pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())]

@@ -7,6 +7,7 @@ mod reader;
 use serde::Serialize;
 
 pub use capture::CaptureCounts;
+pub(crate) use capture::{Capture, Fields};
 use files::Files;
 pub use reader::{Filled, TrafficReader};
 

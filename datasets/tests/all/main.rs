@@ -3,6 +3,7 @@ mod catalogue;
 mod expressions;
 #[cfg(feature = "fetch")]
 mod fetch;
+mod flows;
 mod frames;
 mod limits;
 mod lists;

@@ -2,10 +2,13 @@
 
 mod automata;
 mod cases;
+#[cfg(feature = "onnx")]
+mod classify;
 mod dedup;
 mod devices;
 mod expressions;
 mod extremes;
+mod firewall;
 mod limits;
 mod oclgrind;
 mod parameters;

@@ -13,7 +13,10 @@ use super::report::{PictureFlags, classify};
 #[derive(clap::Args)]
 #[command(
     after_help = "Trials are joined by job, engine, parameters and data, so the two runs may come from \
-different machines. Every ratio is B over A: above 1, B is slower or uses more energy."
+different machines. Every ratio is B over A: above 1, B is slower or uses more energy.
+
+Example:
+  wattmatch compare runs/before runs/after --fail-slower 5"
 )]
 pub struct Args {
     /// The run to compare against

@@ -12,6 +12,11 @@ use wattmatch_datasets::Error;
 use crate::fault::usage;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wattmatch dataset inspect my.rules --http-only
+  wattmatch dataset export day.pcap --out payload.bin
+  wattmatch dataset generate http,size=1GB --out http.bin
+  wattmatch dataset fetch et-2015")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -32,8 +37,9 @@ enum Command {
     Fetch(catalogue::FetchArgs),
 }
 
-const GENERATORS: &str = "rules[,count=2000][,max_length=64], http[,size=16MB][,density=0.002] \
-                          or random[,size=16MB]; each also takes [,seed=1]";
+const GENERATORS: &str = "rules[,count=2000][,max_length=64], http[,size=16MB][,density=0.002], \
+                          random[,size=16MB], readings[,size=16MB], acl[,count=100] or \
+                          lengths[,count=1000]; each also takes [,seed=1]";
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let outcome = match args.command {

@@ -21,7 +21,10 @@ const FIXED_GOVERNORS: [&str; 2] = ["performance", "userspace"];
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Lines that start with ! need attention. The exit status is 0 whatever is found."
+    after_help = "Lines that start with ! need attention. The exit status is 0 whatever is found.
+
+Example:
+  wattmatch doctor --meter smartpower3:/dev/ttyUSB0"
 )]
 pub struct Args {
     /// Print the findings as one JSON object

@@ -9,6 +9,8 @@ use anyhow::Context;
 use crate::experiment::{Experiment, TEMPLATE};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  wattmatch init grid.toml")]
 pub struct Args {
     /// The file to write; it must not exist
     #[arg(default_value = "experiment.toml")]

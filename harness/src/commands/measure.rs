@@ -18,7 +18,10 @@ use crate::interrupt;
 #[derive(clap::Args)]
 #[command(
     after_help = "The command runs once, with no shell, and its exit status becomes wattmatch's. \
-    The energy is the machine's, idle power and other programs included."
+    The energy is the machine's, idle power and other programs included.
+
+Example:
+  wattmatch measure --json -- gzip -k big.log"
 )]
 pub struct Args {
     /// Print one JSON object, on the last line of standard output

@@ -11,6 +11,7 @@ mod flags;
 mod fleet;
 mod init;
 mod list;
+mod manual;
 mod measure;
 mod merge;
 mod node;
@@ -19,12 +20,14 @@ mod report;
 mod run;
 mod scan;
 mod search;
+#[cfg(test)]
+mod shown;
 mod sitting;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::Registry;
 use crate::fault::{Interrupted, Usage};
@@ -75,6 +78,8 @@ enum Command {
     Init(init::Args),
     /// List the engines, their parameters and the built-in experiments
     List,
+    /// Write the man pages and shell completions
+    Manual(manual::Args),
     #[command(hide = true)]
     Worker,
 }
@@ -99,6 +104,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Node(args) => node::run(args),
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
+        Command::Manual(args) => manual::run(args, Cli::command()),
         Command::Worker => crate::worker::serve(&registry),
     };
     outcome.unwrap_or_else(|error| {

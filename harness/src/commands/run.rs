@@ -16,6 +16,11 @@ use crate::runner::{Rig, Rounds, dry_run};
 use crate::thesis::{self, Protocol};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wattmatch run
+  wattmatch run quick --engine dfc-cpu --patterns my.rules --traffic day.pcap
+  wattmatch run grid.toml --dry-run
+  wattmatch run grid.toml --precision 2% --out runs/grid")]
 pub struct Args {
     /// A TOML file, or a built-in name from `wattmatch list` [default: quick]
     experiment: Option<String>,

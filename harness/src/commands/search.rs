@@ -22,6 +22,10 @@ use crate::search::{
 use crate::thesis;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wattmatch search --engine dfc-gpu --patterns my.rules --traffic day.pcap
+  wattmatch search --engine dfc-gpu --objective weighted=0.5 --order chunk_mb,overlap
+  wattmatch search --engine dfc-gpu --replay runs/grid/samples.csv")]
 pub struct Args {
     /// A TOML file or a built-in name, for the data and the values to try
     experiment: Option<String>,

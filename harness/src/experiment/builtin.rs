@@ -32,6 +32,17 @@ pub const BUILTIN: &[(&str, &str, &str)] = &[
         "HERMES beside three compressors, by chunk size: in one process, and over loopback",
         include_str!("../../experiments/dedup.toml"),
     ),
+    (
+        "firewall",
+        "three flow tables beside the bare rules, from 1,000 to 10 million flows",
+        include_str!("../../experiments/firewall.toml"),
+    ),
+    #[cfg(feature = "onnx")]
+    (
+        "classify",
+        "a small traffic classifier by precision, batch size and threads",
+        include_str!("../../experiments/classify.toml"),
+    ),
 ];
 
 /// What `wattmatch init` writes.

@@ -37,7 +37,7 @@ pub type Settings = IndexMap<String, Values>;
 pub struct Experiment {
     /// The title of the report. Default: the file's name.
     pub name: String,
-    /// The kind of work: `match` or `dedup`. Default: that of the first engine.
+    /// The kind of work: `match`, `dedup`, `firewall` or `classify`. Default: that of the first engine.
     pub job: String,
     /// Pattern lists, rule files, folders or generators. Default: synthetic rules.
     #[serde(deserialize_with = "lenient::entries")]

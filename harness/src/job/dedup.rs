@@ -32,10 +32,6 @@ impl Job for DedupJob {
         }
     }
 
-    fn library(&self, _engine: &str) -> Option<(String, String)> {
-        None
-    }
-
     fn workload(&self, memory: u64) -> Box<dyn Workload + '_> {
         Box::new(Deduplicating { memory, held: None })
     }
@@ -68,14 +64,8 @@ fn load(task: &Task) -> Result<Vec<u8>, Failure> {
             Ok::<(), Failure>(())
         },
     )?;
-    match describe_traffic(&task.inputs, &PatternSet::default())?
-        .0
-        .sha256
-        == expected.sha256
-    {
-        true => Ok(bytes),
-        false => Err(Failure::changed(expected)),
-    }
+    let (now, _) = describe_traffic(&task.inputs, &PatternSet::default())?;
+    Failure::unless_same(expected, &now).map(|()| bytes)
 }
 
 /// The right answer is the input itself.
@@ -112,10 +102,6 @@ impl Workload for Deduplicating {
         })
     }
 
-    fn reference(&mut self, _inputs: &Inputs) -> anyhow::Result<serde_json::Value> {
-        Ok(serde_json::Value::Null)
-    }
-
     fn memory_needed(
         &mut self,
         description: &Description,
@@ -132,14 +118,7 @@ impl Workload for Deduplicating {
             Transfer::new(Settings::new(&task.engine, &task.config)?)
         })?;
         let needed = bytes + memory_needed(bytes, &task.config);
-        if needed > self.memory {
-            let reason = format!(
-                "needs up to {} MB, of {}; use less traffic or larger chunks",
-                needed / 1_000_000,
-                self.memory / 1_000_000
-            );
-            return Err(Failure::Trial(Status::Unsupported, reason));
-        }
+        Failure::unless_it_fits(needed, self.memory, "use less traffic or larger chunks")?;
         let held = match self.held.take().filter(|(held, _)| *held == key) {
             Some(held) => held,
             None => (key, watch.phase(Phase::Load, || load(task))?),

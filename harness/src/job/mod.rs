@@ -1,7 +1,10 @@
 //! What the runner knows of a job: its engines, its inputs and its right answer.
 
+#[cfg(feature = "onnx")]
+mod classify;
 mod dedup;
 mod derived;
+mod firewall;
 mod matching;
 mod stopwatch;
 mod traffic;
@@ -11,8 +14,11 @@ use wattmatch_datasets::{PatternSpec, TrafficSpec};
 use wattmatch_engines::{Config, DeviceInfo, EngineError, EngineInfo};
 use wattmatch_results::{DataSet, Status};
 
+#[cfg(feature = "onnx")]
+pub use classify::ClassifyJob;
 pub use dedup::DedupJob;
 pub use derived::{derive_figures, with_figures_per};
+pub use firewall::FirewallJob;
 pub use matching::{MatchJob, Source};
 pub use stopwatch::{Mark, Pace, Pass, Stopwatch, Timings};
 pub use traffic::{Held, describe_traffic, stream};
@@ -27,7 +33,9 @@ pub trait Job {
     fn default_inputs(&self) -> Inputs;
 
     /// The name and version of the library that an engine loads, if any.
-    fn library(&self, engine: &str) -> Option<(String, String)>;
+    fn library(&self, _engine: &str) -> Option<(String, String)> {
+        None
+    }
 
     /// The job's state in a worker, which may use `memory` bytes.
     fn workload(&self, memory: u64) -> Box<dyn Workload + '_>;
@@ -38,8 +46,10 @@ pub trait Workload {
     /// Reads the inputs through, and says what they hold.
     fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description>;
 
-    /// The answer that every engine must give.
-    fn reference(&mut self, inputs: &Inputs) -> anyhow::Result<serde_json::Value>;
+    /// The answer that every engine must give, unless the workload keeps that to itself.
+    fn reference(&mut self, _inputs: &Inputs) -> anyhow::Result<serde_json::Value> {
+        Ok(serde_json::Value::Null)
+    }
 
     /// An upper estimate of the bytes that an engine needs beside the input.
     fn memory_needed(
@@ -62,12 +72,34 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// What a run's record says of the patterns before they are read.
+    fn patterns_record(&self) -> DataSet {
+        let spec = &self.patterns;
+        record("patterns", spec.name(), &spec.source, spec.is_synthetic())
+    }
+
+    /// Likewise of the traffic.
+    fn traffic_record(&self) -> DataSet {
+        let spec = &self.traffic;
+        record("traffic", spec.name(), &spec.source, spec.is_synthetic())
+    }
+
     /// Equal for inputs whose traffic is the same bytes.
     pub fn traffic_key(&self) -> String {
         crate::digest::of(&(
             &self.traffic,
             self.traffic.needs_patterns().then_some(&self.patterns),
         ))
+    }
+}
+
+fn record(role: &str, name: String, source: &str, synthetic: bool) -> DataSet {
+    DataSet {
+        role: role.into(),
+        name,
+        source: source.into(),
+        synthetic,
+        ..DataSet::default()
     }
 }
 
@@ -109,6 +141,21 @@ pub enum Failure {
 }
 
 impl Failure {
+    fn unless_same(described: &DataSet, now: &DataSet) -> Result<(), Self> {
+        (described.sha256 == now.sha256)
+            .then_some(())
+            .ok_or_else(|| Self::changed(described))
+    }
+
+    fn unless_it_fits(needed: u64, memory: u64, mend: &str) -> Result<(), Self> {
+        if needed <= memory {
+            return Ok(());
+        }
+        let [needed, memory] = [needed, memory].map(|bytes| bytes / 1_000_000);
+        let reason = format!("needs up to {needed} MB, of {memory}; {mend}");
+        Err(Self::Trial(Status::Unsupported, reason))
+    }
+
     fn changed(data: &DataSet) -> Self {
         Self::Input(format!(
             "{} changed during the run; put it back, or start a new run",

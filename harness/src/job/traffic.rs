@@ -105,16 +105,12 @@ pub fn describe_traffic(
         content.update(ends.finalize());
     }
     let record = DataSet {
-        role: "traffic".into(),
-        name: spec.name(),
-        source: spec.source.clone(),
-        synthetic: spec.is_synthetic(),
         sha256: format!("{:x}", content.finalize()),
         bytes,
         count: packets,
         view: Some(reader.view().to_string()),
         for_patterns: spec.needs_patterns().then(|| inputs.patterns.name()),
-        ..DataSet::default()
+        ..inputs.traffic_record()
     };
     Ok((record, reader.warnings().to_vec()))
 }

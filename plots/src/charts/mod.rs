@@ -257,6 +257,15 @@ impl Metric<'_> {
             "returned_bytes" => ("Returned by the sink", "B"),
             "bits_per_s" => ("Throughput", "bit/s"),
             "energy_nj_per_bit" => ("Energy per bit", "nJ"),
+            "fast_path_share" => ("Share of the fast path", ""),
+            "bytes_per_flow" => ("Table per flow", "B"),
+            "inferences_per_s" => ("Inference rate", "1/s"),
+            "us_per_inference" => ("Time per inference", "µs"),
+            "energy_nj_per_inference" => ("Energy per inference", "nJ"),
+            "model_bytes" => ("Model size", "B"),
+            "accuracy" => ("Accuracy", ""),
+            "agreement_with_f32" => ("Agreement with f32", ""),
+            "convolution_share" => ("Share of time in convolutions", ""),
             figure => (figure, ""),
         }
     }

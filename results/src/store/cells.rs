@@ -4,8 +4,13 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
 /// A line of CSV being built. A row never spans lines, which keeps a torn one easy to find.
-#[derive(Default)]
 pub struct Line(String);
+
+impl Default for Line {
+    fn default() -> Self {
+        Self(String::with_capacity(128))
+    }
+}
 
 impl Line {
     pub fn of<S: AsRef<str>>(cells: impl IntoIterator<Item = S>) -> String {
@@ -17,6 +22,11 @@ impl Line {
     }
 
     pub fn text(&mut self, text: &str) -> &mut Self {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._ ".contains(&byte);
+        if text.bytes().all(is_plain) && !text.starts_with(['-', ' ']) {
+            self.0.extend([text, ","]);
+            return self;
+        }
         let text = one_line(text);
         let guard = if looks_like_formula(&text) { "'" } else { "" };
         // Semicolons are quoted too, since some spreadsheets split on them.
@@ -28,19 +38,36 @@ impl Line {
     }
 
     pub fn value(&mut self, value: impl Display) -> &mut Self {
-        let _ = write!(self.0, "{value},");
+        let _ = write!(self.0, "{value}");
+        self.0.push(',');
         self
     }
 
     pub fn optional(&mut self, value: Option<impl Display>) -> &mut Self {
         match value {
             Some(value) => self.value(value),
-            None => self.value(""),
+            None => self.text(""),
         }
     }
 
     pub fn real(&mut self, value: Option<f64>) -> &mut Self {
         self.optional(value.filter(|value| value.is_finite()))
+    }
+
+    /// With six decimals. A run has millions of these, and integers format several times faster.
+    pub fn millionths(&mut self, value: Option<f64>) -> &mut Self {
+        match value.filter(|value| value.is_finite()) {
+            Some(value @ 0.0..1e9) => {
+                let count = (value * 1e6).round() as u64;
+                self.value(format_args!(
+                    "{}.{:06}",
+                    count / 1_000_000,
+                    count % 1_000_000
+                ))
+            }
+            Some(value) => self.value(format_args!("{value:.6}")),
+            None => self.text(""),
+        }
     }
 
     pub fn end(&mut self) -> String {

@@ -287,7 +287,8 @@ impl Reader {
     fn present(&self, column: Option<usize>) -> Option<&str> {
         let cell = self.text(column);
         let absent = ["", "NA", "N/A", "#N/A", "NaN", "null"];
-        (!absent.iter().any(|word| cell.eq_ignore_ascii_case(word))).then_some(cell)
+        let is_absent = || absent.iter().any(|word| cell.eq_ignore_ascii_case(word));
+        (cell.starts_with(|c: char| c.is_ascii_digit()) || !is_absent()).then_some(cell)
     }
 
     pub fn real(&self, column: Option<usize>) -> Result<Option<f64>, Error> {

@@ -103,13 +103,11 @@ impl Row for PowerRow {
     }
 
     fn line(&self) -> String {
-        let watts = self.watts.filter(|watts| watts.is_finite());
         let mut line = Line::default();
         line.text(&self.machine)
-            .value(format_args!("{:.6}", self.time_s))
+            .millionths(Some(self.time_s))
             .text(&self.rail);
-        line.optional(watts.map(|watts| format!("{watts:.WATT_DECIMALS$}")))
-            .end()
+        line.millionths(self.watts).end()
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! etherparse reads IP. The link layers are walked here, as it knows neither MPLS, PPPoE nor SLL2.
 
+use std::net::IpAddr;
+
 use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice};
 use pcap_file::DataLink;
 
@@ -15,8 +17,27 @@ pub(super) enum Decoded<'a> {
     UnsupportedLink,
 }
 
+/// What a filter and a classifier need of an IP packet.
+pub(crate) struct Fields {
+    pub addresses: [IpAddr; 2],
+    pub ports: [u16; 2],
+    pub protocol: u8,
+    /// Of TCP or UDP, as it was sent, however little of it was captured.
+    pub payload_bytes: u32,
+}
+
+pub(super) struct UnsupportedLink;
+
 pub(super) fn decode(link_type: u16, frame: &[u8]) -> Decoded<'_> {
-    let packet = match DataLink::from(u32::from(link_type)) {
+    match ip_packet(link_type, frame) {
+        Ok(packet) => packet.and_then(transport).unwrap_or(Decoded::Other),
+        Err(UnsupportedLink) => Decoded::UnsupportedLink,
+    }
+}
+
+#[inline]
+pub(super) fn ip_packet(link_type: u16, frame: &[u8]) -> Result<Option<&[u8]>, UnsupportedLink> {
+    Ok(match DataLink::from(u32::from(link_type)) {
         DataLink::ETHERNET => after_link_header(frame, 12, 14),
         DataLink::LINUX_SLL => after_link_header(frame, 14, 16),
         DataLink::LINUX_SLL2 => after_link_header(frame, 0, 20),
@@ -30,9 +51,8 @@ pub(super) fn decode(link_type: u16, frame: &[u8]) -> Decoded<'_> {
         DataLink::C_HDLC => after_link_header(frame, 2, 4),
         // What DLT_RAW is on most systems and on OpenBSD, which old writers stored unmapped.
         _ if matches!(link_type, 12 | 14) => Some(frame),
-        _ => return Decoded::UnsupportedLink,
-    };
-    packet.and_then(transport).unwrap_or(Decoded::Other)
+        _ => return Err(UnsupportedLink),
+    })
 }
 
 fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
@@ -76,20 +96,49 @@ fn transport(packet: &[u8]) -> Option<Decoded<'_>> {
     let (ip, _) = LaxIpSlice::from_slice(packet).ok()?;
     let later_fragment = later_fragment_protocol(&ip);
     let data = ip.payload();
-    let header_len = match (later_fragment.unwrap_or(data.ip_number), later_fragment) {
-        (IpNumber::TCP | IpNumber::UDP, Some(_)) => 0,
-        (IpNumber::UDP, None) => 8,
-        (IpNumber::TCP, None) => match data.payload.get(12).map(|byte| byte >> 4) {
-            Some(0..5) => return None,
-            Some(words) => usize::from(words) * 4,
-            None => 20,
-        },
-        _ => return None,
+    let header_len = match later_fragment {
+        Some(IpNumber::TCP | IpNumber::UDP) => 0,
+        Some(_) => return None,
+        None => transport_header_len(data.ip_number, data.payload)?,
     };
     Some(Decoded::Transport {
         payload: data.payload.get(header_len..).unwrap_or_default(),
         is_truncated: data.incomplete,
     })
+}
+
+fn transport_header_len(protocol: IpNumber, segment: &[u8]) -> Option<usize> {
+    match (protocol, segment.get(12).map(|byte| byte >> 4)) {
+        (IpNumber::UDP, _) => Some(8),
+        (IpNumber::TCP, Some(words @ 5..)) => Some(usize::from(words) * 4),
+        (IpNumber::TCP, None) => Some(20),
+        _ => None,
+    }
+}
+
+/// A fragment other than the first has neither ports nor a payload of its own.
+pub(super) fn fields(packet: &[u8]) -> Option<Fields> {
+    let (ip, _) = LaxIpSlice::from_slice(packet).ok()?;
+    let (later_fragment, data) = (later_fragment_protocol(&ip), ip.payload());
+    let mut fields = Fields {
+        addresses: [ip.source_addr(), ip.destination_addr()],
+        ports: [0; 2],
+        protocol: later_fragment.unwrap_or(data.ip_number).0,
+        payload_bytes: 0,
+    };
+    let with_ports = [IpNumber::TCP, IpNumber::UDP, IpNumber::SCTP];
+    if later_fragment.is_some() || !with_ports.contains(&data.ip_number) {
+        return Some(fields);
+    }
+    fields.ports = [0, 2].map(|at| u16_at(data.payload, at).unwrap_or(0));
+    let packet_len = match &ip {
+        LaxIpSlice::Ipv4(ip) => usize::from(ip.header().total_len()),
+        LaxIpSlice::Ipv6(ip) => 40 + usize::from(ip.header().payload_length()),
+    };
+    let sent = data.payload.len() + packet_len.saturating_sub(packet.len());
+    let header_len = transport_header_len(data.ip_number, data.payload);
+    fields.payload_bytes = header_len.map_or(0, |len| sent.saturating_sub(len)) as u32;
+    Some(fields)
 }
 
 /// The protocol of a fragment other than the first, which is all data.

@@ -9,7 +9,8 @@ use std::ops::{AddAssign, Range};
 use serde::Serialize;
 
 use crate::input::{Format, Stream};
-use frame::Decoded;
+pub(crate) use frame::Fields;
+use frame::{Decoded, UnsupportedLink};
 use records::Records;
 
 /// The packets of a capture.
@@ -38,7 +39,7 @@ impl AddAssign for CaptureCounts {
     }
 }
 
-pub(super) struct Capture {
+pub(crate) struct Capture {
     records: Records,
     /// Where the current payload is in `records.buffered()`.
     payload: Range<usize>,
@@ -75,14 +76,31 @@ impl Capture {
                         return Ok(true);
                     }
                 }
-                Decoded::UnsupportedLink => {
-                    self.counts.packets_unsupported_link += 1;
-                    self.unsupported_link.get_or_insert(record.link_type);
-                }
+                Decoded::UnsupportedLink => self.skip_link(record.link_type),
                 Decoded::Other => {}
             }
         }
         Ok(false)
+    }
+
+    /// The next IP packet, and the second of its time stamp if it has one.
+    pub fn next_header(&mut self) -> io::Result<Option<(Fields, Option<u64>)>> {
+        while let Some(record) = self.records.next()? {
+            self.counts.packets += 1;
+            match frame::ip_packet(record.link_type, &self.records.buffered()[record.frame]) {
+                Ok(packet) => match packet.and_then(frame::fields) {
+                    Some(fields) => return Ok(Some((fields, self.records.second()))),
+                    None => continue,
+                },
+                Err(UnsupportedLink) => self.skip_link(record.link_type),
+            }
+        }
+        Ok(None)
+    }
+
+    fn skip_link(&mut self, link_type: u16) {
+        self.counts.packets_unsupported_link += 1;
+        self.unsupported_link.get_or_insert(link_type);
     }
 
     pub fn payload(&self) -> &[u8] {
@@ -94,32 +112,41 @@ impl Capture {
     }
 
     pub fn doubts(&self, is_finished: bool) -> Vec<String> {
-        let counts = &self.counts;
-        let mut doubts = Vec::new();
-        if let Some(number) = self.unsupported_link {
-            let name = pcap_file::DataLink::from(u32::from(number));
-            doubts.push(format!(
-                "link type {number} ({name:?}) is not supported, so {} packet(s) were skipped; \
-                 convert the capture to Ethernet or raw IP, or use the raw view",
-                counts.packets_unsupported_link
-            ));
-        } else if is_finished && counts.payload_packets == 0 {
-            let packets = counts.packets;
-            doubts.push(format!("no TCP or UDP payload in its {packets} packet(s)"));
-        }
-        if is_finished && self.records.is_cut_off() {
-            let packets = counts.packets;
-            doubts.push(format!(
-                "the capture is cut off; its {packets} whole packet(s) are used"
-            ));
-        }
-        if counts.packets_truncated > 0 {
-            doubts.push(format!(
-                "{} packet(s) were captured only in part, as by a short snap length; \
-                 the captured bytes are used",
-                counts.packets_truncated
-            ));
-        }
-        doubts
+        let (packets, truncated) = (self.counts.packets, self.counts.packets_truncated);
+        let is_empty = is_finished && self.counts.payload_packets == 0;
+        let doubts = [
+            self.link_doubt().or_else(|| {
+                is_empty.then(|| format!("no TCP or UDP payload in its {packets} packet(s)"))
+            }),
+            self.end_doubt().filter(|_| is_finished),
+            (truncated > 0).then(|| {
+                format!(
+                    "{truncated} packet(s) were captured only in part, as by a short snap length; \
+                     the captured bytes are used"
+                )
+            }),
+        ];
+        doubts.into_iter().flatten().collect()
+    }
+
+    /// The doubts that remain where only headers were read.
+    pub fn header_doubts(&self) -> impl Iterator<Item = String> {
+        self.link_doubt().into_iter().chain(self.end_doubt())
+    }
+
+    fn link_doubt(&self) -> Option<String> {
+        let number = self.unsupported_link?;
+        let name = pcap_file::DataLink::from(u32::from(number));
+        Some(format!(
+            "link type {number} ({name:?}) is not supported, so {} packet(s) were skipped; \
+             convert the capture to Ethernet or raw IP, or use the raw view",
+            self.counts.packets_unsupported_link
+        ))
+    }
+
+    fn end_doubt(&self) -> Option<String> {
+        let packets = self.counts.packets;
+        (self.records.is_cut_off())
+            .then(|| format!("the capture is cut off; its {packets} whole packet(s) are used"))
     }
 }

@@ -14,6 +14,8 @@ const INTERFACE_DESCRIPTION: u32 = 1;
 const OBSOLETE_PACKET: u32 = 2;
 const SIMPLE_PACKET: u32 = 3;
 const ENHANCED_PACKET: u32 = 6;
+const TIME_RESOLUTION: u16 = 9;
+const TIME_OFFSET: u16 = 14;
 /// Room for a packet block's fields and options beside its frame.
 const BLOCK_BYTES: usize = FRAME_BYTES + (128 << 10);
 
@@ -27,6 +29,9 @@ pub(super) struct Record {
 struct Interface {
     link_type: u16,
     snap_length: usize,
+    ticks_per_second: u64,
+    /// Seconds to add to each time stamp.
+    offset: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -143,7 +148,7 @@ impl Records {
                 return Err(self.damaged("a block's two lengths differ"));
             }
             if kind == INTERFACE_DESCRIPTION {
-                self.add_interface()?;
+                self.add_interface(len)?;
             } else if is_needed {
                 self.current_len = len;
                 return self.packet_block(kind, len).map(Some);
@@ -153,27 +158,63 @@ impl Records {
         Ok(None)
     }
 
-    fn add_interface(&mut self) -> io::Result<()> {
+    fn add_interface(&mut self, len: usize) -> io::Result<()> {
         if self.interfaces.len() == INTERFACES {
             return Err(self.damaged("a section has more than 65,536 interfaces"));
         }
-        self.interfaces.push(Interface {
+        let mut interface = Interface {
             link_type: self.u16_at(8),
             snap_length: match self.u32_at(12) {
                 0 => usize::MAX,
                 length => length as usize,
             },
-        });
+            ticks_per_second: 1_000_000,
+            offset: 0,
+        };
+        let mut at = 16;
+        while at + 8 <= len {
+            let (code, size) = (self.u16_at(at), usize::from(self.u16_at(at + 2)));
+            at += 4;
+            match (code, size) {
+                _ if code == 0 || at + size > len - 4 => break,
+                (TIME_RESOLUTION, 1) => {
+                    let power = self.buffered()[at];
+                    let base: u64 = if power < 0x80 { 10 } else { 2 };
+                    interface.ticks_per_second = base.saturating_pow(u32::from(power & 0x7f));
+                }
+                (TIME_OFFSET, 8) => interface.offset = i64::from_le_bytes(self.field(at)),
+                _ => {}
+            }
+            at += size.next_multiple_of(4);
+        }
+        self.interfaces.push(interface);
         Ok(())
     }
 
-    fn packet_block(&self, kind: u32, len: usize) -> io::Result<Record> {
-        let index = match kind {
+    /// The whole seconds of the current record's time stamp. A simple packet block has none.
+    pub fn second(&self) -> Option<u64> {
+        let kind = self.u32_at(0);
+        match self.layout {
+            Layout::PcapNg if kind == SIMPLE_PACKET => None,
+            Layout::PcapNg => {
+                let interface = self.interfaces[self.interface_index(kind)];
+                let ticks = u64::from(self.u32_at(12)) << 32 | u64::from(self.u32_at(16));
+                Some((ticks / interface.ticks_per_second).saturating_add_signed(interface.offset))
+            }
+            _ => Some(self.u32_at(0).into()),
+        }
+    }
+
+    fn interface_index(&self, kind: u32) -> usize {
+        match kind {
             SIMPLE_PACKET => 0,
             OBSOLETE_PACKET => self.u16_at(8).into(),
             _ => self.u32_at(8) as usize,
-        };
-        let Some(interface) = self.interfaces.get(index) else {
+        }
+    }
+
+    fn packet_block(&self, kind: u32, len: usize) -> io::Result<Record> {
+        let Some(interface) = self.interfaces.get(self.interface_index(kind)) else {
             return Err(self.damaged("a packet is from an interface that was not described"));
         };
         let (start, captured) = match kind {

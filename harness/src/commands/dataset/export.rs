@@ -50,12 +50,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         DataSet::Traffic(spec, _) => {
             (spec.max_bytes, spec.min_bytes) = (args.max_bytes, args.min_bytes)
         }
-        DataSet::Patterns(_) if args.max_bytes.or(args.min_bytes).is_some() => {
+        _ if args.max_bytes.or(args.min_bytes).is_some() => {
             return Err(usage(
                 "--max-bytes and --min-bytes are for traffic; add --view raw, or leave them out",
             ));
         }
-        DataSet::Patterns(_) => {}
+        _ => {}
     }
     let Some(path) = &args.out else {
         return write(&data_set, stdout().lock()).map(drop);
@@ -103,6 +103,17 @@ fn write(data_set: &DataSet, out: impl Write) -> anyhow::Result<String> {
             let mut expressions = loaded.set.expressions().iter();
             expressions.try_for_each(|expression| writeln!(out, "{expression}"))?;
             format!("{} patterns of {}", loaded.set.len(), spec.name())
+        }
+        DataSet::FilterRules(rules) => {
+            rules
+                .list
+                .iter()
+                .try_for_each(|rule| writeln!(out, "{rule}"))?;
+            format!("{} synthetic rules", rules.list.len())
+        }
+        DataSet::Flows(flows) => {
+            flows.write(&mut out)?;
+            format!("{} synthetic flows", flows.0.len())
         }
         DataSet::Traffic(spec, planted) => {
             let mut reader = spec.open(planted)?;

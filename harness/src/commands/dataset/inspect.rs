@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 /// The lines of the table: a key of the JSON object, and its label. Parts of a total are indented.
-const LINES: [(&str, &str); 30] = [
+const LINES: [(&str, &str); 31] = [
     ("name", "Data set"),
     ("language", "Holds"),
     ("rules", "Rules"),
@@ -41,6 +41,7 @@ const LINES: [(&str, &str); 30] = [
     ("sha256", "SHA-256 of the set"),
     ("ignored_files", "Files left out"),
     ("left_out", "Expressions left out"),
+    ("flows", "Flows"),
     ("packets", "Packets"),
     ("payload_packets", "  with TCP or UDP payload"),
     ("packets_truncated", "  captured only in part"),
@@ -54,6 +55,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let facts = match args.source.data_set()? {
         DataSet::Patterns(spec) => of_patterns(&spec)?,
         DataSet::Traffic(spec, planted) => of_traffic(&spec, &planted)?,
+        DataSet::FilterRules(rules) => joined([json!({ "rules": rules.list.len() })]),
+        DataSet::Flows(flows) => joined([json!({ "flows": flows.0.len() })]),
     };
     let mut out = stdout().lock();
     if args.json {

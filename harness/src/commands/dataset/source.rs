@@ -1,5 +1,6 @@
 //! The flags that name a data set and say what to take from it.
 
+use wattmatch_datasets::flows::{Rules, SeriesSet};
 use wattmatch_datasets::{PatternSet, PatternSpec, Select, TrafficSpec, View};
 
 use crate::fault::usage;
@@ -41,6 +42,10 @@ pub enum DataSet {
     Patterns(PatternSpec),
     /// With the patterns to plant, if it is generated.
     Traffic(TrafficSpec, PatternSet),
+    /// `synthetic:acl`.
+    FilterRules(Rules),
+    /// `synthetic:lengths`.
+    Flows(SeriesSet),
 }
 
 impl SourceFlags {
@@ -49,6 +54,15 @@ impl SourceFlags {
             view: self.view,
             ..TrafficSpec::new(&self.source)
         };
+        match traffic.generator().as_deref() {
+            Some("acl") => {
+                return Ok(DataSet::FilterRules(Rules::load(
+                    &self.pattern_spec(&self.source),
+                )?));
+            }
+            Some("lengths") => return Ok(DataSet::Flows(SeriesSet::load(&traffic)?)),
+            _ => {}
+        }
         let is_traffic = self.view.is_some() || traffic.has_packets()?;
         if traffic.needs_patterns() {
             let source = self.patterns.as_deref().unwrap_or("synthetic:rules");

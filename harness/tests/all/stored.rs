@@ -1,0 +1,73 @@
+//! What users stored with an earlier release. The files of `tests/format-1` must never change.
+
+use std::path::Path;
+
+use crate::support::{Lab, Row, number};
+
+const RECORDS: [&str; 4] = ["run.json", "samples.csv", "phases.csv", "power.csv"];
+
+fn with_fixture() -> Lab {
+    let (lab, folder) = (
+        Lab::new(),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1"),
+    );
+    for name in RECORDS {
+        lab.write(
+            &format!("run/{name}"),
+            std::fs::read(folder.join(name)).unwrap(),
+        );
+    }
+    for name in ["summary.csv", "experiment.toml"] {
+        lab.write(name, std::fs::read(folder.join(name)).unwrap());
+    }
+    lab
+}
+
+/// A later release may add columns, but each old cell must stay.
+fn assert_holds(new: &[Row], old: &[Row]) {
+    assert_eq!(new.len(), old.len());
+    for (new, old) in new.iter().zip(old) {
+        old.iter()
+            .for_each(|(column, cell)| assert_eq!(new[column], *cell, "{column}"));
+    }
+}
+
+#[test]
+fn a_run_of_format_1_reports_and_merges_whole() {
+    let lab = with_fixture();
+    let summary = lab.rows("summary.csv");
+    assert!(number(&summary[0], "energy_j_mean") > 0.0);
+    lab.ok("report run --format svg");
+    assert_holds(&lab.rows("run/summary.csv"), &summary);
+    assert!(lab.read("run/plots/power.svg").contains("a15"));
+
+    lab.ok("merge run --out merged");
+    assert_holds(&lab.rows("merged/summary.csv"), &summary);
+    for name in &RECORDS[1..] {
+        let [merged, stored] =
+            ["merged", "run"].map(|run| lab.rows(&format!("{run}/{name}")).len());
+        assert_eq!(merged, stored, "{name}");
+    }
+}
+
+#[test]
+fn its_experiment_file_still_plans_the_same_trials() {
+    let lab = with_fixture();
+    lab.ok("run experiment.toml --no-report --out again");
+    let trials = |run: &str| {
+        let rows = lab.rows(&format!("{run}/samples.csv")).into_iter();
+        Vec::from_iter(rows.map(|row| (row["trial_id"].clone(), row["matches"].clone())))
+    };
+    assert_eq!(trials("again"), trials("run"));
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let lab = with_fixture();
+    let mut manifest = lab.json("run/run.json");
+    manifest["format_version"] = 1000.into();
+    lab.write("run/run.json", manifest.to_string());
+    for command in ["report run", "merge run --out merged", "compare run run"] {
+        lab.fails(command, 1, &["1000", "newer"]);
+    }
+}

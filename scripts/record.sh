@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Takes the runs that the docs quote, and keeps their records under results/recorded/MACHINE.
+#
+#   WATTMATCH_DATA=FOLDER scripts/record.sh MACHINE RUN...
+#
+# WATTMATCH names the program, so that a machine without Rust can take part. The same command resumes.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+runs='cpu-shootout cpu-literals cpu-nfa automata dedup firewall classify
+      shootout literals nfa dfc-sweep dfc-grid thesis packets repeatability'
+if [ $# -lt 2 ]; then
+    printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
+    exit 2
+fi
+machine=$1
+shift
+program=$(realpath "${WATTMATCH:-$root/target/release/wattmatch}")
+# From here, so that the records name no folder of this machine.
+cd "${WATTMATCH_DATA:?name the folder that holds patterns/, traffic/ and automata/}"
+
+take() {
+    "$program" run "${@:2}" --machine "$machine" --out "$root/results/recorded/$machine/$1"
+}
+
+sets=()
+for name in snort-http et-http et-long et-all; do
+    sets+=(--patterns "patterns/$name.patterns")
+done
+web=(--traffic traffic)
+both=("${web[@]}" --traffic 'synthetic:random,size=20MB')
+one=(--patterns patterns/snort-http.patterns "${web[@]}")
+on_cpu=dfc-cpu,dfc-simd,aho-corasick,hyperscan,ffbf,dfa-cpu,sieve-cpu
+on_gpu=dfc-gpu,dfc-hetero,dfc-reversed,pfac,dfa-gpu,sieve-gpu
+
+automata() {
+    for name in hamming levenshtein poweren; do
+        take "nfa-$name" --engine "$1" --patterns "automata/$name.anml" --traffic "automata/$name.input" --repeats 3
+    done
+}
+
+for run in "$@"; do
+    case $run in
+    cpu-shootout) take shootout shootout --engine hyperscan,sieve-cpu,dfc-cpu "${sets[@]}" "${both[@]}" --repeats 5 ;;
+    cpu-literals) take literals --engine "$on_cpu" "${sets[@]}" "${both[@]}" --repeats 3 ;;&
+    literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 2 ;;&
+    # One pass for each pattern takes too long on the larger sets.
+    cpu-literals | literals) take boyer-moore --engine boyer-moore,dfc-cpu "${one[@]}" --repeats 1 --warmup 0 ;;
+    cpu-nfa) automata nfa-cpu ;;
+    nfa) automata nfa-cpu,nfa-gpu ;;
+    automata) take automata automata --engine nfa-cpu ;;
+    dedup | firewall | classify) take "$run" "$run" ;;
+    shootout) take shootout shootout --engine sieve-gpu "${sets[@]}" "${web[@]}" --repeats 2 ;;
+    dfc-sweep)
+        take dfc-sweep --engine dfc-gpu,dfc-hetero "${sets[@]}" "${web[@]}" --min-bytes 128MB --repeats 2 \
+            --set granularity=8,40 --set overlap=false,true
+        ;;
+    dfc-grid)
+        take dfc-grid --engine dfc-gpu "${one[@]}" --repeats 2 --no-energy --min-time 0.02 \
+            --set map_memory=false,true --set granularity=1,8,16,40 --set memory=global,local,texture \
+            --set vectorized=false,true --set workgroup=64,128,256 --set chunk_mb=10,25 --set overlap=false,true
+        ;;
+    thesis) take thesis thesis --scale 0.1 --repeats 1 --warmup 0 ;;
+    packets) take packets packets "${one[@]}" --min-bytes 288MB --repeats 1 ;;
+    repeatability)
+        for number in 1 2 3 4 5; do
+            take "repeatability-$number" --engine sieve-gpu "${one[@]}" --min-bytes 256MB --repeats 3
+        done
+        ;;
+    *) echo "unknown run $run; choose from $runs" >&2 && exit 2 ;;
+    esac
+done

@@ -1,0 +1,238 @@
+"""Trains a small ShuffleNetV2 on flows, and exports it to ONNX in four precisions.
+
+    pip install torch onnx onnxscript onnxruntime scikit-learn
+    python3 scripts/train_classifier.py FLOWS.csv --out MODEL
+
+FLOWS.csv has the columns len1, len2, ... and `label` or `application`. A quarter of the flows is held
+out, by whole captures if there is a column `capture`, and saved as MODEL/held-out.csv.
+"""
+
+import argparse
+import csv
+import json
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+from onnxruntime import quantization
+from onnxruntime.transformers.float16 import convert_float_to_float16
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GroupShuffleSplit
+from torch import nn
+
+FULL_BYTES = 1480
+# Every activation that is joined to another ends at this value, so in int8 they share one scale.
+CEILING = 6.0
+STAGES = [(48, 2), (96, 3), (192, 2)]
+
+Features = NDArray[np.float32]
+Classes = NDArray[np.int64]
+
+
+def convolution(inputs: int, outputs: int, width: int = 1, stride: int = 1) -> nn.Sequential:
+    """A wide one takes each channel by itself and has no activation, unless it is the first."""
+    depthwise = width > 1 and inputs == outputs
+    groups = inputs if depthwise else 1
+    layers = [
+        nn.Conv2d(inputs, outputs, (1, width), (1, stride), (0, width // 2), 1, groups, bias=False),
+        nn.BatchNorm2d(outputs),
+    ]
+    return nn.Sequential(*layers, *([] if depthwise else [nn.ReLU6()]))
+
+
+class Unit(nn.Module):
+    """The unit of Ma, Zhang, Zheng and Sun. One that adds channels halves the length."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        half, widens = outputs // 2, inputs != outputs
+        self.left = None
+        if widens:
+            self.left = nn.Sequential(convolution(inputs, inputs, 3, 2), convolution(inputs, half))
+        self.right = nn.Sequential(
+            convolution(inputs if widens else half, half),
+            convolution(half, half, 3, 2 if widens else 1),
+            convolution(half, half),
+        )
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        left, right = x.chunk(2, dim=1) if self.left is None else (self.left(x), x)
+        x = torch.cat([left, self.right(right)], dim=1)
+        channels, length = x.shape[1], x.shape[3]
+        shuffled = x.reshape(-1, 2, channels // 2, length).transpose(1, 2)
+        return shuffled.reshape(-1, channels, 1, length)
+
+
+class ShuffleNet(nn.Module):
+    def __init__(self, packets: int, classes: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = [convolution(1, 24, 3, 2)]
+        channels, length = 24, (packets + 1) // 2
+        for outputs, units in STAGES:
+            layers += [Unit(channels, outputs), *(Unit(outputs, outputs) for _ in range(units - 1))]
+            channels, length = outputs, (length + 1) // 2
+        # The pooling and the last layer are convolutions, as ONNX has int8 forms only of those.
+        pool = nn.Conv2d(32, 32, (1, length), groups=32)
+        nn.init.constant_(pool.weight, 1 / length)
+        self.layers = nn.Sequential(*layers, convolution(channels, 32), pool)
+        self.last = nn.Conv2d(32, classes, 1)
+        self.packets, self.classes = packets, classes
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x = self.last(self.layers(x.reshape(-1, 1, 1, self.packets))).reshape(-1, self.classes)
+        return x if self.training else x.softmax(dim=1)
+
+
+def train(features: Features, classes: Classes, count: int, epochs: int) -> ShuffleNet:
+    model = ShuffleNet(features.shape[1], count)
+    pairs = torch.utils.data.TensorDataset(torch.from_numpy(features), torch.from_numpy(classes))
+    batches = torch.utils.data.DataLoader(pairs, min(64, len(pairs)), shuffle=True, drop_last=True)
+    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, epochs * len(batches))
+    for _ in range(epochs):
+        for inputs, expected in batches:
+            optimizer.zero_grad()
+            nn.functional.cross_entropy(model(inputs), expected).backward()
+            optimizer.step()
+            schedule.step()
+    return model.eval()
+
+
+class Calibration(quantization.CalibrationDataReader):
+    def __init__(self, features: Features) -> None:
+        self.batches = iter(np.array_split(features[:2000], min(20, len(features))))
+
+    def get_next(self) -> dict[str, Features] | None:
+        batch = next(self.batches, None)
+        return None if batch is None else {"lengths": batch}
+
+
+def in_int8(exact: onnx.ModelProto, features: Features, path: Path) -> onnx.ModelProto:
+    """Integers from the input to the softmax, in operators of the ONNX standard alone."""
+    shared = [{"rmin": np.float32(0), "rmax": np.float32(CEILING)}]
+    joined = [n.output[0] for n in exact.graph.node if n.op_type in ("Clip", "Concat")]
+    # The quantizer folds each Clip into the convolution before it.
+    joined += [n.input[0] for n in exact.graph.node if n.op_type == "Clip"]
+    quantization.quantize_static(
+        exact,
+        path,
+        Calibration(features),
+        quant_format=quantization.QuantFormat.QOperator,
+        op_types_to_quantize=["Conv", "Clip", "Concat", "Split", "Reshape", "Transpose"],
+        activation_type=quantization.QuantType.QUInt8,
+        weight_type=quantization.QuantType.QInt8,
+        # Without this, sums saturate in ONNX Runtime on an x86 that lacks VNNI.
+        reduce_range=True,
+        extra_options={"TensorQuantOverrides": dict.fromkeys(joined, shared)},
+    )
+    model = onnx.load(path)
+    values = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == "QLinearConcat":
+            if not np.allclose([values[name] for name in node.input[::3]], CEILING / 255):
+                raise RuntimeError(f"the inputs of {node.name} differ in scale")
+            node.input[:] = node.input[2::3]
+            node.op_type, node.domain = "Concat", ""
+    return model
+
+
+def tidy(model: onnx.ModelProto, labels: list[str]) -> onnx.ModelProto:
+    """Drops the exporter's notes, which hold its paths, and the weights that nothing reads."""
+    graph = model.graph
+    for part in [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]:
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    read = {name for node in graph.node for name in node.input}
+    for tensor in [tensor for tensor in graph.initializer if tensor.name not in read]:
+        graph.initializer.remove(tensor)
+    for opset in [opset for opset in model.opset_import if opset.domain]:
+        model.opset_import.remove(opset)
+    onnx.helper.set_model_props(model, {"labels": json.dumps(labels)})
+    return model
+
+
+def export(model: ShuffleNet, features: Features, labels: list[str], out: Path) -> None:
+    program = torch.onnx.export(
+        model,
+        (torch.from_numpy(features[:3]),),
+        input_names=["lengths"],
+        output_names=["scores"],
+        dynamic_shapes=({0: "batch"},),
+        opset_version=18,
+        verbose=False,
+    )
+    onnx.save(tidy(program.model_proto, labels), out / "f32.onnx")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder) / "model.onnx"
+        quantization.quantize_dynamic(
+            onnx.load(out / "f32.onnx"), scratch, weight_type=quantization.QuantType.QUInt8
+        )
+        models = {
+            "dynamic": onnx.load(scratch),
+            "f16": convert_float_to_float16(onnx.load(out / "f32.onnx"), keep_io_types=True),
+            "int8": in_int8(onnx.load(out / "f32.onnx"), features, scratch),
+        }
+    for precision, converted in models.items():
+        onnx.save(tidy(converted, labels), out / f"{precision}.onnx")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("flows", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--min-captures", type=int, default=5, help="leave out rarer labels")
+    arguments = parser.parse_args()
+    torch.manual_seed(arguments.seed)
+
+    with arguments.flows.open(newline="", encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    header = list(rows[0]) if rows else []
+    columns = [name for name in (f"len{n}" for n in range(1, 101)) if name in header]
+    column = next((name for name in ("label", "application") if name in header), None)
+    if column is None or not columns:
+        parser.error(f"{arguments.flows} needs flows under the columns label, len1, len2, ...")
+    tagged = [(row, row.get("capture", str(number))) for number, row in enumerate(rows)]
+    # A label of few captures cannot be both learnt and tested.
+    spread = Counter(label for label, _ in {(row[column], group) for row, group in tagged})
+    labels = sorted(label for label, count in spread.items() if count >= arguments.min_captures)
+    if len(labels) < 2:
+        parser.error("fewer than two labels are common enough; lower --min-captures")
+    kept, groups = zip(*(pair for pair in tagged if pair[0][column] in labels))
+    lengths = np.array([[row[name] or 0 for name in columns] for row in kept], np.float32)
+    features = np.clip(lengths / FULL_BYTES, -1, 1)
+    classes = np.array([labels.index(row[column]) for row in kept], np.int64)
+    split = GroupShuffleSplit(1, test_size=0.25, random_state=arguments.seed)
+    learnt, tested = next(split.split(features, groups=groups))
+    print(f"{len(kept)} of {len(rows)} flows, {len(labels)} labels; {len(tested)} held out")
+
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    model = train(features[learnt], classes[learnt], len(labels), arguments.epochs)
+    export(model, features[learnt], labels, arguments.out)
+    with (arguments.out / "held-out.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, header)
+        writer.writeheader()
+        writer.writerows(kept[number] for number in tested)
+
+    forest = RandomForestClassifier(random_state=arguments.seed)
+    guesses = {
+        "majority class": np.bincount(classes[learnt]).argmax(),
+        "random forest": forest.fit(features[learnt], classes[learnt]).predict(features[tested]),
+    }
+    for path in sorted(arguments.out.glob("*.onnx")):
+        scores = onnxruntime.InferenceSession(path).run(None, {"lengths": features[tested]})[0]
+        guesses[f"{path.name}, {path.stat().st_size} bytes"] = scores.argmax(axis=1)
+    for name, guess in guesses.items():
+        print(f"{np.mean(guess == classes[tested]):7.1%}  {name}")
+
+
+if __name__ == "__main__":
+    main()
