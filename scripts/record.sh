@@ -41,7 +41,7 @@ automata() {
 for run in "$@"; do
     case $run in
     cpu-shootout) take shootout shootout --engine hyperscan,sieve-cpu,dfc-cpu "${sets[@]}" "${both[@]}" --repeats 5 ;;
-    cpu-literals) take literals --engine "$on_cpu" "${sets[@]}" "${both[@]}" --repeats 3 ;;&
+    cpu-literals) take literals --engine "$on_cpu" "${sets[@]}" "${web[@]}" --repeats 10 ;;&
     literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 2 ;;&
     # One pass for each pattern takes too long on the larger sets.
     cpu-literals | literals) take boyer-moore --engine boyer-moore,dfc-cpu "${one[@]}" --repeats 1 --warmup 0 ;;

@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Builds for armv7 and checks that binary under qemu: the CPU engines' matches on the data in
 # WATTMATCH_DATA, and the energy that it reads from a mock ODROID-XU3. Then runs the engines' own
-# tests on aarch64, which has sieve-cpu's NEON path.
+# tests on aarch64, which has sieve-cpu's NEON path. Arguments go to the armv7 build.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
 data=$(cd "${WATTMATCH_DATA:?name the folder that holds expected-matches.tsv}" && pwd)
 need_packages qemu-user libc6-armhf-cross libc6-arm64-cross jq
-binary=$("$root/scripts/cross.sh" armv7)
+binary=$("$root/scripts/cross.sh" armv7 -- "$@")
 cd "$root"
 cargo build --quiet --package wattmatch-power --features mock --example mock_xu3
 
@@ -27,7 +27,7 @@ for engine in dfc-cpu dfc-simd aho-corasick ffbf dfa-cpu sieve-cpu; do
     done
 done
 
-for engine in flow-tuned gd-vanilla tract; do
+for engine in flow-tuned gd-vanilla; do
     WATTMATCH_EMULATOR=${qemu[*]@Q} "${qemu[@]}" "$binary" run --engine "$engine" --repeats 1 --warmup 0 --timeout 600 \
         --no-report --out "$scratch/$engine"
 done

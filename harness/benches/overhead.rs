@@ -1,4 +1,7 @@
 //! An engine's time in the harness, with sensors being read, beside its time in a bare loop.
+//!
+//! A shared machine drifts by far more than the overhead, so the two take turns in many short
+//! rounds, and each round gives a ratio.
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -7,19 +10,23 @@ use anyhow::{Context, ensure};
 use wattmatch::datasets::{PatternSpec, TrafficSpec};
 use wattmatch::engines::matching::{Sink, engines};
 use wattmatch::power::mock::Xu3;
-use wattmatch_results::{Estimate, Run, ratio};
+use wattmatch_results::{Estimate, Run};
 
 const PATTERNS: &str = "synthetic:rules,count=2000";
-const TRAFFIC: &str = "synthetic:http,size=16MB";
+const TRAFFIC: &str = "synthetic:http,size=4MB";
 const ENGINE: &str = "dfc-cpu";
-const ROUNDS: usize = 12;
+const ROUNDS: usize = 250;
 
-/// About what the harness spends on a sample under the XU3's sensors.
-const WINDOW_S: f64 = 3.0;
+/// A tenth of the real sensors' period, which shortens the windows and makes the sampler busier.
+const PERIOD_S: f64 = 0.026;
+/// About what the harness then spends on a sample.
+const WINDOW_S: f64 = 0.29;
 
 fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
-    let _board = Xu3::start(&folder.path().join("sys"), |_| [2.0, 0.2, 0.1, 0.1]);
+    let _board = Xu3::with_period(&folder.path().join("sys"), PERIOD_S, |_| {
+        [2.0, 0.2, 0.1, 0.1]
+    });
     let (mut bare, mut harness) = (Vec::new(), Vec::new());
     for round in 0..ROUNDS {
         bare.push(in_a_bare_loop()?);
@@ -37,6 +44,7 @@ fn main() -> anyhow::Result<()> {
                 "1",
                 "--sysfs-root",
                 "sys",
+                "--no-report",
                 "--out",
             ])
             .arg(&out)
@@ -60,11 +68,14 @@ fn main() -> anyhow::Result<()> {
             estimate.half_width().unwrap_or_default()
         );
     }
-    let ratio = ratio(&harness, &bare).context("no samples")?;
+    let logarithms = Vec::from_iter(harness.iter().zip(&bare).map(|(a, b)| (a / b).ln()));
+    let ratio = Estimate::of(&logarithms).context("no samples")?;
+    let (low, high) = ratio.ci.context("too few samples")?;
     println!(
-        "harness over bare loop: {:.4}, 95 % interval {:.4?}",
-        ratio.value,
-        ratio.ci.unwrap_or_default()
+        "harness over bare loop: {:.4}, 95 % interval {:.4} to {:.4}",
+        ratio.mean.exp(),
+        low.exp(),
+        high.exp()
     );
     Ok(())
 }
@@ -72,7 +83,7 @@ fn main() -> anyhow::Result<()> {
 /// Milliseconds for each pass.
 fn in_a_bare_loop() -> anyhow::Result<f64> {
     let patterns = PatternSpec::new(PATTERNS).load()?.set;
-    let mut buffer = vec![0; 16_000_000];
+    let mut buffer = vec![0; 4_000_000];
     let filled = TrafficSpec::new(TRAFFIC)
         .open(&patterns)?
         .read(&mut buffer)?

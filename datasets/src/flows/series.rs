@@ -64,7 +64,11 @@ fn packet_number(name: &str) -> Option<u32> {
 }
 
 fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
-    let header = text.trim_start().lines().next().unwrap_or_default();
+    // A title, or Excel's `sep=;`, may stand above the header.
+    let names_packets =
+        |cell: &str| packet_number(&cell.trim_matches([' ', '"']).to_lowercase()).is_some();
+    let is_header = |line: &&str| line.split([',', ';', '\t']).any(names_packets);
+    let header = text.split(['\n', '\r']).find(is_header).unwrap_or_default();
     let delimiter = b";\t,".iter().copied();
     let delimiter = delimiter.max_by_key(|&mark| header.matches(char::from(mark)).count());
     let mut records = csv::ReaderBuilder::new()
@@ -76,7 +80,8 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
         .into_records()
         .filter(|record| !record.as_ref().is_ok_and(|r| r.iter().all(str::is_empty)))
         .map(|record| record.map_err(|error| Error::input(source, error)));
-    let names = records.next().transpose()?.unwrap_or_default();
+    let names = records.find(|record| !record.as_ref().is_ok_and(|r| !r.iter().any(names_packets)));
+    let names = names.transpose()?.unwrap_or_default();
     let names: Vec<String> = names.iter().map(str::to_lowercase).collect();
     let label = LABELS
         .iter()
@@ -86,7 +91,7 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
     columns.sort_unstable();
     let is_run = columns.windows(2).all(|pair| pair[1].0 - pair[0].0 == 1);
     if columns.first().is_none_or(|first| first.0 > 1) || !is_run {
-        let problem = "flows need a capture, or a CSV file whose first line names the columns \
+        let problem = "flows need a capture, or a CSV file whose header names the columns \
                        len1, len2 and so on, each once";
         return Err(Error::input(source, problem));
     }
@@ -98,24 +103,29 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
         let line = record.position().map_or(0, csv::Position::line);
         let refuse = |problem| Error::input(format_args!("{source}:{line}"), problem);
         if record.iter().skip(names.len()).any(|cell| !cell.is_empty()) {
-            let problem = "the row has more cells than the first line; quote text with commas";
+            let problem = "the row has more cells than the header; quote text with commas";
             return Err(refuse(problem.into()));
         }
         let length = |&(_, column): &(u32, usize)| {
             let cell = record.get(column).unwrap_or_default();
             whole_bytes(cell).ok_or_else(|| {
                 let name = &names[column];
-                refuse(format!("{name} is {cell:?}; give whole bytes, not scaled"))
+                refuse(format!(
+                    "{name} is {cell:?}; give whole bytes as plain digits, not scaled"
+                ))
             })
         };
         let mut lengths: Vec<i32> = columns.iter().map(length).collect::<Result<_, _>>()?;
         lengths.truncate(lengths.iter().rposition(|&n| n != 0).map_or(0, |at| at + 1));
         let label = label.and_then(|column| record.get(column));
+        if label.is_some_and(|label| label.eq_ignore_ascii_case("total")) {
+            return Err(refuse("this looks like a row of totals; delete it".into()));
+        }
         let label = label.filter(|label| !label.is_empty()).map(Into::into);
         flows.push(Series { lengths, label });
     }
     if flows.is_empty() {
-        return Err(Error::input(source, "no flows below the first line"));
+        return Err(Error::input(source, "no flows below the header"));
     }
     Ok(flows)
 }

@@ -246,7 +246,7 @@ fn flows_read_alike_from_any_spreadsheet() {
     ]);
     let texts = [
         "Label,len2,len1,len3\n\"a, b\",-3000,740,0\n,,5\n",
-        "app_name;length;val_000;val_001\na, b;9;740,0;-3000\n;;;\n;9; 5.0 ;0\n",
+        "sep=;\nFlows, as captured\napp_name;length;val_000;val_001\na, b;9;740,0;-3000\n;;;\n;9; 5.0 ;0\n",
     ];
     for form in texts.into_iter().flat_map(saved_forms) {
         assert_eq!(load(&form).unwrap(), expected);
@@ -261,6 +261,7 @@ fn flows_read_alike_from_any_spreadsheet() {
         ("label,len1\na,b,1\n", "more cells"),
         ("label,len1,len3\n", "each once"),
         ("label,len1\n", "no flows"),
+        ("label,len1\nweb,1\nTotal,1\n", "totals"),
     ] {
         assert_mentions(load(text.as_bytes()).unwrap_err(), part);
     }

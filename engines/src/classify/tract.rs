@@ -44,7 +44,7 @@ pub fn open(
 
 fn work_of(operator: &str) -> Work {
     let is = |parts: &[&str]| parts.iter().any(|part| operator.contains(part));
-    if is(&["MatMul", "Conv", "Im2col", "EinSum", "DepthWise"]) {
+    if is(&["MatMul", "Conv", "Im2col", "EinSum", "QSumB"]) {
         Work::Convolution
     } else if is(&[
         "Axis",
@@ -56,7 +56,7 @@ fn work_of(operator: &str) -> Work {
         "IntoShape",
     ]) {
         Work::Layout
-    } else if is(&["Cast", "Quant", "quant", "Scale"]) {
+    } else if is(&["Cast", "Quant", "quant", "QScale", "U8asI8"]) {
         Work::Conversion
     } else {
         Work::Other
@@ -90,9 +90,6 @@ impl Session for Planned {
                 let outputs = eval(context, state, node, inputs);
                 let seconds = start.elapsed().as_secs_f64();
                 let work = work_of(&node.op().name());
-                if std::env::var_os("OPS").is_some() {
-                    eprintln!("OP {} {in_f32} {seconds}", node.op().name());
-                }
                 steps.push(Step {
                     work,
                     seconds,
