@@ -13,6 +13,7 @@ import json
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -30,8 +31,8 @@ FULL_BYTES = 1480
 CEILING = 6.0
 STAGES = [(48, 2), (96, 3), (192, 2)]
 
-Features = NDArray[np.float32]
-Classes = NDArray[np.int64]
+Features: TypeAlias = NDArray[np.float32]
+Classes: TypeAlias = NDArray[np.int64]
 
 
 def convolution(inputs: int, outputs: int, width: int = 1, stride: int = 1) -> nn.Sequential:
@@ -100,7 +101,8 @@ def train(features: Features, classes: Classes, count: int, epochs: int) -> Shuf
             nn.functional.cross_entropy(model(inputs), expected).backward()
             optimizer.step()
             schedule.step()
-    return model.eval()
+    model.eval()
+    return model
 
 
 class Calibration(quantization.CalibrationDataReader):
