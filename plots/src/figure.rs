@@ -313,9 +313,16 @@ impl Axis {
 impl Datum {
     /// The value as printed beside its bar: at most three digits, and fewer if it is uncertain.
     pub(crate) fn text(&self) -> String {
-        let texts = [self.ci, None].map(|ci| {
+        let (unit, suffix) = match self.value.abs() {
+            1e9..1e12 => (1e9, "G"),
+            1e6..1e9 => (1e6, "M"),
+            1e4..1e6 => (1e3, "k"),
+            _ => (1.0, ""),
+        };
+        let ci = self.ci.map(|(low, high)| (low / unit, high / unit));
+        let texts = [ci, None].map(|ci| {
             Number {
-                value: self.value,
+                value: self.value / unit,
                 ci,
                 ..Number::default()
             }
@@ -328,7 +335,7 @@ impl Datum {
         let text = if text.len() > 8 {
             format!("{:.2e}", self.value)
         } else {
-            text
+            text + suffix
         };
         if self.throttled { text + "†" } else { text }
     }

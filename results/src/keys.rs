@@ -117,24 +117,45 @@ impl Trial {
     }
 }
 
-/// Orders the values of a column: numbers by size, then names, with `set-2` before `set-10`.
+/// What precedes the first number of a name, and that number's size, with its commas and prefix.
+fn stem_and_size(name: &str) -> (&str, f64) {
+    let (stem, rest) = name.split_at(
+        name.find(|c: char| c.is_ascii_digit())
+            .unwrap_or(name.len()),
+    );
+    let unit = rest.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | ','));
+    let digits = rest[..rest.len() - unit.len()].replace(',', "");
+    let mut words = unit.trim_start().split(|c: char| !c.is_alphabetic());
+    let factor = match words
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(['B', 'i'])
+    {
+        "k" | "K" => 1e3,
+        "M" => 1e6,
+        "G" => 1e9,
+        _ => 1.0,
+    };
+    // Of a version or an address, only the first part is a size.
+    let whole = digits.split('.').next().unwrap_or_default();
+    let number: f64 = digits.parse().or_else(|_| whole.parse()).unwrap_or(-1.0);
+    (stem, number * factor)
+}
+
+/// Orders the values of a column: numbers by size, then names, with `set-2` before `set-10` and
+/// `16MB` before `1GB`.
 pub fn value_order(a: &str, b: &str) -> Ordering {
-    fn stem_and_number(text: &str) -> (&str, usize, &str) {
-        let (stem, rest) = text.split_at(
-            text.find(|c: char| c.is_ascii_digit())
-                .unwrap_or(text.len()),
-        );
-        (
-            stem,
-            rest.bytes().take_while(u8::is_ascii_digit).count(),
-            rest,
-        )
-    }
     match (a.parse::<f64>(), b.parse::<f64>()) {
         (Ok(x), Ok(y)) => x.total_cmp(&y).then_with(|| a.cmp(b)),
         (Ok(_), Err(_)) => Ordering::Less,
         (Err(_), Ok(_)) => Ordering::Greater,
-        (Err(_), Err(_)) => stem_and_number(a).cmp(&stem_and_number(b)),
+        (Err(_), Err(_)) => {
+            let ((stem_a, x), (stem_b, y)) = (stem_and_size(a), stem_and_size(b));
+            stem_a
+                .cmp(stem_b)
+                .then(x.total_cmp(&y))
+                .then_with(|| a.cmp(b))
+        }
     }
 }
 

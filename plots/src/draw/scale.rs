@@ -38,7 +38,7 @@ fn tick_text(value: f64, largest: f64) -> String {
         }
         1e9.. => (1e9, "G"),
         1e6.. => (1e6, "M"),
-        1e5.. => (1e3, "k"),
+        1e4.. => (1e3, "k"),
         _ => (1.0, ""),
     };
     let digits = format!("{:.9}", value / unit).replace('-', "−");

@@ -193,3 +193,14 @@ fn an_engine_keeps_its_colour_and_shares_it_with_no_other() {
     let styles = ["dfc-cpu", "dfc-gpu", "mine", "yours"].map(|engine| palette.engine(engine));
     assert_eq!(styles, [0, 1, 2, 3].map(|index| Some(Style::nth(index))));
 }
+
+#[test]
+fn large_values_are_printed_with_the_prefixes_of_the_ticks() {
+    let printed = [1690.0, 52_340.0, 1.024e8, 2.5e9].map(|value| Datum::from(value).text());
+    assert_eq!(printed, ["1690", "52.3k", "102M", "2.50G"]);
+    let uncertain = Datum {
+        ci: Some((5.2e7, 6.2e7)),
+        ..5.7e7.into()
+    };
+    assert_eq!(uncertain.text(), "57M");
+}

@@ -111,3 +111,23 @@ fn the_overview_ranks_like_with_like_and_says_what_failed() {
         );
     }
 }
+
+#[test]
+fn names_are_ordered_by_the_sizes_in_them() {
+    for sorted in [
+        &["set", "set-2", "set-10", "set-10b"][..],
+        &[
+            "900 flows",
+            "1k flows",
+            "20,000 flows",
+            "100k flows",
+            "1M flows",
+        ],
+        &["http-512 KiB", "http-1.5MB", "http-16MB-seed2", "http-1GB"],
+        &["2 Mondays", "10 days"],
+    ] {
+        let mut names = Vec::from_iter(sorted.iter().rev().copied());
+        names.sort_by(|a, b| wattmatch_results::value_order(a, b));
+        assert_eq!(names, sorted);
+    }
+}
