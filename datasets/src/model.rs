@@ -29,7 +29,7 @@ pub struct ModelFile {
 impl ModelFile {
     /// Reads a file, the `.onnx` files of a folder, or `synthetic:shufflenet`.
     pub fn load_all(spec: &PatternSpec) -> Result<Vec<Self>, Error> {
-        crate::flows::check_plain_patterns(spec)?;
+        crate::flows::plain::check_patterns(spec)?;
         if spec.is_synthetic() {
             Keys::of(&spec.source, "shufflenet", &[])?;
             let file = |(name, bytes): (&str, &'static [u8])| Self {

@@ -40,3 +40,16 @@ pub(crate) fn prefetch<T>(value: &T) {
         }
     }
 }
+
+/// Asks the second-level cache for the line at `address`, which need not be valid.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch_far(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    let _ = address;
+}

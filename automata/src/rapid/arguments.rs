@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::syntax::{Macro, Type};
+use super::syntax::Macro;
+use super::value::Type;
 use super::value::Value;
 use crate::error::Fault;
 

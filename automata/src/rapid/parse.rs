@@ -2,7 +2,8 @@
 
 use super::MAX_DEPTH;
 use super::lex::Token;
-use super::syntax::{Action, Macro, Program, Statement, Type, Variable};
+use super::syntax::{Action, Macro, Program, Statement, Variable};
+use super::value::Type;
 use crate::error::Fault;
 
 pub(super) type Parsed<T> = Result<T, Fault>;

@@ -1,8 +1,6 @@
 //! A program as a tree. Each `at` is an offset in the source.
 
-use std::fmt;
-
-use super::value::Value;
+use super::value::{Type, Value};
 
 pub(super) struct Program<'a> {
     pub macros: Vec<Macro<'a>>,
@@ -22,28 +20,6 @@ pub(super) struct Variable<'a> {
     pub name: &'a str,
     pub of: Type<'a>,
     pub at: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Type<'a> {
-    pub base: &'a str,
-    pub dimensions: usize,
-}
-
-impl Type<'_> {
-    /// The type of an array's items.
-    pub fn item(self) -> Option<Self> {
-        Some(Self {
-            dimensions: self.dimensions.checked_sub(1)?,
-            ..self
-        })
-    }
-}
-
-impl fmt::Display for Type<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}{}", self.base, "[]".repeat(self.dimensions))
-    }
 }
 
 pub(super) struct Statement<'a> {

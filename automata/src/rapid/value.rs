@@ -1,13 +1,34 @@
-//! What expressions give while a program is compiled.
+//! What expressions give while a program is compiled, and its types.
 
 use std::fmt;
 use std::rc::Rc;
 
-use super::syntax::Type;
 use crate::ByteSet;
 
 /// `START_OF_INPUT`, which `!=` never matches.
 pub(super) const SEPARATOR: u8 = 0xFF;
+
+#[derive(Clone, Copy)]
+pub(super) struct Type<'a> {
+    pub base: &'a str,
+    pub dimensions: usize,
+}
+
+impl Type<'_> {
+    /// The type of an array's items.
+    pub fn item(self) -> Option<Self> {
+        Some(Self {
+            dimensions: self.dimensions.checked_sub(1)?,
+            ..self
+        })
+    }
+}
+
+impl fmt::Display for Type<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{}", self.base, "[]".repeat(self.dimensions))
+    }
+}
 
 #[derive(Clone)]
 pub(super) enum Value {

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::{Flow, Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
+use super::header::{Flow, Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
 use crate::Error;
 use crate::error::Warnings;
 use crate::input;

@@ -4,6 +4,8 @@ use std::fmt;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
+use super::plain;
+use super::rule::{Prefix, Rule};
 use crate::input::{self, lines::Lines};
 use crate::{Error, PatternSet, PatternSpec, synthetic};
 
@@ -19,28 +21,6 @@ const PROTOCOLS: [(&str, u8); 9] = [
     ("sctp", 132),
 ];
 
-/// The addresses that begin with the first `bits` of `address`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Prefix {
-    /// Its later bits are ignored.
-    pub address: IpAddr,
-    /// At most the address's.
-    pub bits: u8,
-}
-
-/// A condition on a packet, and a verdict. `None` stands for any value.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Rule {
-    /// The verdict.
-    pub allows: bool,
-    /// The protocol's number.
-    pub protocol: Option<u8>,
-    /// The source's and the destination's.
-    pub addresses: [Option<Prefix>; 2],
-    /// Likewise.
-    pub ports: [RangeInclusive<u16>; 2],
-}
-
 /// A filter: the first rule that matches decides, and a packet that matches none is denied.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -55,7 +35,7 @@ impl Rules {
     /// Reads a file, a folder or `synthetic:acl`. Any bad rule is an error, since leaving one out
     /// would change the verdicts of those after it.
     pub fn load(spec: &PatternSpec) -> Result<Self, Error> {
-        super::check_plain_patterns(spec)?;
+        plain::check_patterns(spec)?;
         let mut rules = Self::default();
         if spec.is_synthetic() {
             rules.list = synthetic::flows::rules(&spec.source)?;

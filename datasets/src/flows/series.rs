@@ -1,33 +1,13 @@
-//! Flows as the signed lengths of their first packets.
+//! Sets of flows, read from CSV and written to it.
 
 use std::io::Write;
 
+use super::lengths::Series;
+use super::plain;
 use crate::{Error, TrafficSpec, read_text, synthetic};
 
 /// The columns that may hold a flow's label, the likeliest first.
 const LABELS: [&str; 3] = ["label", "application", "app_name"];
-
-/// One flow.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Series {
-    /// Payload bytes of up to [`Series::PACKETS`] packets; negative toward the side that sent first.
-    pub lengths: Vec<i32>,
-    /// Its application, if that is known.
-    pub label: Option<String>,
-}
-
-impl Series {
-    /// The most packets that are kept of a flow.
-    pub const PACKETS: usize = 100;
-    /// The length that scales to 1.
-    pub const FULL_BYTES: f32 = 1480.0;
-
-    /// The lengths scaled to -1..1, and then zeros without end.
-    pub fn scaled(&self) -> impl Iterator<Item = f32> {
-        let scale = |&length: &i32| (length as f32 / Self::FULL_BYTES).clamp(-1.0, 1.0);
-        self.lengths.iter().map(scale).chain(std::iter::repeat(0.0))
-    }
-}
 
 /// The flows of a CSV file or a generator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,7 +16,7 @@ pub struct SeriesSet(pub Vec<Series>);
 impl SeriesSet {
     /// Reads a CSV file, or makes `synthetic:lengths`.
     pub fn load(spec: &TrafficSpec) -> Result<Self, Error> {
-        super::check_plain_traffic(spec)?;
+        plain::check_traffic(spec)?;
         match spec.is_synthetic() {
             true => synthetic::lengths::generate(&spec.source).map(Self),
             false => parse(&read_text(&spec.source)?, &spec.source).map(Self),

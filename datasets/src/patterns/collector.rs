@@ -1,13 +1,13 @@
 //! Filters, merges and accounts for patterns as they are read.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::expressions::Expressions;
 use crate::error::{Warnings, printable};
-use crate::{Error, Pattern, PatternSet, PatternSpec, limits};
+use crate::{Error, Expression, Pattern, PatternSet, PatternSpec, limits};
 
 /// A pattern set, and what became of everything in its source.
 #[derive(Clone, Debug)]
@@ -92,6 +92,22 @@ pub(super) enum Fate {
     OutsideLengths,
     Merged,
     Kept,
+}
+
+/// The expressions read so far.
+#[derive(Default)]
+pub(super) struct Expressions {
+    pub kept: Vec<Expression>,
+    /// Each with its place and the reason.
+    pub left_out: Vec<String>,
+    /// Rule sets repeat themselves, and judging an expression takes milliseconds.
+    pub judged: HashMap<Vec<u8>, Result<usize, String>>,
+}
+
+impl Expressions {
+    pub fn count(&self) -> usize {
+        self.kept.len() + self.left_out.len()
+    }
 }
 
 pub(super) struct Collector<'a> {

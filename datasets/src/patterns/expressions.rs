@@ -1,27 +1,10 @@
 //! Regular expressions from `.regex` files and from the `pcre` options of rules.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 
-use super::collector::{Collector, Fate};
+use super::collector::{Collector, Expressions, Fate};
 use crate::input::lines::Lines;
 use crate::{Error, Expression, PatternSet};
-
-/// The expressions read so far.
-#[derive(Default)]
-pub(super) struct Expressions {
-    pub kept: Vec<Expression>,
-    /// Each with its place and the reason.
-    pub left_out: Vec<String>,
-    /// Rule sets repeat themselves, and judging an expression takes milliseconds.
-    judged: HashMap<Vec<u8>, Result<usize, String>>,
-}
-
-impl Expressions {
-    pub fn count(&self) -> usize {
-        self.kept.len() + self.left_out.len()
-    }
-}
 
 pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), Error> {
     let place = lines.place();

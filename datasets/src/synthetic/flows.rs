@@ -5,7 +5,8 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use super::Keys;
 use super::random::Rng;
-use crate::flows::{Flow, Header, LAST_SECOND, Packet, Prefix, Rule};
+use crate::flows::header::{Flow, Header, LAST_SECOND, Packet};
+use crate::flows::rule::{Prefix, Rule};
 use crate::{Error, PatternSet};
 
 const CLIENTS: u32 = 0x0a00_0000;

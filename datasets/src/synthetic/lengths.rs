@@ -3,7 +3,7 @@
 use super::Keys;
 use super::random::Rng;
 use crate::Error;
-use crate::flows::Series;
+use crate::flows::lengths::Series;
 
 /// What one side sends in its turn: the least and most packets, and their least and most bytes.
 type Turn = ([usize; 2], [usize; 2]);

@@ -11,7 +11,7 @@ mod readings;
 mod rules;
 mod words;
 
-use crate::traffic::Source;
+use crate::traffic::source::Source;
 use crate::{Error, Pattern, PatternSet};
 pub(crate) use benchmarks::Benchmark;
 use benchmarks::{PROBLEMS, Problem};

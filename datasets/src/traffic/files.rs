@@ -3,8 +3,8 @@
 use std::io::BufRead;
 use std::path::PathBuf;
 
-use super::Source;
 use super::capture::{Capture, CaptureCounts};
+use super::source::Source;
 use crate::error::Warnings;
 use crate::input::{self, Format, Stream};
 use crate::{Error, View};

@@ -3,6 +3,7 @@
 mod capture;
 mod files;
 mod reader;
+pub(crate) mod source;
 
 use serde::Serialize;
 
@@ -10,28 +11,9 @@ pub use capture::CaptureCounts;
 pub(crate) use capture::{Capture, Fields};
 use files::Files;
 pub use reader::{Filled, TrafficReader};
+use source::Source;
 
 use crate::{Error, PatternSet, TrafficSpec, View, synthetic};
-
-/// Traffic as a series of pieces: packets' payloads, or stretches of a raw file.
-pub(crate) trait Source: Send {
-    /// Moves to the next piece, which is never empty. False at the end.
-    fn advance(&mut self) -> Result<bool, Error>;
-
-    /// The current piece. Valid only after `advance` has returned true.
-    fn piece(&self) -> &[u8];
-
-    /// Goes back to before the first piece.
-    fn rewind(&mut self);
-
-    /// The doubts met during the first pass.
-    fn warnings(&self) -> Vec<String>;
-
-    /// The packets decoded during the first pass, if any capture was.
-    fn counts(&self) -> Option<CaptureCounts> {
-        None
-    }
-}
 
 /// What a traffic source holds.
 #[derive(Clone, Debug, Serialize)]

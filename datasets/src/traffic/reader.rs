@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::Source;
+use super::source::Source;
 use crate::{Error, MIN_BUFFER_BYTES, PatternSet, Segment, TrafficSpec, View};
 
 /// Data up to this size is repeated from memory, as opening a small file again costs more than

@@ -4,7 +4,7 @@ use wattmatch_datasets::Segment;
 
 use super::Dfc;
 use super::filters::hash;
-use super::tables::load;
+use super::text::load;
 use crate::EngineError;
 use crate::matching::{Batch, Searcher};
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::{self as kernels, FILTER_BYTES, Variant};
 
-use super::tables::load;
+use super::text::load;
 use super::{Dfc, DfcOnDevice, chosen_memory, flag_bytes};
 use crate::matching::batch::{HitBuffer, hit_buffer};
 use crate::matching::gpu::{self, Chunk, GpuMatcher, Lane, ListingSlot, Slot};

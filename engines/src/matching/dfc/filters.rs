@@ -1,8 +1,8 @@
 use bytemuck::{Pod, Zeroable};
-use wattmatch_datasets::{Pattern, PatternSet};
+use wattmatch_datasets::PatternSet;
 use wattmatch_kernels::dfc::{FILTER_BYTES, HASH};
 
-use super::tables::{LONG_BYTES, load};
+use super::text::{LONG_BYTES, load, spellings};
 
 /// One bit for each 16-bit index, the lowest bit of the first byte first.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -74,14 +74,5 @@ impl Filters {
             0 => Vec::new(),
             len => hits.map(|hits| f64::from(hits) / len as f64).into(),
         }
-    }
-}
-
-/// The bytes that match at `offset` of `pattern`. They are equal if only one does.
-pub(super) fn spellings(pattern: &Pattern, offset: usize) -> [u8; 2] {
-    let byte = pattern.bytes()[offset];
-    match pattern.nocase() {
-        true => [byte, byte.to_ascii_uppercase()],
-        false => [byte; 2],
     }
 }

@@ -4,10 +4,12 @@ mod cpu;
 #[cfg(feature = "opencl")]
 mod device;
 mod filters;
+mod layout;
 mod reversed;
 mod sift;
 mod simd;
 mod tables;
+mod text;
 mod tree;
 #[cfg(feature = "opencl")]
 mod verify;

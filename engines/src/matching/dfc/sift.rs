@@ -1,7 +1,7 @@
 //! The filtering pass of `dfc-simd` and `dfc-reversed`: eight positions at a time, into lists.
 
 use super::filters::{Filters, hash};
-use super::tables::load;
+use super::text::load;
 
 /// Positions filtered at a time. Their lists stay in the first-level cache, beside the filters.
 pub(super) const STRETCH: usize = 2048;

@@ -1,95 +1,14 @@
 //! The compact tables, in which a position that passed the filters is verified.
-//!
-//! `dfc_match.cl` reads the same structures.
 
-use bytemuck::{Pod, Zeroable};
 use wattmatch_datasets::{Pattern, PatternSet};
-use wattmatch_kernels::dfc::{HASH, HASH_STEP};
 
-use super::filters::spellings;
+use super::layout::{Entry, HEAD_BYTES, Node};
+use super::text::{LONG_BYTES, load, spellings};
 use super::tree;
 use crate::EngineError;
 use crate::matching::{Batch, pattern_bytes};
 
-/// Patterns of at least this length are long.
-pub(super) const LONG_BYTES: usize = 4;
-const HEAD_BYTES: usize = 8;
 const NO_PATTERN: u32 = u32::MAX;
-
-/// A bucket: a few patterns to compare, and perhaps a hash table of further buckets.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Node {
-    pub first_entry: u32,
-    /// Where its table starts among the nodes; 0 if it has none.
-    pub children: u32,
-    /// The table's key is these bits of the four bytes at `key_offset` from the position.
-    pub key_mask: u32,
-    pub key_offset: u16,
-    /// 32 less the bits of the table's index.
-    pub shift: u8,
-    pub entry_count: u8,
-}
-
-impl Node {
-    /// The bucket for the text `bytes[position..]`.
-    #[inline(always)]
-    pub fn child(&self, bytes: &[u8], position: usize) -> usize {
-        let key = load(bytes, position + usize::from(self.key_offset)) as u32 & self.key_mask;
-        // Keys that collide in one table part in the next, as its multiplier is another.
-        let multiplier = HASH.wrapping_add(self.children.wrapping_mul(HASH_STEP));
-        (self.children + (key.wrapping_mul(multiplier) >> self.shift)) as usize
-    }
-}
-
-/// A pattern, with its first bytes ready to be compared at once.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Entry {
-    head: u64,
-    head_mask: u64,
-    id: u32,
-    length: u16,
-    nocase: u16,
-}
-
-impl Entry {
-    pub fn new(id: u32, pattern: &Pattern) -> Self {
-        let mut mask = [0; HEAD_BYTES];
-        for (offset, byte) in mask.iter_mut().take(pattern.bytes().len()).enumerate() {
-            *byte = significant_bits(pattern, offset);
-        }
-        let head_mask = u64::from_le_bytes(mask);
-        Self {
-            head: load(pattern.bytes(), 0) & head_mask,
-            head_mask,
-            id,
-            length: pattern.bytes().len() as u16,
-            nocase: pattern.nocase().into(),
-        }
-    }
-}
-
-/// The bits that must agree at `offset` of `pattern`: all but the case bit of a `nocase` letter.
-pub(super) fn significant_bits(pattern: &Pattern, offset: usize) -> u8 {
-    let [one, other] = spellings(pattern, offset);
-    !(one ^ other)
-}
-
-/// The eight bytes at `position`, with zeros for those past the end.
-#[inline(always)]
-pub(super) fn load(bytes: &[u8], position: usize) -> u64 {
-    #[cold]
-    fn near_end(rest: &[u8]) -> u64 {
-        let add = |word, &byte| word << 8 | u64::from(byte);
-        rest.iter().rev().fold(0, add)
-    }
-    let rest = bytes.get(position..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(word) => u64::from_le_bytes(*word),
-        None => near_end(rest),
-    }
-}
 
 pub(in crate::matching) struct CompactTables {
     /// For each byte, the one-byte patterns that match it: one of each kind at most.

@@ -7,7 +7,8 @@ use std::collections::HashSet;
 
 use wattmatch_datasets::Pattern;
 
-use super::tables::{Entry, Node, load, significant_bits};
+use super::layout::{Entry, Node};
+use super::text::{load, significant_bits};
 
 /// The most patterns that are compared in one bucket.
 const BUCKET_ENTRIES: usize = 3;

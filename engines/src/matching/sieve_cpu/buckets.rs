@@ -3,42 +3,14 @@
 //! Whether a candidate passes a test is close to a coin's toss. So each test is a loop over a list
 //! that stores every item in the next list and advances only past those that passed.
 
+use super::lists::{Lists, MAX_PROBES, Task};
 use super::literals::{FOLD, Literal, Literals};
-use super::scan::Lists;
 use super::simd::{Simd, index_shift};
 use super::stretch::{MARGIN, STRETCH, Stretch, View, word};
 use crate::matching::Hit;
 
-/// The most probes that a stretch may take, and so the most matches that it may give.
-pub const MAX_PROBES: usize = 32 * STRETCH;
-/// The most bytes that it may compare in full.
+/// The most bytes that a stretch may compare in full.
 const MAX_COMPARED: usize = 512 * STRETCH;
-
-/// A position and the probe to try there.
-#[derive(Clone, Copy, Default)]
-pub struct Task(u64);
-
-impl Task {
-    #[inline(always)]
-    fn new(position: u16, probe: u32) -> Self {
-        Self(u64::from(position) << 32 | u64::from(probe))
-    }
-
-    #[inline(always)]
-    fn position(self) -> usize {
-        (self.0 >> 32) as usize % STRETCH
-    }
-
-    #[inline(always)]
-    fn probe(self) -> usize {
-        self.0 as u32 as usize
-    }
-
-    #[inline(always)]
-    fn next(self) -> Self {
-        Self(self.0 + 1)
-    }
-}
 
 /// Up to eight bytes of a literal.
 #[derive(Clone, Copy, Default)]

@@ -6,6 +6,7 @@ mod buckets;
 mod columns;
 mod fallback;
 mod filter;
+mod lists;
 mod literals;
 mod rarity;
 mod scalar;

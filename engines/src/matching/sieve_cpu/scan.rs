@@ -4,15 +4,15 @@ use std::ops::RangeInclusive;
 
 use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
-use super::buckets::{MAX_PROBES, Task};
+use super::lists::Lists;
 use super::literals::Literals;
 use super::rarity::Rarity;
 use super::simd::Simd;
 use super::singles::Singles;
-use super::stretch::{MARGIN, Marks, Packets, Positions, STRETCH, Stretch, View, zeroed};
+use super::stretch::{MARGIN, Packets, STRETCH, Stretch, View, zeroed};
 use super::tier::Tier;
 use crate::EngineError;
-use crate::matching::{Batch, Hit, Searcher, pattern_bytes};
+use crate::matching::{Batch, Searcher, pattern_bytes};
 
 pub const FIGURES: [&str; 4] = [
     "table_bytes",
@@ -29,18 +29,6 @@ pub struct Sieve<S: Simd> {
     tiers: [Option<Tier<S>>; 2],
 }
 
-/// What the stages hand to one another.
-pub struct Lists {
-    pub marks: Marks,
-    pub positions: Box<Positions>,
-    pub tasks: Box<[Task; STRETCH]>,
-    /// Like hits, but with the indices of literals that are yet to be compared in full.
-    pub partial: Box<[Hit; MAX_PROBES]>,
-    pub hits: Box<[Hit; MAX_PROBES]>,
-    /// While a stretch is probed, 255 at each of its cuts. Otherwise all zeros.
-    pub cuts: Box<View>,
-}
-
 pub struct Scratch {
     lists: Lists,
     spare: Box<View>,
@@ -48,16 +36,10 @@ pub struct Scratch {
 
 impl Scratch {
     fn new() -> Self {
-        let lists = Lists {
-            marks: [0; _],
-            positions: zeroed(),
-            tasks: zeroed(),
-            partial: zeroed(),
-            hits: zeroed(),
-            cuts: zeroed(),
-        };
-        let spare = zeroed();
-        Self { lists, spare }
+        Self {
+            lists: Lists::new(),
+            spare: zeroed(),
+        }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use wattmatch_datasets::PatternSet;
 
+use super::lists::Lists;
 use super::literals::spellings;
 use super::scalar::by_steps;
-use super::scan::Lists;
 use super::simd::Simd;
 use super::stretch::{GROUP, MARGIN, STRETCH, Stretch};
 use crate::matching::Hit;

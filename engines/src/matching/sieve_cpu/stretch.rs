@@ -116,7 +116,7 @@ impl<'a> Stretch<'a> {
         let mut any = 0;
         for (group, mark) in marks[..groups].iter_mut().enumerate() {
             let text = &self.view[MARGIN + group * GROUP..][..GROUP + 8];
-            super::simd::prefetch(text.as_ptr().wrapping_add(STRETCH));
+            crate::wide::prefetch_far(text.as_ptr().wrapping_add(STRETCH));
             let mut bits = 0;
             for part in 0..GROUP / width {
                 bits |= test(&text[part * width..]) << (part * width);

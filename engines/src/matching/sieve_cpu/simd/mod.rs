@@ -81,18 +81,6 @@ pub fn index_shift(len: usize) -> u32 {
     32 - len.ilog2()
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
-pub fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
-    }
-    let _ = address;
-}
-
 /// Two tables of 16 entries, for the instruction sets whose shuffles take no more.
 #[cfg(any(
     target_arch = "x86_64",

@@ -1,0 +1,24 @@
+//! What files and generators have in common.
+
+use super::capture::CaptureCounts;
+use crate::Error;
+
+/// Traffic as a series of pieces: packets' payloads, or stretches of a raw file.
+pub(crate) trait Source: Send {
+    /// Moves to the next piece, which is never empty. False at the end.
+    fn advance(&mut self) -> Result<bool, Error>;
+
+    /// The current piece. Valid only after `advance` has returned true.
+    fn piece(&self) -> &[u8];
+
+    /// Goes back to before the first piece.
+    fn rewind(&mut self);
+
+    /// The doubts met during the first pass.
+    fn warnings(&self) -> Vec<String>;
+
+    /// The packets decoded during the first pass, if any capture was.
+    fn counts(&self) -> Option<CaptureCounts> {
+        None
+    }
+}
