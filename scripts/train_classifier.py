@@ -158,7 +158,20 @@ def tidy(model: onnx.ModelProto, labels: list[str]) -> onnx.ModelProto:
     return model
 
 
+def fold_normalisation(model: nn.Module) -> None:
+    """The exporter would do this too, but with onnxscript 0.5.6 it changes the scores."""
+    for block in list(model.modules()):
+        if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
+            block[0], block[1] = nn.utils.fuse_conv_bn_eval(block[0], block[1]), nn.Identity()
+
+
+def scores_of(path: Path, features: Features) -> Features:
+    return onnxruntime.InferenceSession(path).run(None, {"lengths": features})[0]
+
+
 def export(model: ShuffleNet, features: Features, labels: list[str], out: Path) -> None:
+    trained = model(torch.from_numpy(features[:200])).detach().numpy()
+    fold_normalisation(model)
     program = torch.onnx.export(
         model,
         (torch.from_numpy(features[:3]),),
@@ -169,6 +182,8 @@ def export(model: ShuffleNet, features: Features, labels: list[str], out: Path) 
         verbose=False,
     )
     onnx.save(tidy(program.model_proto, labels), out / "f32.onnx")
+    if not np.allclose(scores_of(out / "f32.onnx", features[:200]), trained, atol=1e-3):
+        raise RuntimeError("f32.onnx differs from the trained model; try another torch version")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder) / "model.onnx"
         quantization.quantize_dynamic(
@@ -230,7 +245,7 @@ def main() -> None:
         "random forest": forest.fit(features[learnt], classes[learnt]).predict(features[tested]),
     }
     for path in sorted(arguments.out.glob("*.onnx")):
-        scores = onnxruntime.InferenceSession(path).run(None, {"lengths": features[tested]})[0]
+        scores = scores_of(path, features[tested])
         guesses[f"{path.name}, {path.stat().st_size} bytes"] = scores.argmax(axis=1)
     for name, guess in guesses.items():
         print(f"{np.mean(guess == classes[tested]):7.1%}  {name}")
