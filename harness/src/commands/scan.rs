@@ -20,7 +20,10 @@ const LISTING_BYTES: usize = 4 << 20;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Prints a line for each match: the pattern's id, a tab, and the offset just past its last byte."
+    after_help = "Prints a line for each match: the pattern's id, a tab, and the offset just past its last byte.
+
+Example:
+  wattmatch scan --engine sieve-cpu --patterns my.rules --traffic day.pcap --json"
 )]
 #[command(mut_arg("engine", |arg| arg.required(true)), mut_arg("patterns", |arg| arg.required(true)), mut_arg("traffic", |arg| arg.required(true)))]
 pub struct Args {

@@ -39,7 +39,7 @@ fn a_run_of_format_1_reports_and_merges_whole() {
     assert!(number(&summary[0], "energy_j_mean") > 0.0);
     lab.ok("report run --format svg");
     assert_holds(&lab.rows("run/summary.csv"), &summary);
-    assert!(lab.read("run/plots/power.svg").contains("a15"));
+    assert!(lab.read("run/plots/power-dfc-cpu.svg").contains("a15"));
 
     lab.ok("merge run --out merged");
     assert_holds(&lab.rows("merged/summary.csv"), &summary);
