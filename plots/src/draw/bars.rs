@@ -5,6 +5,7 @@ use super::frame::{self, Frame, Key, MISSING};
 use super::scale::{Scale, round_step};
 use super::style::{FAINT_INK, INK, Style};
 use super::text::{self, EM};
+use super::whisker::{self, Along};
 use super::{Pen, rows};
 use crate::{Datum, Grid, Histogram, Row, Stack};
 
@@ -60,8 +61,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
                         (x + width / 2.0, frame.y.place(datum.value)),
                         *style,
                     );
-                    if let Some((low, high)) = datum.ci {
-                        canvas.whisker((x, frame.y.place(low)), (x, frame.y.place(high)), 1.8);
+                    if let Some(ci) = datum.ci {
+                        whisker::draw(canvas, &frame.y, ci, Along::Column(x), 1.8);
                     }
                     (datum.text(), tip(&frame.y, datum), INK)
                 }

@@ -133,21 +133,6 @@ impl Canvas {
         self.line([(x - 1.4, y - 1.0), (x + 1.4, y - 1.0)], 0.5, INK);
     }
 
-    /// An interval with caps, edged in white so that it shows on a dark bar.
-    pub fn whisker(&mut self, a: Point, b: Point, cap: f64) {
-        let (dx, dy) = if a.0 == b.0 { (cap, 0.0) } else { (0.0, cap) };
-        let cap = |p: Point| [(p.0 - dx, p.1 - dy), (p.0 + dx, p.1 + dy)];
-        let long = (b.0 - a.0).hypot(b.1 - a.1) > 2.0;
-        for (thickness, colour) in [(1.2, WHITE), (0.6, INK)]
-            .into_iter()
-            .skip(usize::from(!long))
-        {
-            for line in [[a, b], cap(a), cap(b)] {
-                self.line(line, thickness, colour);
-            }
-        }
-    }
-
     pub fn text(&mut self, at: Point, align: Align, text: &str, colour: RGBColor) {
         self.shapes
             .push((Shape::Text(text.into(), align), vec![at], colour));

@@ -6,6 +6,7 @@ use super::frame::{self, Frame, Key, MISSING};
 use super::scale::Scale;
 use super::style::{FAINT_INK, INK};
 use super::text::{self, LINE};
+use super::whisker::{self, Along};
 use crate::{Axis, Grid};
 
 pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
@@ -76,8 +77,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
                 continue;
             };
             let y = frame.y.place(datum.value);
-            if let Some((low, high)) = datum.ci {
-                canvas.whisker((x, frame.y.place(low)), (x, frame.y.place(high)), 1.6);
+            if let Some(ci) = datum.ci {
+                whisker::draw(canvas, &frame.y, ci, Along::Column(x), 1.6);
             }
             canvas.marker((x, y), if names.len() > 30 { 1.2 } else { 2.2 }, *style);
             if datum.throttled {

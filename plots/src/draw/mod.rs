@@ -17,6 +17,7 @@ mod style;
 mod tests;
 pub mod text;
 mod trace;
+mod whisker;
 
 use indexmap::IndexMap;
 

@@ -9,6 +9,7 @@ use super::names::Names;
 use super::scale::Scale;
 use super::style::{FAINT_INK, INK, RULE, Style};
 use super::text::{self, LINE};
+use super::whisker::{self, Along};
 use crate::{Datum, Row, Stack};
 
 /// The thickness of one part of an overlapped bar.
@@ -120,8 +121,8 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
                 bars.outline(corners.0, corners.1, 0.35);
                 parts(&mut bars, row, &styles, &x, (top, bottom));
             }
-            if let Some((low, high)) = total.ci {
-                bars.whisker((x.place(low), y), (x.place(high), y), 1.8);
+            if let Some(ci) = total.ci {
+                whisker::draw(&mut bars, &x, ci, Along::Row(y), 1.8);
             }
             bars.label((tip(&x, total) + 2.5, y), Align::Left, &total.text(), INK);
         }

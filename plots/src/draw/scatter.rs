@@ -9,6 +9,7 @@ use super::canvas::Canvas;
 use super::frame::{self, Frame, Key};
 use super::scale::{Scale, range};
 use super::style::INK;
+use super::whisker::{self, Along};
 use crate::{Axis, Datum, Scatter};
 
 /// With more points than this, only those on the front have their intervals drawn.
@@ -104,15 +105,11 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, pen: &Pen) {
         )) {
             return;
         }
-        if let Some((low, high)) = dx.ci.filter(|_| few || on_front) {
-            canvas.line([(x.place(low), at.1), (x.place(high), at.1)], 0.5, INK);
+        if let Some(ci) = dx.ci.filter(|_| few || on_front) {
+            whisker::draw(canvas, &x, ci, Along::Row(at.1), 1.2);
         }
-        if let Some((low, high)) = dy.ci.filter(|_| few || on_front) {
-            canvas.line(
-                [(at.0, frame.y.place(low)), (at.0, frame.y.place(high))],
-                0.5,
-                INK,
-            );
+        if let Some(ci) = dy.ci.filter(|_| few || on_front) {
+            whisker::draw(canvas, &frame.y, ci, Along::Column(at.0), 1.2);
         }
         canvas.marker(
             at,
