@@ -4,7 +4,7 @@
 //! rounds, and each round gives a ratio.
 
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use wattmatch::datasets::{PatternSpec, TrafficSpec};
@@ -13,9 +13,9 @@ use wattmatch::power::mock::Xu3;
 use wattmatch_results::{Estimate, Run};
 
 const PATTERNS: &str = "synthetic:rules,count=2000";
-const TRAFFIC: &str = "synthetic:http,size=4MB";
+const TRAFFIC: &str = "synthetic:http,size=4MB,density=0";
 const ENGINE: &str = "dfc-cpu";
-const ROUNDS: usize = 250;
+const BUDGET: Duration = Duration::from_secs(900);
 
 /// A tenth of the real sensors' period, which shortens the windows and makes the sampler busier.
 const PERIOD_S: f64 = 0.026;
@@ -28,9 +28,10 @@ fn main() -> anyhow::Result<()> {
         [2.0, 0.2, 0.1, 0.1]
     });
     let (mut bare, mut harness) = (Vec::new(), Vec::new());
-    for round in 0..ROUNDS {
+    let (mut in_a_bare_loop, start) = (bare_loop()?, Instant::now());
+    while start.elapsed() < BUDGET {
         bare.push(in_a_bare_loop()?);
-        let out = folder.path().join(round.to_string());
+        let out = folder.path().join(bare.len().to_string());
         let status = Command::new(env!("CARGO_BIN_EXE_wattmatch"))
             .args([
                 "run",
@@ -72,7 +73,8 @@ fn main() -> anyhow::Result<()> {
     let ratio = Estimate::of(&logarithms).context("no samples")?;
     let (low, high) = ratio.ci.context("too few samples")?;
     println!(
-        "harness over bare loop: {:.4}, 95 % interval {:.4} to {:.4}",
+        "harness over bare loop, in {} rounds: {:.4}, 95 % interval {:.4} to {:.4}",
+        bare.len(),
         ratio.mean.exp(),
         low.exp(),
         high.exp()
@@ -80,8 +82,8 @@ fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Milliseconds for each pass.
-fn in_a_bare_loop() -> anyhow::Result<f64> {
+/// Sets the engine up. Each call of the result gives the milliseconds for a pass.
+fn bare_loop() -> anyhow::Result<impl FnMut() -> anyhow::Result<f64>> {
     let patterns = PatternSpec::new(PATTERNS).load()?.set;
     let mut buffer = vec![0; 4_000_000];
     let filled = TrafficSpec::new(TRAFFIC)
@@ -95,18 +97,20 @@ fn in_a_bare_loop() -> anyhow::Result<f64> {
     let mut matcher = engine
         .setup(&engine.info().defaults(), None)?
         .compile(&patterns)?;
-    let mut pass = || {
+    let mut pass = move || {
         let mut sink = Sink::new();
         matcher.scan(filled.segment(&buffer), &mut sink)?;
         matcher
             .finish(&mut sink)
             .map(|_| std::hint::black_box(sink.answer()))
     };
-    pass()?;
-    let (start, mut passes) = (Instant::now(), 0.0);
-    while start.elapsed().as_secs_f64() < WINDOW_S {
+    Ok(move || {
         pass()?;
-        passes += 1.0;
-    }
-    Ok(start.elapsed().as_secs_f64() * 1e3 / passes)
+        let (start, mut passes) = (Instant::now(), 0.0);
+        while start.elapsed().as_secs_f64() < WINDOW_S {
+            pass()?;
+            passes += 1.0;
+        }
+        Ok(start.elapsed().as_secs_f64() * 1e3 / passes)
+    })
 }
