@@ -194,7 +194,11 @@ impl<'a> Request<'a> {
                     panels,
                     ..self.figure(&what, &shown, metric.is_energy(), &free)
                 };
-                let held = slices.iter().map(|(rows, note)| {
+                // Several engines are named on an axis, so only what is held needs a note.
+                let noted = slices
+                    .iter()
+                    .filter(|(_, note)| slices.len() == 1 || !note.is_empty());
+                let held = noted.map(|(rows, note)| {
                     let engine = self.labelled(&rows[0].trial.engine);
                     if note.is_empty() {
                         format!("{engine}.")
