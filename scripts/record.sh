@@ -56,11 +56,14 @@ for run in "$@"; do
         ;;
     dfc-grid)
         take dfc-grid --engine dfc-gpu "${one[@]}" --repeats 2 --no-energy --min-time 0.02 \
-            --set map_memory=false,true --set granularity=1,8,16,40 --set memory=global,local,texture \
+            --set map_memory=false,true --set granularity=1,8,40 --set memory=global,local,texture \
             --set vectorized=false,true --set workgroup=64,128,256 --set chunk_mb=10,25 --set overlap=false,true
         ;;
-    thesis) take thesis thesis --scale 0.1 --repeats 1 --warmup 0 ;;
-    packets) take packets packets "${one[@]}" --min-bytes 288MB --repeats 1 ;;
+    thesis)
+        take thesis thesis --patterns patterns/snort-http.patterns --patterns patterns/et-http.patterns \
+            --patterns patterns/et-all.patterns --scale 0.1 --repeats 1 --warmup 0
+        ;;
+    packets) take packets packets "${one[@]}" --min-bytes 288MB --repeats 2 ;;
     repeatability)
         for number in 1 2 3 4 5; do
             take "repeatability-$number" --engine sieve-gpu "${one[@]}" --min-bytes 256MB --repeats 3
