@@ -55,9 +55,12 @@ for run in "$@"; do
             --set granularity=8,40 --set overlap=false,true
         ;;
     dfc-grid)
-        take dfc-grid --engine dfc-gpu "${one[@]}" --repeats 2 --no-energy --min-time 0.02 \
-            --set map_memory=false,true --set granularity=1,8,40 --set memory=global,local,texture \
-            --set vectorized=false,true --set workgroup=64,128,256 --set chunk_mb=10,25 --set overlap=false,true
+        # Twice, to tell a strategy's miss from noise.
+        for name in dfc-grid dfc-grid-again; do
+            take "$name" --engine dfc-gpu "${one[@]}" --repeats 2 --no-energy --min-time 0.02 \
+                --set map_memory=false,true --set granularity=1,8,40 --set memory=global,local,texture \
+                --set vectorized=false,true --set workgroup=64,128,256 --set chunk_mb=10,25 --set overlap=false,true
+        done
         ;;
     thesis)
         take thesis thesis --patterns patterns/snort-http.patterns --patterns patterns/et-http.patterns \
