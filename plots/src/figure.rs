@@ -310,15 +310,20 @@ impl Axis {
     }
 }
 
+/// The unit and suffix that keep a number of this size short.
+pub(crate) fn short_unit(size: f64) -> (f64, &'static str) {
+    match size {
+        1e9..1e12 => (1e9, "G"),
+        1e6..1e9 => (1e6, "M"),
+        1e4..1e6 => (1e3, "k"),
+        _ => (1.0, ""),
+    }
+}
+
 impl Datum {
     /// The value as printed beside its bar: at most three digits, and fewer if it is uncertain.
     pub(crate) fn text(&self) -> String {
-        let (unit, suffix) = match self.value.abs() {
-            1e9..1e12 => (1e9, "G"),
-            1e6..1e9 => (1e6, "M"),
-            1e4..1e6 => (1e3, "k"),
-            _ => (1.0, ""),
-        };
+        let (unit, suffix) = short_unit(self.value.abs());
         let ci = self.ci.map(|(low, high)| (low / unit, high / unit));
         let texts = [ci, None].map(|ci| {
             Number {

@@ -3,8 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use super::syntax::Macro;
-use super::value::Type;
-use super::value::Value;
+use super::value::{Type, Value};
 use crate::error::Fault;
 
 pub(super) fn values(network: &Macro, given: &Map<String, Json>) -> Result<Vec<Value>, Fault> {

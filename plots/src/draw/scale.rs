@@ -1,6 +1,7 @@
 //! From values to places, with round ticks.
 
 use super::text;
+use crate::figure::short_unit;
 use crate::{Axis, Datum};
 
 /// Values that span more than this factor get a logarithmic scale.
@@ -36,10 +37,7 @@ fn tick_text(value: f64, largest: f64) -> String {
             return format!("{:e}", format!("{value:.6e}").parse().unwrap_or(value))
                 .replace('-', "−");
         }
-        1e9.. => (1e9, "G"),
-        1e6.. => (1e6, "M"),
-        1e4.. => (1e3, "k"),
-        _ => (1.0, ""),
+        size => short_unit(size),
     };
     let digits = format!("{:.9}", value / unit).replace('-', "−");
     format!(

@@ -101,6 +101,17 @@ fn a_parameter_is_shown_with_the_others_held_at_the_best() {
 }
 
 #[test]
+fn a_heat_map_of_engines_does_not_list_them_again_in_its_notes() {
+    let charts = json!([{"name": "map", "kind": "heatmap", "x": "engine", "group": "traffic"}]);
+    let trials = ["one", "two"].into_iter().flat_map(|engine| {
+        ["web", "mail"].map(|traffic| (fixture::trial(engine, traffic, &[]), 250.0))
+    });
+    let folder = reported(&Plan::new(trials.collect(), 2), charts);
+    let text = words(&files(folder.path())["plots/map.svg"]);
+    assert!(text.contains("one") && !text.contains("one."), "{text}");
+}
+
+#[test]
 fn caveats_and_escapes_reach_every_file() {
     let folder = reported(&Plan::crowded(), json!([]));
     for (path, bytes) in files(folder.path()) {
