@@ -19,6 +19,9 @@ use crate::worker::{Request, Sampled, Worker, available_memory};
 /// The longest wait for a board to cool. In a warm room it may never get there.
 const COOLING_S: f64 = 120.0;
 
+/// How long a GPU gets to fall back to idle power once it is closed. An H100 took up to 2.5 s.
+const SETTLING_S: f64 = 3.0;
+
 /// Where a run takes place.
 pub struct Place {
     pub machine: String,
@@ -48,6 +51,8 @@ pub struct Rig {
     allowed_cpus: Vec<usize>,
     /// The lowest temperature reached when cooling timed out, which then serves as the target.
     coolest_c: Option<f64>,
+    /// Whether the device may be open, or only just closed.
+    device_is_awake: bool,
 }
 
 /// The device to use, or why there is none. Only a wrong choice or a hidden Mali is an error.
@@ -126,6 +131,8 @@ impl Rig {
             place,
             engines,
             data: Vec::new(),
+            // A run starts by measuring a GPU's bandwidth.
+            device_is_awake: device.as_ref().is_ok_and(|device| device.gpu),
             device,
             sampler,
             worker,
@@ -331,6 +338,19 @@ impl Rig {
         self.device.as_ref().ok().filter(|_| engine.uses_device)
     }
 
+    /// Keeps the device's power and its driver's memory out of an engine that does not use it.
+    fn close_device_unless_used(&mut self, engine: &EngineInfo) -> anyhow::Result<()> {
+        let was_awake = std::mem::replace(&mut self.device_is_awake, engine.uses_device);
+        if was_awake && !engine.uses_device {
+            self.worker.stop();
+            let is_gpu = self.device.as_ref().is_ok_and(|device| device.gpu);
+            if is_gpu && self.coverage(engine) != Coverage::None {
+                interrupt::sleep(SETTLING_S)?;
+            }
+        }
+        Ok(())
+    }
+
     fn run_in_worker(
         &mut self,
         trial: &Trial,
@@ -350,6 +370,7 @@ impl Rig {
             // Pauses are for seeing every phase, so none may be spared by what a worker has kept.
             self.worker.stop();
         }
+        self.close_device_unless_used(engine)?;
         self.cool_down()?;
         let Data {
             inputs,

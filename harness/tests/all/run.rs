@@ -154,6 +154,27 @@ fn traffic_larger_than_memory_is_streamed_and_an_engine_too_large_is_a_row() {
 }
 
 #[test]
+fn a_cpu_engine_is_not_charged_for_the_device_that_another_opened() {
+    if !has_opencl() {
+        return;
+    }
+    let lab = Lab::new();
+    let peaks = |engines: &str| {
+        lab.ok(&format!(
+            "run {SMALL} --engine {engines} --repeats 2 --no-report --out {engines}"
+        ));
+        let rows = lab.rows(&format!("{engines}/samples.csv"));
+        let own = rows.iter().filter(|row| row["engine"] == "dfc-cpu");
+        own.map(|row| number(row, "peak_memory_mb"))
+            .reduce(f64::max)
+            .unwrap()
+    };
+    // In two rounds, dfc-cpu follows the other engine at least once.
+    let (alone, beside) = (peaks("dfc-cpu"), peaks("dfc-cpu,dfc-gpu"));
+    assert!(beside < alone + 10.0, "{beside} MB against {alone}");
+}
+
+#[test]
 fn with_no_opencl_platform_the_cpu_engines_still_run() {
     let lab = Lab::new();
     std::fs::create_dir(lab.path("vendors")).unwrap();
