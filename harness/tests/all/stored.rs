@@ -6,21 +6,22 @@ use crate::support::{Lab, Row, number};
 
 const RECORDS: [&str; 4] = ["run.json", "samples.csv", "phases.csv", "power.csv"];
 
-fn with_fixture() -> Lab {
-    let (lab, folder) = (
-        Lab::new(),
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1"),
-    );
+/// A lab with the folder's records under `run`, and its `others` beside that.
+fn copied(folder: &Path, others: &[&str]) -> Lab {
+    let lab = Lab::new();
+    let read = |name| std::fs::read(folder.join(name)).unwrap();
     for name in RECORDS {
-        lab.write(
-            &format!("run/{name}"),
-            std::fs::read(folder.join(name)).unwrap(),
-        );
+        lab.write(&format!("run/{name}"), read(name));
     }
-    for name in ["summary.csv", "experiment.toml"] {
-        lab.write(name, std::fs::read(folder.join(name)).unwrap());
+    for name in others {
+        lab.write(name, read(name));
     }
     lab
+}
+
+fn with_fixture() -> Lab {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1");
+    copied(&folder, &["summary.csv", "experiment.toml"])
 }
 
 /// A later release may add columns, but each old cell must stay.
@@ -47,6 +48,28 @@ fn a_run_of_format_1_reports_and_merges_whole() {
         let [merged, stored] =
             ["merged", "run"].map(|run| lab.rows(&format!("{run}/{name}")).len());
         assert_eq!(merged, stored, "{name}");
+    }
+}
+
+/// The docs quote these summaries.
+#[test]
+fn every_recorded_run_still_gives_its_summary() {
+    let folders = |path: &Path| {
+        let entries = std::fs::read_dir(path).unwrap();
+        Vec::from_iter(entries.map(|entry| entry.unwrap().path()))
+    };
+    let machines = folders(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../results/recorded"));
+    let runs = Vec::from_iter(machines.iter().flat_map(|machine| folders(machine)));
+    assert!(!runs.is_empty());
+    for folder in runs {
+        let lab = copied(&folder, &["summary.csv"]);
+        lab.ok("report run --format svg");
+        let [made, stored] = ["run/summary.csv", "summary.csv"].map(|path| {
+            let mut rows = lab.rows(path);
+            rows.sort_by_key(|row| row["trial_id"].clone());
+            rows
+        });
+        assert_holds(&made, &stored);
     }
 }
 
