@@ -27,10 +27,12 @@ pub fn run(args: Args, mut command: clap::Command) -> anyhow::Result<ExitCode> {
         std::fs::create_dir_all(&path).map(|()| path)
     };
     let write = || {
+        // First, as making completions adds a `help` twin of each command, which would get a page.
+        clap_mangen::generate_to(command.clone(), folder("man/man1")?)?;
         for (shell, name) in COMPLETIONS {
             clap_complete::generate_to(shell, &mut command, "wattmatch", folder(name)?)?;
         }
-        clap_mangen::generate_to(command, folder("man/man1")?)
+        std::io::Result::Ok(())
     };
     write().with_context(|| format!("cannot write under {}", args.share.display()))?;
     Ok(ExitCode::SUCCESS)

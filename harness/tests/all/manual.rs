@@ -89,6 +89,7 @@ fn man_pages_and_completions_know_the_flags() {
     let lab = Lab::new();
     lab.ok("manual share");
     assert!(lab.read("share/man/man1/wattmatch-run.1").contains("shard"));
+    assert!(!lab.path("share/man/man1/wattmatch-help-run.1").exists());
     for file in [
         "bash-completion/completions/wattmatch.bash",
         "zsh/site-functions/_wattmatch",
