@@ -26,7 +26,7 @@ pub fn run(args: Args, mut command: clap::Command) -> anyhow::Result<ExitCode> {
         let path = args.share.join(name);
         std::fs::create_dir_all(&path).map(|()| path)
     };
-    let write = || {
+    let mut write = || {
         // First, as making completions adds a `help` twin of each command, which would get a page.
         clap_mangen::generate_to(command.clone(), folder("man/man1")?)?;
         for (shell, name) in COMPLETIONS {
