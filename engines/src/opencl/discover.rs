@@ -1,5 +1,7 @@
 //! Lists the platforms' devices.
 
+use std::sync::{Mutex, PoisonError};
+
 use ocl::core::{self as cl, DeviceId, DeviceType, PlatformId, PlatformInfo};
 use ocl::ffi;
 
@@ -19,6 +21,9 @@ pub(crate) fn devices() -> Result<Vec<DeviceInfo>, String> {
 
 /// Each device with its platform, in the order of [`devices`].
 pub(super) fn handles() -> Result<Vec<(PlatformId, DeviceId)>, String> {
+    // While one thread starts PoCL, it tells the others that there is no device.
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _alone = LISTING.lock().unwrap_or_else(PoisonError::into_inner);
     if !any_platform() {
         return Ok(Vec::new());
     }
