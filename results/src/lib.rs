@@ -34,7 +34,7 @@ pub use overview::{failures, overview, trial_table};
 pub use record::{Coverage, Measured, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
 pub use run::{Run, read_samples};
 pub use search::{Candidate, Search, SearchStep};
-pub use stats::{Estimate, Ratio, pareto_front, ratio};
+pub use stats::{Estimate, Ratio, RunningMean, pareto_front, ratio};
 pub use store::samples::is_fixed_column;
 pub use summary::{METRICS, Summary, summarize, summary_csv};
 pub use table::{Cell, Number, Table, latex_text};

@@ -98,6 +98,34 @@ impl Estimate {
     }
 }
 
+/// A mean that takes one value at a time, in constant time, by Welford's method.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunningMean {
+    n: f64,
+    mean: f64,
+    squared_deviations: f64,
+}
+
+impl RunningMean {
+    /// Adds a value, if it is finite.
+    pub fn push(&mut self, value: f64) {
+        if value.is_finite() {
+            let deviation = value - self.mean;
+            self.n += 1.0;
+            self.mean += deviation / self.n;
+            self.squared_deviations += deviation * (value - self.mean);
+        }
+    }
+
+    /// [`Estimate::half_width`] of the values so far, as a share of their mean.
+    pub fn relative_half_width(&self) -> Option<f64> {
+        let freedom = self.n - 1.0;
+        (freedom > 0.0).then(|| {
+            t_quantile(freedom) * (self.squared_deviations / freedom / self.n).sqrt() / self.mean
+        })
+    }
+}
+
 /// One mean over another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ratio {

@@ -11,10 +11,12 @@ const LOG_EVERY: Duration = Duration::from_secs(20);
 pub struct Progress {
     bar: ProgressBar,
     logged: Instant,
+    /// Whether more samples may be needed than are counted.
+    open_ended: bool,
 }
 
 impl Progress {
-    pub fn new(stage: &str, samples: u64) -> Self {
+    pub fn new(stage: &str, samples: u64, open_ended: bool) -> Self {
         let style = ProgressStyle::with_template("{prefix}[{bar:24}] {pos}/{len} samples{msg}")
             .expect("the template is valid");
         let prefix = if stage.is_empty() {
@@ -28,6 +30,7 @@ impl Progress {
         Self {
             bar,
             logged: Instant::now(),
+            open_ended,
         }
     }
 
@@ -73,7 +76,8 @@ impl Progress {
             return String::new();
         }
         format!(
-            ", {} left",
+            ", {}{} left",
+            if self.open_ended { "at least " } else { "" },
             HumanDuration(
                 self.bar
                     .elapsed()

@@ -1,10 +1,12 @@
 //! The order of samples, and when a trial has enough of them.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
-use wattmatch_results::{Estimate, Sample, Status};
+use wattmatch_results::{RunningMean, Sample, Status};
 
 use super::Session;
 use super::progress::Progress;
@@ -39,35 +41,61 @@ impl Rounds {
 
     /// The first of `samples`, up to where these rounds stop.
     pub fn taken<'a, 'b>(&self, samples: &'a [&'b Sample]) -> &'a [&'b Sample] {
-        &samples[..(0..samples.len())
-            .find(|&count| !self.wants_more(&samples[..count]))
-            .unwrap_or(samples.len())]
+        &samples[..self.tally(samples).samples]
     }
 
+    fn tally(&self, samples: &[&Sample]) -> Tally {
+        let mut tally = Tally::default();
+        for sample in samples {
+            if self.planned(&tally) == 0 {
+                break;
+            }
+            tally.add(sample);
+        }
+        tally
+    }
+
+    /// How many more samples a trial is known to need.
+    ///
     /// Depends on the samples alone, so that a resumed run decides as an unbroken one would.
-    fn wants_more(&self, samples: &[&Sample]) -> bool {
-        if samples.iter().any(|sample| sample.status != Status::Ok) {
-            return false;
+    fn planned(&self, tally: &Tally) -> u64 {
+        if tally.failed {
+            return 0;
         }
-        if samples.len() < self.repeats as usize {
-            return true;
+        let unsure = self.precision.is_some_and(|(precision, budget_s)| {
+            let loose = |mean: RunningMean| mean.relative_half_width() > Some(precision);
+            tally.spent_s < budget_s
+                && (tally.samples < LEAST_FOR_PRECISION || loose(tally.time) || loose(tally.energy))
+        });
+        u64::from(self.repeats)
+            .saturating_sub(tally.samples as u64)
+            .max(unsure.into())
+    }
+}
+
+/// What stopping depends on. Going over all samples after each would come to take longer than a
+/// sample, and heat the machine between them.
+#[derive(Default)]
+struct Tally {
+    samples: usize,
+    failed: bool,
+    spent_s: f64,
+    time: RunningMean,
+    energy: RunningMean,
+}
+
+impl Tally {
+    fn add(&mut self, sample: &Sample) {
+        let row = &sample.measured;
+        self.samples += 1;
+        self.failed |= sample.status != Status::Ok;
+        if let Some(ms) = row.total_ms {
+            self.time.push(ms);
+            self.spent_s += ms * row.passes.unwrap_or(0) as f64 / 1e3;
         }
-        let Some((precision, budget_s)) = self.precision else {
-            return false;
-        };
-        let measured = || samples.iter().map(|sample| &sample.measured);
-        let spent_s: f64 = measured()
-            .filter_map(|row| Some(row.total_ms? * row.passes? as f64 / 1e3))
-            .sum();
-        let loose = |values: Vec<f64>| {
-            let half_width = Estimate::of(&values)
-                .and_then(|estimate| Some((estimate.ci?.1 - estimate.mean) / estimate.mean));
-            half_width.is_some_and(|half_width| half_width > precision)
-        };
-        let unsure = samples.len() < LEAST_FOR_PRECISION
-            || loose(measured().filter_map(|row| row.total_ms).collect())
-            || loose(measured().filter_map(|row| row.energy_j).collect());
-        unsure && spent_s < budget_s
+        if let Some(joules) = row.energy_j {
+            self.energy.push(joules);
+        }
     }
 }
 
@@ -83,12 +111,14 @@ impl Session {
             .map(|data| data.inputs.traffic_key())
             .collect();
         let mut groups: IndexMap<&str, Vec<&Trial>> = IndexMap::new();
-        let mut left = 0;
+        let mut tallies = HashMap::new();
         for trial in trials {
             groups.entry(&keys[trial.data]).or_default().push(trial);
-            left += self.planned(trial, rounds);
+            let tally = rounds.tally(&self.samples(&rounds.stage, trial));
+            tallies.insert(self.rig.key(trial).trial_id, tally);
         }
-        let mut progress = Progress::new(&rounds.stage, left);
+        let left = tallies.values().map(|tally| rounds.planned(tally)).sum();
+        let mut progress = Progress::new(&rounds.stage, left, rounds.precision.is_some());
         for (group, mut trials) in groups.into_values().enumerate() {
             for round in 0.. {
                 // The order comes from the whole group, and so is the same after a resume.
@@ -97,15 +127,16 @@ impl Session {
                 trials.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
                 let mut unfinished = false;
                 for trial in &trials {
-                    let samples = self.samples(&rounds.stage, trial);
-                    let before = self.planned(trial, rounds);
-                    if samples.len() <= round && before > 0 {
+                    let tally = tallies.entry(self.rig.key(trial).trial_id).or_default();
+                    let before = rounds.planned(tally);
+                    if tally.samples <= round && before > 0 {
                         progress.starting(&trial.engine().name);
                         let sample = self.take(&rounds.stage, trial, rounds.pause_s)?;
                         progress.report(sample);
-                        progress.advance(before, self.planned(trial, rounds));
+                        tally.add(sample);
+                        progress.advance(before, rounds.planned(tally));
                     }
-                    unfinished |= self.planned(trial, rounds) > 0;
+                    unfinished |= rounds.planned(tally) > 0;
                 }
                 if !unfinished {
                     break;
@@ -113,18 +144,6 @@ impl Session {
             }
         }
         Ok(())
-    }
-
-    /// How many more samples a trial is known to need.
-    fn planned(&self, trial: &Trial, rounds: &Rounds) -> u64 {
-        let samples = self.samples(&rounds.stage, trial);
-        if rounds.wants_more(rounds.taken(&samples)) {
-            u64::from(rounds.repeats)
-                .saturating_sub(samples.len() as u64)
-                .max(1)
-        } else {
-            0
-        }
     }
 }
 
@@ -145,13 +164,13 @@ mod tests {
             ..Sample::default()
         };
         let samples: Vec<Sample> = times_and_energies.iter().map(sample).collect();
-        Rounds {
+        let rounds = Rounds {
             stage: String::new(),
             repeats: 2,
             precision,
             pause_s: 0.0,
-        }
-        .wants_more(&samples.iter().collect::<Vec<_>>())
+        };
+        rounds.planned(&rounds.tally(&Vec::from_iter(&samples))) > 0
     }
 
     #[test]
@@ -164,5 +183,19 @@ mod tests {
         assert!(wants_more(two_percent, &steady[..2]) && !wants_more(two_percent, &steady));
         assert!(wants_more(two_percent, &noisy_time) && wants_more(two_percent, &noisy_energy));
         assert!(!wants_more(Some((0.02, 2.5)), &noisy_time));
+    }
+
+    #[test]
+    fn samples_after_the_stop_do_not_reopen_a_trial() {
+        let samples = [100.0, 100.1, 99.9, 500.0].map(|ms| (ms, 5.0));
+        assert!(!wants_more(Some((0.02, 60.0)), &samples));
+    }
+
+    #[test]
+    fn a_noisy_trial_goes_on_until_its_interval_is_narrow() {
+        // The deviation is the mean's half, so 0.5 % takes (1.96 * 0.5 / 0.005)^2 = 38,416 samples.
+        let samples = [(1.0, 5.0), (3.0, 5.0)].repeat(19_250);
+        let precision = Some((0.005, 1e6));
+        assert!(wants_more(precision, &samples[..38_400]) && !wants_more(precision, &samples));
     }
 }

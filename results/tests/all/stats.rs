@@ -63,6 +63,24 @@ fn intervals_agree_with_tables_of_t() {
 }
 
 #[test]
+fn a_running_mean_has_the_interval_of_its_values() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    for (mean, deviation) in [(100.0, 5.0), (1e6, 0.1)] {
+        let mut values = draw(&mut rng, 50, mean, deviation);
+        values[7] = f64::NAN;
+        let mut running = RunningMean::default();
+        running.push(values[0]);
+        assert_eq!(running.relative_half_width(), None);
+        for last in 1..values.len() {
+            running.push(values[last]);
+            let whole = Estimate::of(&values[..=last]).unwrap();
+            let expected = whole.half_width().unwrap() / whole.mean;
+            assert!((running.relative_half_width().unwrap() / expected - 1.0).abs() < 1e-6);
+        }
+    }
+}
+
+#[test]
 fn too_little_gives_no_interval() {
     assert_eq!(Estimate::of(&[f64::NAN]), None);
     assert_eq!(
