@@ -17,6 +17,8 @@ mod resume;
 mod run;
 mod scan;
 mod search;
+#[cfg(feature = "onnx")]
+mod shown;
 mod stored;
 mod support;
 mod thesis;

@@ -151,6 +151,24 @@ pub fn needs(present: bool, what: &str) -> bool {
     present
 }
 
+/// The top of the repository.
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+/// A file of the repository.
+pub fn text(path: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(root().join(path)).unwrap()
+}
+
+/// The README and the pages of the docs.
+pub fn pages() -> impl Iterator<Item = PathBuf> {
+    let docs = std::fs::read_dir(root().join("docs")).unwrap();
+    docs.map(|page| page.unwrap().path())
+        .filter(|page| page.extension().is_some_and(|end| end == "md"))
+        .chain([root().join("README.md")])
+}
+
 /// The folder of real rules and captures.
 pub fn data() -> Option<PathBuf> {
     let folder =
