@@ -38,19 +38,9 @@ impl Error {
         Self::input(place, problem)
     }
 
-    /// An unknown word, with the nearest known one or else all of them.
+    /// An unknown word, with the nearest known one and all of them.
     pub(crate) fn unknown(what: &str, word: &str, known: &[&str]) -> Self {
-        let lower = word.to_lowercase();
-        let nearest = known
-            .iter()
-            .map(|name| (strsim::damerau_levenshtein(&lower, name), name))
-            .filter(|(distance, _)| *distance <= 2)
-            .min();
-        let mend = match nearest {
-            Some((_, name)) => format!("did you mean {name:?}?"),
-            None => format!("choose from {}", known.join(", ")),
-        };
-        Self::Setting(format!("unknown {what} {word:?}; {mend}"))
+        Self::Setting(wattmatch_core::unknown(what, word, known.iter().copied()))
     }
 }
 

@@ -42,6 +42,5 @@ pub use pattern::Pattern;
 pub use patterns::{LoadedPatterns, Network, PatternCounts};
 pub use segment::Segment;
 pub use set::{Language, PatternSet};
-pub use size::parse_size;
 pub use spec::{PatternSpec, Select, TrafficSpec, View};
 pub use traffic::{CaptureCounts, Filled, TrafficReader, TrafficSummary};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use wattmatch_datasets::TrafficSpec;
-use wattmatch_engines::dedup::{Settings, Transfer};
+use wattmatch_engines::dedup::{ENGINES, Settings, Transfer};
 use wattmatch_engines::{Config, Value};
 
 const BYTES: usize = 2_000_000;
@@ -31,10 +31,14 @@ fn main() -> Result<(), Box<dyn Error>> {
         group
             .sampling_mode(SamplingMode::Flat)
             .throughput(Throughput::BytesDecimal(BYTES as u64));
-        for engine in ["dd", "gd-vanilla"] {
+        for &rival in ENGINES
+            .iter()
+            .filter(|e| ["dd", "gd-vanilla"].contains(&e.name))
+        {
+            let engine = rival.name;
             let config = Config::from_iter([("fingerprint", Value::Text("crc32".into()))]);
             let (mut transfer, mut fastest) = (
-                Transfer::new(Settings::new(engine, &config)?)?,
+                Transfer::new(Settings::new(rival, &config)?)?,
                 Duration::MAX,
             );
             let mut pass = || {
@@ -49,7 +53,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let gbit_s = 8.0 * BYTES as f64 / 1e9 / fastest.as_secs_f64();
             lines.push(format!(
                 "{data:18}{engine:12}{gbit_s:6.2} Gbit/s, ratio {:.2}",
-                transfer.figures()[0].1
+                transfer.metrics()[0].1
             ));
         }
     }

@@ -1,10 +1,22 @@
+use std::any::Any;
 use std::ops::DerefMut;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use wattmatch_core::did_you_mean;
 
-use crate::parameter::suggestion;
-use crate::{Config, Parameter};
+use crate::{Config, Kind, Metric, Parameter};
+
+/// An engine of any job. Each job runs its own type of engine, and all else sees only this.
+pub trait AnyEngine: Any + Send + Sync {
+    /// Its name, parameters and metrics.
+    fn info(&self) -> EngineInfo;
+
+    /// The name and version of the library that it loads, if it has one and it is there.
+    fn library(&self) -> Option<(String, String)> {
+        None
+    }
+}
 
 /// What an engine says about itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,8 +29,8 @@ pub struct EngineInfo {
     pub parameters: Vec<Parameter>,
     /// Whether it runs on an OpenCL device.
     pub uses_device: bool,
-    /// The names of the extra figures that it reports.
-    pub figures: Vec<String>,
+    /// What it reports beside time and energy.
+    pub metrics: Vec<Metric>,
 }
 
 impl EngineInfo {
@@ -28,12 +40,18 @@ impl EngineInfo {
         self.parameters.iter().map(pair).collect()
     }
 
+    /// The kind of one of its parameters.
+    pub fn kind(&self, parameter: &str) -> Option<&Kind> {
+        let found = self.parameters.iter().find(|p| p.name == parameter);
+        found.map(|parameter| &parameter.kind)
+    }
+
     /// Checks `config` against the parameters, and fills in the defaults of those it leaves out.
     pub fn complete(&self, config: &Config) -> Result<Config, EngineError> {
         let mut complete = self.defaults();
         for (name, value) in config.iter() {
             let Some(parameter) = self.parameters.iter().find(|p| p.name == name) else {
-                let hint = suggestion(name, self.parameters.iter().map(|p| p.name.as_str()));
+                let hint = did_you_mean(name, self.parameters.iter().map(|p| p.name.as_str()));
                 let reason = format!("{} has no parameter `{name}`{hint}", self.name);
                 return Err(EngineError::Failed(reason));
             };

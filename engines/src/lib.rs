@@ -4,7 +4,6 @@
 //! module with its traits and its engines.
 
 mod bandwidth;
-#[cfg(feature = "onnx")]
 pub mod classify;
 mod config;
 mod declare;
@@ -13,13 +12,13 @@ mod device;
 mod engine;
 pub mod firewall;
 pub mod matching;
+pub mod metrics;
 #[cfg(feature = "opencl")]
 mod opencl;
-mod parameter;
 mod wide;
 
 pub use bandwidth::{Bandwidth, bandwidth};
-pub use config::{Config, Value};
+pub use config::Config;
 pub use device::{DeviceInfo, DeviceLimits, choose_device, devices, hidden_mali};
-pub use engine::{Breakdown, EngineError, EngineInfo, HostMemory};
-pub use parameter::{Kind, Parameter};
+pub use engine::{AnyEngine, Breakdown, EngineError, EngineInfo, HostMemory};
+pub use wattmatch_core::{Direction, Kind, Metric, Parameter, Unit, Value};

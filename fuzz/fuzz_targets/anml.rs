@@ -1,7 +1,7 @@
 //! Any text as ANML. What is read must merge, and survive being written.
 #![no_main]
 
-use wattmatch::automata::anml;
+use wattmatch_automata::anml;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(automaton) = anml::read(text) {

@@ -1,7 +1,7 @@
 //! Any text as a RAPID program.
 #![no_main]
 
-use wattmatch::automata::rapid;
+use wattmatch_automata::rapid;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut arguments = serde_json::Map::new();

@@ -1,7 +1,8 @@
 //! Any text as a size, and as the settings of a generator.
 #![no_main]
 
-use wattmatch_datasets::{PatternSet, TrafficSpec, parse_size};
+use wattmatch_core::parse_size;
+use wattmatch_datasets::{PatternSet, TrafficSpec};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(bytes) = parse_size(text) {

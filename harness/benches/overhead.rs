@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use wattmatch::datasets::{PatternSpec, TrafficSpec};
-use wattmatch::engines::matching::{Sink, engines};
-use wattmatch::power::mock::Xu3;
+use wattmatch_datasets::{PatternSpec, TrafficSpec};
+use wattmatch_engines::matching::{Sink, engines};
+use wattmatch_power::mock::Xu3;
 use wattmatch_results::{Estimate, Run};
 
 const PATTERNS: &str = "synthetic:rules,count=2000";
@@ -55,7 +55,7 @@ fn main() -> anyhow::Result<()> {
             .status()?;
         ensure!(status.success(), "the run failed");
         harness.extend(
-            Run::open(&out)?
+            Run::open(&out, &|_| {})?
                 .samples
                 .iter()
                 .filter_map(|sample| sample.measured.total_ms),

@@ -10,32 +10,54 @@ mod experiment;
 mod fault;
 mod fleet;
 mod interrupt;
-mod job;
+mod jobs;
+mod node;
 mod plan;
 mod registry;
 mod runner;
 mod search;
-mod thesis;
+mod studies;
 mod worker;
 
 pub use commands::main;
 pub use registry::Registry;
-pub use wattmatch_automata as automata;
-pub use wattmatch_datasets as datasets;
-pub use wattmatch_engines as engines;
-pub use wattmatch_power as power;
+
+/// The patterns and the traffic that an engine is given.
+pub mod datasets {
+    pub use wattmatch_automata::{AtTarget, Automaton, ByteSet, Element, Gate, Kind, Start};
+    pub use wattmatch_datasets::{Expression, Language, Network, Pattern, PatternSet, Segment};
+}
+
+/// What an engine declares and implements.
+pub mod engines {
+    pub use wattmatch_engines::{
+        Breakdown, Config, DeviceInfo, DeviceLimits, Direction, EngineError, EngineInfo,
+        HostMemory, Kind, Metric, Parameter, Unit, Value, metrics,
+    };
+
+    /// The traits of the `match` job, and what helps to implement them.
+    pub mod matching {
+        pub use wattmatch_engines::matching::{
+            Batch, Compiler, Engine, Hit, Matcher, Searcher, Sink, cpu_compiler, reference,
+            threads_parameter,
+        };
+    }
+}
 
 /// Takes any text as an experiment, as far as its plan.
 #[cfg(fuzzing)]
 pub fn fuzz_experiment(text: &str) {
-    static HOST: std::sync::LazyLock<power::Host> =
-        std::sync::LazyLock::new(|| power::Host::probe(None));
+    static HOST: std::sync::LazyLock<wattmatch_power::Host> =
+        std::sync::LazyLock::new(|| wattmatch_power::Host::probe(None));
     let registry = Registry::builtin();
     if let Ok(experiment) = experiment::parse(text, "fuzz.toml".as_ref(), &registry) {
         experiment.identity();
         let trials = plan::plan(
             &experiment,
-            &registry.offered_to(&experiment).unwrap_or_default(),
+            &registry
+                .job_for(&experiment)
+                .map(|job| job.infos())
+                .unwrap_or_default(),
             &HOST,
         );
         trials

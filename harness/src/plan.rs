@@ -171,13 +171,12 @@ pub fn plan(
 mod tests {
     use super::*;
     use crate::Registry;
-    use crate::job::Job;
 
     fn trials(text: &str, pairs: usize) -> anyhow::Result<Vec<Trial>> {
         let host = Host::probe(Some(tempfile::tempdir()?.path()));
         let traffic: Vec<_> = (0..pairs).map(|n| format!("{n}.pcap")).collect();
         let experiment = toml::from_str(&format!("traffic = {traffic:?}\n{text}"))?;
-        plan(&experiment, &Registry::builtin().matching.engines(), &host)
+        plan(&experiment, &Registry::builtin().matching().infos(), &host)
     }
 
     #[test]

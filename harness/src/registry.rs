@@ -1,80 +1,98 @@
-use std::sync::Arc;
+use serde::Deserialize;
+use wattmatch_core::{same_name, unknown};
+use wattmatch_results::{Manifest, Run};
 
-use wattmatch_engines::{EngineInfo, matching};
-
-use crate::experiment::{Experiment, Own, find_engine};
+use crate::experiment::{Builtin, Experiment, Own};
 use crate::fault::usage;
-use crate::job::{DedupJob, FirewallJob, Job, MatchJob};
+use crate::jobs::{self, Engine, Job};
 
-/// The engines that the command line offers.
+/// The jobs and engines that the command line offers.
 #[derive(Clone)]
 pub struct Registry {
-    pub(crate) matching: MatchJob,
+    /// The first is the `match` job.
+    pub(crate) jobs: Vec<Job>,
+    pub(crate) experiments: Vec<Builtin>,
 }
 
 impl Registry {
     /// Every engine that ships with wattmatch.
     pub fn builtin() -> Self {
-        Self {
-            matching: MatchJob::new(matching::engines()),
-        }
+        let jobs = jobs::builtin();
+        let of_studies = crate::studies::ALL
+            .iter()
+            .filter_map(|study| study.experiment());
+        let experiments = jobs
+            .iter()
+            .map(|job| job.experiment)
+            .chain(of_studies)
+            .collect();
+        Self { jobs, experiments }
     }
 
     /// Adds an engine of the `match` job, in place of any of the same name.
     #[must_use]
-    pub fn with(mut self, engine: impl matching::Engine + 'static) -> Self {
-        self.matching.register(Arc::new(engine));
+    pub fn with(mut self, engine: impl wattmatch_engines::matching::Engine + 'static) -> Self {
+        let engine: jobs::matching::Engine = Box::new(engine);
+        self.jobs[0].register(Engine::new(engine));
         self
     }
 
-    /// A copy that also has the engines that an experiment brings.
-    pub(crate) fn with_own(&self, own: &[Own]) -> Self {
-        let mut all = self.clone();
-        own.iter()
-            .for_each(|own| all.matching.register(own.engine()));
-        all
+    pub(crate) fn matching(&self) -> &Job {
+        &self.jobs[0]
     }
 
-    /// Every engine that `experiment` may name.
-    pub(crate) fn offered_to(&self, experiment: &Experiment) -> anyhow::Result<Vec<EngineInfo>> {
-        let all = self.with_own(&experiment.own);
-        Ok(all.job(&experiment.job).map_err(usage)?.engines())
+    /// The job of this name, with the engines that an experiment brings.
+    pub(crate) fn job(&self, name: &str, own: &[Own]) -> Result<Job, String> {
+        let place = self.jobs.iter().position(|job| same_name(job.name, name));
+        let place =
+            place.ok_or_else(|| unknown("job", name, self.jobs.iter().map(|job| job.name)))?;
+        let mut job = self.jobs[place].clone();
+        for own in own.iter().filter(|_| place == 0) {
+            let mut engine = Engine::new(own.engine());
+            engine.is_program = own.is_program();
+            job.register(engine);
+        }
+        Ok(job)
     }
 
-    /// The engines that `experiment` names.
-    pub(crate) fn used_by(&self, experiment: &Experiment) -> anyhow::Result<Vec<EngineInfo>> {
-        let mut engines = self.offered_to(experiment)?;
-        engines.retain(|engine| experiment.engines.iter().any(|e| e.name == engine.name));
-        Ok(engines)
+    /// The job of `experiment`, with every engine that it may name.
+    pub(crate) fn job_for(&self, experiment: &Experiment) -> anyhow::Result<Job> {
+        self.job(&experiment.job, &experiment.own).map_err(usage)
+    }
+
+    /// The job of `experiment`, with the engines that it does name.
+    pub(crate) fn used_by(&self, experiment: &Experiment) -> anyhow::Result<Job> {
+        let mut job = self.job_for(experiment)?;
+        let is_named = |engine: &Engine| {
+            experiment
+                .engines
+                .iter()
+                .any(|e| e.name == engine.info.name)
+        };
+        job.engines.retain(is_named);
+        Ok(job)
     }
 
     /// The first job that has an engine of this name.
-    pub(crate) fn job_of(&self, engine: &str) -> Option<&dyn Job> {
-        self.jobs()
-            .into_iter()
-            .find(|job| find_engine(&job.engines(), engine).is_ok())
+    pub(crate) fn job_of(&self, engine: &str) -> Option<&Job> {
+        let has = |job: &&Job| job.engines.iter().any(|e| same_name(&e.info.name, engine));
+        self.jobs.iter().find(has)
     }
 
-    pub(crate) fn jobs(&self) -> Vec<&dyn Job> {
-        vec![
-            &self.matching,
-            &DedupJob,
-            &FirewallJob,
-            #[cfg(feature = "onnx")]
-            &crate::job::ClassifyJob,
-        ]
+    /// Reads a run of any format.
+    pub(crate) fn open(&self, dir: &std::path::Path) -> anyhow::Result<Run> {
+        Ok(Run::open(dir, &|manifest| self.upgrade(manifest))?)
     }
 
-    pub(crate) fn job(&self, name: &str) -> Result<&dyn Job, String> {
-        if cfg!(not(feature = "onnx")) && name.eq_ignore_ascii_case("classify") {
-            return Err("this build has no classify job; build with the `onnx` feature".into());
+    /// Gives a manifest of format 1 what the job and the engines of its experiment declare.
+    pub(crate) fn upgrade(&self, manifest: &mut Manifest) {
+        let experiment = &manifest.experiment;
+        let own = Vec::<Own>::deserialize(&experiment["own"]).unwrap_or_default();
+        let entries = || experiment["engines"].as_array().into_iter().flatten();
+        if let Ok(mut job) = self.job(experiment["job"].as_str().unwrap_or_default(), &own) {
+            job.engines
+                .retain(|engine| entries().any(|entry| entry["name"] == engine.info.name));
+            job.declare(manifest);
         }
-        let jobs = self.jobs();
-        let found = jobs
-            .iter()
-            .find(|job| job.name().eq_ignore_ascii_case(name));
-        found
-            .copied()
-            .ok_or_else(|| crate::fault::unknown("job", name, jobs.iter().map(|job| job.name())))
     }
 }

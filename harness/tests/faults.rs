@@ -45,7 +45,7 @@ impl Engine for Faulty {
             summary: String::new(),
             parameters: vec![fault],
             uses_device: false,
-            figures: Vec::new(),
+            metrics: Vec::new(),
         }
     }
 

@@ -6,7 +6,6 @@
 #[path = "../tests/all/fixture.rs"]
 mod fixture;
 
-use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
@@ -20,7 +19,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .nth(1)
     {
         let start = Instant::now();
-        report(Path::new(&dir), &ReportOptions::default())?;
+        let run = wattmatch_results::Run::open(&dir, &|_| {})?;
+        report(&run, &ReportOptions::default(), |_, _| {
+            Ok(Default::default())
+        })?;
         let seconds = start.elapsed().as_secs_f64();
         let status = std::fs::read_to_string("/proc/self/status")?;
         let peak = status

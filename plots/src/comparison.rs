@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use wattmatch_results::{Comparison, Pair, Ratio};
+use wattmatch_results::{Comparison, Pair, Ratio, SCENARIO_COLUMNS};
 
-use crate::{Axis, Block, Chart, Datum, Error, Figure, Format, Output, Page, Row, Size, Stack};
+use crate::charts::in_picture;
+use crate::{
+    Axis, Block, Chart, Datum, Error, Figure, Format, Output, Page, Palette, Row, Size, Stack,
+};
 
 /// How many trials a chart shows: those that changed most.
 const MOST_BARS: usize = 30;
@@ -16,22 +19,20 @@ pub fn report_comparison(
     formats: &[Format],
     size: Size,
 ) -> Result<Vec<String>, Error> {
+    let engines = comparison
+        .pairs
+        .iter()
+        .map(|pair| pair.a.trial.engine.as_str());
     let mut output = Output::new(
         dir,
         formats,
         size,
-        comparison
-            .pairs
-            .iter()
-            .map(|pair| pair.a.trial.engine.as_str()),
+        Palette::new(comparison.manifest(), engines),
     )?;
     let mut charts = Vec::new();
-    for figure in [
-        figure(comparison, "Time", |pair| pair.time),
-        figure(comparison, "Energy", |pair| pair.energy),
-    ]
-    .into_iter()
-    .flatten()
+    for figure in [false, true]
+        .into_iter()
+        .filter_map(|energy| figure(comparison, energy))
     {
         charts.extend(output.figure(&figure)?);
     }
@@ -46,7 +47,13 @@ pub fn report_comparison(
                 "Findings".into(),
                 vec![
                     Block::List(comparison.findings()),
-                    Block::Caution(comparison.caveats(true)),
+                    Block::Caution(
+                        comparison
+                            .caveats(true)
+                            .into_iter()
+                            .map(|note| note.text)
+                            .collect(),
+                    ),
                 ],
             ),
             (
@@ -64,11 +71,9 @@ pub fn report_comparison(
     Ok(output.finish())
 }
 
-fn figure(
-    comparison: &Comparison,
-    quantity: &str,
-    ratio: fn(&Pair) -> Option<Ratio>,
-) -> Option<Figure> {
+fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
+    let quantity = if energy { "Energy" } else { "Time" };
+    let ratio = |pair: &Pair| if energy { pair.energy } else { pair.time };
     let mut bars: Vec<_> = comparison
         .pairs
         .iter()
@@ -88,23 +93,11 @@ fn figure(
         bars.truncate(MOST_BARS);
         bars.sort_by(|a, b| a.0.a.trial.order(&b.0.a.trial));
     }
-    let dagger = |note: String| {
-        if note.contains("Throttled") {
-            format!("†{note}")
-        } else {
-            note
-        }
-    };
-    notes.extend(
-        comparison
-            .caveats(quantity == "Energy")
-            .into_iter()
-            .map(dagger),
-    );
+    notes.extend(comparison.caveats(energy).into_iter().map(in_picture));
     let (data, setting): (Vec<_>, Vec<_>) = comparison
         .columns()
         .into_iter()
-        .partition(|column| crate::charts::CONTEST.contains(&column.as_str()));
+        .partition(|column| SCENARIO_COLUMNS.contains(&column.as_str()));
     let row = |(pair, ratio): (&Pair, Ratio)| Row {
         group: pair.a.trial.describe(&data),
         label: pair.a.trial.describe(&setting),

@@ -1,89 +1,64 @@
 //! The tables of a report beyond time and energy.
 
+use wattmatch_core::Metric;
+use wattmatch_results::measured::{
+    CPU_MS, EDP_J_S, ENERGY_ABOVE_IDLE_J, ENERGY_J, KERNEL_MS, READ_MS, TOTAL_MS, WRITE_MS,
+};
 use wattmatch_results::{
-    Cell, Coverage, Number, Run, Summary, Table, caveats, pareto_front, trial_table, varying,
+    Cell, Coverage, Number, Run, Summary, Table, by_scenario, caveats, pareto_front, trial_table,
+    varying,
 };
 
-use crate::charts::Metric;
+use crate::charts::comparable;
 
 /// Each table's name and content. A table that does not apply has no rows.
-pub fn tables(run: &Run, all: &[&Summary]) -> Vec<(&'static str, Table)> {
+pub fn tables(run: &Run, all: &[&Summary]) -> [(&'static str, Table); 5] {
     let parts = [
-        ("write_ms", "WRITE (ms)"),
-        ("read_ms", "READ (ms)"),
-        ("kernel_ms", "KERNEL (ms)"),
-        ("cpu_ms", "CPU (ms)"),
-        ("total_ms", "TOTAL (ms)"),
+        (&WRITE_MS, "WRITE (ms)"),
+        (&READ_MS, "READ (ms)"),
+        (&KERNEL_MS, "KERNEL (ms)"),
+        (&CPU_MS, "CPU (ms)"),
+        (&TOTAL_MS, "TOTAL (ms)"),
     ];
     let energies = [
-        ("energy_j", "Gross (J)"),
-        ("energy_above_idle_j", "Above idle (J)"),
-        ("edp_j_s", "Energy × delay (J·s)"),
+        (&ENERGY_J, "Gross (J)"),
+        (&ENERGY_ABOVE_IDLE_J, "Above idle (J)"),
+        (&EDP_J_S, "Energy × delay (J·s)"),
     ];
-    let figures: Vec<_> = run
-        .manifest
-        .figures
-        .iter()
-        .map(|name| (name.as_str(), name.as_str()))
-        .collect();
-    let table = |caption, applies: fn(&Summary) -> bool, metrics: &[(&str, &str)]| {
-        table_of(
-            run,
-            caption,
-            &all.iter()
-                .copied()
-                .filter(|s| applies(s))
-                .collect::<Vec<_>>(),
-            metrics,
-        )
+    let own = Vec::from_iter(
+        run.manifest
+            .metrics
+            .iter()
+            .map(|metric| (metric, &*metric.name)),
+    );
+    let table = |caption, applies: fn(&&Summary) -> bool, metrics| {
+        let rows = Vec::from_iter(all.iter().copied().filter(applies));
+        metric_table(run, caption, &rows, metrics)
     };
-    let automata = [
-        ("rapid_lines", "RAPID lines"),
-        ("anml_lines", "ANML lines"),
-        ("elements", "Elements"),
-        ("merged_elements", "After merging"),
-        ("throughput_mb_s", "Throughput (MB/s)"),
-        ("energy_nj_per_byte", "Energy (nJ/B)"),
-    ];
-    vec![
-        (
-            "automata",
-            table(
-                "The automata's sizes, and how they run",
-                |s| s.get("merged_elements").is_some(),
-                &automata,
-            ),
-        ),
-        (
-            "time-parts",
-            table(
-                "The parts of one pass, by the host's clock",
-                |s| s.kernel_ms.is_some(),
-                &parts,
-            ),
-        ),
-        (
-            "energy",
-            table(
-                "The energy of one pass",
-                |s| s.energy_j.is_some(),
-                &energies,
-            ),
-        ),
-        (
-            "figures",
-            table(
-                "The job's and the engines' own figures",
-                |s| !s.figures.is_empty(),
-                &figures,
-            ),
-        ),
+    let caption = "The parts of one pass, by the host's clock";
+    let parts = table(caption, |s| s.kernel_ms.is_some(), &parts[..]);
+    let energies = table(
+        "The energy of one pass",
+        |s| s.energy_j.is_some(),
+        &energies,
+    );
+    let caption = "The job's and the engines' own metrics";
+    [
+        ("time-parts", parts),
+        ("energy", energies),
+        ("figures", table(caption, |s| !s.metrics.is_empty(), &own)),
         ("pareto", pareto(run, all)),
         ("searches", searches(run, all)),
     ]
 }
 
-fn table_of(run: &Run, caption: &str, rows: &[&Summary], metrics: &[(&str, &str)]) -> Table {
+/// A row for each trial, with those of the metrics that any has, each under its heading.
+pub fn metric_table(
+    run: &Run,
+    caption: &str,
+    rows: &[&Summary],
+    metrics: &[(&Metric, impl AsRef<str>)],
+) -> Table {
     let mut keys = varying(rows.iter().map(|s| &s.trial));
     if !keys.iter().any(|key| key == "engine") {
         keys.insert(0, "engine".into());
@@ -92,8 +67,8 @@ fn table_of(run: &Run, caption: &str, rows: &[&Summary], metrics: &[(&str, &str)
         .iter()
         .filter(|(metric, _)| rows.iter().any(|s| s.get(metric).is_some()))
         .collect();
-    let energy = metrics.iter().any(|(metric, _)| Summary::is_energy(metric));
-    let parts = metrics.iter().any(|(metric, _)| *metric == "kernel_ms");
+    let energy = metrics.iter().any(|(metric, _)| metric.is_energy());
+    let parts = metrics.iter().any(|(metric, _)| **metric == KERNEL_MS);
     let remark = |s: &Summary| match s.energy_coverage {
         Coverage::Partial if energy => "partial",
         _ if parts && s.overlapped => "overlapped",
@@ -102,23 +77,23 @@ fn table_of(run: &Run, caption: &str, rows: &[&Summary], metrics: &[(&str, &str)
     let remarks = rows.iter().any(|s| !remark(s).is_empty());
     let headings = keys
         .iter()
-        .map(String::as_str)
-        .chain(metrics.iter().map(|(_, heading)| *heading));
+        .map(|key| run.manifest.heading(key))
+        .chain(metrics.iter().map(|(_, heading)| heading.as_ref()));
     let mut table = Table::new(caption, headings.chain(remarks.then_some("Remarks")));
     // A count, such as lines of code, is exact and takes no decimals.
-    let is_count = |metric: &str| {
-        let mut figures = rows
+    let is_count = |metric: &Metric| {
+        let mut values = rows
             .iter()
-            .map(|s| (s.get(metric), s.figures.contains_key(metric)));
-        figures.all(|(value, is_figure)| {
+            .map(|s| (s.get(metric), s.metrics.contains_key(&*metric.name)));
+        values.all(|(value, is_own)| {
             value.is_none_or(|v| {
-                is_figure && v.mean.fract() == 0.0 && v.ci.is_none_or(|ci| ci.0 == ci.1)
+                is_own && v.mean.fract() == 0.0 && v.ci.is_none_or(|ci| ci.0 == ci.1)
             })
         })
     };
     let counts = Vec::from_iter(metrics.iter().map(|(metric, _)| is_count(metric)));
     for s in rows {
-        let cell = |(metric, is_count): (&&(&str, &str), &bool)| match s.get(metric.0) {
+        let cell = |(metric, is_count): (&&(&Metric, _), &bool)| match s.get(metric.0) {
             Some(count) if *is_count => Cell::fixed(count.mean, 0),
             value => value.into(),
         };
@@ -146,13 +121,12 @@ fn table_of(run: &Run, caption: &str, rows: &[&Summary], metrics: &[(&str, &str)
 /// The trials on each front, which a chart has no room to name.
 fn pareto(run: &Run, all: &[&Summary]) -> Table {
     let mut front = Vec::new();
-    for contest in all.chunk_by(|a, b| a.trial.contest() == b.trial.contest()) {
-        for (_, rows) in Metric("energy_j").comparable(contest) {
-            let mean =
-                |s: &Summary, metric| s.get(metric).map_or(f64::NAN, |estimate| estimate.mean);
+    for scenario in by_scenario(all) {
+        for (_, rows) in comparable(scenario, &ENERGY_J) {
+            let mean = |s: &Summary, metric| s.mean(metric).unwrap_or(f64::NAN);
             let points: Vec<_> = rows
                 .iter()
-                .map(|s| (mean(s, "total_ms"), mean(s, "energy_j")))
+                .map(|s| (mean(s, &TOTAL_MS), mean(s, &ENERGY_J)))
                 .collect();
             front.extend(
                 pareto_front(&points)
@@ -186,9 +160,13 @@ fn searches(run: &Run, all: &[&Summary]) -> Table {
             .iter()
             .map(|(name, value)| format!("{name}={value}"))
             .collect();
-        let mut row: Vec<Cell> = [&search.engine, &search.strategy, &search.objective]
-            .map(|text| text.as_str().into())
-            .into();
+        let mut row: Vec<Cell> = [
+            &search.engine,
+            &search.strategy,
+            &search.objective.to_string(),
+        ]
+        .map(|text| text.as_str().into())
+        .into();
         let speedup = search.speedup.map(|value| Number {
             value,
             ci: search.speedup_ci,
@@ -206,7 +184,10 @@ fn searches(run: &Run, all: &[&Summary]) -> Table {
             .iter()
             .any(|search| search.engine == s.trial.engine)
     };
-    let energy = run.searches.iter().any(|search| search.objective != "time");
+    let energy = run
+        .searches
+        .iter()
+        .any(|search| search.objective.needs_energy());
     table.notes = caveats(
         &run.manifest,
         &all.iter().copied().filter(searched).collect::<Vec<_>>(),

@@ -1,6 +1,7 @@
 //! Charts as plain data.
 
 use indexmap::IndexMap;
+use wattmatch_core::Direction;
 use wattmatch_results::{Cell, Estimate, Number, Ratio, Table};
 
 use crate::Size;
@@ -50,7 +51,7 @@ pub struct Axis {
     /// The quantity and its unit, as in `Time (ms)`.
     pub label: String,
     /// Which way is better, if either.
-    pub higher_is_better: Option<bool>,
+    pub direction: Direction,
     /// Whether the scale is logarithmic. Left out, it is if the values span orders of magnitude.
     pub log: Option<bool>,
     /// A value to mark with a dashed line, such as 1 for ratios.
@@ -288,7 +289,7 @@ impl Axis {
     /// An axis on which more is better.
     pub fn higher(label: impl Into<String>) -> Self {
         Self {
-            higher_is_better: Some(true),
+            direction: Direction::Higher,
             ..Self::plain(label)
         }
     }
@@ -296,7 +297,7 @@ impl Axis {
     /// An axis on which less is better.
     pub fn lower(label: impl Into<String>) -> Self {
         Self {
-            higher_is_better: Some(false),
+            direction: Direction::Lower,
             ..Self::plain(label)
         }
     }

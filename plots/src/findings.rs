@@ -1,53 +1,55 @@
 //! What won, by how much, and how surely.
 
 use indexmap::IndexMap;
-use wattmatch_results::{Coverage, Number, Summary};
+use wattmatch_core::Metric;
+use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
+use wattmatch_results::{
+    Coverage, Manifest, Number, SCENARIO_COLUMNS, Summary, by_scenario, ranked,
+};
 
-use crate::charts::{CONTEST, Metric, settings};
+use crate::charts::{comparable, settings};
 
 /// How many machines and data sets get sentences of their own.
-const MOST_CONTESTS: usize = 4;
+const MOST_SCENARIOS: usize = 4;
 
 /// What is ranked, and the words for it.
 struct Measure {
-    metric: Metric<'static>,
+    metric: &'static Metric,
     best: &'static str,
 }
 
-const MEASURES: [Measure; 2] = [
+static MEASURES: [Measure; 2] = [
     Measure {
-        metric: Metric("total_ms"),
+        metric: &TOTAL_MS,
         best: "fastest",
     },
     Measure {
-        metric: Metric("energy_j"),
+        metric: &ENERGY_J,
         best: "most frugal",
     },
 ];
 
 /// The findings of a run, the broadest first.
-pub fn findings(summaries: &[Summary]) -> Vec<String> {
-    if summaries.is_empty() {
+pub fn findings(manifest: &Manifest, all: &[&Summary]) -> Vec<String> {
+    if all.is_empty() {
         return vec!["No trial has a result.".into()];
     }
-    let all: Vec<_> = summaries.iter().collect();
-    let contests: Vec<_> = all
-        .chunk_by(|a, b| a.trial.contest() == b.trial.contest())
-        .collect();
+
+    let scenarios: Vec<_> = by_scenario(all).collect();
     let varies = |column: &&str| {
         all.iter()
             .any(|s| s.trial.get(column) != all[0].trial.get(column))
     };
-    let columns: Vec<_> = CONTEST
+    let columns: Vec<_> = SCENARIO_COLUMNS
         .into_iter()
         .filter(varies)
         .map(String::from)
         .collect();
     let mut sentences: Vec<_> = MEASURES
         .iter()
-        .filter_map(|measure| tally(&contests, measure))
+        .filter_map(|measure| tally(&scenarios, measure))
         .collect();
-    for rows in contests.iter().take(MOST_CONTESTS) {
+    for rows in scenarios.iter().take(MOST_SCENARIOS) {
         let place = rows[0].trial.describe(&columns);
         let place = if place.is_empty() {
             place
@@ -55,24 +57,29 @@ pub fn findings(summaries: &[Summary]) -> Vec<String> {
             format!("On {place}: ")
         };
         for measure in &MEASURES {
-            for (_, rows) in measure.metric.comparable(rows) {
-                sentences
-                    .extend(verdict(&rows, measure).map(|verdict| format!("{place}{verdict}")));
+            for (_, rows) in comparable(rows, measure.metric) {
+                sentences.extend(
+                    verdict(&rows, measure, manifest.main_metric())
+                        .map(|verdict| format!("{place}{verdict}")),
+                );
             }
         }
     }
-    if contests.len() > MOST_CONTESTS {
+    if scenarios.len() > MOST_SCENARIOS {
         sentences.push(format!(
             "The tables have the other {} machines and data sets.",
-            contests.len() - MOST_CONTESTS
+            scenarios.len() - MOST_SCENARIOS
         ));
     }
     sentences
 }
 
 /// The winner, and the best trial of another engine or else the second best.
-fn top_two<'a>(rows: &[&'a Summary], metric: Metric) -> Option<(&'a Summary, Option<&'a Summary>)> {
-    let ranked = metric.ranked(rows);
+fn top_two<'a>(
+    rows: &[&'a Summary],
+    metric: &Metric,
+) -> Option<(&'a Summary, Option<&'a Summary>)> {
+    let ranked = ranked(rows, metric);
     let winner = *ranked.first()?;
     Some((
         winner,
@@ -85,20 +92,19 @@ fn top_two<'a>(rows: &[&'a Summary], metric: Metric) -> Option<(&'a Summary, Opt
 }
 
 /// Which engines won on how many of several machines and data sets.
-fn tally(contests: &[&[&Summary]], measure: &Measure) -> Option<String> {
+fn tally(scenarios: &[&[&Summary]], measure: &Measure) -> Option<String> {
     let mut wins: IndexMap<&str, (usize, usize)> = IndexMap::new();
-    for rows in contests {
-        let full = |s: &&Summary| {
-            !Summary::is_energy(measure.metric.0) || s.energy_coverage == Coverage::Full
-        };
+    for rows in scenarios {
+        let full =
+            |s: &&Summary| !measure.metric.is_energy() || s.energy_coverage == Coverage::Full;
         let rows: Vec<_> = rows.iter().copied().filter(full).collect();
         let Some((winner, Some(second))) = top_two(&rows, measure.metric) else {
             continue;
         };
         if winner.trial.engine != second.trial.engine {
             let ratio = second
-                .get(measure.metric.0)?
-                .over(&winner.get(measure.metric.0)?);
+                .get(measure.metric)?
+                .over(&winner.get(measure.metric)?);
             let (count, sure) = wins.entry(&winner.trial.engine).or_default();
             *count += 1;
             *sure += usize::from(ratio.and_then(|ratio| ratio.significant()) == Some(true));
@@ -118,7 +124,7 @@ fn tally(contests: &[&[&Summary]], measure: &Measure) -> Option<String> {
     })
 }
 
-fn verdict(rows: &[&Summary], measure: &Measure) -> Option<String> {
+fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String> {
     let metric = measure.metric;
     let settings = settings(rows);
     let name = |s: &Summary| match s.trial.describe(&settings) {
@@ -126,14 +132,14 @@ fn verdict(rows: &[&Summary], measure: &Measure) -> Option<String> {
         setting => format!("{} ({setting})", s.trial.engine),
     };
     let (winner, second) = top_two(rows, metric)?;
-    let value = Number::from(winner.get(metric.0)?);
-    let energy = Summary::is_energy(metric.0);
-    let amount = match winner.throughput_mb_s {
+    let value = Number::from(winner.get(metric)?);
+    let energy = metric.is_energy();
+    let amount = match winner.get(rate) {
         _ if energy && winner.energy_coverage == Coverage::Partial => {
             format!("{value} J a pass (partial sensor coverage, ranked only with its like)")
         }
         _ if energy => format!("{value} J a pass"),
-        Some(throughput) => format!("{} MB/s", Number::from(throughput)),
+        Some(speed) => format!("{} {}", Number::from(speed), rate.unit),
         None => format!("{value} ms a pass"),
     };
     let Some(second) = second else {
@@ -144,7 +150,7 @@ fn verdict(rows: &[&Summary], measure: &Measure) -> Option<String> {
         ));
     };
     let claim = format!("{} was {}, at {amount}", name(winner), measure.best);
-    let (ours, theirs) = (winner.get(metric.0)?, second.get(metric.0)?);
+    let (ours, theirs) = (winner.get(metric)?, second.get(metric)?);
     let Some(ratio) = (if energy {
         ours.over(&theirs)
     } else {

@@ -16,16 +16,16 @@ mod page;
 mod print;
 mod report;
 mod setup;
-mod shootout;
 mod spec;
-mod thesis;
 
 pub use comparison::report_comparison;
+pub use details::metric_table;
+pub use draw::Palette;
 pub use error::Error;
 pub use figure::{
     Axis, Chart, Datum, Figure, Grid, Histogram, Reading, Row, Scatter, Stack, Trace,
 };
 pub use output::Output;
 pub use page::{Block, Page};
-pub use report::{ReportOptions, report};
+pub use report::{ReportOptions, Section, report};
 pub use spec::{ChartSpec, Format, Kind, Size, Value, Values};

@@ -42,13 +42,11 @@ fn is_our_path(path: &str) -> bool {
 
 impl Output {
     /// With no `formats`, charts are SVG, and PDF too if the `print` feature is on.
-    ///
-    /// `engines` are all those that any chart will show, so that each can keep one colour.
-    pub fn new<'a>(
+    pub fn new(
         dir: &Path,
         formats: &[Format],
         size: Size,
-        engines: impl IntoIterator<Item = &'a str>,
+        palette: Palette,
     ) -> Result<Self, Error> {
         let print = cfg!(feature = "print");
         if let Some(format) = formats
@@ -73,7 +71,7 @@ impl Output {
             dir: dir.into(),
             formats,
             size,
-            palette: Palette::new(engines),
+            palette,
             earlier: entries
                 .map(|(hash, path)| (path.into(), hash.into()))
                 .collect(),
@@ -180,6 +178,13 @@ impl Output {
         self.write(&format!("tables/{name}.csv"), table.to_csv())?;
         self.write(&format!("tables/{name}.tex"), table.to_latex(name))?;
         Ok(Block::Table(table))
+    }
+
+    /// As [`Self::table`], unless the table has no rows.
+    pub fn table_if_any(&mut self, name: &str, table: Table) -> Result<Option<Block>, Error> {
+        (!table.rows.is_empty())
+            .then(|| self.table(name, table))
+            .transpose()
     }
 
     /// Writes `NAME.html`.

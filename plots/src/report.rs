@@ -1,15 +1,16 @@
 //! Everything that is made from a run's records.
 
-use std::path::Path;
-
 use indexmap::IndexSet;
 use serde::Deserialize;
+use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
-    Run, Summary, caveats, failures, latex_text, summarize, summary_csv, trial_table,
+    Run, Summary, caveats, failures, latex_text, ranked, summary_csv, trial_table,
 };
 
-use crate::charts::{Metric, Recordings, Request, defaults};
-use crate::{Block, ChartSpec, Error, Figure, Format, Output, Page, Size, findings, setup};
+use crate::charts::{Recordings, Request, defaults};
+use crate::{
+    Block, ChartSpec, Error, Figure, Format, Output, Page, Palette, Size, findings, setup,
+};
 
 /// What [`report`] draws.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,22 +25,34 @@ pub struct ReportOptions {
     pub defaults: ChartSpec,
 }
 
+/// What a caller adds to a report's page. It has written the files itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Section {
+    /// Sentences that go before the report's own findings.
+    pub findings: Vec<String>,
+    /// Tables that follow that of the trials.
+    pub tables: Vec<Block>,
+}
+
 /// Writes `summary.csv`, `tables/`, `plots/` and `report.html` from a run's records alone.
+/// `more` may write files of its own, from the run's summaries.
 ///
 /// Returns warnings about the report itself; those of the run are on the page. The only files that
 /// it removes are its own earlier ones that no longer apply and have not been edited.
-pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error> {
-    let mut run = Run::open(dir)?;
-    let mut warnings = std::mem::take(&mut run.warnings);
-    let summaries = summarize(&run.samples);
+pub fn report(
+    run: &Run,
+    options: &ReportOptions,
+    more: impl FnOnce(&[&Summary], &mut Output) -> Result<Section, Error>,
+) -> Result<Vec<String>, Error> {
+    let mut warnings = run.warnings.clone();
+    let summaries = run.summaries();
     let all: Vec<_> = summaries.iter().collect();
     let manifest = &run.manifest;
-    let mut output = Output::new(
-        dir,
-        &options.formats,
-        options.size,
-        all.iter().map(|s| s.trial.engine.as_str()),
-    )?;
+    let palette = Palette::new(
+        manifest,
+        run.samples.iter().map(|s| s.trial.engine.as_str()),
+    );
+    let mut output = Output::new(&run.dir, &options.formats, options.size, palette)?;
     // The charts must read the long files, so the largest tables are made meanwhile.
     let (figures, (summary, trials, details)) = std::thread::scope(|scope| {
         let tables = scope.spawn(|| {
@@ -47,10 +60,10 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
             (
                 summary,
                 trial_table(manifest, &all),
-                crate::details::tables(&run, &all),
+                crate::details::tables(run, &all),
             )
         });
-        let figures = figures(&run, &summaries, options, &mut warnings);
+        let figures = figures(run, &summaries, options, &mut warnings);
         (figures, tables.join().expect("making a table cannot fail"))
     });
     let figures = figures?;
@@ -71,17 +84,11 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
         table.caption = "Each engine's fastest configuration".into();
         tables.push(output.table("best", table)?);
     }
-    let mut write = |name, table: wattmatch_results::Table| -> Result<Vec<Block>, Error> {
-        if table.rows.is_empty() {
-            Ok(Vec::new())
-        } else {
-            Ok(vec![output.table(name, table)?])
-        }
-    };
-    let sieves = crate::shootout::tables(&run, &all)?;
-    tables.extend(write("trials", trials)?);
-    for (name, table) in sieves.into_iter().chain(details) {
-        tables.extend(write(name, table)?);
+    tables.extend(output.table_if_any("trials", trials)?);
+    let section = more(&all, &mut output)?;
+    tables.extend(section.tables);
+    for (name, table) in details {
+        tables.extend(output.table_if_any(name, table)?);
     }
     let failed = failures(&run.samples);
     let mut cautions = caveats(manifest, &all, all.iter().any(|s| s.energy_j.is_some()));
@@ -89,9 +96,10 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
         (!failed.rows.is_empty())
             .then(|| "Some trials failed or could not run; they are listed below.".into()),
     );
-    let failed = write("failures", failed)?;
-    let mut machine = write("machines", setup::machine_table(manifest))?;
-    machine.extend(write("data-sets", setup::data_table(manifest))?);
+    let failed = Vec::from_iter(output.table_if_any("failures", failed)?);
+    let mut machine =
+        Vec::from_iter(output.table_if_any("machines", setup::machine_table(manifest))?);
+    machine.extend(output.table_if_any("data-sets", setup::data_table(manifest))?);
     let method = setup::method(manifest, &all);
     output.write(
         "tables/method.tex",
@@ -102,13 +110,7 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
     )?;
     machine.push(Block::Text(method));
 
-    let mut found = findings::findings(&summaries);
-    if crate::thesis::write(&run, &mut output)? {
-        found.insert(
-            0,
-            "The thesis's tables, figures and claims are in thesis.html, beside this page.".into(),
-        );
-    }
+    let found = [section.findings, findings::findings(manifest, &all)].concat();
 
     let page = Page {
         title: format!("wattmatch: {}", manifest.name),
@@ -141,10 +143,10 @@ pub fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error>
 
 fn best_of_each_engine<'a>(all: &[&'a Summary]) -> Vec<&'a Summary> {
     let engines = all.chunk_by(|a, b| {
-        a.trial.contest() == b.trial.contest() && a.trial.engine == b.trial.engine
+        a.trial.scenario() == b.trial.scenario() && a.trial.engine == b.trial.engine
     });
     engines
-        .filter_map(|rows| Metric("total_ms").ranked(rows).first().copied())
+        .filter_map(|rows| ranked(rows, &TOTAL_MS).first().copied())
         .collect()
 }
 
@@ -165,7 +167,7 @@ fn figures(
     options: &ReportOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(Figure, Origin)>, Error> {
-    let check = |spec: &ChartSpec| spec.check(&run.manifest.parameters, &run.manifest.figures);
+    let check = |spec: &ChartSpec| spec.check(&run.manifest.parameters, &run.manifest.metrics);
     let mut planned = Vec::new();
     for entry in run.manifest.experiment["charts"]
         .as_array()
@@ -207,18 +209,15 @@ fn figures(
     let recordings = Recordings::read(run, &requests)?;
     let mut figures = Vec::new();
     for (request, origin) in requests.iter().zip(origins) {
-        let vital = match request.stem().as_str() {
-            "throughput" => !options.defaults.filter.is_empty(),
-            "speedup" => options.defaults.baseline.is_some(),
-            _ => false,
-        };
         let drawn = request
             .figures(&recordings)
             .map_err(|cause| format!("cannot draw the chart `{}`: {cause}", request.stem()));
         match (drawn, origin) {
             (Ok(drawn), _) => figures.extend(drawn.into_iter().map(|figure| (figure, origin))),
             (Err(message), Origin::Options) => return Err(Error::Request(message)),
-            (Err(message), Origin::Default) if vital => return Err(Error::Request(message)),
+            (Err(message), Origin::Default) if request.is_vital => {
+                return Err(Error::Request(message));
+            }
             (Err(message), Origin::Experiment) => warnings.push(message),
             (Err(_), Origin::Default) => {}
         }

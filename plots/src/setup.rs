@@ -1,6 +1,6 @@
 //! The machines, data and method of a run, as tables and as a paragraph.
 
-use wattmatch_results::{Cell, DataSet, Machine, Manifest, Number, Summary, Table, caveats};
+use wattmatch_results::{Cell, DataSet, Machine, Manifest, Number, Role, Summary, Table, caveats};
 
 fn pairs<'a>(map: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
     map.into_iter()
@@ -94,7 +94,7 @@ pub fn data_table(manifest: &Manifest) -> Table {
     let mut table = Table::new(
         "Data sets",
         [
-            "Role", "Name", "Origin", "Bytes", "Patterns", "View", "SHA-256",
+            "Role", "Name", "Origin", "Bytes", "Count", "Of", "View", "SHA-256",
         ],
     );
     let row = |set: &DataSet| {
@@ -104,7 +104,7 @@ pub fn data_table(manifest: &Manifest) -> Table {
             .map(|patterns| format!(", for {patterns}"))
             .unwrap_or_default();
         vec![
-            set.role.as_str().into(),
+            set.label().into(),
             set.name.as_str().into(),
             if set.synthetic {
                 format!("synthetic{seeded}")
@@ -115,6 +115,7 @@ pub fn data_table(manifest: &Manifest) -> Table {
             Cell::fixed(set.bytes as f64, 0),
             set.count
                 .map_or("".into(), |count| Cell::fixed(count as f64, 0)),
+            set.count.map_or("", |_| &set.count_unit).into(),
             set.view.clone().unwrap_or_default().into(),
             // The prefix keeps a spreadsheet from reading a hash as a number.
             format!("#{}", set.sha256.chars().take(12).collect::<String>()).into(),
@@ -160,12 +161,11 @@ pub fn method(manifest: &Manifest, summaries: &[&Summary]) -> String {
         .flat_map(machine_sentences)
         .collect();
     let set = |set: &DataSet| {
-        let size = set.count.map_or_else(
-            || format!("{} MB", Number::from(set.bytes as f64 / 1e6)),
-            |count| format!("{count} patterns"),
-        );
+        let count = set.count.map(|count| format!("{count} {}", set.count_unit));
+        let has_size = count.is_none() || set.role == Role::Traffic;
         let facts = [
-            Some(size),
+            count,
+            has_size.then(|| format!("{} MB", Number::from(set.bytes as f64 / 1e6))),
             set.view.as_ref().map(|view| format!("{view} view")),
             set.synthetic.then(|| "synthetic".into()),
         ];

@@ -7,7 +7,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
-use wattmatch_results::{KEY_COLUMNS, METRICS};
+use wattmatch_core::{Metric, did_you_mean};
+use wattmatch_results::KEY_COLUMNS;
+use wattmatch_results::measured::METRICS;
 
 /// One chart: an entry of an experiment's `[[charts]]`. What is left out follows from the run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +26,7 @@ pub struct ChartSpec {
     /// The column along the axis: a parameter, `engine`, `patterns`, `traffic`, `machine` and so on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub x: Option<String>,
-    /// The quantity shown: `throughput_mb_s`, `total_ms`, `energy_j`, a job's figure and so on.
+    /// The quantity shown: `throughput_mb_s`, `total_ms`, `energy_j`, a job's metric and so on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub y: Option<String>,
     /// The column that makes the series, or the rows of a heat map.
@@ -72,17 +74,6 @@ pub enum Values {
     Any(Vec<Value>),
 }
 
-impl Value {
-    /// Whether a cell holds this value.
-    pub(crate) fn is(&self, cell: &str) -> bool {
-        let text = self.to_string();
-        text == cell
-            || text
-                .parse::<f64>()
-                .is_ok_and(|number| cell.parse() == Ok(number))
-    }
-}
-
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -128,6 +119,17 @@ pub enum Kind {
     Pareto,
     /// The lengths of the patterns.
     Lengths,
+}
+
+impl Kind {
+    /// The name of every kind.
+    pub fn names() -> Vec<String> {
+        let schema = schemars::schema_for!(Self);
+        let kinds = schema.as_value()["oneOf"].as_array().into_iter().flatten();
+        kinds
+            .filter_map(|kind| Some(kind["const"].as_str()?.into()))
+            .collect()
+    }
 }
 
 /// The width that a chart is drawn for.
@@ -186,16 +188,10 @@ fn check_name(key: &str, name: &str, known: &[&str]) -> Result<(), String> {
     if known.contains(&name) {
         return Ok(());
     }
-    let score = |other: &str| strsim::jaro_winkler(name, other);
-    let nearest = known
-        .iter()
-        .filter(|other| score(other) > 0.8)
-        .max_by(|a, b| score(a).total_cmp(&score(b)));
-    let hint = nearest
-        .map(|other| format!(" (did you mean `{other}`?)"))
-        .unwrap_or_default();
+    let hint = did_you_mean(name, known.iter().copied());
+    let stop = if hint.is_empty() { "." } else { "" };
     Err(format!(
-        "a chart's {key} cannot be `{name}`{hint}; use one of {}",
+        "a chart's {key} cannot be `{name}`{hint}{stop} Use one of {}",
         known.join(", ")
     ))
 }
@@ -214,8 +210,8 @@ impl ChartSpec {
         self.name.clone().unwrap_or_else(from_axes)
     }
 
-    /// Checks the chart against a run's parameters and figures, before anything is measured.
-    pub fn check(&self, parameters: &[String], figures: &[String]) -> Result<(), String> {
+    /// Checks the chart against a run's parameters and metrics, before anything is measured.
+    pub fn check(&self, parameters: &[String], metrics: &[Metric]) -> Result<(), String> {
         let columns: Vec<_> = KEY_COLUMNS
             .into_iter()
             .chain(parameters.iter().map(String::as_str))
@@ -223,7 +219,8 @@ impl ChartSpec {
         let metrics: Vec<_> = METRICS
             .iter()
             .copied()
-            .chain(figures.iter().map(String::as_str))
+            .chain(metrics)
+            .map(|metric| &*metric.name)
             .collect();
         let takes: &[&str] = match self.kind {
             Kind::Bars | Kind::Speedup => &["x", "y", "group", "baseline", "log"],

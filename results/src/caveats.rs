@@ -1,8 +1,62 @@
 //! What a reader must be told wherever some results are shown.
 
-use indexmap::IndexSet;
+use std::collections::BTreeSet;
 
-use crate::{Coverage, Manifest, Summary};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::{Coverage, Manifest, Role, Sample, Summary, summarize};
+
+/// Something that limits what results say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Caveat {
+    /// A data set was generated.
+    SyntheticData,
+    /// The OpenCL device was no GPU.
+    OpenclOnCpu,
+    /// The sensors were read under `--sysfs-root`.
+    MockSensors,
+    /// The sensors miss a processor that an engine uses.
+    PartialEnergy,
+    /// Heat or a power limit held a clock down.
+    Throttled,
+    /// An engine stands at its defaults, beside others.
+    Untuned,
+    /// Of two runs: a data set has one name and two contents.
+    DifferentData,
+    /// Of two runs: their sensors cover different things.
+    DifferentSensors,
+}
+
+impl Caveat {
+    /// Those that apply anywhere among `samples`.
+    pub fn of<'a>(
+        manifest: &Manifest,
+        samples: impl IntoIterator<Item = &'a Sample>,
+    ) -> BTreeSet<Self> {
+        let summaries = summarize(manifest, samples);
+        let energy = summaries.iter().any(|s| s.energy_j.is_some());
+        let notes = caveat_notes(manifest, &Vec::from_iter(&summaries), energy);
+        notes.into_iter().map(|note| note.caveat).collect()
+    }
+
+    pub(crate) fn note(self, text: impl Into<String>) -> Note {
+        Note {
+            caveat: self,
+            text: text.into(),
+        }
+    }
+}
+
+/// A caveat, and the sentence that says what it applies to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// Its kind.
+    pub caveat: Caveat,
+    /// The sentence.
+    pub text: String,
+}
 
 /// Names a few things, and counts the rest.
 pub(crate) fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
@@ -21,83 +75,75 @@ pub(crate) fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: u
     }
 }
 
-/// Short sentences on what limits these results: synthetic data, a CPU standing in for a GPU,
-/// throttling and untuned engines; and with `energy`, mock sensors and partial coverage.
+/// The sentences of [`caveat_notes`].
 pub fn caveats(manifest: &Manifest, summaries: &[&Summary], energy: bool) -> Vec<String> {
-    let distinct = |column: &'static str, test: &dyn Fn(&Summary) -> bool| -> IndexSet<&str> {
-        summaries
-            .iter()
-            .filter(|s| test(s))
-            .map(|s| s.trial.get(column))
-            .collect()
+    let notes = caveat_notes(manifest, summaries, energy);
+    notes.into_iter().map(|note| note.text).collect()
+}
+
+/// What limits these results. Those on the sensors are left out unless `energy` is shown.
+pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -> Vec<Note> {
+    let distinct = |column, test: &dyn Fn(&Summary) -> bool| -> IndexSet<&str> {
+        let passing = summaries.iter().filter(|s| test(s));
+        passing.map(|s| s.trial.get(column)).collect()
     };
-    let machine = |s: &Summary| manifest.machines.iter().find(|m| m.name == s.trial.machine);
-    let engines = distinct("engine", &|_| true);
     let mut notes = Vec::new();
 
     let mut synthetic = Vec::new();
-    for role in ["patterns", "traffic"] {
-        let listed = |name: &str| {
+    for role in Role::ALL {
+        let generated = |s: &Summary| {
             manifest
-                .data_sets
-                .iter()
-                .find(|set| set.role == role && set.name == name)
+                .data_set(&s.trial, role)
+                .is_some_and(|set| set.synthetic)
         };
-        let names = distinct(role, &|_| true);
-        let generated =
-            |name: &&&str| listed(name).map_or(name.contains("synthetic"), |set| set.synthetic);
-        let made: Vec<_> = names.iter().filter(generated).collect();
+        let label = manifest.heading(role.name());
+        let made = distinct(role.name(), &generated);
         match made.len() {
             0 => {}
-            count if count == names.len() => synthetic.push(role.to_owned()),
-            _ => synthetic.push(format!("{role} ({})", some_of(made, 3))),
+            count if count == distinct(role.name(), &|_| true).len() => {
+                synthetic.push(label.to_owned())
+            }
+            _ => synthetic.push(format!("{label} ({})", some_of(made, 3))),
         }
     }
     if !synthetic.is_empty() {
-        notes.push(format!("Synthetic {}.", synthetic.join(" and ")));
+        notes.push(Caveat::SyntheticData.note(format!("Synthetic {}.", synthetic.join(" and "))));
     }
 
+    let machine = |s: &Summary| manifest.machine(&s.trial);
     let on_cpu = distinct("engine", &|s| {
-        !s.trial.device.is_empty()
-            && machine(s)
-                .and_then(|m| m.device.as_ref())
-                .is_some_and(|d| !d.gpu)
+        let device = machine(s).and_then(|m| m.device.as_ref());
+        !s.trial.device.is_empty() && device.is_some_and(|device| !device.gpu)
     });
     if !on_cpu.is_empty() {
-        notes.push(format!(
-            "OpenCL ran on a CPU, not a GPU ({}).",
-            some_of(on_cpu, 4)
-        ));
+        let text = format!("OpenCL ran on a CPU, not a GPU ({}).", some_of(on_cpu, 4));
+        notes.push(Caveat::OpenclOnCpu.note(text));
     }
-    if energy {
-        if summaries
-            .iter()
-            .any(|s| machine(s).is_some_and(|m| m.sysfs_root.is_some()))
-        {
-            notes.push("Mock sensors (--sysfs-root): energy is not a real measurement.".into());
-        }
-        let partial = distinct("engine", &|s| s.energy_coverage == Coverage::Partial);
-        if !partial.is_empty() {
-            notes.push(format!(
-                "Partial energy: sensors miss a processor used by {}.",
-                some_of(partial, 4)
-            ));
-        }
+    let is_mock = |s: &&Summary| machine(s).is_some_and(|m| m.sysfs_root.is_some());
+    if energy && summaries.iter().any(is_mock) {
+        let text = "Mock sensors (--sysfs-root): energy is not a real measurement.";
+        notes.push(Caveat::MockSensors.note(text));
+    }
+    let partial = distinct("engine", &|s| s.energy_coverage == Coverage::Partial);
+    if energy && !partial.is_empty() {
+        let engines = some_of(partial, 4);
+        let text = format!("Partial energy: sensors miss a processor used by {engines}.");
+        notes.push(Caveat::PartialEnergy.note(text));
     }
     let throttled: usize = summaries.iter().map(|s| s.throttled).sum();
     if throttled > 0 {
         let all: usize = summaries.iter().map(|s| s.samples).sum();
         let engines = some_of(distinct("engine", &|s| s.throttled > 0), 4);
-        notes.push(format!(
-            "Throttled: {throttled} of {all} samples ({engines})."
-        ));
+        let text = format!("Throttled: {throttled} of {all} samples ({engines}).");
+        notes.push(Caveat::Throttled.note(text));
     }
+    let engines = distinct("engine", &|_| true);
     let tuned = distinct("engine", &|s| !s.trial.untuned);
     let untuned: Vec<_> = engines.difference(&tuned).collect();
     if engines.len() > 1 && tuned.is_empty() {
-        notes.push("All engines untuned.".into());
+        notes.push(Caveat::Untuned.note("All engines untuned."));
     } else if engines.len() > 1 && !untuned.is_empty() {
-        notes.push(format!("Untuned: {}.", some_of(untuned, 8)));
+        notes.push(Caveat::Untuned.note(format!("Untuned: {}.", some_of(untuned, 8))));
     }
     notes
 }

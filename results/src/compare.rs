@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::caveats::some_of;
-use crate::{Cell, DataSet, Machine, Manifest, Ratio, Run, Status, Summary, Table, Trial};
-use crate::{caveats, summarize, varying};
+use crate::measured::{ENERGY_J, TOTAL_MS};
+use crate::{
+    Caveat, Cell, Machine, Manifest, Note, Ratio, Role, Run, Status, Summary, Table, Trial,
+};
+use crate::{caveat_notes, varying};
 
 /// The trials that two runs, A and B, have in common.
 ///
@@ -51,24 +54,13 @@ impl Pair {
     }
 }
 
-fn data_set<'a>(manifest: &'a Manifest, trial: &Trial, role: &str) -> Option<&'a DataSet> {
-    manifest.data_sets.iter().find(|set| {
-        set.role == role
-            && set.name == trial.get(role)
-            && set.view.as_ref().is_none_or(|view| *view == trial.view)
-            && set
-                .for_patterns
-                .as_ref()
-                .is_none_or(|patterns| *patterns == trial.patterns)
-    })
-}
-
 type Key<'a> = ([&'a str; 5], BTreeMap<&'a String, &'a String>);
 
 /// What a trial is joined by, with its data sets under the names that they have in `a`.
 fn key<'a>(trial: &'a Trial, own: &'a Manifest, a: &'a Manifest) -> Key<'a> {
-    let name = |role| {
-        let hash = data_set(own, trial, role)
+    let name = |role: Role| {
+        let hash = own
+            .data_set(trial, role)
             .map(|set| &set.sha256)
             .filter(|hash| !hash.is_empty());
         let twins = || {
@@ -77,16 +69,16 @@ fn key<'a>(trial: &'a Trial, own: &'a Manifest, a: &'a Manifest) -> Key<'a> {
                 .filter(|set| set.role == role && Some(&set.sha256) == hash)
         };
         let twin = twins()
-            .find(|set| set.name == trial.get(role))
+            .find(|set| set.name == trial.get(role.name()))
             .or_else(|| twins().next());
-        twin.map_or(trial.get(role), |set| &set.name)
+        twin.map_or(trial.get(role.name()), |set| &set.name)
     };
     (
         [
             &trial.job,
             &trial.engine,
-            name("patterns"),
-            name("traffic"),
+            name(Role::Patterns),
+            name(Role::Traffic),
             &trial.view,
         ],
         trial.parameters.iter().collect(),
@@ -96,7 +88,7 @@ fn key<'a>(trial: &'a Trial, own: &'a Manifest, a: &'a Manifest) -> Key<'a> {
 impl Comparison {
     /// Joins two runs.
     pub fn of(a: &Run, b: &Run) -> Self {
-        let summaries = [a, b].map(|run| summarize(&run.samples));
+        let summaries = [a, b].map(Run::summaries);
         let mut sides: IndexMap<Key, [Vec<&Summary>; 2]> = IndexMap::new();
         for (side, run) in [a, b].into_iter().enumerate() {
             for s in &summaries[side] {
@@ -167,6 +159,11 @@ impl Comparison {
         }
     }
 
+    /// The manifest of run A.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifests[0]
+    }
+
     /// The columns of run A's trials that tell the pairs apart.
     pub fn columns(&self) -> Vec<String> {
         let mut columns = varying(self.pairs.iter().map(|pair| &pair.a.trial));
@@ -205,8 +202,8 @@ impl Comparison {
         [time, energy, broken].into_iter().flatten().collect()
     }
 
-    /// The [`caveats`] of both runs, those of only one marked with its letter.
-    pub fn caveats(&self, energy: bool) -> Vec<String> {
+    /// The caveats of both runs, those of only one marked with its letter.
+    pub fn caveats(&self, energy: bool) -> Vec<Note> {
         let energy = energy && self.pairs.iter().any(|pair| pair.energy.is_some());
         let of = |side: usize| {
             let trials: Vec<_> = self
@@ -214,25 +211,26 @@ impl Comparison {
                 .iter()
                 .map(|pair| [&pair.a, &pair.b][side])
                 .collect();
-            caveats(&self.manifests[side], &trials, energy)
+            caveat_notes(&self.manifests[side], &trials, energy)
         };
         let (a, b) = (of(0), of(1));
         let shared_or_a = a.iter().map(|note| {
             if b.contains(note) {
                 note.clone()
             } else {
-                format!("A: {note}")
+                note.caveat.note(format!("A: {}", note.text))
             }
         });
         let mut notes: Vec<_> = shared_or_a
             .chain(
                 b.iter()
                     .filter(|note| !a.contains(note))
-                    .map(|note| format!("B: {note}")),
+                    .map(|note| note.caveat.note(format!("B: {}", note.text))),
             )
             .collect();
         if self.pairs.iter().any(|pair| !pair.same_data) {
-            notes.push("The two runs' data differ, so not every ratio is of the same work.".into());
+            let text = "The two runs' data differ, so not every ratio is of the same work.";
+            notes.push(Caveat::DifferentData.note(text));
         }
         let scopes = self
             .manifests
@@ -240,7 +238,9 @@ impl Comparison {
             .flat_map(|manifest| &manifest.machines)
             .map(|machine| &machine.energy_scope);
         if energy && scopes.collect::<IndexSet<_>>().len() > 1 {
-            notes.push("The two runs' sensors cover different things.".into());
+            notes.push(
+                Caveat::DifferentSensors.note("The two runs' sensors cover different things."),
+            );
         }
         notes
     }
@@ -255,7 +255,9 @@ impl Comparison {
         let energy = self.pairs.iter().any(|pair| pair.energy.is_some());
         let mut table = Table::new(
             format!("B ({}) against A ({})", self.names[1], self.names[0]),
-            &columns,
+            columns
+                .iter()
+                .map(|column| self.manifests[0].heading(column)),
         );
         let headings = [
             "machine in B",
@@ -323,22 +325,25 @@ impl Comparison {
                 "Energy is compared only where both runs measured it with like coverage.".into(),
             );
         }
-        table.notes.extend(self.caveats(true));
+        table
+            .notes
+            .extend(self.caveats(true).into_iter().map(|note| note.text));
         table
     }
 }
 
 fn pair(a: &Summary, b: &Summary, manifests: [&Manifest; 2]) -> Pair {
     let over = |metric| b.get(metric)?.over(&a.get(metric)?);
-    let same = |role: &&str| {
-        let sets =
-            data_set(manifests[0], &a.trial, role).zip(data_set(manifests[1], &b.trial, role));
+    let same = |role| {
+        let sets = manifests[0]
+            .data_set(&a.trial, role)
+            .zip(manifests[1].data_set(&b.trial, role));
         sets.is_none_or(|(a, b)| a.sha256 == b.sha256)
     };
     Pair {
-        time: over("total_ms"),
-        energy: over("energy_j").filter(|_| a.energy_coverage == b.energy_coverage),
-        same_data: ["patterns", "traffic"].iter().all(same)
+        time: over(&TOTAL_MS),
+        energy: over(&ENERGY_J).filter(|_| a.energy_coverage == b.energy_coverage),
+        same_data: Role::ALL.into_iter().all(same)
             && a.bytes.zip(b.bytes).is_none_or(|(a, b)| a == b),
         a: a.clone(),
         b: b.clone(),
@@ -396,7 +401,7 @@ fn facts(manifest: &Manifest) -> IndexMap<String, IndexSet<String>> {
     for set in &manifest.data_sets {
         let hash: String = set.sha256.chars().take(12).collect();
         add(
-            &format!("Data set {} ({})", set.name, set.role),
+            &format!("Data set {} ({})", set.name, set.label()),
             format!("{} bytes with SHA-256 {hash}", set.bytes),
         );
     }

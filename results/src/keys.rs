@@ -6,12 +6,15 @@ use std::fmt;
 
 use indexmap::IndexSet;
 
-use crate::{Coverage, Phase, Status, Trial};
+use crate::{Coverage, Phase, Role, Status, Trial};
 
 /// The columns, other than parameters, that say what a trial is and where it ran.
 pub const KEY_COLUMNS: [&str; 7] = [
     "machine", "job", "patterns", "traffic", "view", "device", "engine",
 ];
+
+/// The columns of a scenario: what trials must share to be ranked against each other.
+pub const SCENARIO_COLUMNS: [&str; 5] = ["machine", "job", "patterns", "traffic", "view"];
 
 macro_rules! names {
     ($type:ident: $($variant:ident $name:literal),*) => {
@@ -36,6 +39,7 @@ macro_rules! names {
 }
 
 names!(Status: Ok "ok", Wrong "wrong", Unsupported "unsupported", Timeout "timeout", Crashed "crashed");
+names!(Role: Patterns "patterns", Traffic "traffic");
 names!(Coverage: Full "full", Partial "partial", None "none");
 names!(Phase: Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", WarmUp "warm-up", Match "match", Teardown "teardown");
 
@@ -58,7 +62,7 @@ impl Trial {
         }
     }
 
-    /// The values of some columns in a few words, as in `dfc-gpu, workgroup=64`.
+    /// The values of some columns in a few words, as in `mine, threads=2`.
     pub fn describe(&self, columns: &[String]) -> String {
         let words = columns
             .iter()
@@ -70,8 +74,8 @@ impl Trial {
         words.collect::<Vec<_>>().join(", ")
     }
 
-    /// What trials must share to be ranked against each other: machine, job, data and view.
-    pub fn contest(&self) -> [&str; 5] {
+    /// The values of [`SCENARIO_COLUMNS`].
+    pub fn scenario(&self) -> [&str; 5] {
         [
             &self.machine,
             &self.job,
@@ -91,7 +95,7 @@ impl Trial {
         match pairs.find(|(a, b)| a != b) {
             Some((a, b))
                 if by_name.is_eq()
-                    || self.contest() != other.contest()
+                    || self.scenario() != other.scenario()
                     || self.engine != other.engine =>
             {
                 value_order(a, b)

@@ -8,10 +8,11 @@ mod compare;
 mod error;
 mod journal;
 mod keys;
+mod machine;
 mod manifest;
+pub mod measured;
 mod merge;
 mod overview;
-pub mod placement;
 mod record;
 mod run;
 mod search;
@@ -19,22 +20,25 @@ mod stats;
 mod store;
 mod summary;
 mod table;
-pub mod thesis;
 
-pub use caveats::caveats;
+pub use caveats::{Caveat, Note, caveat_notes, caveats};
 pub use compare::{Comparison, Pair};
 pub use error::Error;
 pub use journal::{Journal, Lock};
-pub use keys::{KEY_COLUMNS, value_order, varying};
+pub use keys::{KEY_COLUMNS, SCENARIO_COLUMNS, value_order, varying};
+pub use machine::{Device, Machine, Rail, Sensor};
 pub use manifest::{
-    DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor, Shard,
+    DataSet, EngineRecord, FORMAT_VERSION, JobRecord, Manifest, Method, Role, Shard,
 };
+pub use measured::Measured;
 pub use merge::{Merged, merge};
 pub use overview::{failures, overview, trial_table};
-pub use record::{Coverage, Measured, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
+pub use record::{Coverage, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
 pub use run::{Run, read_samples};
-pub use search::{Candidate, Search, SearchStep};
+pub use search::{Candidate, Objective, Search, SearchStep, TimeEnergy};
 pub use stats::{Estimate, Ratio, RunningMean, pareto_front, ratio};
+pub use store::json::Upgrade;
+pub use store::quantities::read_quantities;
 pub use store::samples::is_fixed_column;
-pub use summary::{METRICS, Summary, summarize, summary_csv};
+pub use summary::{Summary, by_scenario, ranked, summarize, summary_csv};
 pub use table::{Cell, Number, Table, latex_text};

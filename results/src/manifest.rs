@@ -1,11 +1,17 @@
 //! `run.json`: everything about a run that is not a row.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wattmatch_core::{Kind, Metric};
+
+use crate::measured::{ENERGY_NJ_PER_BYTE, METRICS, THROUGHPUT_MB_S};
+use crate::{Caveat, Machine, Trial};
 
 /// The version of the run folder's format that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// The contents of `run.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,8 +35,12 @@ pub struct Manifest {
     pub method: Method,
     /// The columns of `samples.csv` that are parameters, in order.
     pub parameters: Vec<String>,
-    /// The columns of `samples.csv` that are a job's or an engine's own figures, in order.
-    pub figures: Vec<String>,
+    /// The columns of `samples.csv` that the job and its engines declare, in order.
+    pub metrics: Vec<Metric>,
+    /// What the job says of itself.
+    pub job: JobRecord,
+    /// What the engines say of themselves, by name.
+    pub engines: IndexMap<String, EngineRecord>,
     /// The machines that took samples.
     pub machines: Vec<Machine>,
     /// The inputs.
@@ -44,6 +54,119 @@ pub struct Manifest {
     pub merged: bool,
     /// What a reader of the results should know.
     pub warnings: Vec<String>,
+    /// Those of the warnings that name missing parts. A later merge works them out anew.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
+    /// What limits the results, as of when the run ended or was merged.
+    pub caveats: BTreeSet<Caveat>,
+}
+
+/// How a job's results are shown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobRecord {
+    /// The name of the rate that reports lead with.
+    pub main_metric: String,
+    /// The name of the energy for each unit of work.
+    pub energy_metric: String,
+    /// The engines that a speed-up is taken over, in order of preference.
+    pub baselines: Vec<String>,
+}
+
+/// An engine of a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EngineRecord {
+    /// Its place in the charts' palette, if that is the same in every run.
+    pub colour: Option<usize>,
+    /// The kind of each of its parameters.
+    pub parameters: IndexMap<String, Kind>,
+}
+
+impl Manifest {
+    /// The metrics of every run, and then this one's own.
+    pub fn all_metrics(&self) -> impl Iterator<Item = &Metric> {
+        METRICS.iter().copied().chain(&self.metrics)
+    }
+
+    /// The metric of this column.
+    pub fn metric(&self, name: &str) -> Option<&Metric> {
+        self.all_metrics().find(|metric| metric.name == name)
+    }
+
+    /// See [`JobRecord::main_metric`].
+    pub fn main_metric(&self) -> &Metric {
+        self.metric(&self.job.main_metric)
+            .unwrap_or(&THROUGHPUT_MB_S)
+    }
+
+    /// See [`JobRecord::energy_metric`].
+    pub fn energy_metric(&self) -> &Metric {
+        self.metric(&self.job.energy_metric)
+            .unwrap_or(&ENERGY_NJ_PER_BYTE)
+    }
+
+    /// The kind of an engine's parameter, if it declared one.
+    pub fn kind(&self, engine: &str, parameter: &str) -> Option<&Kind> {
+        self.engines.get(engine)?.parameters.get(parameter)
+    }
+
+    /// What a reader is to call a key column: for a data set's, the job's own word.
+    pub fn heading<'a>(&'a self, column: &'a str) -> &'a str {
+        let set = self.data_sets.iter().find(|set| set.role.name() == column);
+        set.map_or(column, DataSet::label)
+    }
+
+    /// The data set that a trial ran on.
+    pub fn data_set(&self, trial: &Trial, role: Role) -> Option<&DataSet> {
+        let fits = |own: &Option<String>, of_trial| own.as_ref().is_none_or(|own| own == of_trial);
+        self.data_sets.iter().find(|set| {
+            set.role == role
+                && set.name == trial.get(role.name())
+                && fits(&set.view, &trial.view)
+                && fits(&set.for_patterns, &trial.patterns)
+        })
+    }
+
+    /// The machine that a trial ran on.
+    pub fn machine(&self, trial: &Trial) -> Option<&Machine> {
+        self.machines
+            .iter()
+            .find(|known| known.name == trial.machine)
+    }
+
+    /// Lists a data set, unless it is there. False if other data has its name.
+    #[must_use]
+    pub fn add_data_set(&mut self, new: &DataSet) -> bool {
+        let same_place = |old: &&DataSet| {
+            (old.role, &old.name, &old.for_patterns) == (new.role, &new.name, &new.for_patterns)
+        };
+        match self.data_sets.iter().find(same_place) {
+            Some(old) => return old.sha256 == new.sha256,
+            None => self.data_sets.push(new.clone()),
+        }
+        true
+    }
+
+    /// Adds the columns that are not listed yet, and says whether there were any.
+    pub(crate) fn add_columns<'a>(
+        &mut self,
+        parameters: impl IntoIterator<Item = &'a String>,
+        metrics: &[Metric],
+    ) -> bool {
+        let before = self.parameters.len() + self.metrics.len();
+        for name in parameters {
+            if !self.parameters.contains(name) {
+                self.parameters.push(name.clone());
+            }
+        }
+        for metric in metrics {
+            if self.metrics.iter().all(|known| known.name != metric.name) {
+                self.metrics.push(metric.clone());
+            }
+        }
+        self.parameters.len() + self.metrics.len() > before
+    }
 }
 
 /// Every `of`th trial of a plan.
@@ -77,36 +200,6 @@ impl std::str::FromStr for Shard {
     }
 }
 
-impl Machine {
-    /// Whether the two have the same hardware, driver and sensors.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let traits = |m: &Self| {
-            let device = m
-                .device
-                .clone()
-                .map(|device| (device.label, device.compute_units, device.driver));
-            let hardware = (
-                m.board.clone(),
-                m.arch.clone(),
-                m.cpu.clone(),
-                m.cores,
-                device,
-            );
-            (hardware, m.rails(), m.sysfs_root.is_some())
-        };
-        traits(self) == traits(other)
-    }
-
-    /// The names of the rails that `energy_j` adds up.
-    pub fn rails(&self) -> Vec<String> {
-        let rails = self.sensors.iter().flat_map(|sensor| &sensor.rails);
-        rails
-            .filter(|rail| rail.in_total)
-            .map(|rail| rail.name.clone())
-            .collect()
-    }
-}
-
 /// How samples were taken.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -125,92 +218,25 @@ pub struct Method {
     pub cool_to_c: Option<f64>,
 }
 
-/// A machine that took samples.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Machine {
-    /// The value of the `machine` column.
-    pub name: String,
-    /// The board's model, where the firmware gives one.
-    pub board: Option<String>,
-    /// The operating system and kernel.
-    pub os: String,
-    /// The architecture that wattmatch was built for.
-    pub arch: String,
-    /// The processor's model.
-    pub cpu: String,
-    /// Logical cores.
-    pub cores: u32,
-    /// Installed memory.
-    pub memory_mb: u64,
-    /// The frequency governor of each group of cores.
-    pub governors: IndexMap<String, String>,
-    /// The OpenCL device, if an engine used one.
-    pub device: Option<Device>,
-    /// The sensors that were read.
-    pub sensors: Vec<Sensor>,
-    /// In words, what `energy_j` covers, or why there is none.
-    pub energy_scope: String,
-    /// The folder that stood for `/sys`. If set, the energies are not real measurements.
-    pub sysfs_root: Option<String>,
-    /// The version of each library that an engine loaded.
-    pub libraries: IndexMap<String, String>,
-}
-
-/// An OpenCL device.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Device {
-    /// The value of the `device` column. It says so if the device is a CPU.
-    pub label: String,
-    /// Its place among all platforms' devices.
-    pub index: usize,
-    /// False for a CPU posing as an OpenCL device.
-    pub gpu: bool,
-    /// Compute units.
-    pub compute_units: u32,
-    /// The platform's name.
-    pub platform: String,
-    /// The driver's version.
-    pub driver: String,
-    /// The measured speed of a copy to a GPU, in 10^9 bytes a second.
-    pub bus_gb_s: Option<f64>,
-    /// The measured speed of a copy within it.
-    pub memory_gb_s: Option<f64>,
-}
-
-/// A power sensor.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Sensor {
-    /// What it is.
-    pub name: String,
-    /// How its readings become joules.
-    pub method: String,
-    /// The time between new values.
-    pub update_period_s: f64,
-    /// What it measures.
-    pub rails: Vec<Rail>,
-}
-
-/// One thing that a sensor measures.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rail {
-    /// The value of the `rail` column.
-    pub name: String,
-    /// False if it overlaps another rail and so is left out of `energy_j`.
-    pub in_total: bool,
-    /// Its power with nothing running.
-    pub idle_w: Option<f64>,
+/// Which of a job's two inputs a data set is. Each has the column of its name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// What an engine is built from.
+    #[default]
+    Patterns,
+    /// What it then works through.
+    Traffic,
 }
 
 /// An input.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DataSet {
-    /// `patterns` or `traffic`: the column that names it.
-    pub role: String,
+    /// The column that names it.
+    pub role: Role,
+    /// What the job calls such an input, such as `model`.
+    pub label: String,
     /// The value of that column.
     pub name: String,
     /// The path or generator that it came from.
@@ -225,8 +251,20 @@ pub struct DataSet {
     pub view: Option<String>,
     /// The pattern set that generated traffic was seeded with, if it depends on one.
     pub for_patterns: Option<String>,
-    /// The number of patterns, or of packets where each is taken by itself.
+    /// How many things it holds, if the job takes them one by one.
     pub count: Option<u64>,
+    /// What those are, such as `packets`.
+    pub count_unit: String,
     /// Pattern lengths, as pairs of length and count.
     pub lengths: Vec<(u32, u64)>,
+}
+
+impl DataSet {
+    /// The job's word for such an input, or else the column's name.
+    pub fn label(&self) -> &str {
+        match self.label.as_str() {
+            "" => self.role.name(),
+            label => label,
+        }
+    }
 }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::caveats::some_of;
+use crate::measured::{ENERGY_J, TOTAL_MS};
 use crate::summary::by_trial;
 use crate::{Cell, Coverage, KEY_COLUMNS, Manifest, Run, Sample, Status, Summary, Table, Trial};
-use crate::{caveats, summarize, varying};
+use crate::{caveats, varying};
 
 /// Above this many trials, the overview keeps only each engine's best.
 const MOST_ROWS: usize = 40;
@@ -16,12 +17,12 @@ const MOST_ROWS: usize = 40;
 ///
 /// Of a large grid it shows each engine's three fastest configurations and its most frugal one.
 pub fn overview(run: &Run) -> Table {
-    let summaries = summarize(&run.samples);
+    let summaries = run.summaries();
     let time = |s: &Summary| s.total_ms.map_or(f64::INFINITY, |e| e.mean);
     let mut shown = Vec::new();
-    for contest in summaries.chunk_by(|a, b| a.trial.contest() == b.trial.contest()) {
+    for scenario in summaries.chunk_by(|a, b| a.trial.scenario() == b.trial.scenario()) {
         let start = shown.len();
-        for engine in contest.chunk_by(|a, b| a.trial.engine == b.trial.engine) {
+        for engine in scenario.chunk_by(|a, b| a.trial.engine == b.trial.engine) {
             let mut trials: Vec<_> = engine.iter().collect();
             trials.sort_by(|a, b| time(a).total_cmp(&time(b)));
             let energies = trials
@@ -115,7 +116,7 @@ pub fn failures(samples: &[Sample]) -> Table {
     table
 }
 
-/// Time, throughput and energy of some trials, in the order given.
+/// Time, the job's main metric, and energy of some trials, in the order given.
 ///
 /// Only the columns that vary are shown; what the trials share, and their caveats, are notes.
 /// The best on each machine and data set is marked, for energy within like coverage.
@@ -128,32 +129,31 @@ pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
             .count();
         keys.insert(place, "engine".into());
     }
-    let mut table = Table::new("Time and energy of one pass", &keys);
+    let mut table = Table::new(
+        "Time and energy of one pass",
+        keys.iter().map(|key| manifest.heading(key)),
+    );
     table.rows = summaries
         .iter()
         .map(|s| keys.iter().map(|key| s.trial.get(key).into()).collect())
         .collect();
-    let metrics = [
-        ("total_ms", "Time (ms)", 1.0),
-        ("throughput_mb_s", "Throughput (MB/s)", -1.0),
-        ("energy_j", "Energy (J)", 1.0),
-        ("energy_nj_per_byte", "Energy (nJ/B)", 1.0),
-    ];
-    for (metric, heading, sign) in metrics {
+    let [time, rate, energy] = [&TOTAL_MS, manifest.main_metric(), manifest.energy_metric()]
+        .map(|metric| (metric, metric.heading()));
+    for (metric, heading) in [time, rate, (&ENERGY_J, "Energy (J)".into()), energy] {
         if summaries.iter().all(|s| s.get(metric).is_none()) {
             continue;
         }
-        table.columns.push(heading.into());
-        let mut contests: HashMap<_, Vec<(usize, f64)>> = HashMap::new();
+        table.columns.push(heading);
+        let mut scenarios: HashMap<_, Vec<(usize, f64)>> = HashMap::new();
         for (row, s) in summaries.iter().enumerate() {
             table.rows[row].push(s.get(metric).into());
-            let coverage = Summary::is_energy(metric).then_some(s.energy_coverage);
-            contests
-                .entry((s.trial.contest(), coverage))
+            let coverage = metric.is_energy().then_some(s.energy_coverage);
+            scenarios
+                .entry((s.trial.scenario(), coverage))
                 .or_default()
-                .extend(s.get(metric).map(|e| (row, sign * e.mean)));
+                .extend(s.cost(metric).map(|cost| (row, cost)));
         }
-        for costs in contests.values().filter(|costs| costs.len() > 1) {
+        for costs in scenarios.values().filter(|costs| costs.len() > 1) {
             let least = costs
                 .iter()
                 .map(|(_, cost)| *cost)
@@ -174,7 +174,7 @@ pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
             .zip(remarks)
             .for_each(|(row, remark)| row.push(remark.into()));
     }
-    table.notes = shared_facts(summaries, &keys);
+    table.notes = shared_facts(manifest, summaries, &keys);
     let energy = summaries.iter().any(|s| s.energy_j.is_some());
     table.notes.extend(energy_notes(manifest, summaries));
     table.notes.extend(caveats(manifest, summaries, energy));
@@ -196,7 +196,7 @@ fn remarks(s: &Summary) -> String {
         .join(", ")
 }
 
-fn shared_facts(summaries: &[&Summary], shown: &[String]) -> Vec<String> {
+fn shared_facts(manifest: &Manifest, summaries: &[&Summary], shown: &[String]) -> Vec<String> {
     let counts = || summaries.iter().map(|s| s.samples);
     let mut notes = vec![match (counts().min(), counts().max()) {
         (_, Some(1)) => "One sample each, so no intervals.".into(),
@@ -216,7 +216,8 @@ fn shared_facts(summaries: &[&Summary], shown: &[String]) -> Vec<String> {
                 .map(|s| s.trial.get(key))
                 .filter(|v| !v.is_empty())
                 .collect();
-            (!values.is_empty()).then(|| format!("{key}: {}", some_of(values, 4)))
+            (!values.is_empty())
+                .then(|| format!("{}: {}", manifest.heading(key), some_of(values, 4)))
         });
     let facts = facts.collect::<Vec<_>>().join("; ");
     if let Some(first) = facts.get(..1) {

@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::Measured;
+
 /// How a sample ended. Only `Ok` reaches a summary or a chart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,7 +30,7 @@ pub enum Coverage {
     Full,
     /// Some of them.
     Partial,
-    /// None of them, so there is no energy figure.
+    /// None of them, so there is no energy.
     #[default]
     None,
 }
@@ -60,13 +62,13 @@ pub struct Trial {
     pub trial_id: String,
     /// The name of an entry of [`Manifest::machines`](crate::Manifest::machines).
     pub machine: String,
-    /// The job, such as `match`.
+    /// The job's name.
     pub job: String,
     /// The engine's name.
     pub engine: String,
-    /// The name of the pattern set. A generated set's name contains `synthetic`.
+    /// The name of the data set in the role [`Patterns`](crate::Role::Patterns), if the job has one.
     pub patterns: String,
-    /// The name of the traffic. A generated set's name contains `synthetic`.
+    /// Likewise in the role [`Traffic`](crate::Role::Traffic).
     pub traffic: String,
     /// `raw`, `payload` or `packets`.
     pub view: String,
@@ -93,62 +95,8 @@ pub struct Sample {
     pub reason: String,
     /// What was measured.
     pub measured: Measured,
-    /// The job's and the engine's own figures; a column for each.
-    pub figures: IndexMap<String, f64>,
-}
-
-/// The measured columns of a sample. Times and energies are for one pass of the match phase.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Measured {
-    /// The input's size.
-    pub bytes: Option<u64>,
-    /// The matches that one pass delivered.
-    pub matches: Option<u64>,
-    /// How many back-to-back passes the times are the mean of.
-    pub passes: Option<u64>,
-    /// Host clock: moving input to the device.
-    pub write_ms: Option<f64>,
-    /// Host clock: moving results back.
-    pub read_ms: Option<f64>,
-    /// Host clock: waiting for the kernel.
-    pub kernel_ms: Option<f64>,
-    /// Host clock: matching, verifying and delivering on the CPU.
-    pub cpu_ms: Option<f64>,
-    /// Host clock: from bytes in host memory to the last match in the sink.
-    pub total_ms: Option<f64>,
-    /// True if the parts ran at the same time, and so do not add up to the total.
-    pub overlapped: Option<bool>,
-    /// The device's own time for input transfers.
-    pub device_write_ms: Option<f64>,
-    /// The device's own time for result transfers.
-    pub device_read_ms: Option<f64>,
-    /// The device's own time for kernels.
-    pub device_kernel_ms: Option<f64>,
-    /// `bytes` over `total_ms`, in 10^6 bytes a second.
-    pub throughput_mb_s: Option<f64>,
-    /// The total of the rails that do not overlap, idle power included.
-    pub energy_j: Option<f64>,
-    /// Whether those rails see the engine's processors.
-    pub energy_coverage: Coverage,
-    /// Why `energy_j` is empty.
-    pub energy_reason: String,
-    /// `energy_j` less the idle power over the same time.
-    pub energy_above_idle_j: Option<f64>,
-    /// `energy_j` for each input byte.
-    pub energy_nj_per_byte: Option<f64>,
-    /// The energy-delay product, in joule-seconds.
-    pub edp_j_s: Option<f64>,
-    /// Whether a processor was held back by heat or a power limit.
-    pub throttled: Option<bool>,
-    /// The highest temperature during the passes.
-    pub temperature_c: Option<f64>,
-    /// The mean clock of the engine's cores during the passes.
-    pub cpu_mhz: Option<f64>,
-    /// The mean GPU clock during the passes.
-    pub gpu_mhz: Option<f64>,
-    /// The worker's peak resident memory during the sample.
-    pub peak_memory_mb: Option<f64>,
+    /// The job's and the engine's own metrics; a column for each.
+    pub metrics: IndexMap<String, f64>,
 }
 
 /// One phase of one sample on one rail: a row of `phases.csv`.

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::store::series::Rows;
 use crate::store::{self, json, samples};
-use crate::{Error, Manifest, PhaseRow, PowerRow, Sample, Search};
+use crate::{Error, Manifest, PhaseRow, PowerRow, Sample, Search, Summary, Upgrade, summarize};
 
 /// The records of a run. Reading takes no lock, so a run in progress can be read.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ pub struct Run {
 
 impl Run {
     /// Reads a run folder. Only `run.json` must be there.
-    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+    pub fn open(dir: impl AsRef<Path>, upgrade: Upgrade) -> Result<Self, Error> {
         let dir = dir.as_ref();
         let mend = "name the folder that holds a run's run.json and samples.csv";
         if !dir.is_dir() {
@@ -34,19 +34,15 @@ impl Run {
                 format!("there is no such folder; {mend}"),
             ));
         }
-        let mut manifest = json::read_manifest(dir)?
+        let mut manifest = json::read_manifest(dir, upgrade)?
             .ok_or_else(|| Error::refused(dir, format!("there is no run.json; {mend}")))?;
         let path = dir.join(store::SAMPLES);
         let stored = samples::read(&path, &manifest)?;
         let listed = manifest.parameters.len();
         let mut strangers = IndexSet::new();
         for Sample { trial, .. } in &stored.samples {
-            manifest.add_columns(trial.parameters.keys(), []);
-            if manifest
-                .machines
-                .iter()
-                .all(|machine| machine.name != trial.machine)
-            {
+            manifest.add_columns(trial.parameters.keys(), &[]);
+            if manifest.machine(trial).is_none() {
                 strangers.insert(&trial.machine);
             }
         }
@@ -69,6 +65,11 @@ impl Run {
         })
     }
 
+    /// See [`summarize`].
+    pub fn summaries(&self) -> Vec<Summary> {
+        summarize(&self.manifest, &self.samples)
+    }
+
     /// Streams `phases.csv`. After a crash, the last rows may belong to no sample.
     pub fn phases(&self) -> Result<impl Iterator<Item = Result<PhaseRow, Error>> + use<>, Error> {
         Rows::open(&self.dir)
@@ -84,11 +85,12 @@ impl Run {
 ///
 /// With no `status` column every row is `ok`; with no `energy_coverage` every energy is `full`;
 /// with no `trial_id` or `repeat` they are numbered. Any other column is a parameter, unless a
-/// `run.json` beside the file lists it as a figure.
-pub fn read_samples(path: impl AsRef<Path>) -> Result<Vec<Sample>, Error> {
+/// `run.json` beside the file lists it as a metric.
+pub fn read_samples(path: impl AsRef<Path>, upgrade: Upgrade) -> Result<Run, Error> {
     let path = path.as_ref();
     std::fs::metadata(path).map_err(Error::read(path))?;
-    let manifest = json::read_manifest(path.parent().unwrap_or(path))?.unwrap_or_default();
+    let dir = path.parent().unwrap_or(path);
+    let manifest = json::read_manifest(dir, upgrade)?.unwrap_or_default();
     let samples = samples::read(path, &manifest)?.samples;
     if samples.is_empty() {
         return Err(Error::refused(
@@ -96,28 +98,10 @@ pub fn read_samples(path: impl AsRef<Path>) -> Result<Vec<Sample>, Error> {
             "the file has no rows; name a run's samples.csv",
         ));
     }
-    Ok(samples)
-}
-
-impl Manifest {
-    /// Adds the columns that are not listed yet, and says whether there were any.
-    pub(crate) fn add_columns<'a>(
-        &mut self,
-        parameters: impl IntoIterator<Item = &'a String>,
-        figures: impl IntoIterator<Item = &'a String>,
-    ) -> bool {
-        let before = self.parameters.len() + self.figures.len();
-        let add = |list: &mut Vec<String>, name: &String| {
-            if !list.contains(name) {
-                list.push(name.clone());
-            }
-        };
-        parameters
-            .into_iter()
-            .for_each(|name| add(&mut self.parameters, name));
-        figures
-            .into_iter()
-            .for_each(|name| add(&mut self.figures, name));
-        self.parameters.len() + self.figures.len() > before
-    }
+    Ok(Run {
+        dir: dir.into(),
+        manifest,
+        samples,
+        ..Run::default()
+    })
 }

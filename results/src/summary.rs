@@ -1,18 +1,16 @@
 //! One row for each trial and machine: `summary.csv`.
 
 use indexmap::IndexMap;
+use wattmatch_core::{Direction, Metric};
 
 use crate::stats::median;
 use crate::store::cells::Line;
 use crate::store::samples::{KEYS, key_cells};
-use crate::{Coverage, Estimate, Manifest, Measured, Sample, Status, Trial};
+use crate::{Coverage, Estimate, Manifest, Sample, Status, Trial, measured};
 
-/// Lists the summarised columns once, for the struct, its look-up and its CSV.
+/// Makes the struct, with an estimate of each metric that every run has.
 macro_rules! summary {
-    ($($metric:ident)*) => {
-        /// The measured columns that a [`Summary`] has estimates of.
-        pub const METRICS: &[&str] = &[$(stringify!($metric)),*];
-
+    ($($metric:ident $name:ident $direction:ident $declaration:tt)*) => {
         /// The `ok` samples of one trial on one machine.
         #[derive(Clone, Debug, Default, PartialEq)]
         #[non_exhaustive]
@@ -36,41 +34,47 @@ macro_rules! summary {
             /// Why there is no energy.
             pub energy_reason: String,
             $(
-                #[doc = concat!("See [`Measured::", stringify!($metric), "`].")]
+                #[doc = concat!("See [`measured::", stringify!($name), "`].")]
                 pub $metric: Option<Estimate>,
             )*
-            /// The job's and the engine's own figures.
-            pub figures: IndexMap<String, Estimate>,
+            /// The job's and the engine's own metrics.
+            pub metrics: IndexMap<String, Estimate>,
         }
 
         impl Summary {
-            /// The estimate of one of [`METRICS`] or of a figure.
-            pub fn get(&self, name: &str) -> Option<Estimate> {
-                match name {
+            /// The estimate of a metric, if the trial has it.
+            pub fn get(&self, metric: &Metric) -> Option<Estimate> {
+                match &*metric.name {
                     $(stringify!($metric) => self.$metric,)*
-                    _ => self.figures.get(name).copied(),
+                    name => self.metrics.get(name).copied(),
                 }
             }
 
             fn estimate(&mut self, samples: &[&Sample]) {
-                $(self.$metric = self.estimate_of(samples, stringify!($metric), |m| m.$metric);)*
+                $(self.$metric = self.estimate_of(samples, &measured::$name, |s| s.measured.$metric);)*
             }
         }
     };
 }
-
-summary! {
-    total_ms throughput_mb_s energy_j energy_above_idle_j energy_nj_per_byte edp_j_s write_ms
-    read_ms kernel_ms cpu_ms device_write_ms device_read_ms device_kernel_ms peak_memory_mb
-}
+measured::with_metrics!(summary);
 
 impl Summary {
-    /// Whether a metric comes from the sensors, and so can be ranked only within like coverage.
-    pub fn is_energy(metric: &str) -> bool {
-        metric.starts_with("energy_") || metric == "edp_j_s"
+    /// The mean of a metric, if the trial has it.
+    pub fn mean(&self, metric: &Metric) -> Option<f64> {
+        self.get(metric).map(|estimate| estimate.mean)
     }
 
-    fn of(samples: &[&Sample]) -> Self {
+    /// What trials are ranked by, lower being better. A metric that does not rank leaves it to the time.
+    pub fn cost(&self, metric: &Metric) -> Option<f64> {
+        let value = self.mean(metric)?;
+        Some(match metric.direction {
+            Direction::Higher => -value,
+            Direction::Lower => value,
+            Direction::Neither => self.total_ms.map_or(f64::INFINITY, |time| time.mean),
+        })
+    }
+
+    fn of(samples: &[&Sample], metrics: &[Metric]) -> Self {
         let measured = || samples.iter().map(|sample| &sample.measured);
         let has =
             |coverage| measured().any(|m| m.energy_j.is_some() && m.energy_coverage == coverage);
@@ -81,9 +85,7 @@ impl Summary {
             throttled: measured().filter(|m| m.throttled == Some(true)).count(),
             bytes: measured().find_map(|m| m.bytes),
             matches: measured().find_map(|m| m.matches),
-            overlapped: measured().any(|m| m.overlapped == Some(true))
-                || samples[0].trial.get("overlap") == "true"
-                    && measured().all(|m| m.overlapped.is_none()),
+            overlapped: measured().any(|m| m.overlapped == Some(true)),
             energy_coverage: Coverage::ALL
                 .into_iter()
                 .find(|c| has(*c))
@@ -97,40 +99,40 @@ impl Summary {
                 .find(|reason| !reason.is_empty());
             summary.energy_reason = reason.cloned().unwrap_or_default();
         }
-        let mut figures: IndexMap<&String, Vec<f64>> = IndexMap::new();
-        for sample in samples {
-            let covered = sample.measured.energy_coverage == summary.energy_coverage;
-            for (name, value) in &sample.figures {
-                if covered || !Self::is_energy(name) {
-                    figures.entry(name).or_default().push(*value);
-                }
+        for metric in metrics {
+            let value = |sample: &Sample| sample.metrics.get(&*metric.name).copied();
+            if let Some(estimate) = summary.estimate_of(samples, metric, value) {
+                summary.metrics.insert(metric.name.to_string(), estimate);
             }
         }
-        let estimate =
-            |(name, values): (&String, Vec<f64>)| Some((name.clone(), Estimate::of(&values)?));
-        summary.figures = figures.into_iter().filter_map(estimate).collect();
         summary
     }
 
     fn estimate_of(
         &self,
         samples: &[&Sample],
-        name: &str,
-        value: fn(&Measured) -> Option<f64>,
+        metric: &Metric,
+        value: impl Fn(&Sample) -> Option<f64>,
     ) -> Option<Estimate> {
-        let energy = Self::is_energy(name);
-        let counts = |m: &&Measured| {
-            !energy
-                || m.energy_coverage == self.energy_coverage && m.energy_coverage != Coverage::None
+        let counts = |sample: &&Sample| {
+            let coverage = sample.measured.energy_coverage;
+            !metric.is_energy() || coverage == self.energy_coverage && coverage != Coverage::None
         };
-        let values: Vec<_> = samples
-            .iter()
-            .map(|s| &s.measured)
-            .filter(counts)
-            .filter_map(value)
-            .collect();
-        Estimate::of(&values)
+        let counted = samples.iter().copied().filter(counts);
+        Estimate::of(&Vec::from_iter(counted.filter_map(value)))
     }
+}
+
+/// The trials that have a metric, best first.
+pub fn ranked<'a>(rows: &[&'a Summary], metric: &Metric) -> Vec<&'a Summary> {
+    let mut costs = Vec::from_iter(rows.iter().filter_map(|s| Some((s.cost(metric)?, *s))));
+    costs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    costs.into_iter().map(|(_, s)| s).collect()
+}
+
+/// Cuts trials that are in the order of [`summarize`] into their scenarios.
+pub fn by_scenario<'a, 'b>(rows: &'a [&'b Summary]) -> impl Iterator<Item = &'a [&'b Summary]> {
+    rows.chunk_by(|a, b| a.trial.scenario() == b.trial.scenario())
 }
 
 /// Times with a modified z-score above 3.5 (Iglewicz and Hoaglin), among five or more.
@@ -157,7 +159,9 @@ fn outliers(samples: &[&Sample]) -> Vec<u32> {
 }
 
 /// The samples of each trial and machine, in order of first appearance.
-pub(crate) fn by_trial(samples: &[Sample]) -> impl Iterator<Item = Vec<&Sample>> {
+pub(crate) fn by_trial<'a>(
+    samples: impl IntoIterator<Item = &'a Sample>,
+) -> impl Iterator<Item = Vec<&'a Sample>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for sample in samples {
         groups
@@ -172,7 +176,10 @@ pub(crate) fn by_trial(samples: &[Sample]) -> impl Iterator<Item = Vec<&Sample>>
 ///
 /// A trial that ever gave a wrong answer is left out. The order is by machine, data, engine and
 /// parameters, and so does not depend on the order in which the samples were taken.
-pub fn summarize(samples: &[Sample]) -> Vec<Summary> {
+pub fn summarize<'a>(
+    manifest: &Manifest,
+    samples: impl IntoIterator<Item = &'a Sample>,
+) -> Vec<Summary> {
     let mut groups: Vec<_> = by_trial(samples).collect();
     groups.retain_mut(|group| {
         let trusted = group.iter().all(|sample| sample.status != Status::Wrong);
@@ -180,7 +187,10 @@ pub fn summarize(samples: &[Sample]) -> Vec<Summary> {
         trusted && !group.is_empty()
     });
     groups.sort_by(|a, b| a[0].trial.order(&b[0].trial));
-    groups.iter().map(|group| Summary::of(group)).collect()
+    groups
+        .iter()
+        .map(|group| Summary::of(group, &manifest.metrics))
+        .collect()
 }
 
 /// The lines of `summary.csv`.
@@ -188,12 +198,6 @@ pub fn summary_csv<'a>(
     manifest: &'a Manifest,
     summaries: &'a [Summary],
 ) -> impl Iterator<Item = String> + 'a {
-    let metrics = || {
-        METRICS
-            .iter()
-            .copied()
-            .chain(manifest.figures.iter().map(String::as_str))
-    };
     let facts = [
         "samples",
         "outliers",
@@ -206,8 +210,8 @@ pub fn summary_csv<'a>(
         "energy_samples",
         "energy_reason",
     ];
-    let statistics = metrics().flat_map(|metric| {
-        ["mean", "median", "ci_low", "ci_high"].map(|s| format!("{metric}_{s}"))
+    let statistics = manifest.all_metrics().flat_map(|metric| {
+        ["mean", "median", "ci_low", "ci_high"].map(|s| format!("{}_{s}", metric.name))
     });
     let keys = KEYS
         .map(String::from)
@@ -227,7 +231,7 @@ pub fn summary_csv<'a>(
             .value(s.energy_coverage);
         line.value(s.energy_j.map_or(0, |e| e.n))
             .text(&s.energy_reason);
-        for estimate in metrics().map(|metric| s.get(metric)) {
+        for estimate in manifest.all_metrics().map(|metric| s.get(metric)) {
             let ci = estimate.and_then(|e| e.ci);
             line.real(estimate.map(|e| e.mean))
                 .real(estimate.map(|e| e.median));

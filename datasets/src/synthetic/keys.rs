@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use super::PREFIX;
-use crate::{Error, parse_size};
+use wattmatch_core::parse_size;
+
+use crate::Error;
 
 pub(crate) struct Keys<'a> {
     source: &'a str,

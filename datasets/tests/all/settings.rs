@@ -1,5 +1,6 @@
 use serde_json::json;
-use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View, parse_size};
+use wattmatch_core::parse_size;
+use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 
 use crate::support::assert_mentions;
 

@@ -1,226 +1,78 @@
 //! The `classify` job: name each flow's application from the lengths of its first packets.
 //!
-//! `docs/classify.md` describes the models, and how an answer is checked.
+//! `docs/classify.md` describes the models, and how an answer is checked. Every build has the
+//! declarations in this file, so that it can report on runs; the runtimes need the feature `onnx`.
 
-mod features;
-mod model;
-mod onnxruntime;
-mod scores;
-mod tract;
-
-use std::time::{Duration, Instant};
-
-use wattmatch_datasets::flows::Series;
+#[cfg(feature = "onnx")]
+mod onnx;
 
 use crate::declare::{choice, count};
-use crate::{Config, EngineError, EngineInfo};
-pub use features::series_of_packets;
-pub use model::{Model, PRECISIONS};
-pub use scores::Scores;
+use crate::{AnyEngine, EngineInfo, Metric, Unit};
+#[cfg(feature = "onnx")]
+pub use onnx::{Classifier, Model, Scores, series_of_packets};
 
-const ENGINES: [(&str, Runtime, &str); 3] = [
-    ("tract", Runtime::Tract, "the tract crate"),
-    (
-        "onnxruntime",
-        Runtime::Onnx,
-        "ONNX Runtime on the CPU, loaded at run time",
-    ),
-    (
-        "onnxruntime-cuda",
-        Runtime::Cuda,
-        "ONNX Runtime on an NVIDIA GPU",
-    ),
-];
-/// The figures of the time by operator, in the order of [`Work`].
-const SHARES: [&str; 4] = [
-    "convolution_share",
-    "layout_share",
-    "conversion_share",
-    "other_share",
-];
-const FIGURES: [&str; 4] = [
-    "accuracy",
-    "agreement_with_f32",
-    "score_error",
-    "model_bytes",
-];
+/// The forms in which a model can come.
+pub const PRECISIONS: [&str; 4] = ["f32", "f16", "dynamic", "int8"];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Runtime {
     Tract,
     Onnx,
     Cuda,
 }
 
-/// What an operator does.
-#[derive(Clone, Copy, PartialEq)]
-enum Work {
-    Convolution,
-    Layout,
-    Conversion,
-    Other,
-}
-
-/// One operator of a running model.
-struct Step {
-    work: Work,
-    seconds: f64,
-    /// Whether it multiplies numbers of 32 bits with a floating point.
-    in_f32: bool,
-}
-
-/// A model that is ready for batches of one size.
-trait Session: Send {
-    /// Appends the scores of `inputs`, which are whole batches.
-    fn infer(&mut self, inputs: &[f32], scores: &mut Vec<f32>) -> Result<(), EngineError>;
-
-    /// The same, with a clock on each operator.
-    fn profile(&mut self, inputs: &[f32]) -> Result<Vec<Step>, EngineError>;
-}
-
-impl Runtime {
-    fn open(
-        self,
-        model: &Model,
-        batch: usize,
-        optimise: bool,
-    ) -> Result<Box<dyn Session>, EngineError> {
-        let shape = model.input_shape(batch)?;
-        match self {
-            Self::Tract => tract::open(model, shape, optimise),
-            _ => onnxruntime::open(model, shape, optimise, self == Self::Cuda),
-        }
-    }
+/// An engine of the job.
+#[derive(Clone, Copy, Debug)]
+pub struct Engine {
+    /// Its name in experiments and results.
+    pub name: &'static str,
+    runtime: Runtime,
+    summary: &'static str,
 }
 
 /// The engines of the job.
-pub fn engines() -> Vec<EngineInfo> {
-    let info = |(name, runtime, summary): (&str, Runtime, &str)| EngineInfo {
-        name: name.into(),
-        summary: summary.into(),
-        parameters: vec![
-            choice("precision", "which file of the model runs", PRECISIONS),
-            count(
-                "batch",
-                "flows in one inference call",
-                (1, 1 << 16),
-                &[20, 1, 100],
-            ),
-            crate::matching::threads_parameter(),
-        ],
-        uses_device: runtime == Runtime::Cuda,
-        figures: FIGURES.into_iter().chain(SHARES).map(Into::into).collect(),
-    };
-    ENGINES.map(info).into()
-}
+#[rustfmt::skip]
+pub const ENGINES: &[Engine] = &[
+    Engine { name: "tract", runtime: Runtime::Tract, summary: "the tract crate" },
+    Engine { name: "onnxruntime", runtime: Runtime::Onnx, summary: "ONNX Runtime on the CPU, loaded at run time" },
+    Engine { name: "onnxruntime-cuda", runtime: Runtime::Cuda, summary: "ONNX Runtime on an NVIDIA GPU" },
+];
 
-/// The name and version of the library that an engine loads, if it has one and it is there.
-pub fn library(engine: &str) -> Option<(String, String)> {
-    let version = engine.starts_with("onnxruntime").then(onnxruntime::version);
-    Some(("ONNX Runtime".into(), version?.ok()?))
-}
+/// The metrics of an engine's answer and model.
+pub const QUALITY: [Metric; 4] = [
+    Metric::higher("accuracy", "Accuracy", Unit::None),
+    Metric::higher("agreement_with_f32", "Agreement with f32", Unit::None),
+    Metric::lower("score_error", "Error of the scores", Unit::None),
+    Metric::lower("model_bytes", "Model size", Unit::Bytes),
+];
 
-/// An engine in one configuration, with its input.
-pub struct Classifier {
-    /// One for each thread.
-    sessions: Vec<Box<dyn Session>>,
-    /// Whole batches: the last is filled up with empty flows.
-    inputs: Vec<f32>,
-    batch_len: usize,
-    flows: usize,
-    padded_flows: usize,
-}
+/// The shares of the time by kind of operator.
+const SHARES: [Metric; 4] = [
+    Metric::plain("convolution_share", "Share of time in convolutions"),
+    Metric::plain("layout_share", "Share of time in changes of layout"),
+    Metric::plain("conversion_share", "Share of time in conversions"),
+    Metric::plain("other_share", "Share of time in other operators"),
+];
 
-impl Classifier {
-    /// Checks `config` against one of [`engines`], and takes the model of its precision.
-    pub fn new(
-        engine: &str,
-        config: &Config,
-        models: &[Model],
-        flows: &[Series],
-    ) -> Result<Self, EngineError> {
-        let found = ENGINES.iter().position(|(name, ..)| *name == engine);
-        let unknown = || EngineError::Failed(format!("there is no classify engine `{engine}`"));
-        let place = found.ok_or_else(unknown)?;
-        let config = engines()[place].complete(config)?;
-        let model = Model::choose(models, config.text("precision")?)?;
-        let (batch, threads) = (config.integer("batch")?, config.integer("threads")?);
-        let open = |_| ENGINES[place].1.open(model, batch as usize, true);
-        let sessions = (0..threads).map(open).collect::<Result<_, _>>()?;
-        let mut classifier = Self::of(sessions, model, batch as usize, flows);
-        let steps = classifier.profile(1)?;
-        let mut convolutions = steps.iter().filter(|step| step.work == Work::Convolution);
-        if model.precision() != "f32" && convolutions.all(|step| step.in_f32) {
-            return Err(EngineError::Unsupported(format!(
-                "{engine} has no {} convolutions for this processor, and would run them as f32",
-                model.precision()
-            )));
-        }
-        Ok(classifier)
-    }
-
-    fn of(sessions: Vec<Box<dyn Session>>, model: &Model, batch: usize, flows: &[Series]) -> Self {
-        let (packets, padded_flows) = (model.packets(), flows.len().next_multiple_of(batch));
-        let mut inputs = Vec::from_iter(flows.iter().flat_map(|flow| flow.scaled().take(packets)));
-        inputs.resize(padded_flows * packets, 0.0);
-        Self {
-            sessions,
-            inputs,
-            batch_len: batch * packets,
-            flows: flows.len(),
-            padded_flows,
+impl AnyEngine for Engine {
+    fn info(&self) -> EngineInfo {
+        let help = "flows in one inference call";
+        EngineInfo {
+            name: self.name.into(),
+            summary: self.summary.into(),
+            parameters: vec![
+                choice("precision", "which file of the model runs", PRECISIONS),
+                count("batch", help, (1, 1 << 16), &[20, 1, 100]),
+                crate::matching::threads_parameter(),
+            ],
+            uses_device: self.runtime == Runtime::Cuda,
+            metrics: [QUALITY, SHARES].concat(),
         }
     }
 
-    /// The scores to hold others against: those of tract's plain operators, with no optimising.
-    /// A model that tract cannot run gets ONNX Runtime's, likewise.
-    pub fn reference(model: &Model, flows: &[Series]) -> Result<Scores, EngineError> {
-        let batch = model.fixed_batch().unwrap_or(flows.len().clamp(1, 250));
-        let by = |runtime: Runtime| {
-            let sessions = vec![runtime.open(model, batch, false)?];
-            Ok(Self::of(sessions, model, batch, flows).pass()?.1)
-        };
-        by(Runtime::Tract).or_else(|error: EngineError| by(Runtime::Onnx).map_err(|_| error))
-    }
-
-    /// Classifies every flow. The threads share the batches.
-    pub fn pass(&mut self) -> Result<(Duration, Scores), EngineError> {
-        let batches = self.inputs.len() / self.batch_len;
-        let share = batches.div_ceil(self.sessions.len()).max(1) * self.batch_len;
-        let infer = |(session, inputs): (&mut Box<dyn Session>, &[f32])| {
-            let mut scores = Vec::new();
-            session.infer(inputs, &mut scores).map(|()| scores)
-        };
-        let start = Instant::now();
-        let mut shares = self.sessions.iter_mut().zip(self.inputs.chunks(share));
-        let parts: Result<Vec<_>, _> = std::thread::scope(|scope| {
-            let own = shares.next();
-            let others = Vec::from_iter(shares.map(|share| scope.spawn(move || infer(share))));
-            let joined = others
-                .into_iter()
-                .map(|t| t.join().expect("inference panicked"));
-            own.map(infer).into_iter().chain(joined).collect()
-        });
-        let time = start.elapsed();
-        let scores = Scores::new(parts?.concat(), self.padded_flows, self.flows)?;
-        Ok((time, scores))
-    }
-
-    fn profile(&mut self, batches: usize) -> Result<Vec<Step>, EngineError> {
-        let len = self.inputs.len().min(batches * self.batch_len);
-        self.sessions[0].profile(&self.inputs[..len])
-    }
-
-    /// Each kind of operator's share of the time, from a pass of its own over up to 50 batches.
-    pub fn shares(&mut self) -> Result<Vec<(String, f64)>, EngineError> {
-        let mut seconds = [0.0; SHARES.len()];
-        for step in self.profile(50)? {
-            seconds[step.work as usize] += step.seconds;
-        }
-        let total: f64 = seconds.iter().sum();
-        let shares = SHARES.into_iter().zip(seconds).filter(|_| total > 0.0);
-        Ok(shares
-            .map(|(name, part)| (name.into(), part / total))
-            .collect())
+    #[cfg(feature = "onnx")]
+    fn library(&self) -> Option<(String, String)> {
+        let version = (self.runtime != Runtime::Tract).then(onnx::onnxruntime::version);
+        Some(("ONNX Runtime".into(), version?.ok()?))
     }
 }

@@ -35,7 +35,8 @@ pub(super) struct Frame {
     pub body: Vec<u8>,
 }
 
-pub(super) fn malformed(problem: impl Into<String>) -> io::Error {
+/// An error that the peer is told of, and after which it does not try again.
+pub fn malformed(problem: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, problem.into())
 }
 

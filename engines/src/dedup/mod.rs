@@ -12,6 +12,8 @@ mod settings;
 mod transfer;
 mod transform;
 
-pub use net::{Link, Node, send_file};
-pub use settings::{Settings, engines};
+pub use frame::malformed;
+pub use net::{Connection, Link, SILENCE, Store, Uplink, send_file, serve};
+pub use receiver::Pool;
+pub use settings::{ENGINES, Engine, Settings};
 pub use transfer::{Transfer, Wire};

@@ -42,7 +42,7 @@ impl Table {
 
 /// The bases; and for `gd-dual` the deviations, under both fingerprints of their chunks.
 #[derive(Clone, Default)]
-pub(super) struct Pool(Arc<RwLock<[Table; 2]>>);
+pub struct Pool(Arc<RwLock<[Table; 2]>>);
 
 impl Pool {
     pub fn entries(&self) -> usize {

@@ -6,7 +6,7 @@ use super::fingerprint::{FINGERPRINTS, Fingerprint};
 use super::frame::MAX_PACKET_BYTES;
 use super::transform::{TRANSFORMS, Transform};
 use crate::declare::{choice, count};
-use crate::{Config, EngineError, EngineInfo};
+use crate::{AnyEngine, Config, EngineError, EngineInfo, Metric, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scheme {
@@ -20,116 +20,94 @@ pub(super) enum Scheme {
     Dual,
 }
 
-const SCHEMES: [(&str, Scheme, &str); 8] = [
-    ("raw", Scheme::Raw, "the packets as they are"),
-    (
-        "dd",
-        Scheme::Dd,
-        "a fingerprint for each chunk, and the chunk only if the sink lacks it",
-    ),
-    (
-        "gd-vanilla",
-        Scheme::Vanilla,
-        "the fingerprint of each chunk's basis, and its deviation",
-    ),
-    (
-        "gd-reduced",
-        Scheme::Reduced,
-        "the same, with the fingerprint shortened by the deviation",
-    ),
-    (
-        "gd-dual",
-        Scheme::Dual,
-        "half a fingerprint each for the chunk and its basis",
-    ),
-    (
-        "deflate",
-        Scheme::Deflate,
-        "each packet compressed by itself, with the flate2 crate",
-    ),
-    (
-        "lzw",
-        Scheme::Lzw,
-        "each packet compressed by itself, with the weezl crate",
-    ),
-    (
-        "zstd",
-        Scheme::Zstd,
-        "each packet compressed by itself, with libzstd",
-    ),
-];
-
-pub(super) const FIGURES: [&str; 4] = [
-    "compression_ratio",
-    "sent_bytes",
-    "returned_bytes",
-    "pool_entries",
-];
-
-/// The engines of the job.
-pub fn engines() -> Vec<EngineInfo> {
-    SCHEMES
-        .map(|(name, scheme, summary)| info(name, scheme, summary))
-        .into()
+/// An engine of the job.
+#[derive(Clone, Copy, Debug)]
+pub struct Engine {
+    /// Its name in experiments and results.
+    pub name: &'static str,
+    scheme: Scheme,
+    summary: &'static str,
 }
 
-fn info(name: &str, scheme: Scheme, summary: &str) -> EngineInfo {
-    let mut parameters = vec![
-        count(
-            "chunk_bytes",
-            "the unit that is deduplicated",
-            (4, 1 << 20),
-            &[64, 4, 16, 256, 1024, 4096],
-        ),
-        count(
-            "batch",
-            "chunks in a packet, which is acknowledged as one",
-            (1, 1 << 16),
-            &[16, 1, 256],
-        ),
-    ];
-    if scheme.is_general() {
-        parameters.push(choice(
-            "transform",
-            "the code that maps a chunk to its basis",
-            TRANSFORMS.map(|(name, _)| name),
-        ));
-    }
-    if scheme.has_pool() {
-        parameters.push(choice(
-            "fingerprint",
-            "the hash",
-            FINGERPRINTS.map(|(name, _)| name),
-        ));
-        parameters.push(count(
-            "fingerprint_bytes",
-            "the most bytes of it that are kept",
-            (1, 32),
-            &[8, 6, 20],
-        ));
-    }
-    // A search should not change how the job is set up, so these have one candidate each.
-    let mut transport = choice(
-        "transport",
-        "calls within one thread, or TCP between threads",
-        ["local", "loopback"],
-    );
-    transport.candidates.truncate(1);
-    parameters.extend([
-        count(
-            "sources",
-            "sources that share the input and the sink's pool",
-            (1, 256),
-            &[1],
-        ),
-        transport,
-    ]);
-    EngineInfo {
-        name: name.into(),
-        summary: summary.into(),
-        parameters,
-        uses_device: false,
-        figures: FIGURES.map(String::from).into(),
+/// The engines of the job.
+#[rustfmt::skip]
+pub const ENGINES: &[Engine] = &[
+    Engine { name: "raw", scheme: Scheme::Raw, summary: "the packets as they are" },
+    Engine { name: "dd", scheme: Scheme::Dd, summary: "a fingerprint for each chunk, and the chunk only if the sink lacks it" },
+    Engine { name: "gd-vanilla", scheme: Scheme::Vanilla, summary: "the fingerprint of each chunk's basis, and its deviation" },
+    Engine { name: "gd-reduced", scheme: Scheme::Reduced, summary: "the same, with the fingerprint shortened by the deviation" },
+    Engine { name: "gd-dual", scheme: Scheme::Dual, summary: "half a fingerprint each for the chunk and its basis" },
+    Engine { name: "deflate", scheme: Scheme::Deflate, summary: "each packet compressed by itself, with the flate2 crate" },
+    Engine { name: "lzw", scheme: Scheme::Lzw, summary: "each packet compressed by itself, with the weezl crate" },
+    Engine { name: "zstd", scheme: Scheme::Zstd, summary: "each packet compressed by itself, with libzstd" },
+];
+
+pub(super) const METRICS: [Metric; 4] = [
+    Metric::higher("compression_ratio", "Compression ratio", Unit::Times),
+    Metric::lower("sent_bytes", "Sent to the sink", Unit::Bytes),
+    Metric::lower("returned_bytes", "Returned by the sink", Unit::Bytes),
+    Metric::plain("pool_entries", "Entries in the pool"),
+];
+
+impl AnyEngine for Engine {
+    fn info(&self) -> EngineInfo {
+        let mut parameters = vec![
+            count(
+                "chunk_bytes",
+                "the unit that is deduplicated",
+                (4, 1 << 20),
+                &[64, 4, 16, 256, 1024, 4096],
+            ),
+            count(
+                "batch",
+                "chunks in a packet, which is acknowledged as one",
+                (1, 1 << 16),
+                &[16, 1, 256],
+            ),
+        ];
+        if self.scheme.is_general() {
+            parameters.push(choice(
+                "transform",
+                "the code that maps a chunk to its basis",
+                TRANSFORMS.map(|(name, _)| name),
+            ));
+        }
+        if self.scheme.has_pool() {
+            parameters.push(choice(
+                "fingerprint",
+                "the hash",
+                FINGERPRINTS.map(|(name, _)| name),
+            ));
+            parameters.push(count(
+                "fingerprint_bytes",
+                "the most bytes of it that are kept",
+                (1, 32),
+                &[8, 6, 20],
+            ));
+        }
+        // A search should not change how the job is set up, so these have one candidate each.
+        let mut transport = choice(
+            "transport",
+            "calls within one thread, or TCP between threads",
+            ["local", "loopback"],
+        );
+        transport.candidates.truncate(1);
+        parameters.extend([
+            count(
+                "sources",
+                "sources that share the input and the sink's pool",
+                (1, 256),
+                &[1],
+            ),
+            transport,
+        ]);
+        EngineInfo {
+            name: self.name.into(),
+            summary: self.summary.into(),
+            parameters,
+            uses_device: false,
+            metrics: METRICS.into(),
+        }
     }
 }
 
@@ -168,12 +146,14 @@ pub(super) struct Terms {
 }
 
 impl Settings {
-    /// Checks `config` against one of [`engines`], and fills in the defaults.
-    pub fn new(engine: &str, config: &Config) -> Result<Self, EngineError> {
-        let found = SCHEMES.into_iter().find(|(name, ..)| *name == engine);
-        let (engine, scheme, summary) = found
-            .ok_or_else(|| EngineError::Failed(format!("there is no dedup engine `{engine}`")))?;
-        let config = info(engine, scheme, summary).complete(config)?;
+    /// Checks `config` against the engine, and fills in the defaults.
+    pub fn new(engine: Engine, config: &Config) -> Result<Self, EngineError> {
+        let config = engine.info().complete(config)?;
+        let Engine {
+            name: engine,
+            scheme,
+            ..
+        } = engine;
         let (chunk_bytes, batch) = (config.integer("chunk_bytes")?, config.integer("batch")?);
         if chunk_bytes * batch > MAX_PACKET_BYTES as u64 {
             return Err(EngineError::Unsupported(format!(
@@ -219,6 +199,11 @@ impl Settings {
             basis_print_bytes,
             chunk_print_bytes,
         })
+    }
+
+    /// Whether packets go as they are, so that a node can pass them on unread.
+    pub fn is_raw(&self) -> bool {
+        self.scheme == Scheme::Raw
     }
 
     /// What is offered for each chunk: its basis's fingerprint, then its own or its deviation.

@@ -12,8 +12,8 @@ use super::frame::Frame;
 use super::net::{Connection, Memory, Uplink, serve};
 use super::receiver::{Pool, Receiver};
 use super::sender::Sender;
-use super::settings::FIGURES;
-use crate::EngineError;
+use super::settings::METRICS;
+use crate::{EngineError, Metric};
 
 /// The bytes of frames, without those of TCP and below.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,15 +85,15 @@ impl Transfer {
         self.outputs.iter().map(Vec::as_slice)
     }
 
-    /// The figures that [`engines`](super::engines) declare, as means over the passes.
-    pub fn figures(&self) -> Vec<(String, f64)> {
+    /// The metrics that the engines declare, as means over the passes.
+    pub fn metrics(&self) -> Vec<(Metric, f64)> {
         let Wire { sent, returned } = self.wire;
         let means =
             [sent, returned, self.pool_entries as u64].map(|sum| sum as f64 / self.passes as f64);
         let values = [self.input_bytes as f64 / (sent + returned) as f64]
             .into_iter()
             .chain(means);
-        FIGURES.map(String::from).into_iter().zip(values).collect()
+        METRICS.into_iter().zip(values).collect()
     }
 
     /// The sources send a packet each in turn, by calling the sink.

@@ -14,65 +14,91 @@ use std::time::{Duration, Instant};
 use wattmatch_datasets::flows::{LONGEST_TTL_S, Packet, Rule};
 
 use crate::declare::{count, parameter};
-use crate::{Config, EngineError, EngineInfo, Kind, Value};
+use crate::metrics::TABLE_BYTES;
+use crate::{AnyEngine, Config, EngineError, EngineInfo, Kind, Metric, Unit, Value};
 use rules::RuleList;
 pub use trace::Trace;
 
-/// The engine whose verdicts are the right answer.
-pub const REFERENCE: &str = "rules-only";
-
-const ENGINES: [(&str, &str); 4] = [
-    ("flow-chained", "a flow table of buckets with linked lists"),
-    (
-        "flow-tuned",
-        "a flow table of cache lines, prefetched a batch ahead",
-    ),
-    ("flow-hashmap", "a flow table in the hashbrown crate"),
-    (REFERENCE, "every packet through the rules"),
-];
-const FIGURES: [&str; 4] = ["flows", "fast_path_share", "bytes_per_flow", "table_bytes"];
-
-/// The engines of the job.
-pub fn engines() -> Vec<EngineInfo> {
-    ENGINES.map(|(name, summary)| info(name, summary)).into()
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Design {
+    Chained,
+    Tuned,
+    Hashed,
+    NoTable,
 }
 
-fn info(name: &str, summary: &str) -> EngineInfo {
-    let mut parameters = Vec::new();
-    if name == "flow-tuned" {
-        let help = "packets whose buckets are fetched together";
-        parameters.push(count("batch", help, (1, 1024), &[16, 1, 4, 64]));
-    }
-    // These are the firewall's policy, which a search should not change.
-    if name != REFERENCE {
-        parameters.extend([
-            count(
-                "capacity",
-                "the flows that a table is sized for; 0 for those of the traffic",
-                (0, 1 << 28),
-                &[0],
-            ),
-            count(
-                "ttl_s",
-                "the seconds for which an entry holds",
-                (1, LONGEST_TTL_S.into()),
-                &[30],
-            ),
-            parameter(
-                "keep_denied",
-                "enter denied flows too",
-                Kind::Bool,
-                [Value::Bool(true)],
-            ),
-        ]);
-    }
-    let figures = &FIGURES[..if name == REFERENCE { 1 } else { FIGURES.len() }];
-    EngineInfo {
-        name: name.into(),
-        summary: summary.into(),
-        parameters,
-        uses_device: false,
-        figures: figures.iter().map(|&name| name.into()).collect(),
+/// An engine of the job.
+#[derive(Clone, Copy, Debug)]
+pub struct Engine {
+    /// Its name in experiments and results.
+    pub name: &'static str,
+    design: Design,
+    summary: &'static str,
+}
+
+/// The engine whose verdicts are the right answer.
+pub const REFERENCE: Engine = Engine {
+    name: "rules-only",
+    design: Design::NoTable,
+    summary: "every packet through the rules",
+};
+
+/// The engines of the job.
+#[rustfmt::skip]
+pub const ENGINES: &[Engine] = &[
+    Engine { name: "flow-chained", design: Design::Chained, summary: "a flow table of buckets with linked lists" },
+    Engine { name: "flow-tuned", design: Design::Tuned, summary: "a flow table of cache lines, prefetched a batch ahead" },
+    Engine { name: "flow-hashmap", design: Design::Hashed, summary: "a flow table in the hashbrown crate" },
+    REFERENCE,
+];
+
+/// All but the first are of a flow table.
+const METRICS: [Metric; 4] = [
+    Metric::plain("flows", "Flows"),
+    Metric::higher("fast_path_share", "Share of the fast path", Unit::None),
+    Metric::lower("bytes_per_flow", "Table per flow", Unit::Bytes),
+    TABLE_BYTES,
+];
+
+impl AnyEngine for Engine {
+    fn info(&self) -> EngineInfo {
+        let has_table = self.design != Design::NoTable;
+        let mut parameters = Vec::new();
+        if self.design == Design::Tuned {
+            let help = "packets whose buckets are fetched together";
+            parameters.push(count("batch", help, (1, 1024), &[16, 1, 4, 64]));
+        }
+        // These are the firewall's policy, which a search should not change.
+        if has_table {
+            parameters.extend([
+                count(
+                    "capacity",
+                    "the flows that a table is sized for; 0 for those of the traffic",
+                    (0, 1 << 28),
+                    &[0],
+                ),
+                count(
+                    "ttl_s",
+                    "the seconds for which an entry holds",
+                    (1, LONGEST_TTL_S.into()),
+                    &[30],
+                ),
+                parameter(
+                    "keep_denied",
+                    "enter denied flows too",
+                    Kind::Bool,
+                    [Value::Bool(true)],
+                ),
+            ]);
+        }
+
+        EngineInfo {
+            name: self.name.into(),
+            summary: self.summary.into(),
+            parameters,
+            uses_device: false,
+            metrics: METRICS[..if has_table { METRICS.len() } else { 1 }].into(),
+        }
     }
 }
 
@@ -151,17 +177,19 @@ fn capacity(config: &Config, flows: usize) -> usize {
 }
 
 impl<const N: usize> Family<N> {
-    fn new(engine: &str, config: &Config, rules: &[Rule], flows: usize) -> Self {
-        let (capacity, integer) = (capacity(config, flows), |name| config.integer(name));
-        let table: Box<dyn Table<N>> = match (engine, integer("batch")) {
-            _ if capacity == 0 || engine == REFERENCE => Box::new(NoTable),
-            (_, Ok(batch)) => Box::new(tuned::Tuned::new(capacity, batch as usize)),
-            ("flow-chained", _) => Box::new(chained::Chained::new(capacity)),
-            _ => Box::new(hashed::Hashed::new(capacity)),
+    fn new(design: Design, config: &Config, rules: &[Rule], flows: usize) -> Self {
+        let capacity = capacity(config, flows);
+        let integer = |name| config.integer(name).unwrap_or(0);
+        let table: Box<dyn Table<N>> = match design {
+            _ if capacity == 0 => Box::new(NoTable),
+            Design::NoTable => Box::new(NoTable),
+            Design::Tuned => Box::new(tuned::Tuned::new(capacity, integer("batch") as usize)),
+            Design::Chained => Box::new(chained::Chained::new(capacity)),
+            Design::Hashed => Box::new(hashed::Hashed::new(capacity)),
         };
         let slow = SlowPath {
             rules: RuleList::new(rules),
-            ttl_s: integer("ttl_s").unwrap_or(0) as u32,
+            ttl_s: integer("ttl_s") as u32,
             keeps_denied: config.bool("keep_denied").unwrap_or(false),
             taken: 0,
         };
@@ -188,19 +216,17 @@ pub struct Firewall {
 }
 
 impl Firewall {
-    /// Checks `config` against one of [`engines`], and sizes the tables for `trace`.
+    /// Checks `config` against the engine, and sizes the tables for `trace`.
     pub fn new(
-        engine: &str,
+        engine: Engine,
         config: &Config,
         rules: &[Rule],
         trace: &Trace,
     ) -> Result<Self, EngineError> {
-        let found = engines().into_iter().find(|info| info.name == engine);
-        let unknown = || EngineError::Failed(format!("there is no firewall engine `{engine}`"));
-        let config = found.ok_or_else(unknown)?.complete(config)?;
+        let config = engine.info().complete(config)?;
         Ok(Self {
-            v4: Family::new(engine, &config, rules, trace.flows[0]),
-            v6: Family::new(engine, &config, rules, trace.flows[1]),
+            v4: Family::new(engine.design, &config, rules, trace.flows[0]),
+            v6: Family::new(engine.design, &config, rules, trace.flows[1]),
         })
     }
 
@@ -218,8 +244,8 @@ impl Firewall {
         self.v4.pass(&trace.v4, of_v4) + self.v6.pass(&trace.v6, of_v6)
     }
 
-    /// The figures that [`engines`] declare, after a pass over `trace`.
-    pub fn figures(&self, trace: &Trace) -> Vec<(String, f64)> {
+    /// The metrics that the engine declares, after a pass over `trace`.
+    pub fn metrics(&self, trace: &Trace) -> Vec<(Metric, f64)> {
         let Self { v4, v6 } = self;
         let bytes = (v4.table.bytes() + v6.table.bytes()) as f64;
         let values = [
@@ -228,7 +254,7 @@ impl Firewall {
             bytes / (v4.capacity + v6.capacity) as f64,
             bytes,
         ];
-        let figures = FIGURES.map(String::from).into_iter().zip(values);
-        figures.take(if bytes == 0.0 { 1 } else { 4 }).collect()
+        let metrics = METRICS.into_iter().zip(values);
+        metrics.take(if bytes == 0.0 { 1 } else { 4 }).collect()
     }
 }

@@ -12,7 +12,8 @@ use wattmatch_datasets::{Pattern, PatternSet, Segment};
 use super::{Batch, Compiler, Engine, Searcher, cpu_compiler};
 use super::{pattern_bytes, threads_parameter, trie_states};
 use crate::declare::choice;
-use crate::{Config, DeviceInfo, EngineError, EngineInfo};
+use crate::metrics::TABLE_BYTES;
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Metric};
 
 pub(super) struct AhoCorasick;
 
@@ -30,7 +31,7 @@ impl Engine for AhoCorasick {
                 threads_parameter(),
             ],
             uses_device: false,
-            figures: vec!["table_bytes".into()],
+            metrics: vec![TABLE_BYTES],
         }
     }
 
@@ -173,7 +174,7 @@ impl<A: Form> Searcher for Compiled<A> {
         result.map_err(|error| EngineError::Failed(error.to_string()))
     }
 
-    fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
-        vec![("table_bytes".into(), self.bytes() as f64)]
+    fn metrics(&self, _segment: Segment) -> Vec<(Metric, f64)> {
+        vec![(TABLE_BYTES, self.bytes() as f64)]
     }
 }

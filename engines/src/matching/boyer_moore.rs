@@ -4,7 +4,8 @@
 use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
 use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, pattern_bytes, threads_parameter};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo};
+use crate::metrics::TABLE_BYTES;
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Metric};
 
 pub(super) struct BoyerMoore;
 
@@ -15,7 +16,7 @@ impl Engine for BoyerMoore {
             summary: "Boyer-Moore, one pass for each pattern; only for small sets".into(),
             parameters: vec![threads_parameter()],
             uses_device: false,
-            figures: vec!["table_bytes".into()],
+            metrics: vec![TABLE_BYTES],
         }
     }
 
@@ -149,8 +150,8 @@ impl Searcher for Needles {
         Ok(())
     }
 
-    fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
-        vec![("table_bytes".into(), self.bytes as f64)]
+    fn metrics(&self, _segment: Segment) -> Vec<(Metric, f64)> {
+        vec![(TABLE_BYTES, self.bytes as f64)]
     }
 }
 

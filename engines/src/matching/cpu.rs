@@ -9,7 +9,7 @@ use wattmatch_datasets::{PatternSet, Segment};
 use super::batch::{HitBuffer, hit_buffer};
 use super::seam::History;
 use super::{Batch, Compiler, Matcher, Sink, in_parallel};
-use crate::{Breakdown, Config, EngineError, Kind, Parameter, Value};
+use crate::{Breakdown, Config, EngineError, Kind, Metric, Parameter, Value};
 
 /// Threads take pieces as they become free, so that a slow core does not hold up the fast ones.
 const PIECES_PER_THREAD: usize = 16;
@@ -48,8 +48,8 @@ pub trait Searcher: Sync + 'static {
         Ok(())
     }
 
-    /// See [`Matcher::figures`].
-    fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
+    /// See [`Matcher::metrics`].
+    fn metrics(&self, _segment: Segment) -> Vec<(Metric, f64)> {
         Vec::new()
     }
 }
@@ -131,8 +131,8 @@ impl<S: Searcher> Matcher for CpuMatcher<S> {
         Ok(Breakdown::default())
     }
 
-    fn figures(&mut self, segment: Segment) -> Vec<(String, f64)> {
-        self.shared.searcher.figures(segment)
+    fn metrics(&mut self, segment: Segment) -> Vec<(Metric, f64)> {
+        self.shared.searcher.metrics(segment)
     }
 }
 

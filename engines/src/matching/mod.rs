@@ -33,23 +33,25 @@ pub use reference::reference;
 pub use sink::{Answer, Hit, Match, Sink};
 use threads::in_parallel;
 
-use crate::{Breakdown, Config, DeviceInfo, EngineError, EngineInfo, HostMemory};
+use crate::{
+    AnyEngine, Breakdown, Config, DeviceInfo, EngineError, EngineInfo, HostMemory, Metric,
+};
 
-/// The built-in engines.
+/// The built-in engines. An engine's place decides its colour in charts, so a new one goes last.
 pub fn engines() -> Vec<Box<dyn Engine>> {
     vec![
         Box::new(dfc::DfcCpu),
         Box::new(dfc::DfcOnDevice::Gpu),
         Box::new(dfc::DfcOnDevice::Hetero),
-        Box::new(dfc::DfcSimd),
-        Box::new(dfc::DfcReversed),
         Box::new(aho_corasick::AhoCorasick),
         Box::new(hyperscan::Hyperscan),
+        Box::new(sieve_cpu::SieveCpu),
+        Box::new(sieve_gpu::SieveGpu),
+        Box::new(dfc::DfcSimd),
+        Box::new(dfc::DfcReversed),
         Box::new(pfac::Pfac),
         Box::new(ffbf::Ffbf),
         Box::new(boyer_moore::BoyerMoore),
-        Box::new(sieve_cpu::SieveCpu),
-        Box::new(sieve_gpu::SieveGpu),
         Box::new(dfa::DfaCpu),
         Box::new(dfa::DfaGpu),
         Box::new(nfa::NfaCpu),
@@ -59,7 +61,7 @@ pub fn engines() -> Vec<Box<dyn Engine>> {
 
 /// A way to do the job.
 pub trait Engine: Send + Sync {
-    /// Its name, parameters and figures.
+    /// Its name, parameters and metrics.
     fn info(&self) -> EngineInfo;
 
     /// The kinds of pattern that it takes. See [`check_language`].
@@ -84,6 +86,16 @@ pub trait Engine: Send + Sync {
     /// The name and version of the library that does the matching, if one does.
     fn library(&self) -> Option<(String, String)> {
         None
+    }
+}
+
+impl AnyEngine for Box<dyn Engine> {
+    fn info(&self) -> EngineInfo {
+        (**self).info()
+    }
+
+    fn library(&self) -> Option<(String, String)> {
+        (**self).library()
     }
 }
 
@@ -143,8 +155,8 @@ pub trait Matcher {
     /// Ends a pass, delivers what is left, and gets ready for the next pass.
     fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError>;
 
-    /// The figures that [`EngineInfo::figures`] names, taken on `segment` between passes, untimed.
-    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
+    /// The metrics that [`EngineInfo::metrics`] names, taken on `segment` between passes, untimed.
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
         Vec::new()
     }
 }
@@ -167,6 +179,6 @@ fn trie_states<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> u64 {
 }
 
 /// The bytes on which hit rates are taken.
-fn figure_sample(segment: Segment<'_>) -> &[u8] {
+fn metric_sample(segment: Segment<'_>) -> &[u8] {
     &segment.bytes[..segment.bytes.len().min(32_000_000)]
 }

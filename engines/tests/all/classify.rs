@@ -2,8 +2,8 @@
 
 use wattmatch_datasets::flows::{Series, SeriesSet};
 use wattmatch_datasets::{ModelFile, PatternSpec, TrafficSpec};
-use wattmatch_engines::classify::{Classifier, Model, PRECISIONS, Scores, library};
-use wattmatch_engines::{Config, EngineError, Value};
+use wattmatch_engines::classify::{Classifier, ENGINES, Engine, Model, PRECISIONS, Scores};
+use wattmatch_engines::{AnyEngine, Config, EngineError, Value};
 
 use crate::support::skip;
 
@@ -17,6 +17,10 @@ fn flows() -> Vec<Series> {
         .0
 }
 
+fn named(name: &str) -> Engine {
+    *ENGINES.iter().find(|engine| engine.name == name).unwrap()
+}
+
 fn scores(engine: &str, precision: &str, batch: u64, threads: u64) -> Result<Scores, EngineError> {
     let config = Config::from_iter([
         ("precision", Value::Text(precision.into())),
@@ -24,7 +28,7 @@ fn scores(engine: &str, precision: &str, batch: u64, threads: u64) -> Result<Sco
         ("threads", Value::Integer(threads)),
     ]);
     let mut classifier = Classifier::new(
-        engine,
+        named(engine),
         &config,
         &Model::read_all(files()).unwrap(),
         &flows(),
@@ -38,7 +42,7 @@ fn scores(engine: &str, precision: &str, batch: u64, threads: u64) -> Result<Sco
 fn tract_agrees_with_its_plain_operators_and_with_onnx_runtime() {
     let (models, has_peer) = (
         Model::read_all(files()).unwrap(),
-        library("onnxruntime").is_some(),
+        named("onnxruntime").library().is_some(),
     );
     if !has_peer {
         skip("needs ONNX Runtime");

@@ -2,15 +2,13 @@
 
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
-use wattmatch_engines::dedup::{Settings, Transfer, engines};
-use wattmatch_engines::{Config, EngineError, Value};
+use wattmatch_engines::dedup::{ENGINES, Settings, Transfer};
+use wattmatch_engines::{AnyEngine, Config, EngineError, Value};
 
 /// With those of `settings` that the engine has.
 fn transfer(engine: &str, settings: &str) -> Result<Transfer, EngineError> {
-    let info = engines()
-        .into_iter()
-        .find(|info| info.name == engine)
-        .unwrap();
+    let engine = *ENGINES.iter().find(|known| known.name == engine).unwrap();
+    let info = engine.info();
     let pairs = settings.split(' ').filter_map(|pair| pair.split_once('='));
     let own = pairs.filter(|(name, _)| info.defaults().get(name).is_some());
     Transfer::new(Settings::new(
@@ -22,14 +20,14 @@ fn transfer(engine: &str, settings: &str) -> Result<Transfer, EngineError> {
 /// What the sink rebuilt, and the bytes sent and returned.
 fn send(mut transfer: Transfer, input: &[u8]) -> (Vec<u8>, [f64; 2]) {
     transfer.pass(input).unwrap();
-    let figures = transfer.figures();
+    let metrics = transfer.metrics();
     assert_eq!(
-        figures[0].1,
-        input.len() as f64 / (figures[1].1 + figures[2].1)
+        metrics[0].1,
+        input.len() as f64 / (metrics[1].1 + metrics[2].1)
     );
     (
         Vec::from_iter(transfer.output()).concat(),
-        [figures[1].1, figures[2].1],
+        [metrics[1].1, metrics[2].1],
     )
 }
 
@@ -67,8 +65,8 @@ fn every_scheme_is_lossless() {
             .choose(rng)
             .unwrap(),
         );
-        for info in engines() {
-            match transfer(&info.name, &settings) {
+        for info in ENGINES {
+            match transfer(info.name, &settings) {
                 Ok(transfer) => assert!(
                     send(transfer, &input).0 == input,
                     "{} {settings}",

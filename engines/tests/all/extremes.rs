@@ -79,7 +79,7 @@ fn empty_segments_change_nothing() {
 }
 
 #[test]
-fn figures_are_those_declared_and_tables_fit_the_estimate() {
+fn metrics_are_those_declared_and_tables_fit_the_estimate() {
     let patterns = pattern_set((0..5000).map(|n| (format!("/{}.php?{n}", n * 7919), n % 2 == 0)));
     let bytes = b"GET /7919.php?1";
     let segment = Segment {
@@ -88,15 +88,16 @@ fn figures_are_those_declared_and_tables_fit_the_estimate() {
         packet_ends: None,
     };
     for subject in Subject::all() {
-        let figures = subject.try_compile(&patterns).unwrap().figures(segment);
-        let names: Vec<_> = figures.iter().map(|(name, _)| name.clone()).collect();
-        let mut declared = subject.engine.info().figures;
+        let metrics = subject.try_compile(&patterns).unwrap().metrics(segment);
+        let names: Vec<_> = metrics.iter().map(|(name, _)| name.clone()).collect();
+        let mut declared = subject.engine.info().metrics;
         // These come from the times of a pass.
-        declared.retain(|name| !name.ends_with("_s") && !name.ends_with("_ms"));
+        declared.retain(|metric| !metric.name.ends_with("_s") && !metric.name.ends_with("_ms"));
         assert_eq!(names, declared, "{subject}");
         let needed = subject.engine.memory_needed(&subject.config, &patterns) as f64;
-        for (name, value) in figures {
-            match name.as_str() {
+        for (metric, value) in metrics {
+            let name = &*metric.name;
+            match name {
                 "table_bytes" => assert!(50_000.0 < value && value < needed, "{subject}: {value}"),
                 "filter1_hit_rate" => assert_eq!(value, 0.0),
                 "filter2_hit_rate" | "filter3_hit_rate" => assert_eq!(value, 1.0 / 15.0),

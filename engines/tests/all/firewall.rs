@@ -10,8 +10,8 @@ use wattmatch_datasets::TrafficSpec;
 use wattmatch_datasets::flows::{
     Flow, Header, LAST_SECOND, LONGEST_TTL_S, Packet, Prefix, Rule, each_header, words,
 };
-use wattmatch_engines::firewall::{Firewall, REFERENCE, Trace, engines};
-use wattmatch_engines::{Config, Value};
+use wattmatch_engines::firewall::{ENGINES, Firewall, REFERENCE, Trace};
+use wattmatch_engines::{AnyEngine, Config, Value};
 
 /// Addresses, ports and protocol.
 type Tuple = ([IpAddr; 2], [u16; 2], u8);
@@ -107,19 +107,23 @@ fn check(rules: &[Rule], packets: &[Header], settings: &Config) -> Vec<f64> {
     let verdict = |&tuple| *known.entry(tuple).or_insert_with(|| allows(rules, tuple));
     let expected: Vec<bool> = tuples.iter().map(verdict).collect();
     let mut shares = Vec::new();
-    for info in engines() {
+    for &engine in ENGINES {
+        let info = engine.info();
         let is_own = |(name, _): &(&str, _)| info.parameters.iter().any(|p| p.name == *name);
         let config = Config::from_iter(settings.iter().filter(is_own).map(|(n, v)| (n, v.clone())));
-        let mut firewall = Firewall::new(&info.name, &config, rules, &trace).unwrap();
+        let mut firewall = Firewall::new(engine, &config, rules, &trace).unwrap();
         let passes = [0, 1].map(|_| {
             let mut verdicts = Vec::from_iter(expected.iter().map(|right| !right));
             firewall.pass(&trace, &mut verdicts);
             assert!(verdicts == expected, "{} with {config}", info.name);
-            firewall.figures(&trace)
+            firewall.metrics(&trace)
         });
         assert_eq!(passes[0], passes[1], "a pass must start afresh");
-        assert_eq!(passes[0][0], ("flows".into(), known.len() as f64));
-        if info.name != REFERENCE {
+        assert_eq!(
+            (&*passes[0][0].0.name, passes[0][0].1),
+            ("flows", known.len() as f64)
+        );
+        if info.name != REFERENCE.name {
             let bound = Firewall::memory_needed(&info.complete(&config).unwrap(), trace.flows());
             assert!(
                 passes[0][3].1 <= (bound + 2000) as f64,

@@ -18,7 +18,7 @@ impl Engine for Memmem {
             summary: "the memchr crate, once for each pattern".into(),
             parameters: vec![threads_parameter()],
             uses_device: false,
-            figures: Vec::new(),
+            metrics: Vec::new(),
         }
     }
 

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use wattmatch_plots::{Error, report_comparison};
-use wattmatch_results::{Cell, Comparison, Run};
+use wattmatch_results::{Cell, Comparison};
 
-use super::report::{PictureFlags, classify};
+use super::report::{PictureFlags, as_usage};
+use crate::Registry;
 
 #[derive(clap::Args)]
 #[command(
@@ -40,8 +41,8 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage of 0 or more, such as 5")
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (a, b) = (Run::open(&args.a)?, Run::open(&args.b)?);
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let (a, b) = (registry.open(&args.a)?, registry.open(&args.b)?);
     for run in [&a, &b] {
         run.warnings
             .iter()
@@ -58,16 +59,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let out = args.out.clone().unwrap_or_else(|| args.b.join("compare"));
     match report_comparison(&comparison, &out, &args.pictures.format, args.pictures.size) {
         Ok(warnings) => {
-            warnings
-                .iter()
-                .for_each(|warning| eprintln!("warning: {warning}"));
+            super::warn(warnings);
             eprintln!("Page and charts: {}", out.join("compare.html").display());
         }
-        // An archived run may well be read-only, and the figures are still wanted.
+        // An archived run may well be read-only, and the table is still wanted.
         Err(error @ Error::Files(_)) if args.out.is_none() => {
             eprintln!("warning: {error} with --out")
         }
-        Err(error) => return Err(classify(error)),
+        Err(error) => return Err(as_usage(error)),
     }
 
     let mut text = comparison.table().to_text();

@@ -3,15 +3,15 @@
 use std::io::{Write, stdout};
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use serde::Serialize;
 use wattmatch_engines::{Bandwidth, DeviceInfo, choose_device, hidden_mali};
 use wattmatch_power::{Coverage, Gpu, Host, Options, Sampler, now};
 
 use super::flags::SensorFlags;
-use crate::job::{Failure, Job};
-use crate::worker::{Request, Worker, available_memory};
+use crate::fleet::Hardware;
+use crate::jobs::{Failure, Job, matching};
+use crate::worker::{ChildWorker, Worker, available_memory};
 use crate::{Registry, interrupt};
 
 /// Sensors that need longer than this are listed without a trial reading.
@@ -57,6 +57,7 @@ struct Report {
     libraries: Section,
     sensors: Section,
     noise: Section,
+    hardware: Hardware,
     devices: Vec<DeviceInfo>,
     bandwidth: Option<Bandwidth>,
     rails: Vec<Rail>,
@@ -71,7 +72,9 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     // Before this command adds load of its own.
     let mut noise = noise(root, &host);
 
-    let (mut opencl, devices, chosen) = opencl(root)?;
+    // A worker asks, since a broken driver may crash or hang.
+    let mut worker = ChildWorker::boxed(registry.matching().name, &[], available_memory()?);
+    let (mut opencl, devices, chosen) = opencl(root, worker.as_mut())?;
     let gpu = match chosen.clone().filter(|device| device.gpu) {
         Some(DeviceInfo {
             pci_address, uuid, ..
@@ -95,15 +98,26 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 
     // Last, as the copies would raise the readings above.
     let bandwidth = match &chosen {
-        Some(device) => bandwidth(device, &mut opencl)?,
+        Some(device) => bandwidth(worker.bandwidth(device)?, &mut opencl),
         None => None,
     };
 
+    let hardware = Hardware {
+        board: host.board.clone(),
+        arch: std::env::consts::ARCH.into(),
+        cpu: crate::runner::processor().unwrap_or_default().0,
+        usable_cores: wattmatch_power::allowed_cpus().len(),
+        fast_cpus: host.fast_cpus,
+        slow_cpus: host.slow_cpus,
+        devices: devices.iter().map(|device| device.name.clone()).collect(),
+        rails: rails.iter().map(|rail| rail.name.clone()).collect(),
+    };
     let report = Report {
         bandwidth,
-        machine: machine(&host, sysfs_root),
+        machine: machine(&hardware, sysfs_root),
+        hardware,
         opencl,
-        libraries: libraries(registry),
+        libraries: libraries(registry.matching()),
         sensors,
         noise,
         devices,
@@ -132,13 +146,18 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn machine(host: &Host, sysfs_root: Option<&Path>) -> Section {
-    let mut found = Vec::from_iter(host.board.clone());
-    let cores = wattmatch_power::allowed_cpus().len();
-    found.push(format!("{}, {cores} usable cores", std::env::consts::ARCH));
-    found.push(crate::runner::processor().unwrap_or_default().0);
-    if !host.fast_cpus.is_empty() {
-        let (fast, slow) = (&host.fast_cpus, &host.slow_cpus);
+fn machine(hardware: &Hardware, sysfs_root: Option<&Path>) -> Section {
+    let Hardware {
+        arch,
+        usable_cores,
+        fast_cpus: fast,
+        slow_cpus: slow,
+        ..
+    } = hardware;
+    let mut found = Vec::from_iter(hardware.board.clone());
+    found.push(format!("{arch}, {usable_cores} usable cores"));
+    found.push(hardware.cpu.clone());
+    if !fast.is_empty() {
         found.push(format!(
             "engines run on the fast cores {fast:?}, the sampler on {slow:?}"
         ));
@@ -156,12 +175,11 @@ fn machine(host: &Host, sysfs_root: Option<&Path>) -> Section {
 }
 
 /// Also returns the devices, and the one that runs use by default.
-fn opencl(root: &Path) -> anyhow::Result<(Section, Vec<DeviceInfo>, Option<DeviceInfo>)> {
-    // A worker asks, since a broken driver may crash or hang.
-    let mut worker = Worker::new("match", &[], available_memory()?);
-    let listed =
-        worker.request::<Vec<DeviceInfo>>(&Request::Devices, Some(Duration::from_secs(60)))?;
-    let listed = listed.map_err(|failure| anyhow::Error::from(failure).to_string());
+fn opencl(
+    root: &Path,
+    worker: &mut (dyn Worker + 'static),
+) -> anyhow::Result<(Section, Vec<DeviceInfo>, Option<DeviceInfo>)> {
+    let listed = worker.devices()?;
     let chosen = listed
         .clone()
         .and_then(|devices| choose_device(&devices, None));
@@ -194,8 +212,7 @@ fn opencl(root: &Path) -> anyhow::Result<(Section, Vec<DeviceInfo>, Option<Devic
     Ok((section, devices, chosen.ok()))
 }
 
-fn bandwidth(device: &DeviceInfo, section: &mut Section) -> anyhow::Result<Option<Bandwidth>> {
-    let measured = Worker::new("match", &[], available_memory()?).bandwidth(device)?;
+fn bandwidth(measured: Result<Bandwidth, Failure>, section: &mut Section) -> Option<Bandwidth> {
     match &measured {
         Ok(measured) => section.found.push(format!(
             "copies run at {:.1} GB/s to the default device, {:.1} back, and {:.1} within it",
@@ -207,18 +224,14 @@ fn bandwidth(device: &DeviceInfo, section: &mut Section) -> anyhow::Result<Optio
             section.problems.push(problem);
         }
     }
-    Ok(measured.ok())
+    measured.ok()
 }
 
-fn libraries(registry: &Registry) -> Section {
+fn libraries(job: &Job) -> Section {
     let mut section = Section::default();
-    for info in registry
-        .matching
-        .engines()
-        .iter()
-        .filter(|info| !info.uses_device)
-    {
-        let engine = registry.matching.engine(&info.name);
+    for engine in job.engines.iter().filter(|engine| !engine.info.uses_device) {
+        let info = &engine.info;
+        let engine = engine.get::<matching::Engine>();
         match (engine.setup(&info.defaults(), None), engine.library()) {
             (Err(error), _) => section.problems.push(format!("{}: {error}", info.name)),
             (Ok(_), Some((library, version))) => section

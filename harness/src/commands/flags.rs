@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 use wattmatch_engines::{EngineInfo, Value};
-use wattmatch_power::{Host, Meter};
+use wattmatch_power::Meter;
 
 use crate::Registry;
 use crate::experiment::{
@@ -13,6 +13,7 @@ use crate::experiment::{
 };
 use crate::fault::usage;
 use crate::runner::Place;
+use crate::studies;
 
 /// What to run, and on what.
 #[derive(clap::Args)]
@@ -33,7 +34,7 @@ pub struct WorkFlags {
     #[arg(long)]
     pub view: Option<View>,
     /// Repeat shorter traffic up to this size, such as 256MB
-    #[arg(long, value_name = "SIZE", value_parser = wattmatch_datasets::parse_size)]
+    #[arg(long, value_name = "SIZE", value_parser = wattmatch_core::parse_size)]
     pub min_bytes: Option<u64>,
     /// What to take from each rule: its fast pattern, all contents, or its pcre [default: fast]
     #[arg(long)]
@@ -99,7 +100,7 @@ pub struct MethodFlags {
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<f64>,
     /// The memory that the worker may use, such as 1.5GB [default: what is available]
-    #[arg(long, value_name = "SIZE", value_parser = wattmatch_datasets::parse_size)]
+    #[arg(long, value_name = "SIZE", value_parser = wattmatch_core::parse_size)]
     memory_limit: Option<u64>,
     /// Measure time alone, which is much quicker where sensors are slow
     #[arg(long)]
@@ -128,18 +129,23 @@ impl WorkFlags {
                 experiment.adopt(
                     registry
                         .job_of(&self.engine[0])
-                        .unwrap_or(&registry.matching),
+                        .unwrap_or(registry.matching()),
                 );
                 experiment
             }
             name => experiment::load(name.unwrap_or("quick"), registry)?,
         };
-        let engines = registry.offered_to(&experiment)?;
-        self.choose_engines(&mut experiment, &engines)?;
+        let job = registry.job_for(&experiment)?;
+        job.workload.map_err(usage)?;
+        self.choose_engines(&mut experiment, &job.infos())?;
         let settings = self.settings()?;
         let settings = canonical_settings(
             &settings,
-            &registry.used_by(&experiment)?.iter().collect::<Vec<_>>(),
+            &registry
+                .used_by(&experiment)?
+                .infos()
+                .iter()
+                .collect::<Vec<_>>(),
         );
         for (name, values) in
             settings.map_err(|complaint| usage(format!("--set: {}", complaint.message)))?
@@ -157,19 +163,32 @@ impl WorkFlags {
             experiment.traffic = self.traffic.iter().map(TrafficSpec::new).collect();
         }
         for spec in &mut experiment.patterns {
-            (spec.select, spec.strict) = (self.select.or(spec.select), spec.strict || self.strict);
+            spec.select = self.select.or(spec.select);
+            spec.strict |= self.strict;
             spec.arguments = self.arguments.clone().or(spec.arguments.take());
         }
         for spec in &mut experiment.traffic {
-            (spec.view, spec.min_bytes) =
-                (self.view.or(spec.view), self.min_bytes.or(spec.min_bytes));
+            spec.view = self.view.or(spec.view);
+            spec.min_bytes = self.min_bytes.or(spec.min_bytes);
         }
         experiment.device = self.device.clone().or(experiment.device);
         experiment.repeats = self.repeats.unwrap_or(experiment.repeats);
-        check_patterns(&experiment, registry.job(&experiment.job).map_err(usage)?)
+        check_patterns(&experiment, &job)
             .and_then(|()| check_limits(&experiment))
             .map_err(|complaint| usage(complaint.message))?;
         Ok(experiment)
+    }
+
+    /// What these flags ask of a study.
+    pub fn request<'a>(&'a self, flags: &'a studies::Flags) -> studies::Request<'a> {
+        let reshapes = self.view.is_some() || self.min_bytes.is_some() || self.select.is_some();
+        studies::Request {
+            patterns: &self.patterns,
+            traffic: &self.traffic,
+            repeats: self.repeats,
+            changes_trials: reshapes || !self.engine.is_empty() || !self.set.is_empty(),
+            flags,
+        }
     }
 
     /// The values of `--set`, as typed.
@@ -247,15 +266,7 @@ impl MethodFlags {
     }
 
     pub fn place(&self, sensors: &SensorFlags) -> Place {
-        Place {
-            machine: self
-                .machine
-                .clone()
-                .or_else(|| sysinfo::System::host_name().ok())
-                .unwrap_or_else(|| "unnamed".into()),
-            sysfs_root: sensors.sysfs_root.clone(),
-            host: Host::probe(sensors.sysfs_root.as_deref()),
-        }
+        Place::here(self.machine.clone(), sensors.sysfs_root.clone())
     }
 }
 

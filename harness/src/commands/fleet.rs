@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use wattmatch_power::Host;
-use wattmatch_results::{Journal, Run, Status};
+use wattmatch_results::{Journal, Status};
 
+use super::destination::new_folder;
 use super::flags::WorkFlags;
-use super::sitting::new_folder;
 use crate::fault::usage;
 use crate::fleet::{Fleet, Mode, read_hosts};
 use crate::plan::plan;
-use crate::{Registry, thesis};
+use crate::{Registry, studies};
 
 /// More shards than hosts, so that a host that drops out costs little and a slow one holds up none.
 const SHARDS_PER_HOST: usize = 4;
@@ -49,15 +49,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    if thesis::is_named(Some(&args.experiment)) {
+    if studies::named(Some(&args.experiment)).is_some_and(|study| !study.is_sweep()) {
         return Err(usage(
-            "the thesis's searches stay on one board; run it there",
+            "this study's searches stay on one board; run it there",
         ));
     }
     let experiment = args.work.experiment(Some(&args.experiment), registry)?;
     let trials = plan(
         &experiment,
-        &registry.used_by(&experiment)?,
+        &registry.used_by(&experiment)?.infos(),
         &Host::probe(None),
     )?
     .len();
@@ -94,14 +94,15 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let fleet = Fleet::open(&out, &experiment, args.mode, shards, &args.remote_dir)?;
     let (folders, left) = fleet.run(hosts, &binaries)?;
     if !folders.is_empty() {
-        super::merge::join(&folders, &out, args.pool.as_deref())?;
+        super::merge::join(&folders, &out, args.pool.as_deref(), registry)?;
     }
     anyhow::ensure!(
         left.is_empty(),
         "no result came from {}; mend the hosts, and run the same command again",
         left.join(", ")
     );
-    let failed = Run::open(&out)?
+    let failed = registry
+        .open(&out)?
         .samples
         .iter()
         .any(|sample| !matches!(sample.status, Status::Ok | Status::Unsupported));

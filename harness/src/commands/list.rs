@@ -4,18 +4,16 @@ use std::io::{Write, stdout};
 use std::process::ExitCode;
 
 use crate::Registry;
-use crate::experiment::BUILTIN;
+use crate::experiment::Builtin;
 
 pub fn run(registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut out = stdout().lock();
-    for job in registry.jobs() {
-        writeln!(
-            out,
-            "{}Engines of the {} job",
-            if job.name() == "match" { "" } else { "\n" },
-            job.name()
-        )?;
-        for engine in job.engines() {
+    for job in &registry.jobs {
+        writeln!(out, "Engines of the {} job", job.name)?;
+        if let Err(reason) = job.workload {
+            writeln!(out, "  ({reason})")?;
+        }
+        for engine in job.infos() {
             writeln!(out, "\n  {}: {}", engine.name, engine.summary)?;
             for parameter in &engine.parameters {
                 writeln!(
@@ -25,13 +23,14 @@ pub fn run(registry: &Registry) -> anyhow::Result<ExitCode> {
                 )?;
             }
         }
+        writeln!(out)?;
     }
     writeln!(
         out,
-        "\nEvery engine also takes `cpus`: all, fast, slow, or core numbers such as 4-7."
+        "Every engine also takes `cpus`: all, fast, slow, or core numbers such as 4-7."
     )?;
     writeln!(out, "\nBuilt-in experiments\n")?;
-    for (name, summary, _) in BUILTIN {
+    for Builtin { name, summary, .. } in &registry.experiments {
         writeln!(out, "  {name:<15} {summary}")?;
     }
     Ok(ExitCode::SUCCESS)

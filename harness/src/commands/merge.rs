@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::sitting::{show, write_report};
+use super::destination::{show, write_report};
+use crate::Registry;
 
 /// A report holds every sample in memory, which a merge does not.
 const MOST_TO_REPORT: usize = 200_000;
@@ -23,16 +24,19 @@ pub struct Args {
     pool: Option<String>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    join(&args.folders, &args.out, args.pool.as_deref()).map(|()| ExitCode::SUCCESS)
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    join(&args.folders, &args.out, args.pool.as_deref(), registry).map(|()| ExitCode::SUCCESS)
 }
 
-pub fn join(folders: &[PathBuf], out: &Path, pool: Option<&str>) -> anyhow::Result<()> {
-    let merged = wattmatch_results::merge(folders, out, pool)?;
-    merged
-        .warnings
-        .iter()
-        .for_each(|warning| eprintln!("warning: {warning}"));
+pub fn join(
+    folders: &[PathBuf],
+    out: &Path,
+    pool: Option<&str>,
+    registry: &Registry,
+) -> anyhow::Result<()> {
+    let merged =
+        wattmatch_results::merge(folders, out, pool, &|manifest| registry.upgrade(manifest))?;
+    super::warn(&merged.warnings);
     eprintln!(
         "Merged {} samples, and dropped {} exact repeats.",
         merged.samples, merged.repeats
@@ -41,6 +45,8 @@ pub fn join(folders: &[PathBuf], out: &Path, pool: Option<&str>) -> anyhow::Resu
         eprintln!("A report of so many needs much memory; `wattmatch report` makes it.");
         return Ok(());
     }
-    write_report(out)?;
-    show(out)
+    let run = registry.open(out)?;
+    write_report(&run)?;
+    show(&run);
+    Ok(())
 }

@@ -6,6 +6,7 @@
 mod compare;
 mod compile;
 mod dataset;
+mod destination;
 mod doctor;
 mod flags;
 mod fleet;
@@ -22,7 +23,6 @@ mod scan;
 mod search;
 #[cfg(test)]
 mod shown;
-mod sitting;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -64,7 +64,7 @@ enum Command {
     Recommend(recommend::Args),
     /// List the matches of one engine
     Scan(scan::Args),
-    /// Check the devices, sensors and sources of noise, and say how to mend each
+    /// Check the devices, sensors and sources of noise, and say how to fix each
     Doctor(doctor::Args),
     /// Measure the time and energy of any command
     Measure(measure::Args),
@@ -91,11 +91,11 @@ pub fn main(registry: Registry) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args, &registry),
         Command::Search(args) => search::run(args, &registry),
-        Command::Report(args) => report::run(args),
-        Command::Compare(args) => compare::run(args),
-        Command::Merge(args) => merge::run(args),
+        Command::Report(args) => report::run(args, &registry),
+        Command::Compare(args) => compare::run(args, &registry),
+        Command::Merge(args) => merge::run(args, &registry),
         Command::Fleet(args) => fleet::run(args, &registry),
-        Command::Recommend(args) => recommend::run(args),
+        Command::Recommend(args) => recommend::run(args, &registry),
         Command::Scan(args) => scan::run(args, &registry),
         Command::Doctor(args) => doctor::run(args, &registry),
         Command::Measure(args) => measure::run(args),
@@ -120,6 +120,12 @@ pub fn main(registry: Registry) -> ExitCode {
         eprintln!("error: {}", message(&error));
         ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
     })
+}
+
+fn warn(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
+    for warning in warnings {
+        eprintln!("warning: {warning}");
+    }
 }
 
 /// The error and its causes, less those that it already quotes.

@@ -8,11 +8,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Context;
-use wattmatch_engines::dedup::{Link, Node, Settings, engines, send_file};
+use wattmatch_core::{same_name, unknown};
+use wattmatch_engines::dedup::{ENGINES, Link, Settings, send_file};
 use wattmatch_engines::{Config, Value};
 
-use crate::experiment::find_engine;
 use crate::fault::usage;
+use crate::node::Node;
 
 #[derive(clap::Args)]
 #[command(
@@ -104,10 +105,11 @@ impl Next {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let engine = find_engine(&engines(), &args.engine)
-        .map_err(usage)?
-        .name
-        .clone();
+    let engine = ENGINES
+        .iter()
+        .find(|known| same_name(known.name, &args.engine));
+    let names = ENGINES.iter().map(|known| known.name);
+    let engine = engine.ok_or_else(|| usage(unknown("engine", &args.engine, names)))?;
     let pairs = args.set.iter().map(|setting| {
         let (name, value) = setting
             .split_once('=')
@@ -115,7 +117,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok((name.trim().replace('-', "_"), Value::Text(value.into())))
     });
     let config = pairs.collect::<anyhow::Result<Config>>()?;
-    let settings = Settings::new(&engine, &config).map_err(|error| usage(error.to_string()))?;
+    let settings = Settings::new(*engine, &config).map_err(|error| usage(error.to_string()))?;
     let (node, Listen { listen }) = match args.role {
         Role::Source { file, name, next } => {
             let data =
@@ -131,8 +133,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let (bytes, wire) = sent.map_err(|error| {
                 anyhow::anyhow!("cannot send {} to {}: {error}", file.display(), next.to)
             })?;
-            let figures = serde_json::json!({ "name": name, "bytes": bytes, "sent_bytes": wire.sent, "returned_bytes": wire.returned });
-            writeln!(stdout(), "{figures}")?;
+            let totals = serde_json::json!({ "name": name, "bytes": bytes, "sent_bytes": wire.sent, "returned_bytes": wire.returned });
+            writeln!(stdout(), "{totals}")?;
             return Ok(ExitCode::SUCCESS);
         }
         Role::Intermediate { listen, next } => (Node::Intermediate(next.link()), listen),

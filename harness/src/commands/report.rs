@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use wattmatch_plots::{ChartSpec, Error, Format, Kind, ReportOptions, Size, Value, Values};
 
+use crate::Registry;
 use crate::fault::usage;
 
 /// How charts are written.
@@ -42,8 +43,7 @@ pub struct Args {
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "One more chart")]
 struct ChartFlags {
-    /// bars (the default), speedup, breakdown, phases, line, heatmap, search, power, pareto or lengths
-    #[arg(long, value_name = "KIND")]
+    #[arg(long, value_name = "KIND", help = format!("One of {} [default: {}]", Kind::names().join(", "), Kind::default()))]
     chart: Option<Kind>,
     /// The column along the axis: a parameter, engine, patterns, traffic, machine, ...
     #[arg(long, value_name = "COLUMN")]
@@ -130,14 +130,14 @@ fn charts_in(path: &Path) -> anyhow::Result<Vec<ChartSpec>> {
 }
 
 /// A chart that cannot be made as asked is wrong usage.
-pub fn classify(error: Error) -> anyhow::Error {
+pub fn as_usage(error: Error) -> anyhow::Error {
     match error {
         Error::Request(message) => usage(message),
         other => other.into(),
     }
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut options = ReportOptions {
         formats: args.pictures.format,
         size: args.pictures.size,
@@ -169,9 +169,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             ..adjusted
         });
     }
-    for warning in wattmatch_plots::report(&args.dir, &options).map_err(classify)? {
-        eprintln!("warning: {warning}");
-    }
+    super::warn(crate::studies::report(&registry.open(&args.dir)?, &options).map_err(as_usage)?);
     let mut out = stdout().lock();
     writeln!(out, "{}", args.dir.join("report.html").display())?;
     for chart in &options.charts {

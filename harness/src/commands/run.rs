@@ -3,17 +3,13 @@
 use std::io::stdout;
 use std::process::ExitCode;
 
-use wattmatch_engines::EngineInfo;
 use wattmatch_results::Shard;
 
+use super::destination::{Destination, show};
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
-use super::sitting::{Destination, show};
-use crate::Registry;
-use crate::experiment::Experiment;
 use crate::fault::usage;
-use crate::plan::plan;
-use crate::runner::{Rig, Rounds, dry_run};
-use crate::thesis::{self, Protocol};
+use crate::runner::{Runner, Sweep, dry_run};
+use crate::{Registry, studies};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -33,99 +29,46 @@ pub struct Args {
     /// Run only every Nth trial, from the Ith; `wattmatch merge` joins the folders
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Only these tables and figures, such as 5.3, table-A.1 or searches
-    #[arg(
-        long,
-        value_name = "ITEM,...",
-        value_delimiter = ',',
-        help_heading = "The thesis"
-    )]
-    only: Vec<String>,
-    /// The traffic's size, as a share of the thesis's [default: 1]
-    #[arg(long, value_name = "F", help_heading = "The thesis")]
-    scale: Option<f64>,
+    #[command(flatten)]
+    study: studies::Flags,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
     args.method.apply(&args.sensors, &mut experiment)?;
-    let engines = registry.used_by(&experiment)?;
-    if thesis::is_named(args.experiment.as_deref()) {
-        return reproduce(&args, experiment, engines);
-    }
-    if args.scale.is_some() || !args.only.is_empty() {
-        return Err(usage("--only and --scale belong to `wattmatch run thesis`"));
-    }
-    let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
-    let mut trials = plan(&experiment, &engines, &place.host)?;
-    let mut places = 0..;
-    trials.retain(|_| {
-        args.shard
-            .zip(places.next())
-            .is_none_or(|(shard, place)| shard.holds(place))
-    });
-    let rounds = Rounds::of(&experiment, "");
-    let mut destination = Destination::claim(&args.method)?;
-    destination.shard = args.shard;
-    let mut rig = Rig::new(experiment, engines, place)?.with_data(inputs)?;
+    let job = registry.used_by(&experiment)?;
+    let place = args.method.place(&args.sensors);
+    let of_study = match studies::named(args.experiment.as_deref()) {
+        Some(study) if args.shard.is_some() && !study.is_sweep() => {
+            return Err(usage(
+                "this study's searches stay on one board; split it with --only, not --shard",
+            ));
+        }
+        Some(study) => study.protocol(&mut experiment, &args.work.request(&args.study))?,
+        None => None,
+    };
+    let protocol = match of_study {
+        Some(protocol) => protocol,
+        None => {
+            args.study.refuse()?;
+            Box::new(Sweep::of(&experiment, &job, &place, args.shard)?)
+        }
+    };
+    let destination = Destination::claim(&args.method, args.shard)?;
+    let mut runner = Runner::start(experiment, job, place)?.with_data(protocol.inputs())?;
     if args.method.dry_run {
-        dry_run(&mut rig, &[(rounds, trials)], &mut stdout())?;
+        let stages = protocol.stages(&runner)?;
+        dry_run(&mut runner, &stages, &mut stdout())?;
         return Ok(ExitCode::SUCCESS);
     }
-    let ((), folder, status) =
-        destination.measure(rig, "sweep", serde_json::json!({}), |session| {
-            session.measure(&trials, &rounds)
-        })?;
-    show(&folder)?;
-    Ok(status)
-}
-
-fn reproduce(
-    args: &Args,
-    mut experiment: Experiment,
-    engines: Vec<EngineInfo>,
-) -> anyhow::Result<ExitCode> {
-    let work = &args.work;
-    if !work.engine.is_empty()
-        || !work.set.is_empty()
-        || work.view.is_some()
-        || work.min_bytes.is_some()
-        || work.select.is_some()
-    {
-        return Err(usage(
-            "the thesis fixes its engines, parameters, view, sizes and selection; use --only for a part of it, or write an experiment file",
-        ));
+    let ended =
+        destination.measure(runner, protocol.kind(), |session| protocol.measure(session))?;
+    show(&ended.run);
+    if let Some(page) = protocol.page() {
+        eprintln!(
+            "The study's own page: {}",
+            ended.run.dir.join(page).display()
+        );
     }
-    if args.shard.is_some() {
-        return Err(usage(
-            "the thesis's searches stay on one board; split it with --only, not --shard",
-        ));
-    }
-    let scale = args.scale.unwrap_or(1.0);
-    if !(scale > 0.0 && scale <= 100.0) {
-        return Err(usage(format!(
-            "--scale must be above 0 and at most 100, not {scale}"
-        )));
-    }
-    thesis::choose_data(&mut experiment, &work.patterns, &work.traffic, scale)?;
-    let protocol = Protocol::new(&experiment, &args.only, scale, work.repeats)?;
-    let destination = Destination::claim(&args.method)?;
-    let mut rig = Rig::new(experiment, engines, args.method.place(&args.sensors))?
-        .with_data(protocol.inputs.clone())?;
-    if args.method.dry_run {
-        let stages = protocol.rehearse(&rig)?;
-        dry_run(&mut rig, &stages, &mut stdout())?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    let setup = serde_json::to_value(&protocol.setup)?;
-    let ((), folder, status) =
-        destination.measure(rig, wattmatch_results::thesis::KEY, setup, |session| {
-            protocol.measure(session)
-        })?;
-    show(&folder)?;
-    eprintln!(
-        "The thesis's tables, figures and claims: {}",
-        folder.join("thesis.html").display()
-    );
-    Ok(status)
+    Ok(ended.status)
 }

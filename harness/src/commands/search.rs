@@ -7,19 +7,19 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde_json::json;
 use wattmatch_engines::Config;
-use wattmatch_results::{Coverage, Search, Table};
+use wattmatch_results::{Coverage, Objective, Search};
 
+use super::destination::{Destination, Ended, point_to_report};
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
-use super::sitting::{Destination, point_to_report};
 use crate::Registry;
 use crate::experiment::{self, Experiment, SearchSettings, canonical_settings, find_engine};
 use crate::fault::usage;
-use crate::runner::{Rig, dry_run};
+use crate::runner::{RunKind, Runner, dry_run};
 use crate::search::{
-    Live, Objective, Replay, Space, Strategy, conclusion, experiment_file, pareto_table, rehearsal,
-    search, step_table, typed,
+    Live, Regret, Replay, Space, Strategy, conclusion, experiment_file, pareto_points,
+    pareto_table, regret_table, rehearsal, search, step_table, typed,
 };
-use crate::thesis;
+use crate::studies;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -61,7 +61,7 @@ struct Finding {
     space: Space,
     best: Config,
     file: String,
-    strategies: Option<Table>,
+    strategies: Option<Vec<Regret>>,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
@@ -78,20 +78,14 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
     args.apply(&mut experiment)?;
-    if thesis::is_named(args.experiment.as_deref()) {
-        thesis::choose_data(
+    if let Some(study) = studies::named(args.experiment.as_deref()) {
+        study.tuning_data(
             &mut experiment,
-            &args.work.patterns,
-            &args.work.traffic,
-            1.0,
+            &args.work.request(&studies::Flags::default()),
         )?;
-        experiment
-            .patterns
-            .truncate(args.work.patterns.len().max(1));
-        experiment.traffic.truncate(args.work.traffic.len().max(1));
     }
-    let engines = registry.used_by(&experiment)?;
-    let [engine] = engines.clone().try_into().map_err(|_| one_engine())?;
+    let job = registry.used_by(&experiment)?;
+    let [engine] = job.infos().try_into().map_err(|_| one_engine())?;
     let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
     if inputs.len() > 1 {
         return Err(usage(
@@ -101,38 +95,45 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let space = Space::of(&experiment, &engine, &place.host)?;
     let (settings, seed) = (experiment.search.clone(), experiment.seed);
 
-    let destination = Destination::claim(&args.method)?;
-    let rig = Rig::new(experiment.clone(), engines, place)?;
-    if settings.objective.needs_energy() && rig.coverage(&engine) == Coverage::None {
-        let (objective, scope) = (settings.objective, rig.energy_scope());
+    let destination = Destination::claim(&args.method, None)?;
+    let runner = Runner::start(experiment.clone(), job, place)?;
+    if settings.objective.needs_energy() && runner.coverage(&engine) == Coverage::None {
+        let (objective, scope) = (settings.objective, runner.sensors.scope());
         return Err(usage(format!(
             "the objective `{objective}` needs a sensor that sees {}; use --objective time. {scope}",
             engine.name
         )));
     }
-    let mut rig = rig.with_data(inputs)?;
+    let mut runner = runner.with_data(inputs)?;
     if args.method.dry_run {
-        let stages = rehearsal(&rig, &engine, &space, &settings)?;
-        dry_run(&mut rig, &stages, &mut stdout())?;
+        let stages = rehearsal(&runner, &engine, &space, &settings)?;
+        dry_run(&mut runner, &stages, &mut stdout())?;
         return Ok(ExitCode::SUCCESS);
     }
-    let (found, folder, status) =
-        destination.measure(rig, "searched", json!(engine.name), |session| {
-            let found = search(
-                &mut Live {
-                    session,
-                    engine: &engine,
-                    data: 0,
-                },
-                &space,
-                &settings,
-                seed,
-                &mut |step| args.show_step(step),
-            )?;
-            session.save_search(found.clone())?;
-            Ok(found)
-        })?;
-    let best = typed(&found.best, Some(&engine));
+    let kind = RunKind {
+        name: "searched",
+        details: json!(engine.name),
+    };
+    let Ended {
+        outcome: found,
+        run,
+        status,
+    } = destination.measure(runner, kind, |session| {
+        let found = search(
+            &mut Live {
+                session,
+                engine: &engine,
+                data: 0,
+            },
+            &space,
+            &settings,
+            seed,
+            &mut |step| args.show_step(step),
+        )?;
+        session.save_search(found.clone())?;
+        Ok(found)
+    })?;
+    let best = typed(&found.best, |name| engine.kind(name));
     let file = experiment_file(&engine.name, &best, Some(&experiment))?;
     args.show(
         Finding {
@@ -142,9 +143,9 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             file,
             strategies: None,
         },
-        Some(&folder),
+        Some(&run.dir),
     )?;
-    point_to_report(&folder);
+    point_to_report(&run.dir);
     Ok(status)
 }
 
@@ -160,7 +161,7 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
     if let Some(job) = registry.job_of(engine) {
         experiment.adopt(job);
     }
-    let engines = registry.offered_to(&experiment)?;
+    let engines = registry.job_for(&experiment)?.infos();
     let known = find_engine(&engines, engine).ok();
     let view = args.work.view.map(|view| view.to_string());
     let picks = [
@@ -174,7 +175,9 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
         .into_iter()
         .filter_map(|(column, value)| Some((column, value?.as_str())))
         .collect();
-    let mut rows = Replay::read(path, engine, known, &only)?;
+    let mut rows = Replay::read(path, engine, known, &only, &|manifest| {
+        registry.upgrade(manifest)
+    })?;
     let settings: &SearchSettings = &experiment.search;
     if settings.objective.needs_energy() && !rows.has_energy() {
         return Err(usage(format!(
@@ -192,7 +195,11 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
         args.show_step(step)
     })?;
     let strategies = rows.judge(&space, settings, experiment.seed)?;
-    let best = typed(&found.best, known);
+    let best = typed(&found.best, |name| {
+        known
+            .and_then(|engine| engine.kind(name))
+            .or(rows.kind(name))
+    });
     let file = experiment_file(&space.engine, &best, None)?;
     let file = format!(
         "# Run this with --patterns and --traffic; without them the data is synthetic.\n{file}"
@@ -244,16 +251,20 @@ impl Args {
             written.with_context(|| format!("cannot write {}", path.display()))?;
             eprintln!("The winner is in {}.", path.display());
         }
-        let (mut out, pareto) = (stdout().lock(), pareto_table(&search, &space));
+        let mut out = stdout().lock();
+        let pareto = pareto_points(&search, &space);
         if self.json {
             let mut object = serde_json::to_value(&search)?;
             object["best"] = json!(best);
-            object["pareto"] = json!(pareto.as_ref().map_or_else(Vec::new, records));
-            object["strategies"] = json!(strategies.as_ref().map(records));
+            object["pareto"] = json!(pareto);
+            object["strategies"] = json!(strategies);
             return Ok(writeln!(out, "{object}")?);
         }
-        for table in pareto.iter().chain(&strategies) {
-            writeln!(out, "{}", table.to_text())?;
+        if !pareto.is_empty() {
+            writeln!(out, "{}", pareto_table(&pareto).to_text())?;
+        }
+        if let Some(regrets) = &strategies {
+            writeln!(out, "{}", regret_table(regrets, &search, &space).to_text())?;
         }
         Ok(write!(
             out,
@@ -261,34 +272,4 @@ impl Args {
             conclusion(&search, &space, self.replay.is_some())
         )?)
     }
-}
-
-/// A table's rows as objects, keyed by heading: `time (ms)` becomes `time_ms`.
-fn records(table: &Table) -> Vec<serde_json::Value> {
-    use wattmatch_results::Cell;
-    let key = |heading: &String| {
-        let heading = heading.to_lowercase().replace('%', "percent");
-        heading
-            .split([' ', '(', ')'])
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join("_")
-    };
-    let value = |cell: &Cell| match cell {
-        Cell::Text(text) => json!(text),
-        Cell::Number(number) => json!(number.value),
-        Cell::Missing => json!(null),
-    };
-    table
-        .rows
-        .iter()
-        .map(|row| {
-            table
-                .columns
-                .iter()
-                .map(key)
-                .zip(row.iter().map(value))
-                .collect()
-        })
-        .collect()
 }

@@ -1,12 +1,12 @@
 //! Holds an experiment against the engines that exist, and spells its values in the one way.
 
+use wattmatch_core::{same_name, unknown};
 use wattmatch_engines::{EngineInfo, Value};
 
 use super::{EngineEntry, Experiment, Settings, Values};
 use crate::Registry;
 use crate::cores::{self, Cores};
-use crate::fault::{same_name, unknown};
-use crate::job::Job;
+use crate::jobs::Job;
 
 /// What is wrong, and the keys and list places that lead to it.
 #[derive(Debug)]
@@ -42,13 +42,12 @@ pub fn find_engine<'a>(engines: &'a [EngineInfo], name: &str) -> Result<&'a Engi
 
 /// Checks an experiment as a file gives it, before flags change it.
 pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Complaint> {
-    let registry = registry.with_own(&experiment.own);
-    let job = registry
-        .job(&experiment.job)
+    let mut job = registry
+        .job(&experiment.job, &experiment.own)
         .map_err(|message| Complaint::new(&["job"], message))?;
-    experiment.job = job.name().into();
-    check_patterns(experiment, job)?;
-    let engines = job.engines();
+    experiment.job = job.name.into();
+    check_patterns(experiment, &job)?;
+    let engines = job.infos();
     adopt_own(experiment, &engines)?;
     let mut used = Vec::new();
     for (place, entry) in experiment.engines.iter_mut().enumerate() {
@@ -71,13 +70,11 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
         *name = find_parameter(&parameters, name)
             .map_err(|message| Complaint::new(&["search", "order", &place.to_string()], message))?;
     }
-    let figures: Vec<String> = used
-        .iter()
-        .flat_map(|engine| engine.figures.clone())
-        .collect();
+    job.engines.retain(|engine| used.contains(&&engine.info));
+    let metrics = job.metrics();
     for (place, chart) in experiment.charts.iter().enumerate() {
         chart
-            .check(&parameters, &figures)
+            .check(&parameters, &metrics)
             .map_err(|message| Complaint::new(&["charts", &place.to_string()], message))?;
     }
     for (key, empty) in [
@@ -97,15 +94,15 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
 }
 
 /// Refuses patterns for a job that takes none.
-pub fn check_patterns(experiment: &Experiment, job: &dyn Job) -> Result<(), Complaint> {
+pub fn check_patterns(experiment: &Experiment, job: &Job) -> Result<(), Complaint> {
     let is_given = experiment
         .patterns
         .iter()
         .any(|spec| !spec.source.is_empty());
-    if is_given && job.default_inputs().patterns.source.is_empty() {
+    if is_given && job.patterns.is_none() {
         return Err(Complaint::new(
             &["patterns"],
-            format!("the {} job takes no patterns; leave them out", job.name()),
+            format!("the {} job takes no patterns; leave them out", job.name),
         ));
     }
     Ok(())

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use wattmatch_datasets::{PatternSpec, TrafficSpec, View};
 
 use super::{Experiment, lenient};
-use crate::job::Inputs;
+use crate::jobs::Inputs;
 
 /// A change to a pair of data sets, whichever they are. The changed set gets a name of its own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -3,25 +3,24 @@
 use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
+use wattmatch_core::{same_name, unknown};
 use wattmatch_engines::Value;
 use wattmatch_results::Run;
 
 use super::check::{Complaint, check};
-use super::{BUILTIN, Experiment, Values};
+use super::{Experiment, Values};
 use crate::Registry;
-use crate::fault::{same_name, unknown, usage};
+use crate::fault::usage;
 
 /// Loads a built-in experiment by name, or else a file.
 pub fn load(name: &str, registry: &Registry) -> anyhow::Result<Experiment> {
-    if let Some((name, _, text)) = BUILTIN
-        .iter()
-        .find(|(builtin, ..)| builtin.eq_ignore_ascii_case(name))
-    {
-        return parse(text, Path::new(name), registry);
+    let builtin = || registry.experiments.iter();
+    if let Some(found) = builtin().find(|known| known.name.eq_ignore_ascii_case(name)) {
+        return parse(found.text, Path::new(found.name), registry);
     }
     let path = Path::new(name);
     if !path.exists() && !name.contains(['.', '/']) {
-        let message = unknown("experiment", name, BUILTIN.iter().map(|(name, ..)| *name));
+        let message = unknown("experiment", name, builtin().map(|known| known.name));
         return Err(usage(format!("{message}, or give the path of a TOML file")));
     }
     parse(&wattmatch_datasets::read_text(path)?, path, registry)
@@ -64,19 +63,19 @@ pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Exp
         .first()
         .and_then(|entry| registry.job_of(&entry.name));
     let job = if table.contains_key("job") {
-        registry.job(&experiment.job).ok()
+        registry.job(&experiment.job, &[]).ok()
     } else {
-        first
+        first.cloned()
     };
     if let Some(job) = job {
         let traffic = experiment.traffic.clone();
-        experiment.adopt(job);
+        experiment.adopt(&job);
         if table.contains_key("traffic") {
             experiment.traffic = traffic;
         }
     }
     let folder = path.parent().unwrap_or(Path::new(""));
-    let checked = resolve_paths(&mut experiment, folder)
+    let checked = resolve_paths(&mut experiment, folder, registry)
         .and_then(|()| resolve_own(&mut experiment, folder, registry))
         .and_then(|()| check(&mut experiment, registry));
     checked.map_err(|complaint| {
@@ -124,11 +123,7 @@ fn resolve_own(
     folder: &Path,
     registry: &Registry,
 ) -> Result<(), Complaint> {
-    let mut taken: Vec<_> = registry
-        .jobs()
-        .iter()
-        .flat_map(|job| job.engines())
-        .collect();
+    let mut taken: Vec<_> = registry.jobs.iter().flat_map(|job| job.infos()).collect();
     for (place, own) in experiment.own.iter_mut().enumerate() {
         own.resolve(folder, &taken)
             .map_err(|complaint| complaint.under(&["own", &place.to_string()]))?;
@@ -137,7 +132,11 @@ fn resolve_own(
     Ok(())
 }
 
-fn resolve_paths(experiment: &mut Experiment, folder: &Path) -> Result<(), Complaint> {
+fn resolve_paths(
+    experiment: &mut Experiment,
+    folder: &Path,
+    registry: &Registry,
+) -> Result<(), Complaint> {
     for arguments in experiment
         .patterns
         .iter_mut()
@@ -165,7 +164,8 @@ fn resolve_paths(experiment: &mut Experiment, folder: &Path) -> Result<(), Compl
         let search = folder.join(search);
         let complain =
             |message| Complaint::new(&["engines", &place.to_string(), "winner"], message);
-        let run = Run::open(&search).map_err(|error| complain(error.to_string()))?;
+        let run = Run::open(&search, &|manifest| registry.upgrade(manifest))
+            .map_err(|error| complain(error.to_string()))?;
         let found = run
             .searches
             .into_iter()
@@ -198,7 +198,12 @@ mod tests {
 
     #[test]
     fn shipped_experiments_are_valid() {
-        for text in BUILTIN.iter().map(|(.., text)| *text).chain([TEMPLATE]) {
+        for text in Registry::builtin()
+            .experiments
+            .iter()
+            .map(|builtin| builtin.text)
+            .chain([TEMPLATE])
+        {
             assert!(!read(text).unwrap().engines.is_empty());
         }
     }

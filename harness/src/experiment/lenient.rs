@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use wattmatch_datasets::{PatternSpec, TrafficSpec, parse_size};
+use wattmatch_core::parse_size;
+use wattmatch_datasets::{PatternSpec, TrafficSpec};
 use wattmatch_engines::Value;
 
 use super::EngineEntry;

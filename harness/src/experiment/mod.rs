@@ -15,15 +15,16 @@ use serde::{Deserialize, Serialize};
 use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 use wattmatch_plots::ChartSpec;
 use wattmatch_power::Meter;
+use wattmatch_results::Objective;
 
-use crate::job::Job;
-use crate::search::{Objective, Strategy};
+use crate::jobs::Job;
+use crate::search::Strategy;
 
-pub use builtin::{BUILTIN, TEMPLATE};
+pub use builtin::{Builtin, TEMPLATE};
 pub use check::{canonical_settings, check_limits, check_patterns, find_engine, parameter_names};
 pub use data::Variation;
 pub use file::load;
-#[cfg(fuzzing)]
+#[cfg(any(test, fuzzing))]
 pub use file::parse;
 pub use lenient::{Values, parse_share};
 pub use own::Own;
@@ -178,14 +179,16 @@ impl Default for Experiment {
 
 impl Experiment {
     /// Makes it an experiment of `job`, with that job's data where it has only the defaults.
-    pub fn adopt(&mut self, job: &dyn Job) {
-        let (unset, defaults) = (Self::default(), job.default_inputs());
-        self.job = job.name().into();
+    pub fn adopt(&mut self, job: &Job) {
+        let unset = Self::default();
+        self.job = job.name.into();
         if self.patterns == unset.patterns {
-            self.patterns = vec![defaults.patterns];
+            self.patterns = vec![PatternSpec::new(
+                job.patterns.map_or("", |input| input.default),
+            )];
         }
         if self.traffic == unset.traffic {
-            self.traffic = vec![defaults.traffic];
+            self.traffic = vec![TrafficSpec::new(job.traffic.default)];
         }
     }
 

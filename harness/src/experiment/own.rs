@@ -1,17 +1,16 @@
 //! Engines that an experiment brings: `[[own]]`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wattmatch_core::same_name;
 use wattmatch_engines::matching::{Engine, OwnKernel, OwnProgram};
 use wattmatch_engines::{EngineInfo, Kind, Parameter, Value};
 
 use super::check::Complaint;
 use super::{Settings, Values};
 use crate::cores;
-use crate::fault::same_name;
 
 /// A program or an OpenCL kernel that does the `match` job.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -81,13 +80,13 @@ impl Own {
         Ok(())
     }
 
-    pub fn engine(&self) -> Arc<dyn Engine> {
+    pub fn engine(&self) -> Box<dyn Engine> {
         let parameters = self.parameters.iter();
         let mut parameters: Vec<_> = parameters
             .map(|(name, values)| declare(name, values))
             .collect();
         let Some(file) = self.kernel.clone() else {
-            return Arc::new(OwnProgram {
+            return Box::new(OwnProgram {
                 name: self.name.clone(),
                 command: self.command.clone(),
                 folder: self.folder.clone().unwrap_or_default(),
@@ -101,7 +100,7 @@ impl Own {
                 .iter()
                 .all(|other| !same_name(&other.name, &own.name))
         });
-        Arc::new(OwnKernel {
+        Box::new(OwnKernel {
             name: self.name.clone(),
             file,
             source: self.source.clone(),
@@ -184,17 +183,18 @@ fn declare(name: &str, Values(values): &Values) -> Parameter {
     } else {
         Kind::Choice(values.iter().map(Value::to_string).collect())
     };
+    let first = values.first().cloned().unwrap_or(Value::Bool(false));
     let mut parameter = Parameter {
         name: name.into(),
         help: String::new(),
         kind,
-        default: values[0].clone(),
+        default: first.clone(),
         candidates: Vec::new(),
     };
     let spelt = values
         .iter()
         .filter_map(|value| parameter.parse(&value.to_string()).ok());
     parameter.candidates = spelt.collect();
-    parameter.default = parameter.candidates.first().unwrap_or(&values[0]).clone();
+    parameter.default = parameter.candidates.first().unwrap_or(&first).clone();
     parameter
 }

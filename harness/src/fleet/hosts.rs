@@ -1,8 +1,9 @@
 //! The login file, and what `doctor` says of each host.
 
+use std::fmt;
 use std::path::Path;
 
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use crate::fault::usage;
 
@@ -70,22 +71,59 @@ pub fn read_hosts(path: &Path) -> anyhow::Result<Vec<Host>> {
     Ok(logins.iter().map(host).collect())
 }
 
-fn texts<'a>(list: &'a Value, key: Option<&'a str>) -> impl Iterator<Item = &'a str> {
-    let items = list.as_array().into_iter().flatten();
-    items.filter_map(move |item| key.map_or(item, |key| &item[key]).as_str())
-}
-
 /// What must be the same on boards that share a grid.
-pub fn kind(findings: &Value) -> String {
-    let parts = texts(&findings["machine"]["found"], None)
-        .chain(texts(&findings["devices"], Some("name")))
-        .chain(texts(&findings["rails"], Some("name")));
-    format!("[{}]", Vec::from_iter(parts).join("; "))
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hardware {
+    pub board: Option<String>,
+    pub arch: String,
+    pub cpu: String,
+    pub usable_cores: usize,
+    pub fast_cpus: Vec<usize>,
+    pub slow_cpus: Vec<usize>,
+    /// The names of the OpenCL devices, and of the sensors' rails.
+    pub devices: Vec<String>,
+    pub rails: Vec<String>,
 }
 
-pub fn report(host: &Host, findings: &Value) {
-    eprintln!("{} is ready: {}", host.name, kind(findings));
-    for section in ["opencl", "libraries", "sensors", "noise"] {
-        texts(&findings[section]["problems"], None).for_each(|problem| eprintln!("  ! {problem}"));
+impl fmt::Display for Hardware {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let mut cores = format!("{}, {} usable cores", self.arch, self.usable_cores);
+        if !self.fast_cpus.is_empty() {
+            cores += &format!(", fast {:?}, slow {:?}", self.fast_cpus, self.slow_cpus);
+        }
+        let parts = self
+            .board
+            .iter()
+            .chain([&cores, &self.cpu])
+            .chain(&self.devices)
+            .chain(&self.rails);
+        write!(out, "[{}]", Vec::from_iter(parts.cloned()).join("; "))
+    }
+}
+
+/// The part of `doctor --json` that a fleet reads.
+#[derive(Deserialize)]
+pub struct Findings {
+    pub hardware: Hardware,
+    opencl: Section,
+    libraries: Section,
+    sensors: Section,
+    noise: Section,
+}
+
+#[derive(Deserialize)]
+struct Section {
+    problems: Vec<String>,
+}
+
+impl Findings {
+    pub fn report(&self, host: &Host) {
+        eprintln!("{} is ready: {}", host.name, self.hardware);
+        for section in [&self.opencl, &self.libraries, &self.sensors, &self.noise] {
+            section
+                .problems
+                .iter()
+                .for_each(|problem| eprintln!("  ! {problem}"));
+        }
     }
 }

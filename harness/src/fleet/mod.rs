@@ -17,8 +17,8 @@ use wattmatch_results::Run;
 
 use crate::experiment::Experiment;
 use crate::fault::usage;
-use hosts::Host;
-pub use hosts::read_hosts;
+use hosts::{Findings, Host};
+pub use hosts::{Hardware, read_hosts};
 use parallel::Parallel;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -114,7 +114,7 @@ impl Fleet {
         };
         let folder = |part: &String| self.folder.join("done").join(part);
         let is_done =
-            |part: &String| Run::open(folder(part)).is_ok_and(|run| run.manifest.finished);
+            |part: &String| Run::open(folder(part), &|_| {}).is_ok_and(|run| run.manifest.finished);
         let mut left: Vec<String> = parts
             .iter()
             .filter(|part| !is_done(part))
@@ -157,16 +157,16 @@ impl Fleet {
                         &["send", &program],
                         &format!("{program} doctor --json"),
                     )?;
-                    serde_json::from_str::<serde_json::Value>(
+                    serde_json::from_str::<Findings>(
                         said.lines().last().unwrap_or_default(),
                     )
-                    .context("`doctor` gave no findings")
+                    .context("`doctor` gave no findings that this release can read; send the same release with --binary")
                 });
             crate::interrupt::check()?;
             match checked {
                 Ok(findings) => {
-                    hosts::report(&host, &findings);
-                    kinds.push(hosts::kind(&findings));
+                    findings.report(&host);
+                    kinds.push(findings.hardware);
                     ready.push(host);
                 }
                 Err(error) => eprintln!("warning: {} is left out: {error:#}", host.name),

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::io::Write;
 
-use super::{Rig, Rounds};
-use crate::plan::Trial;
+use super::{Runner, Stage};
 use crate::worker::Request;
 
 /// The speeds, in bytes a second, between which the hours are given.
@@ -18,43 +17,33 @@ const SET_UP_S: f64 = 1.0;
 const MEMORY_PROBES: usize = 2000;
 
 /// Prints the size of a run that is made of `stages`.
-pub fn dry_run(
-    rig: &mut Rig,
-    stages: &[(Rounds, Vec<Trial>)],
-    out: &mut impl Write,
-) -> anyhow::Result<()> {
+pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> anyhow::Result<()> {
     let (mut samples, mut least_s, mut most_s, mut memory) = (0, 0.0, 0.0, 0);
     let mut distinct = HashSet::new();
     let mut count = 0;
-    for (rounds, trials) in stages {
+    for Stage { rounds, trials } in stages {
         let step = trials.len().div_ceil(MEMORY_PROBES).max(1);
         for (place, trial) in trials.iter().enumerate() {
-            count += usize::from(stages.len() == 1 || distinct.insert(rig.key(trial).trial_id));
-            let pace = rig.pace(trial.engine(), rounds.pause_s);
-            let bytes = rig.data[trial.data].description.traffic.bytes;
+            count += usize::from(stages.len() == 1 || distinct.insert(runner.key(trial).trial_id));
+            let schedule = runner.schedule(trial.engine(), rounds.pause_s);
+            let bytes = runner.description(trial).traffic.bytes;
             let sample_s = |speed: f64| {
                 let pass_s = bytes as f64 / speed;
-                let beyond_waits = (pass_s * f64::from(pace.warmup) - pace.lead_s).max(0.0)
-                    + (pass_s - pace.window_s).max(0.0);
-                pace.waiting_s() + beyond_waits
+                let beyond_waits = (pass_s * f64::from(schedule.warmup) - schedule.lead_s).max(0.0)
+                    + (pass_s - schedule.window_s).max(0.0);
+                schedule.waiting_s() + beyond_waits
             };
             samples += u64::from(rounds.repeats);
             least_s += f64::from(rounds.repeats) * sample_s(FAST);
             most_s += f64::from(rounds.repeats) * (sample_s(SLOW) + SET_UP_S)
-                + rounds.precision.map_or(0.0, |(_, budget_s)| budget_s);
+                + rounds.precision.map_or(0.0, |precision| precision.budget_s);
             if place % step == 0 {
-                let inputs = rig.data[trial.data].inputs.clone();
-                let request = Request::MemoryNeeded {
-                    description: rig.data[trial.data].description.clone().into(),
-                    inputs,
-                    engine: trial.engine().name.clone(),
-                    config: trial.engine_config(),
-                };
-                memory = memory.max(bytes.saturating_add(rig.worker.ask(&request)?));
+                let request = Request::MemoryNeeded(runner.executor.task(trial));
+                memory = memory.max(bytes.saturating_add(runner.executor.worker.ask(&request)?));
             }
         }
     }
-    for warning in rig.warnings.iter().collect::<indexmap::IndexSet<_>>() {
+    for warning in runner.warnings.iter().collect::<indexmap::IndexSet<_>>() {
         eprintln!("warning: {warning}");
     }
     writeln!(out, "{count} trials, {samples} samples")?;
@@ -70,8 +59,8 @@ pub fn dry_run(
         out,
         "memory: up to {} MB, of {} MB available",
         memory.div_ceil(1_000_000),
-        rig.memory / 1_000_000
+        runner.memory / 1_000_000
     )?;
-    writeln!(out, "{}", rig.energy_scope())?;
+    writeln!(out, "{}", runner.sensors.scope())?;
     Ok(())
 }

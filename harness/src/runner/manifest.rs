@@ -2,56 +2,53 @@
 
 use std::time::SystemTime;
 
-use anyhow::bail;
+use anyhow::ensure;
 use indexmap::{IndexMap, IndexSet};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 use wattmatch_results::{DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor};
 
-use super::{Folder, Rig};
+use super::{Folder, Runner};
 use crate::experiment::parameter_names;
 use crate::fault::usage;
 use crate::worker::Request;
 
-pub fn describe(rig: &mut Rig, folder: &Folder) -> anyhow::Result<Manifest> {
-    let machine = machine(rig)?;
-    let experiment = &rig.experiment;
+pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest> {
+    let machine = machine(runner)?;
+    let experiment = &runner.experiment;
     let mut stored = serde_json::to_value(experiment)?;
-    stored[folder.kind] = folder.details.clone();
-    let figures: IndexSet<String> = rig
-        .engines
-        .iter()
-        .flat_map(|engine| engine.figures.clone())
-        .collect();
-    let mut data_sets = Vec::new();
-    for data in &rig.data {
-        add_data_set(&mut data_sets, &data.description.patterns)?;
-        add_data_set(&mut data_sets, &data.description.traffic)?;
-    }
-    Ok(Manifest {
+    stored[folder.kind.name] = folder.kind.details.clone();
+    let mut manifest = Manifest {
         format_version: FORMAT_VERSION,
         tool_version: env!("CARGO_PKG_VERSION").into(),
         name: experiment.name.clone(),
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         seed: experiment.seed,
         experiment: stored,
-        experiment_id: crate::digest::of(&(folder.kind, experiment.identity()))[..16].into(),
+        experiment_id: crate::digest::of(&(folder.kind.name, experiment.identity()))[..16].into(),
         method: Method {
             repeats: experiment.repeats,
             precision: experiment.precision,
             budget_s: experiment.precision.map(|_| experiment.budget_s),
             warmup: experiment.warmup,
             pause_s: experiment.pause_s,
-            cool_to_c: rig
-                .cool_to_c()
-                .filter(|_| rig.place.host.temperature_c().is_some()),
+            cool_to_c: runner
+                .cooling
+                .wanted_c
+                .filter(|_| runner.place().host.temperature_c().is_some()),
         },
-        parameters: parameter_names(&rig.engines.iter().collect::<Vec<_>>()),
-        figures: figures.into_iter().collect(),
+        parameters: parameter_names(&Vec::from_iter(&runner.job.infos())),
+        metrics: runner.job.metrics(),
         machines: vec![machine],
-        data_sets,
         shards: Vec::from_iter(folder.shard),
         ..Manifest::default()
-    })
+    };
+    for data in &runner.executor.data {
+        add_data_sets(
+            &mut manifest,
+            [&data.description.patterns, &data.description.traffic],
+        )?;
+    }
+    Ok(manifest)
 }
 
 /// The stored manifest with what `fresh` adds, if the two are the same run.
@@ -85,9 +82,16 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
     if stored.shards != fresh.shards {
         return Err(refuse("holds another shard of the plan".into()));
     }
-    if (&stored.parameters, &stored.figures) != (&fresh.parameters, &fresh.figures) {
+    let columns = |manifest: &Manifest| {
+        let metrics = manifest
+            .metrics
+            .iter()
+            .map(|metric| metric.name.to_string());
+        IndexSet::<String>::from_iter(metrics.chain(manifest.parameters.clone()))
+    };
+    if columns(&stored) != columns(&fresh) {
         return Err(refuse(format!(
-            "was made by wattmatch {}, whose engines had other parameters or figures",
+            "was made by wattmatch {}, whose engines had other parameters or metrics",
             stored.tool_version
         )));
     }
@@ -151,10 +155,8 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
                 .push(format!("the run was resumed with {what}"));
         }
     }
-    for data_set in &fresh.data_sets {
-        add_data_set(&mut stored.data_sets, data_set)
-            .map_err(|error| refuse(format!("holds other data: {error}")))?;
-    }
+    add_data_sets(&mut stored, &fresh.data_sets)
+        .map_err(|error| refuse(format!("holds other data: {error}")))?;
     Ok(Manifest {
         experiment: fresh.experiment,
         finished: false,
@@ -162,49 +164,56 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
     })
 }
 
-fn add_data_set(known: &mut Vec<DataSet>, new: &DataSet) -> anyhow::Result<()> {
-    if new.role.is_empty() {
-        return Ok(());
-    }
-    match known.iter().find(|old| {
-        (&old.role, &old.name, &old.for_patterns) == (&new.role, &new.name, &new.for_patterns)
-    }) {
-        Some(old) if old.sha256 != new.sha256 => bail!("the content of {} has changed", new.source),
-        Some(_) => {}
-        None => known.push(new.clone()),
+fn add_data_sets<'a>(
+    manifest: &mut Manifest,
+    sets: impl IntoIterator<Item = &'a DataSet>,
+) -> anyhow::Result<()> {
+    for set in sets.into_iter().filter(|set| !set.source.is_empty()) {
+        ensure!(
+            manifest.add_data_set(set),
+            "the content of {} has changed",
+            set.source
+        );
     }
     Ok(())
 }
 
-fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
+fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
     let mut libraries = IndexMap::new();
-    for engine in &rig.engines {
+    for engine in &runner.job.engines {
         libraries.extend(
-            rig.worker
-                .ask::<Option<(String, String)>>(&Request::Library(engine.name.clone()))?,
+            runner
+                .executor
+                .worker
+                .ask::<Option<(String, String)>>(&Request::Library(engine.info.name.clone()))?,
         );
     }
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     )?;
     let (cpu, cores) = processor()?;
-    let sensors = rig.sampler.sensors().into_iter().map(|sensor| Sensor {
-        name: sensor.name,
-        method: sensor.method,
-        update_period_s: sensor.update_period_s,
-        rails: sensor
-            .rails
-            .into_iter()
-            .map(|rail| Rail {
-                name: rail.name,
-                in_total: rail.in_total,
-                idle_w: None,
-            })
-            .collect(),
-    });
+    let sensors = runner
+        .sensors
+        .sampler
+        .sensors()
+        .into_iter()
+        .map(|sensor| Sensor {
+            name: sensor.name,
+            method: sensor.method,
+            update_period_s: sensor.update_period_s,
+            rails: sensor
+                .rails
+                .into_iter()
+                .map(|rail| Rail {
+                    name: rail.name,
+                    in_total: rail.in_total,
+                    idle_w: None,
+                })
+                .collect(),
+        });
     Ok(Machine {
-        name: rig.place.machine.clone(),
-        board: rig.place.host.board.clone(),
+        name: runner.place().machine.clone(),
+        board: runner.place().host.board.clone(),
         os: format!(
             "{}, {}",
             System::long_os_version().unwrap_or_default(),
@@ -214,8 +223,8 @@ fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
         cpu,
         cores,
         memory_mb: system.total_memory() / 1_000_000,
-        governors: rig.place.host.governors.iter().cloned().collect(),
-        device: rig.device.as_ref().ok().map(|device| Device {
+        governors: runner.place().host.governors.iter().cloned().collect(),
+        device: runner.executor.device.as_ref().ok().map(|device| Device {
             label: device.label(),
             index: device.index,
             gpu: device.gpu,
@@ -226,9 +235,9 @@ fn machine(rig: &mut Rig) -> anyhow::Result<Machine> {
             memory_gb_s: None,
         }),
         sensors: sensors.collect(),
-        energy_scope: rig.energy_scope(),
-        sysfs_root: rig
-            .place
+        energy_scope: runner.sensors.scope(),
+        sysfs_root: runner
+            .place()
             .sysfs_root
             .as_ref()
             .map(|root| root.display().to_string()),

@@ -1,15 +1,28 @@
-//! Takes samples and keeps them: the parent's half of a run.
+//! Takes samples and keeps them: the parent's half of a run. It names no job, engine or study.
+//!
+//! An [`Executor`] has a worker run a trial. A [`Runner`] adds sensors and cooling, and makes a
+//! sample of it. A [`Session`] decides which samples to take, and stores them.
 
-mod energy;
+mod clock;
+mod cooling;
 mod estimate;
+mod executor;
+#[cfg(test)]
+mod fakes;
 mod manifest;
 mod progress;
-mod rig;
+mod protocol;
 mod rounds;
+mod sample;
+mod sensors;
 mod session;
+#[cfg(test)]
+mod tests;
 
 pub use estimate::dry_run;
+pub use executor::{Executor, Place};
 pub use manifest::processor;
-pub use rig::{Place, Rig, choose_device};
-pub use rounds::Rounds;
+pub use protocol::{Protocol, RunKind, Sweep};
+pub use rounds::{Rounds, Stage};
+pub use sample::Runner;
 pub use session::{Folder, Session};

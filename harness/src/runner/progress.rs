@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use wattmatch_results::{Sample, Status};
+use wattmatch_results::{Role, Sample, Status};
 
 /// How often a log, which has no bar, gets a line.
 const LOG_EVERY: Duration = Duration::from_secs(20);
@@ -46,8 +46,10 @@ impl Progress {
             let trial = &sample.trial;
             self.bar.suspend(|| {
                 eprintln!(
-                    "warning: {} on {} and {}: {}",
-                    trial.engine, trial.patterns, trial.traffic, sample.reason
+                    "warning: {} on {}: {}",
+                    trial.engine,
+                    trial.describe(&Role::ALL.map(|role| role.to_string())),
+                    sample.reason
                 )
             });
         }

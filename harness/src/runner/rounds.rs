@@ -22,9 +22,24 @@ pub struct Rounds {
     /// The samples' `stage`. Those that a stage already has are not taken again.
     pub stage: String,
     pub repeats: u32,
-    /// The relative half-width to reach, and the seconds of passes after which to give up.
-    pub precision: Option<(f64, f64)>,
+    pub precision: Option<Precision>,
     pub pause_s: f64,
+}
+
+/// When to go on past `repeats`.
+#[derive(Clone, Copy, Debug)]
+pub struct Precision {
+    /// The interval's half-width to reach, as a share of the mean.
+    pub share: f64,
+    /// The seconds of timed passes after which to give up.
+    pub budget_s: f64,
+}
+
+/// Trials that are sampled in the same rounds.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub rounds: Rounds,
+    pub trials: Vec<Trial>,
 }
 
 impl Rounds {
@@ -32,9 +47,10 @@ impl Rounds {
         Self {
             stage: stage.into(),
             repeats: experiment.repeats,
-            precision: experiment
-                .precision
-                .map(|precision| (precision, experiment.budget_s)),
+            precision: experiment.precision.map(|share| Precision {
+                share,
+                budget_s: experiment.budget_s,
+            }),
             pause_s: experiment.pause_s,
         }
     }
@@ -62,8 +78,8 @@ impl Rounds {
         if tally.failed {
             return 0;
         }
-        let unsure = self.precision.is_some_and(|(precision, budget_s)| {
-            let loose = |mean: RunningMean| mean.relative_half_width() > Some(precision);
+        let unsure = self.precision.is_some_and(|Precision { share, budget_s }| {
+            let loose = |mean: RunningMean| mean.relative_half_width() > Some(share);
             tally.spent_s < budget_s
                 && (tally.samples < LEAST_FOR_PRECISION || loose(tally.time) || loose(tally.energy))
         });
@@ -103,9 +119,10 @@ impl Session {
     /// Samples `trials` in shuffled rounds, so that heat and drift favour none.
     ///
     /// Trials on the same traffic go together, since the worker holds one traffic set at a time.
-    pub fn measure(&mut self, trials: &[Trial], rounds: &Rounds) -> anyhow::Result<()> {
+    pub fn measure(&mut self, Stage { rounds, trials }: &Stage) -> anyhow::Result<()> {
         let keys: Vec<String> = self
-            .rig
+            .runner
+            .executor
             .data
             .iter()
             .map(|data| data.inputs.traffic_key())
@@ -115,19 +132,23 @@ impl Session {
         for trial in trials {
             groups.entry(&keys[trial.data]).or_default().push(trial);
             let tally = rounds.tally(&self.samples(&rounds.stage, trial));
-            tallies.insert(self.rig.key(trial).trial_id, tally);
+            tallies.insert(self.runner.key(trial).trial_id, tally);
         }
         let left = tallies.values().map(|tally| rounds.planned(tally)).sum();
         let mut progress = Progress::new(&rounds.stage, left, rounds.precision.is_some());
         for (group, mut trials) in groups.into_values().enumerate() {
             for round in 0.. {
                 // The order comes from the whole group, and so is the same after a resume.
-                let seed =
-                    crate::digest::seed(&(self.rig.experiment.seed, &rounds.stage, group, round));
+                let seed = crate::digest::seed(&(
+                    self.runner.experiment.seed,
+                    &rounds.stage,
+                    group,
+                    round,
+                ));
                 trials.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
                 let mut unfinished = false;
                 for trial in &trials {
-                    let tally = tallies.entry(self.rig.key(trial).trial_id).or_default();
+                    let tally = tallies.entry(self.runner.key(trial).trial_id).or_default();
                     let before = rounds.planned(tally);
                     if tally.samples <= round && before > 0 {
                         progress.starting(&trial.engine().name);
@@ -167,7 +188,7 @@ mod tests {
         let rounds = Rounds {
             stage: String::new(),
             repeats: 2,
-            precision,
+            precision: precision.map(|(share, budget_s)| Precision { share, budget_s }),
             pause_s: 0.0,
         };
         rounds.planned(&rounds.tally(&Vec::from_iter(&samples))) > 0

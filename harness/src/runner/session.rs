@@ -1,33 +1,31 @@
-//! A rig together with the run folder that its samples go to.
+//! A runner together with the run folder that its samples go to.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use wattmatch_power::now;
-use wattmatch_results::{Journal, Lock, Manifest, PowerRow, Run, Sample, Search, Shard, Status};
+use wattmatch_results::{
+    Caveat, Journal, Lock, Manifest, PowerRow, Run, Sample, Search, Shard, Status,
+};
 
-use super::energy::Idle;
-use super::{Rig, manifest};
+use super::sensors::Idle;
+use super::{RunKind, Runner, manifest};
 use crate::plan::Trial;
 
 /// Where a run is kept, and what kind of run it is.
 pub struct Folder {
     pub path: PathBuf,
-    /// `sweep`, `search` or a built-in protocol's name. One kind never resumes another.
-    pub kind: &'static str,
-    /// Stored in the manifest's experiment, under `kind`.
-    pub details: serde_json::Value,
+    pub kind: RunKind,
     pub shard: Option<Shard>,
 }
 
 pub struct Session {
-    pub rig: Rig,
+    pub runner: Runner,
     searches: Vec<Search>,
     journal: Journal,
     manifest: Manifest,
     /// Every sample of this machine, by trial id.
     samples: HashMap<String, Vec<Sample>>,
-    /// The monotonic clock's reading at the run's time zero.
+    /// The runner's clock's reading at the run's time zero.
     origin: f64,
     /// The warnings that this process has shown.
     shown: Vec<String>,
@@ -35,12 +33,13 @@ pub struct Session {
 
 impl Session {
     /// Starts the run in the locked folder, or resumes the one that is there.
-    pub fn open(mut rig: Rig, lock: Lock, folder: &Folder) -> anyhow::Result<Self> {
-        let fresh = manifest::describe(&mut rig, folder)?;
-        let manifest = match lock.existing()? {
+    pub fn open(mut runner: Runner, lock: Lock, folder: &Folder) -> anyhow::Result<Self> {
+        let fresh = manifest::describe(&mut runner, folder)?;
+        let mut manifest = match lock.existing()? {
             Some(stored) => manifest::resume(stored, fresh, folder)?,
             None => fresh,
         };
+        runner.job.declare(&mut manifest);
         let (journal, stored) = lock.start(&manifest)?;
         let mut samples: HashMap<String, Vec<Sample>> = HashMap::new();
         if !stored.is_empty() {
@@ -48,20 +47,20 @@ impl Session {
         }
         for sample in stored
             .into_iter()
-            .filter(|sample| sample.trial.machine == rig.place.machine)
+            .filter(|sample| sample.trial.machine == runner.executor.place.machine)
         {
             samples
                 .entry(sample.trial.trial_id.clone())
                 .or_default()
                 .push(sample);
         }
-        let searches = Run::open(&folder.path)?.searches;
-        // A whole second between two sittings keeps their readings apart.
-        let last = journal.last_time_s(&rig.place.machine);
-        let origin = now() - if last > 0.0 { last.ceil() + 1.0 } else { 0.0 };
-        rig.sampler.take_readings();
+        let searches = Run::open(&folder.path, &|_| {})?.searches;
+        // A whole second before a resumed run keeps its readings apart from the earlier ones.
+        let last = journal.last_time_s(&runner.executor.place.machine);
+        let origin = runner.clock.now() - if last > 0.0 { last.ceil() + 1.0 } else { 0.0 };
+        runner.sensors.sampler.take_readings();
         let mut session = Self {
-            rig,
+            runner,
             searches,
             journal,
             manifest,
@@ -70,9 +69,9 @@ impl Session {
             shown: Vec::new(),
         };
         session.publish_warnings()?;
-        eprintln!("{}", session.rig.energy_scope());
+        eprintln!("{}", session.runner.sensors.scope());
         // The first sample then goes through every phase.
-        session.rig.worker.stop();
+        session.runner.executor.worker.stop();
         session.find_idle_power()?;
         session.find_bandwidth()?;
         Ok(session)
@@ -82,7 +81,7 @@ impl Session {
     pub fn samples(&self, stage: &str, trial: &Trial) -> Vec<&Sample> {
         let all = self
             .samples
-            .get(&self.rig.key(trial).trial_id)
+            .get(&self.runner.key(trial).trial_id)
             .into_iter()
             .flatten();
         all.filter(|sample| sample.stage == stage).collect()
@@ -103,7 +102,7 @@ impl Session {
         trial: &Trial,
         pause_s: f64,
     ) -> anyhow::Result<&Sample> {
-        let id = self.rig.key(trial).trial_id;
+        let id = self.runner.key(trial).trial_id;
         let repeat = self
             .samples
             .get(&id)
@@ -113,16 +112,21 @@ impl Session {
             .max()
             .unwrap_or(0)
             + 1;
-        let (mut sample, mut phases) = self.rig.sample(trial, repeat, pause_s)?;
+        let (mut sample, mut phases) = self.runner.sample(trial, repeat, pause_s)?;
         sample.stage = stage.into();
         for phase in &mut phases {
-            (phase.start_s, phase.end_s) =
-                (self.run_time(phase.start_s), self.run_time(phase.end_s));
+            phase.start_s = self.run_time(phase.start_s);
+            phase.end_s = self.run_time(phase.end_s);
         }
         let power = self.new_readings();
         self.journal.append(&sample, &phases, &power)?;
-        self.rig.sampler.forget_before(now() - 60.0);
-        self.rig.warnings.extend(self.rig.sampler.problems());
+        self.runner
+            .sensors
+            .sampler
+            .forget_before(self.runner.clock.now() - 60.0);
+        self.runner
+            .warnings
+            .extend(self.runner.sensors.sampler.problems());
         self.publish_warnings()?;
         let kept = self.samples.entry(id).or_default();
         kept.push(sample);
@@ -141,6 +145,7 @@ impl Session {
         let power = self.new_readings();
         self.journal.append_power(&power)?;
         self.manifest.finished = true;
+        self.manifest.caveats = Caveat::of(&self.manifest, self.samples.values().flatten());
         self.journal.save_manifest(&self.manifest)?;
         Ok(self.journal)
     }
@@ -151,9 +156,9 @@ impl Session {
     }
 
     fn new_readings(&self) -> Vec<PowerRow> {
-        let readings = self.rig.sampler.take_readings().into_iter();
+        let readings = self.runner.sensors.sampler.take_readings().into_iter();
         let rows = readings.map(|reading| PowerRow {
-            machine: self.rig.place.machine.clone(),
+            machine: self.runner.executor.place.machine.clone(),
             time_s: self.run_time(reading.time_s),
             rail: reading.rail,
             watts: reading.watts.map(|watts| watts.0),
@@ -167,19 +172,19 @@ impl Session {
             .manifest
             .machines
             .iter_mut()
-            .filter(|machine| machine.name == self.rig.place.machine);
+            .filter(|machine| machine.name == self.runner.executor.place.machine);
         let mut rails: Vec<_> = here
             .flat_map(|machine| &mut machine.sensors)
             .flat_map(|sensor| &mut sensor.rails)
             .collect();
-        if self.rig.experiment.energy && rails.iter().any(|rail| rail.idle_w.is_none()) {
-            self.rig.cool_down()?;
-            let idle = Idle::measure(&self.rig.sampler)?;
+        if self.runner.experiment.energy && rails.iter().any(|rail| rail.idle_w.is_none()) {
+            self.runner.cool_down()?;
+            let idle = Idle::measure(&self.runner.sensors.sampler, &*self.runner.clock)?;
             for rail in &mut rails {
                 rail.idle_w = rail.idle_w.or(idle.0.get(&rail.name).copied());
             }
         }
-        self.rig.idle = Idle(
+        self.runner.sensors.idle = Idle(
             rails
                 .iter()
                 .filter_map(|rail| Some((rail.name.clone(), rail.idle_w?)))
@@ -190,16 +195,15 @@ impl Session {
 
     /// Measures a GPU's bandwidth once for a run. That wakes the card, so it follows idle power.
     fn find_bandwidth(&mut self) -> anyhow::Result<()> {
-        let rig = &mut self.rig;
+        let executor = &mut self.runner.executor;
         let mut machines = self.manifest.machines.iter_mut();
-        let here = machines.find(|machine| machine.name == rig.place.machine);
+        let here = machines.find(|machine| machine.name == executor.place.machine);
         let recorded = here.and_then(|machine| machine.device.as_mut());
-        let (Some(recorded), Ok(device)) = (recorded, &rig.device) else {
+        let (Some(recorded), Ok(device)) = (recorded, &executor.device) else {
             return Ok(());
         };
         if device.gpu && recorded.bus_gb_s.is_none() {
-            let measured = rig.worker.bandwidth(device)?.ok();
-            rig.worker.stop();
+            let measured = executor.worker.bandwidth(device)?.ok();
             recorded.bus_gb_s = measured.map(|measured| measured.host_to_device_gb_s);
             recorded.memory_gb_s = measured.map(|measured| measured.on_device_gb_s);
         }
@@ -208,7 +212,7 @@ impl Session {
 
     fn publish_warnings(&mut self) -> anyhow::Result<()> {
         let mut changed = false;
-        for warning in std::mem::take(&mut self.rig.warnings) {
+        for warning in std::mem::take(&mut self.runner.warnings) {
             if !self.manifest.warnings.contains(&warning) {
                 self.manifest.warnings.push(warning.clone());
                 changed = true;

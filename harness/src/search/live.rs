@@ -1,12 +1,12 @@
-//! A search's figures, measured on this machine.
+//! A search's samples, measured on this machine.
 
 use wattmatch_engines::EngineInfo;
-use wattmatch_results::{Sample, Status};
+use wattmatch_results::{Sample, Status, TimeEnergy};
 
-use super::{Bench, Observed, Point, Space, search};
+use super::{Evaluator, Observed, Point, Space, search};
 use crate::experiment::SearchSettings;
 use crate::plan::Trial;
-use crate::runner::{Rig, Rounds, Session};
+use crate::runner::{Rounds, Runner, Session, Stage};
 
 pub struct Live<'a> {
     pub session: &'a mut Session,
@@ -15,26 +15,29 @@ pub struct Live<'a> {
     pub data: usize,
 }
 
-impl Bench for Live<'_> {
+impl Evaluator for Live<'_> {
     fn observe(
         &mut self,
         stage: &str,
         points: &[&Point],
         effort: u32,
     ) -> anyhow::Result<Vec<Observed>> {
-        let rig = &self.session.rig;
-        let trial = |point: &&Point| Trial::single(self.engine, point, &rig.place.host, self.data);
+        let runner = &self.session.runner;
+        let trial =
+            |point: &&Point| Trial::single(self.engine, point, &runner.place().host, self.data);
         let trials = points
             .iter()
             .map(trial)
             .collect::<anyhow::Result<Vec<_>>>()?;
-        let mut rounds = Rounds::of(&rig.experiment, stage);
+        let mut rounds = Rounds::of(&runner.experiment, stage);
         rounds.repeats *= effort;
-        self.session.measure(&trials, &rounds)?;
+        let stage = Stage { rounds, trials };
+        self.session.measure(&stage)?;
+        let Stage { rounds, trials } = &stage;
         // A resumed stage may hold later samples too. Leaving them out repeats the same decisions.
         Ok(trials
             .iter()
-            .map(|trial| Observed::of(rounds.taken(&self.session.samples(stage, trial))))
+            .map(|trial| Observed::of(rounds.taken(&self.session.samples(&rounds.stage, trial))))
             .collect())
     }
 }
@@ -51,7 +54,10 @@ impl Observed {
         Self {
             samples: samples
                 .iter()
-                .map(|sample| (sample.measured.total_ms, sample.measured.energy_j))
+                .map(|sample| TimeEnergy {
+                    total_ms: sample.measured.total_ms,
+                    energy_j: sample.measured.energy_j,
+                })
                 .collect(),
             reason: reasons
                 .find(|reason| !reason.is_empty())
@@ -63,14 +69,14 @@ impl Observed {
 
 /// The stages of a search in which the start wins every step, to estimate its length from.
 pub fn rehearsal(
-    rig: &Rig,
+    runner: &Runner,
     engine: &EngineInfo,
     space: &Space,
     settings: &SearchSettings,
-) -> anyhow::Result<Vec<(Rounds, Vec<Trial>)>> {
+) -> anyhow::Result<Vec<Stage>> {
     struct Notes(Vec<Vec<Point>>);
 
-    impl Bench for Notes {
+    impl Evaluator for Notes {
         fn observe(
             &mut self,
             _stage: &str,
@@ -80,7 +86,10 @@ pub fn rehearsal(
             self.0.push(points.iter().copied().cloned().collect());
             Ok(vec![
                 Observed {
-                    samples: vec![(Some(1.0), Some(1.0))],
+                    samples: vec![TimeEnergy {
+                        total_ms: Some(1.0),
+                        energy_j: Some(1.0)
+                    }],
                     reason: String::new()
                 };
                 points.len()
@@ -93,18 +102,18 @@ pub fn rehearsal(
         &mut notes,
         space,
         settings,
-        rig.experiment.seed,
+        runner.experiment.seed,
         &mut |_| {},
     )?;
     notes.0.push(vec![space.start.clone(); 2]);
     let stage = |points: Vec<Point>| {
         let trials = points
             .iter()
-            .map(|point| Trial::single(engine, point, &rig.place.host, 0));
-        Ok((
-            Rounds::of(&rig.experiment, ""),
-            trials.collect::<anyhow::Result<_>>()?,
-        ))
+            .map(|point| Trial::single(engine, point, &runner.place().host, 0));
+        Ok(Stage {
+            rounds: Rounds::of(&runner.experiment, ""),
+            trials: trials.collect::<anyhow::Result<_>>()?,
+        })
     };
     notes.0.into_iter().map(stage).collect()
 }

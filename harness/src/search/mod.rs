@@ -1,7 +1,7 @@
 //! Finds an engine's best configuration, by measuring or from saved rows.
 
 mod live;
-mod objective;
+
 mod replay;
 mod space;
 mod strategy;
@@ -9,13 +9,14 @@ mod tables;
 mod winner;
 
 use indexmap::IndexMap;
+use wattmatch_results::TimeEnergy;
 
 pub use live::{Live, rehearsal};
-pub use objective::Objective;
-pub use replay::Replay;
+
+pub use replay::{Regret, Replay};
 pub use space::Space;
 pub use strategy::{Strategy, search};
-pub use tables::{conclusion, pareto_table, step_table};
+pub use tables::{conclusion, pareto_points, pareto_table, regret_table, step_table};
 pub use winner::{experiment_file, typed};
 
 /// A configuration: every parameter's value, spelt as in CSV.
@@ -24,14 +25,14 @@ pub type Point = IndexMap<String, String>;
 /// What is known of one configuration in one step.
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
-    /// Milliseconds and joules of each sample. None at all if any of them failed.
-    pub samples: Vec<(Option<f64>, Option<f64>)>,
+    /// Empty if any of them failed.
+    pub samples: Vec<TimeEnergy>,
     /// Why there are no samples, or no energy.
     pub reason: String,
 }
 
-/// Where a search gets its figures.
-pub trait Bench {
+/// Where a search gets its samples.
+pub trait Evaluator {
     /// Measures `points` against each other, with `effort` times the usual repeats.
     fn observe(
         &mut self,

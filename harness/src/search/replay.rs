@@ -1,23 +1,37 @@
-//! A search's figures, from saved rows.
+//! A search's samples, from saved rows.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
-use wattmatch_engines::EngineInfo;
-use wattmatch_results::{Cell, Sample, Search, Table, read_samples, value_order};
+use serde::Serialize;
+use wattmatch_core::{same_name, unknown};
+use wattmatch_engines::{EngineInfo, Kind};
+use wattmatch_results::{Manifest, Sample, Search, Upgrade, read_samples, value_order};
 
 use super::space::key;
-use super::{Bench, Observed, Point, Space, Strategy, search};
+use super::{Evaluator, Observed, Point, Space, Strategy, search};
 use crate::experiment::{SearchSettings, Settings};
-use crate::fault::{same_name, unknown, usage};
+use crate::fault::usage;
 
 /// How many seeds the random strategy is judged on.
-const SEEDS: u64 = 100;
+pub(super) const SEEDS: u64 = 100;
+
+/// How far a strategy lands from the optimum. The fields are keys of `search --json`.
+#[derive(Serialize)]
+pub struct Regret {
+    pub strategy: Strategy,
+    pub trials: usize,
+    /// The winner's mean of the objective.
+    pub cost: f64,
+    pub above_the_optimum_percent: f64,
+}
 
 /// One engine's rows on one machine and one pair of data sets.
 pub struct Replay {
     engine: String,
+    /// That of the run beside the file, if there is one.
+    manifest: Manifest,
     /// In the order of their values.
     points: Vec<Point>,
     observed: HashMap<Vec<String>, Observed>,
@@ -30,6 +44,7 @@ impl Replay {
         engine: &str,
         known: Option<&EngineInfo>,
         only: &[(&str, &str)],
+        upgrade: Upgrade,
     ) -> anyhow::Result<Self> {
         let file = if path.is_dir() {
             path.join("samples.csv")
@@ -37,7 +52,8 @@ impl Replay {
             path.into()
         };
         let refuse = |message: String| usage(format!("{}: {message}", file.display()));
-        let mut rows = read_samples(&file)?;
+        let run = read_samples(&file, upgrade)?;
+        let mut rows = run.samples;
         for &(column, wanted) in [("engine", engine)].iter().chain(only) {
             let present: IndexSet<String> = rows
                 .iter()
@@ -91,6 +107,7 @@ impl Replay {
         }
         Ok(Self {
             engine: rows[0].trial.engine.clone(),
+            manifest: run.manifest,
             points: groups
                 .keys()
                 .map(|values| {
@@ -109,11 +126,16 @@ impl Replay {
         })
     }
 
+    /// The kind of a parameter, if the rows' run declares it.
+    pub fn kind(&self, parameter: &str) -> Option<&Kind> {
+        self.manifest.kind(&self.engine, parameter)
+    }
+
     pub fn has_energy(&self) -> bool {
         self.observed
             .values()
             .flat_map(|observed| &observed.samples)
-            .any(|sample| sample.1.is_some())
+            .any(|sample| sample.energy_j.is_some())
     }
 
     /// The values of the file, or of `given`. The start is the stored configuration that has most
@@ -193,7 +215,7 @@ impl Replay {
         space: &Space,
         settings: &SearchSettings,
         seed: u64,
-    ) -> anyhow::Result<Option<Table>> {
+    ) -> anyhow::Result<Option<Vec<Regret>>> {
         if self
             .points
             .iter()
@@ -221,19 +243,8 @@ impl Replay {
         let Some((_, optimum)) = outcome(Strategy::Grid, None, seed) else {
             return Ok(None);
         };
-        let mut table = Table::new(
-            format!(
-                "Strategies on the full grid of {} configurations",
-                space.size()
-            ),
-            [
-                "strategy",
-                "trials",
-                settings.objective.to_string().as_str(),
-                "above the optimum (%)",
-            ],
-        );
-        for (strategy, name) in Strategy::ALL {
+        let mut regrets = Vec::new();
+        for (strategy, _) in Strategy::ALL {
             let seeds = if strategy == Strategy::Random {
                 SEEDS
             } else {
@@ -247,17 +258,14 @@ impl Replay {
                 continue;
             };
             let cost = outcomes.iter().map(|(_, cost)| cost).sum::<f64>() / outcomes.len() as f64;
-            table.rows.push(vec![
-                name.into(),
-                Cell::fixed(trials as f64, 0),
-                cost.into(),
-                Cell::fixed((cost / optimum - 1.0) * 100.0, 1),
-            ]);
+            regrets.push(Regret {
+                strategy,
+                trials,
+                cost,
+                above_the_optimum_percent: (cost / optimum - 1.0) * 100.0,
+            });
         }
-        table.notes.push(format!(
-            "The optimum is the lowest mean in the file. Random is the mean over {SEEDS} seeds."
-        ));
-        Ok(Some(table))
+        Ok(Some(regrets))
     }
 }
 
@@ -266,7 +274,7 @@ fn winning_cost(found: &Search) -> Option<f64> {
     last.candidates[last.winner].cost
 }
 
-impl Bench for Replay {
+impl Evaluator for Replay {
     fn observe(
         &mut self,
         _stage: &str,

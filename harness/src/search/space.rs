@@ -1,12 +1,13 @@
 //! The configurations that a search may try.
 
 use indexmap::{IndexMap, IndexSet};
+use wattmatch_core::{same_name, unknown};
 use wattmatch_engines::EngineInfo;
 use wattmatch_power::Host;
 
 use super::Point;
 use crate::experiment::{Experiment, Settings, Values};
-use crate::fault::{same_name, unknown, usage};
+use crate::fault::usage;
 use crate::plan::Grid;
 
 #[derive(Clone, Debug)]

@@ -9,12 +9,13 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
-use wattmatch_results::{Candidate, Estimate, Search, SearchStep, ratio};
+use wattmatch_core::unknown;
+use wattmatch_results::{Candidate, Estimate, Search, SearchStep, TimeEnergy, ratio};
 
 use super::space::key;
-use super::{Bench, Observed, Point, Space};
+use super::{Evaluator, Observed, Point, Space};
 use crate::experiment::SearchSettings;
-use crate::fault::{unknown, usage};
+use crate::fault::usage;
 use crate::plan::MAX_TRIALS;
 
 /// Noise can keep a search moving among equals for ever.
@@ -57,7 +58,7 @@ impl Strategy {
 
 /// Searches `space`, and tells `on_step` of each step as it ends.
 pub fn search(
-    bench: &mut dyn Bench,
+    evaluator: &mut dyn Evaluator,
     space: &Space,
     settings: &SearchSettings,
     seed: u64,
@@ -72,13 +73,13 @@ pub fn search(
     let record = Search {
         engine: space.engine.clone(),
         strategy: settings.strategy.to_string(),
-        objective: settings.objective.to_string(),
-        unit: settings.objective.unit().into(),
+        objective: settings.objective,
+        unit: settings.objective.metric().unit.to_string(),
         best: space.start.clone(),
         ..Search::default()
     };
     let mut walk = Walk {
-        bench,
+        evaluator,
         space,
         settings,
         on_step,
@@ -96,8 +97,15 @@ pub fn search(
     walk.conclude()
 }
 
+struct Ranking {
+    /// The places of the candidates that have a cost, best first.
+    order: Vec<usize>,
+    /// Whether the first two are within noise of each other.
+    within_noise: Option<bool>,
+}
+
 struct Walk<'a> {
-    bench: &'a mut dyn Bench,
+    evaluator: &'a mut dyn Evaluator,
     space: &'a Space,
     settings: &'a SearchSettings,
     on_step: &'a mut dyn FnMut(&Search),
@@ -105,7 +113,7 @@ struct Walk<'a> {
     record: Search,
     tried: HashSet<Vec<String>>,
     /// The time and energy of the first configuration that gave a cost: usually the start.
-    scale: Option<(Option<f64>, Option<f64>)>,
+    scale: Option<TimeEnergy>,
 }
 
 impl Walk<'_> {
@@ -153,7 +161,7 @@ impl Walk<'_> {
 
     fn stored_points(&self) -> Option<Vec<Point>> {
         Some(
-            self.bench
+            self.evaluator
                 .stored()?
                 .iter()
                 .filter(|point| self.space.contains(point))
@@ -176,7 +184,7 @@ impl Walk<'_> {
                 break;
             }
             let affordable = !spent || self.tried.contains(&key(&point));
-            if affordable && self.bench.offers(&point) && entered.insert(key(&point)) {
+            if affordable && self.evaluator.offers(&point) && entered.insert(key(&point)) {
                 self.tried.insert(key(&point));
                 points.push(point);
             }
@@ -190,22 +198,23 @@ impl Walk<'_> {
             self.record.steps.len() + 1
         );
         let mut observed = self
-            .bench
+            .evaluator
             .observe(&stage, &points.iter().collect::<Vec<_>>(), 1)?;
-        let mut verdict = self.rank(&observed);
-        if let (&[first, second, ..], Some(true), None) =
-            (&verdict.0[..], verdict.1, self.bench.stored())
+        let mut ranking = self.rank(&observed);
+        if let [first, second, ..] = ranking.order[..]
+            && ranking.within_noise == Some(true)
+            && self.evaluator.stored().is_none()
         {
             let again =
-                self.bench
+                self.evaluator
                     .observe(&stage, &[&points[first], &points[second]], CLOSE_EFFORT)?;
             [first, second]
                 .into_iter()
                 .zip(again)
                 .for_each(|(place, more)| observed[place] = more);
-            verdict = self.rank(&observed);
+            ranking = self.rank(&observed);
         }
-        let winner = verdict.0.first().copied().unwrap_or(0);
+        let winner = ranking.order.first().copied().unwrap_or(0);
         self.record.best = points[winner].clone();
         let candidates = points
             .into_iter()
@@ -217,16 +226,15 @@ impl Walk<'_> {
             stage,
             candidates,
             winner,
-            within_noise: verdict.1,
+            within_noise: ranking.within_noise,
         });
         (self.on_step)(&self.record);
         Ok(())
     }
 
-    /// The places of those with a cost, best first, and whether the first two are within noise.
-    fn rank(&mut self, observed: &[Observed]) -> (Vec<usize>, Option<bool>) {
+    fn rank(&mut self, observed: &[Observed]) -> Ranking {
         let objective = self.settings.objective;
-        let usable = |&means: &(Option<f64>, Option<f64>)| objective.cost(means, means).is_some();
+        let usable = |&means: &TimeEnergy| objective.cost(means, means).is_some();
         self.scale = self
             .scale
             .or_else(|| observed.iter().map(means).find(usable));
@@ -240,10 +248,10 @@ impl Walk<'_> {
         let apart = ranked
             .get(1)
             .and_then(|second| ranked[0].1.over(&second.1)?.significant());
-        (
-            ranked.into_iter().map(|(place, _)| place).collect(),
-            apart.map(|apart| !apart),
-        )
+        Ranking {
+            order: ranked.into_iter().map(|(place, _)| place).collect(),
+            within_noise: apart.map(|apart| !apart),
+        }
     }
 
     fn cost(&self, observed: &Observed) -> Option<Estimate> {
@@ -258,7 +266,8 @@ impl Walk<'_> {
     }
 
     fn candidate(&self, parameter: Option<&str>, point: Point, observed: &Observed) -> Candidate {
-        let (cost, (total_ms, energy_j)) = (self.cost(observed), means(observed));
+        let cost = self.cost(observed);
+        let TimeEnergy { total_ms, energy_j } = means(observed);
         Candidate {
             label: parameter.map_or_else(|| self.space.label(&point), |name| point[name].clone()),
             parameters: point,
@@ -294,33 +303,36 @@ impl Walk<'_> {
         self.record.speedup = Some(1.0);
         if self.record.best != self.space.start {
             let stage = format!("search-{}-final", self.space.engine);
-            let pair = self
-                .bench
-                .observe(&stage, &[&self.space.start, &self.record.best], 1)?;
+            let pair =
+                self.evaluator
+                    .observe(&stage, &[&self.space.start, &self.record.best], 1)?;
             let times = |observed: &Observed| {
                 observed
                     .samples
                     .iter()
-                    .filter_map(|sample| sample.0)
+                    .filter_map(|sample| sample.total_ms)
                     .collect::<Vec<_>>()
             };
             let speedup = ratio(&times(&pair[0]), &times(&pair[1]));
-            (self.record.speedup, self.record.speedup_ci) = (
-                speedup.map(|ratio| ratio.value),
-                speedup.and_then(|ratio| ratio.ci),
-            );
+            self.record.speedup = speedup.map(|ratio| ratio.value);
+            self.record.speedup_ci = speedup.and_then(|ratio| ratio.ci);
         }
         Ok(self.record)
     }
 }
 
-fn means(observed: &Observed) -> (Option<f64>, Option<f64>) {
+fn means(observed: &Observed) -> TimeEnergy {
     let mean = |values: Vec<f64>| Estimate::of(&values).map(|estimate| estimate.mean);
     let samples = observed.samples.iter();
-    (
-        mean(samples.clone().filter_map(|sample| sample.0).collect()),
-        mean(samples.filter_map(|sample| sample.1).collect()),
-    )
+    TimeEnergy {
+        total_ms: mean(
+            samples
+                .clone()
+                .filter_map(|sample| sample.total_ms)
+                .collect(),
+        ),
+        energy_j: mean(samples.filter_map(|sample| sample.energy_j).collect()),
+    }
 }
 
 impl FromStr for Strategy {

@@ -1,10 +1,13 @@
 //! A search in the terminal.
 
 use indexmap::IndexMap;
-use wattmatch_results::{Candidate, Cell, Estimate, Ratio, Search, Table, pareto_front};
+use serde::Serialize;
+use wattmatch_core::Unit;
+use wattmatch_results::{Candidate, Cell, Estimate, Objective, Ratio, Search, Table, pareto_front};
 
-use super::Space;
+use super::replay::SEEDS;
 use super::space::key;
+use super::{Regret, Space};
 
 /// A step of a full grid is cut to its best.
 const MOST_ROWS: usize = 20;
@@ -12,10 +15,9 @@ const MOST_ROWS: usize = 20;
 /// The table of the latest step.
 pub fn step_table(search: &Search) -> Table {
     let step = &search.steps[search.steps.len() - 1];
-    let cost = if search.unit.is_empty() {
-        search.objective.clone()
-    } else {
-        format!("{} ({})", search.objective, search.unit)
+    let cost = match search.objective.metric().unit {
+        Unit::None => search.objective.to_string(),
+        unit => format!("{} ({unit})", search.objective),
     };
     let caption = format!(
         "{}, step {}: {}",
@@ -23,7 +25,7 @@ pub fn step_table(search: &Search) -> Table {
         search.steps.len(),
         step.parameter
     );
-    let other = if search.objective == "time" {
+    let other = if search.objective == Objective::Time {
         "energy (J)"
     } else {
         "time (ms)"
@@ -51,7 +53,7 @@ pub fn step_table(search: &Search) -> Table {
             median: mean,
             ci: candidate.cost_ci,
         });
-        let other = if search.objective == "time" {
+        let other = if search.objective == Objective::Time {
             candidate.energy_j
         } else {
             candidate.total_ms
@@ -77,26 +79,75 @@ pub fn step_table(search: &Search) -> Table {
     table
 }
 
-/// The configurations that no other beats in both time and energy, each at its latest figures.
-pub fn pareto_table(search: &Search, space: &Space) -> Option<Table> {
+/// A configuration that no other beats in both time and energy. The fields are keys of `search --json`.
+#[derive(Clone, Serialize)]
+pub struct ParetoPoint {
+    configuration: String,
+    time_ms: f64,
+    energy_j: f64,
+}
+
+/// The front, with each configuration as it was last measured.
+pub fn pareto_points(search: &Search, space: &Space) -> Vec<ParetoPoint> {
+    let point = |one: &Candidate| {
+        Some(ParetoPoint {
+            configuration: space.label(&one.parameters),
+            time_ms: one.total_ms?,
+            energy_j: one.energy_j?,
+        })
+    };
     let candidates = search.steps.iter().flat_map(|step| &step.candidates);
     let latest: IndexMap<_, _> = candidates
-        .filter_map(|one| Some((key(&one.parameters), (one, (one.total_ms?, one.energy_j?)))))
+        .filter_map(|one| Some((key(&one.parameters), point(one)?)))
         .collect();
-    let points: Vec<(f64, f64)> = latest.values().map(|(_, point)| *point).collect();
-    let mut table = Table::new(
-        "Time-energy Pareto front",
-        ["configuration", "time (ms)", "energy (J)"],
-    );
-    for place in pareto_front(&points) {
-        let (candidate, (ms, joules)) = latest[place];
-        table.rows.push(vec![
-            space.label(&candidate.parameters).into(),
-            ms.into(),
-            joules.into(),
-        ]);
+    let places = Vec::from_iter(latest.values().map(|point| (point.time_ms, point.energy_j)));
+    pareto_front(&places)
+        .into_iter()
+        .map(|place| latest[place].clone())
+        .collect()
+}
+
+pub fn pareto_table(front: &[ParetoPoint]) -> Table {
+    let row = |p: &ParetoPoint| {
+        vec![
+            p.configuration.as_str().into(),
+            p.time_ms.into(),
+            p.energy_j.into(),
+        ]
+    };
+    Table {
+        rows: front.iter().map(row).collect(),
+        ..Table::new(
+            "Time-energy Pareto front",
+            ["configuration", "time (ms)", "energy (J)"],
+        )
     }
-    (!table.rows.is_empty()).then_some(table)
+}
+
+pub fn regret_table(regrets: &[Regret], search: &Search, space: &Space) -> Table {
+    let caption = format!(
+        "Strategies on the full grid of {} configurations",
+        space.size()
+    );
+    let objective = search.objective.to_string();
+    let row = |regret: &Regret| {
+        vec![
+            regret.strategy.to_string().into(),
+            Cell::fixed(regret.trials as f64, 0),
+            regret.cost.into(),
+            Cell::fixed(regret.above_the_optimum_percent, 1),
+        ]
+    };
+    Table {
+        rows: regrets.iter().map(row).collect(),
+        notes: vec![format!(
+            "The optimum is the lowest mean in the file. Random is the mean over {SEEDS} seeds."
+        )],
+        ..Table::new(
+            caption,
+            ["strategy", "trials", &objective, "above the optimum (%)"],
+        )
+    }
 }
 
 /// The winner and its speed-up, in a sentence.

@@ -1,23 +1,18 @@
 //! A search's winner as an experiment.
 
-use wattmatch_engines::{Config, EngineInfo, Value};
+use wattmatch_engines::{Config, Kind, Value};
 
 use super::Point;
 use crate::experiment::Experiment;
 
-/// The values as booleans, numbers and strings: by the engine's word, or else by their look.
-pub fn typed(point: &Point, engine: Option<&EngineInfo>) -> Config {
+/// The values as booleans, numbers and strings. A declared word stays one, and so does any text
+/// that would be spelt differently as a number.
+pub fn typed<'a>(point: &Point, kind: impl Fn(&str) -> Option<&'a Kind>) -> Config {
     let value = |name: &str, text: &str| {
-        let declared = engine.and_then(|engine| {
-            engine
-                .parameters
-                .iter()
-                .find(|parameter| parameter.name == name)
-        });
-        match declared.map(|parameter| parameter.parse(text)) {
-            Some(Ok(Value::Text(word))) => Value::Text(word),
-            _ => serde_json::from_str(text).unwrap_or_else(|_| Value::Text(text.into())),
-        }
+        let is_word = matches!(kind(name), Some(Kind::Choice(_)));
+        let read = serde_json::from_str::<Value>(text).ok();
+        let exact = read.filter(|value| !is_word && value.to_string() == text);
+        exact.unwrap_or_else(|| Value::Text(text.into()))
     };
     point
         .iter()

@@ -7,17 +7,15 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde::de::DeserializeOwned;
-use wattmatch_engines::{Bandwidth, DeviceInfo};
 use wattmatch_results::Status;
 
-use super::Request;
-use super::protocol::Setup;
+use super::protocol::{NOT_UNDERSTOOD, Setup};
+use super::{Reply, Request, Worker};
 use crate::experiment::Own;
 use crate::interrupt;
-use crate::job::Failure;
+use crate::jobs::Failure;
 
 /// How soon Ctrl-C and a timeout are noticed.
 const POLL: Duration = Duration::from_millis(200);
@@ -25,7 +23,7 @@ const POLL: Duration = Duration::from_millis(200);
 /// How long a killed worker is waited for. One that is stuck in a driver may never end.
 const GRACE: Duration = Duration::from_secs(5);
 
-pub struct Worker {
+pub struct ChildWorker {
     setup: Setup,
     process: Option<Process>,
 }
@@ -37,46 +35,30 @@ struct Process {
     log: File,
 }
 
-impl Worker {
-    pub fn new(job: &str, own: &[Own], memory: u64) -> Self {
-        Self {
-            setup: Setup {
-                job: job.into(),
-                own: own.into(),
-                memory,
-            },
+impl ChildWorker {
+    pub fn boxed(job: &str, own: &[Own], memory: u64) -> Box<dyn Worker> {
+        let setup = Setup {
+            job: job.into(),
+            own: own.into(),
+            memory,
+        };
+        Box::new(Self {
+            setup,
             process: None,
-        }
+        })
     }
+}
 
-    /// Ends the process; the next request starts a fresh one.
-    pub fn stop(&mut self) {
+impl Worker for ChildWorker {
+    fn stop(&mut self) {
         self.process = None;
     }
 
-    /// As [`Self::request`], for a question whose failure ends the run.
-    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
-        match self.request(request, None)? {
-            Err(Failure::Trial(_, reason)) => {
-                bail!(
-                    "cannot prepare the run: {reason} (under qemu-user, set WATTMATCH_EMULATOR to the emulator's command)"
-                )
-            }
-            reply => Ok(reply?),
-        }
+    fn another(&self) -> Box<dyn Worker> {
+        Self::boxed(&self.setup.job, &[], self.setup.memory)
     }
 
-    pub fn bandwidth(&mut self, device: &DeviceInfo) -> anyhow::Result<Result<Bandwidth, Failure>> {
-        let request = Request::Bandwidth(device.clone());
-        self.request(&request, Some(Duration::from_secs(60)))
-    }
-
-    /// The worker's reply. If it dies or overruns `timeout`, that is the trial's failure.
-    pub fn request<T: DeserializeOwned>(
-        &mut self,
-        request: &Request,
-        timeout: Option<Duration>,
-    ) -> anyhow::Result<Result<T, Failure>> {
+    fn request(&mut self, request: &Request, timeout: Option<Duration>) -> anyhow::Result<Reply> {
         let mut process = match self.process.take() {
             Some(process) => process,
             None => Process::start(&self.setup).context("cannot start the worker process")?,
@@ -105,8 +87,7 @@ impl Worker {
                 return Ok(Err(Failure::Trial(Status::Timeout, reason)));
             }
         };
-        let mut reply: Result<T, Failure> =
-            serde_json::from_str(&reply).context("the worker's reply is not understood")?;
+        let mut reply: Reply = serde_json::from_str(&reply).context(NOT_UNDERSTOOD)?;
         if let Err(Failure::Trial(Status::Crashed, reason)) = &mut reply {
             *reason += &process.printed();
         }

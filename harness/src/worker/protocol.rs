@@ -1,10 +1,10 @@
 //! Requests go to the worker's standard input, a line of JSON each; each gets one line back.
 
 use serde::{Deserialize, Serialize};
-use wattmatch_engines::{Config, DeviceInfo};
+use wattmatch_engines::DeviceInfo;
 
 use crate::experiment::Own;
-use crate::job::{Description, Inputs, Pace, Task, Timings, Yield};
+use crate::jobs::{Failure, Inputs, Outcome, Schedule, Task, Timings};
 
 /// The first line, which gets no reply.
 #[derive(Debug, Serialize, Deserialize)]
@@ -15,7 +15,11 @@ pub struct Setup {
     pub memory: u64,
 }
 
-/// The reply is a `Result` of the type named here and a [`Failure`](crate::job::Failure).
+pub const NOT_UNDERSTOOD: &str = "the worker's reply is not understood";
+
+pub type Reply = Result<serde_json::Value, Failure>;
+
+/// Each names the type of the value in its [`Reply`].
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// `Vec<DeviceInfo>`.
@@ -24,21 +28,16 @@ pub enum Request {
     Bandwidth(DeviceInfo),
     /// The named engine's library, as `Option<(String, String)>`.
     Library(String),
-    /// [`Description`].
+    /// [`Description`](crate::jobs::Description).
     Describe(Inputs),
     /// The right answer, in the job's own form.
     Reference(Inputs),
     /// Bytes, as `u64`.
-    MemoryNeeded {
-        description: Box<Description>,
-        inputs: Inputs,
-        engine: String,
-        config: Config,
-    },
+    MemoryNeeded(Box<Task>),
     /// [`Sampled`].
     Sample {
         task: Box<Task>,
-        pace: Pace,
+        schedule: Schedule,
         cpus: Vec<usize>,
     },
 }
@@ -46,6 +45,6 @@ pub enum Request {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Sampled {
     pub timings: Timings,
-    pub yielded: Yield,
+    pub outcome: Outcome,
     pub peak_memory_mb: Option<f64>,
 }

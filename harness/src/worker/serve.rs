@@ -4,15 +4,16 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use rustix::process::{Signal, set_parent_process_death_signal};
 use serde::Serialize;
 use wattmatch_results::Status;
 
-use super::memory;
-use super::protocol::{Request, Sampled, Setup};
+use super::protocol::{Reply, Request, Sampled, Setup};
+use super::{Worker, memory};
 use crate::Registry;
-use crate::job::{Failure, Job, Stopwatch, Workload};
+use crate::jobs::{Failure, Job, Stopwatch, Workload};
 
 /// Answers requests until the parent closes the pipe.
 pub fn serve(registry: &Registry) -> anyhow::Result<ExitCode> {
@@ -25,52 +26,88 @@ pub fn serve(registry: &Registry) -> anyhow::Result<ExitCode> {
 
     let mut lines = io::stdin().lines();
     let setup: Setup = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
-    let registry = registry.with_own(&setup.own);
-    let job = registry.job(&setup.job).map_err(crate::fault::usage)?;
-    let mut workload = job.workload(setup.memory);
+    let job = registry
+        .job(&setup.job, &setup.own)
+        .map_err(crate::fault::usage)?;
+    let mut worker = LocalWorker::new(job, setup.memory)?;
     for line in lines {
-        let reply = answer(serde_json::from_str(&line?)?, job, workload.as_mut());
+        let reply = worker.answer(&serde_json::from_str(&line?)?);
         replies.write_all(format!("{}\n", serde_json::to_string(&reply)?).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn answer(
-    request: Request,
-    job: &dyn Job,
-    workload: &mut dyn Workload,
-) -> Result<serde_json::Value, Failure> {
-    match request {
-        Request::Devices => reply(wattmatch_engines::devices().map_err(anyhow::Error::msg)),
-        Request::Bandwidth(device) => reply(Ok(wattmatch_engines::bandwidth(&device)?)),
-        Request::Library(engine) => reply(Ok(job.library(&engine))),
-        Request::Describe(inputs) => reply(workload.describe(&inputs)),
-        Request::Reference(inputs) => reply(workload.reference(&inputs)),
-        Request::MemoryNeeded {
-            description,
-            inputs,
-            engine,
-            config,
-        } => reply(workload.memory_needed(&description, &inputs, &engine, &config)),
-        Request::Sample { task, pace, cpus } => {
-            crate::cores::pin_process(&cpus)
-                .map_err(|error| Failure::Trial(Status::Unsupported, format!("{error:#}")))?;
-            let peak_is_fresh = memory::reset_peak();
-            let mut watch = Stopwatch::new(pace);
-            let mut yielded = workload.sample(&task, &mut watch)?;
-            // JSON has no NaN, and a figure without a value is an empty cell.
-            yielded.figures.retain(|(_, value)| value.is_finite());
-            let peak_memory_mb = memory::peak_mb().filter(|_| peak_is_fresh);
-            reply(Ok(Sampled {
-                timings: watch.finish(),
-                yielded,
-                peak_memory_mb,
-            }))
+/// Answers requests in this process, with no timeout and no guard against a crash.
+pub struct LocalWorker {
+    job: Job,
+    memory: u64,
+    workload: Box<dyn Workload>,
+}
+
+impl LocalWorker {
+    pub fn new(job: Job, memory: u64) -> anyhow::Result<Self> {
+        let workload = job.workload.map_err(crate::fault::usage)?(memory);
+        Ok(Self {
+            job,
+            memory,
+            workload,
+        })
+    }
+
+    fn fresh(&self) -> Self {
+        Self::new(self.job.clone(), self.memory).expect("the job has been started before")
+    }
+
+    fn answer(&mut self, request: &Request) -> Reply {
+        let Self { job, workload, .. } = self;
+        match request {
+            Request::Devices => reply(wattmatch_engines::devices().map_err(anyhow::Error::msg)),
+            Request::Bandwidth(device) => reply(Ok(wattmatch_engines::bandwidth(device)?)),
+            Request::Library(engine) => reply(Ok(job.engine(engine).library())),
+            Request::Describe(inputs) => reply(workload.describe(inputs)),
+            Request::Reference(inputs) => reply(workload.reference(inputs)),
+            Request::MemoryNeeded(task) => {
+                reply(workload.memory_needed(job.engine(&task.engine), task))
+            }
+            Request::Sample {
+                task,
+                schedule,
+                cpus,
+            } => {
+                crate::cores::pin_process(cpus)
+                    .map_err(|error| Failure::Trial(Status::Unsupported, format!("{error:#}")))?;
+                let engine = job.engine(&task.engine);
+                let peak_is_its_own = memory::reset_peak() && !engine.is_program;
+                let mut watch = Stopwatch::new(*schedule);
+                let mut outcome = workload.sample(engine, task, &mut watch)?;
+                // JSON has no NaN, and a metric without a value is an empty cell.
+                outcome.metrics.retain(|(_, value)| value.is_finite());
+                let peak_memory_mb = memory::peak_mb().filter(|_| peak_is_its_own);
+                reply(Ok(Sampled {
+                    timings: watch.finish(),
+                    outcome,
+                    peak_memory_mb,
+                }))
+            }
         }
     }
 }
 
-fn reply(outcome: anyhow::Result<impl Serialize>) -> Result<serde_json::Value, Failure> {
+impl Worker for LocalWorker {
+    fn request(&mut self, request: &Request, _timeout: Option<Duration>) -> anyhow::Result<Reply> {
+        Ok(self.answer(request))
+    }
+
+    fn stop(&mut self) {
+        *self = self.fresh();
+    }
+
+    fn another(&self) -> Box<dyn Worker> {
+        Box::new(self.fresh())
+    }
+}
+
+fn reply(outcome: anyhow::Result<impl Serialize>) -> Reply {
     outcome
         .and_then(|value| Ok(serde_json::to_value(value)?))
         .map_err(|error| Failure::Input(format!("{error:#}")))

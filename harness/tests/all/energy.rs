@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use wattmatch::power::mock::Xu3;
+use wattmatch_power::mock::Xu3;
 
 use crate::support::{Lab, Row, SMALL, number};
 

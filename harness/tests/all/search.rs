@@ -1,7 +1,7 @@
 use serde_json::json;
-use wattmatch_results::thesis::{Case, GPU, HETERO, PARAMETERS, printed};
 
 use crate::support::{Lab, SMALL};
+use crate::thesis::chapter::{Case, GPU, HETERO, PARAMETERS, printed};
 
 fn thesis_rows() -> String {
     let mut text = format!("engine,{},total_ms,energy_j\n", PARAMETERS.join(","));

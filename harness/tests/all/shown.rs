@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wattmatch::power::mock::Xu3;
+use wattmatch_power::mock::Xu3;
 
 use crate::support::{Lab, has_opencl, root, text};
 

@@ -179,7 +179,7 @@ pub fn data() -> Option<PathBuf> {
 
 pub fn has_opencl() -> bool {
     needs(
-        wattmatch::engines::devices().is_ok_and(|devices| !devices.is_empty()),
+        wattmatch_engines::devices().is_ok_and(|devices| !devices.is_empty()),
         "an OpenCL device",
     )
 }

@@ -1,9 +1,15 @@
 use std::collections::HashSet;
 
-use wattmatch::power::mock::Xu3;
-use wattmatch_results::thesis::{GPU, HETERO, PARAMETERS, printed};
+use wattmatch_power::mock::Xu3;
 
 use crate::support::{Lab, data, has_opencl};
+
+use chapter::{GPU, HETERO, PARAMETERS, printed};
+
+/// The printed tables, which the program does not export.
+#[allow(dead_code)]
+#[path = "../../src/studies/thesis/chapter.rs"]
+pub mod chapter;
 
 #[test]
 fn the_whole_chapter_gives_every_table_and_figure() {
@@ -103,7 +109,7 @@ fn the_embedded_figures_are_those_of_the_transcribed_tables() {
     };
     let embedded = [GPU, HETERO].into_iter().flat_map(|engine| {
         printed(engine).iter().map(move |row| {
-            let case = wattmatch_results::thesis::Case::of(engine, row);
+            let case = chapter::Case::of(engine, row);
             let values = PARAMETERS
                 .map(|name| case.parameters[name].clone())
                 .join(",");

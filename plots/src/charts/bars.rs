@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
-use wattmatch_results::{KEY_COLUMNS, Summary};
+use wattmatch_core::{Direction, Metric};
+use wattmatch_results::measured::{
+    CPU_MS, KERNEL_MS, READ_MS, THROUGHPUT_MB_S, TOTAL_MS, WRITE_MS,
+};
+use wattmatch_results::{KEY_COLUMNS, Summary, ranked};
 
-use super::{Drawn, Metric, Request, listed, settings, without};
+use super::{Drawn, Request, comparable, datum, listed, settings, without};
 use crate::{Axis, Chart, Datum, Figure, Grid, Kind, Row, Stack};
 
 /// How many configurations of a lone engine get a bar each.
@@ -49,7 +53,7 @@ impl<'a> Request<'a> {
                 .iter()
                 .any(|s| s.trial.get(column) != self.rows[0].trial.get(column))
         };
-        let data: Vec<_> = self.contests.iter().filter(varies).cloned().collect();
+        let data: Vec<_> = self.scenarios.iter().filter(varies).cloned().collect();
         let engine = vec!["engine".to_owned()];
         let engines: Vec<_> = engine.iter().filter(varies).cloned().collect();
         let settings = settings(&self.rows);
@@ -93,7 +97,7 @@ impl<'a> Request<'a> {
         )
     }
 
-    fn cells(&self, rows: &[&'a Summary], layout: &Layout, metric: Metric) -> Cells<'a> {
+    fn cells(&self, rows: &[&'a Summary], layout: &Layout, metric: &Metric) -> Cells<'a> {
         let mut categories = self.split(rows, &layout.categories);
         let mut chosen = layout.by_configuration && categories.len() > MOST_CONFIGURATIONS;
         // Where the categories have no order of their own, a ranking is the most use.
@@ -102,7 +106,7 @@ impl<'a> Request<'a> {
         if chosen || ranking && self.spec.order.is_empty() {
             let cost = |rows: &[&Summary]| {
                 rows.iter()
-                    .filter_map(|s| metric.cost(s))
+                    .filter_map(|s| s.cost(metric))
                     .fold(f64::INFINITY, f64::min)
             };
             categories.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
@@ -127,7 +131,7 @@ impl<'a> Request<'a> {
         let mut series = Vec::new();
         for rows in self.split(rows, &layout.series) {
             let mut cells = vec![None; categories.len()];
-            for row in metric.ranked(&rows) {
+            for row in ranked(&rows, metric) {
                 let Some(place) = places.get(&key(row)) else {
                     continue;
                 };
@@ -143,7 +147,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn grid(&self, cells: &Cells, layout: &Layout, metric: Metric) -> Grid {
+    fn grid(&self, cells: &Cells, layout: &Layout, metric: &Metric) -> Grid {
         let parameter = match &layout.categories[..] {
             [column] if !KEY_COLUMNS.contains(&column.as_str()) => Some(column),
             _ => None,
@@ -155,7 +159,7 @@ impl<'a> Request<'a> {
             )
         };
         let values =
-            |cells: &[Option<&Summary>]| cells.iter().map(|cell| metric.datum((*cell)?)).collect();
+            |cells: &[Option<&Summary>]| cells.iter().map(|cell| datum(metric, (*cell)?)).collect();
         Grid {
             axis: self.axis(metric),
             category_label: parameter
@@ -176,7 +180,7 @@ impl<'a> Request<'a> {
         &self,
         layout: &Layout,
         rows: &[&Summary],
-        metric: Metric,
+        metric: &Metric,
     ) -> Result<Option<(String, String)>, String> {
         let columns = [&layout.series[..], &layout.categories].concat();
         let values = || {
@@ -186,7 +190,7 @@ impl<'a> Request<'a> {
         };
         let found = match &self.spec.baseline {
             Some(baseline) => values()
-                .find(|(_, cell)| baseline.is(cell))
+                .find(|(column, cell)| self.holds(column, cell, baseline))
                 .ok_or_else(|| {
                     format!(
                         "its baseline `{baseline}` has no result on its axes; use one of {}",
@@ -204,11 +208,10 @@ impl<'a> Request<'a> {
                     .ok_or("it has only one bar, so nothing to compare")?;
                 let measured = || {
                     rows.iter()
-                        .filter(|s| s.get(metric.0).is_some())
+                        .filter(|s| s.get(metric).is_some())
                         .map(|s| s.trial.get(column))
                 };
-                let usual = ["aho-corasick", "dfc-cpu"]
-                    .into_iter()
+                let usual = (self.run.manifest.job.baselines.iter().map(String::as_str))
                     .find(|name| measured().any(|cell| cell == *name));
                 (
                     column,
@@ -226,7 +229,7 @@ impl<'a> Request<'a> {
         grid: &mut Grid,
         cells: &Cells<'a>,
         layout: &Layout,
-        metric: Metric,
+        metric: &Metric,
         (column, value): &(String, String),
     ) {
         let others = without(&layout.all(), std::slice::from_ref(column));
@@ -242,12 +245,12 @@ impl<'a> Request<'a> {
             .map(|s| (key(s), s))
             .collect();
         let speedup = self.spec.kind == Kind::Speedup;
-        let inverted = speedup && metric.higher_is_better() == Some(false);
+        let inverted = speedup && metric.direction == Direction::Lower;
         for ((_, values), (_, cells)) in grid.series.iter_mut().zip(&cells.series) {
             for (datum, cell) in values.iter_mut().zip(cells) {
                 *datum = datum.take().zip(*cell).and_then(|(datum, s)| {
                     let base = *bases.get(&key(s))?;
-                    let (this, other) = (s.get(metric.0)?, base.get(metric.0)?);
+                    let (this, other) = (s.get(metric)?, base.get(metric)?);
                     let ratio = if inverted {
                         other.over(&this)
                     } else {
@@ -269,15 +272,19 @@ impl<'a> Request<'a> {
             format!("{column}={value}")
         };
         let base = self.labelled(&base);
-        let label = match metric.0 {
-            "total_ms" | "throughput_mb_s" if speedup => format!("Speed-up over {base} (×)"),
-            _ if speedup => format!("{}: gain over {base} (×)", metric.name()),
-            _ => format!("{} relative to {base} (×)", metric.name()),
+        let label = match speedup {
+            true if self.is_speed(metric) => format!("Speed-up over {base} (×)"),
+            true => format!("{}: gain over {base} (×)", metric.label),
+            false => format!("{} relative to {base} (×)", metric.label),
         };
-        let higher_is_better = metric.higher_is_better().map(|higher| higher || speedup);
+        let direction = if inverted {
+            Direction::Higher
+        } else {
+            metric.direction
+        };
         grid.axis = Axis {
             label,
-            higher_is_better,
+            direction,
             log: self.spec.log,
             reference: Some(1.0),
         };
@@ -289,14 +296,14 @@ impl<'a> Request<'a> {
         // A speed-up is a ratio of mean times, as in the findings, unless the data differ.
         let same_data = baseline
             .as_ref()
-            .is_some_and(|(column, _)| !self.contests.contains(column));
+            .is_some_and(|(column, _)| !self.scenarios.contains(column));
         let by_time = self.spec.kind == Kind::Speedup && self.spec.y.is_none() && same_data;
-        let metric = if by_time { Metric("total_ms") } else { metric };
+        let metric = if by_time { &TOTAL_MS } else { metric };
         let mut figures = Vec::new();
         for rows in self.plotted(&layout) {
             let (mut panels, mut shown, mut chosen, mut what) =
                 (Vec::new(), Vec::new(), false, String::new());
-            for (title, rows) in metric.comparable(&rows) {
+            for (title, rows) in comparable(&rows, metric) {
                 let cells = self.cells(&rows, &layout, metric);
                 let mut grid = self.grid(&cells, &layout, metric);
                 baseline
@@ -316,7 +323,7 @@ impl<'a> Request<'a> {
                 };
                 figure.notes.splice(
                     0..0,
-                    chosen.then(|| choice_note(&layout, metric, rows.len())),
+                    chosen.then(|| self.choice_note(&layout, metric, rows.len())),
                 );
                 figures.push(figure);
             }
@@ -325,19 +332,16 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn breakdown(&self) -> Drawn {
-        const PARTS: [(&str, &str); 4] = [
-            ("WRITE", "write_ms"),
-            ("READ", "read_ms"),
-            ("KERNEL", "kernel_ms"),
-            ("CPU", "cpu_ms"),
+        static PARTS: [(&str, &Metric); 4] = [
+            ("WRITE", &WRITE_MS),
+            ("READ", &READ_MS),
+            ("KERNEL", &KERNEL_MS),
+            ("CPU", &CPU_MS),
         ];
-        let (layout, metric) = (self.layout(), Metric("total_ms"));
+        let (layout, metric) = (self.layout(), &TOTAL_MS);
         let row = |group: String, label: String, cell: Option<&Summary>| {
-            let total = cell.and_then(|s| metric.datum(s));
-            let mut parts: Vec<_> = PARTS
-                .iter()
-                .map(|(_, name)| Some(cell?.get(name)?.mean))
-                .collect();
+            let total = cell.and_then(|s| datum(metric, s));
+            let mut parts: Vec<_> = PARTS.iter().map(|(_, part)| cell?.mean(part)).collect();
             let (sum, whole) = (
                 parts.iter().flatten().sum::<f64>(),
                 total.as_ref().map_or(0.0, |total| total.value),
@@ -407,26 +411,31 @@ impl<'a> Request<'a> {
                 0..0,
                 cells
                     .chosen
-                    .then(|| choice_note(&layout, metric, rows.len())),
+                    .then(|| self.choice_note(&layout, metric, rows.len())),
             );
             figure.panels.push((String::new(), Chart::Stack(stack)));
             figures.push(figure);
         }
         Ok(figures)
     }
-}
 
-fn choice_note(layout: &Layout, metric: Metric, trials: usize) -> String {
-    let best = match metric.0 {
-        _ if metric.is_energy() => "most frugal",
-        "total_ms" | "throughput_mb_s" => "fastest",
-        _ if metric.higher_is_better().is_none() => "fastest",
-        _ if metric.higher_is_better() == Some(true) => "highest",
-        _ => "lowest",
-    };
-    if layout.by_configuration {
-        format!("The {MOST_CONFIGURATIONS} {best} of {trials} configurations.")
-    } else {
-        format!("Each bar is the {best} configuration tried.")
+    /// Whether a metric says no more than how fast a pass is.
+    fn is_speed(&self, metric: &Metric) -> bool {
+        [&TOTAL_MS, &THROUGHPUT_MB_S, self.run.manifest.main_metric()].contains(&metric)
+    }
+
+    fn choice_note(&self, layout: &Layout, metric: &Metric, trials: usize) -> String {
+        let best = match metric.direction {
+            _ if metric.is_energy() => "most frugal",
+            _ if self.is_speed(metric) => "fastest",
+            Direction::Neither => "fastest",
+            Direction::Higher => "highest",
+            Direction::Lower => "lowest",
+        };
+        if layout.by_configuration {
+            format!("The {MOST_CONFIGURATIONS} {best} of {trials} configurations.")
+        } else {
+            format!("Each bar is the {best} configuration tried.")
+        }
     }
 }

@@ -1,13 +1,15 @@
 //! The charts that follow from what a run varied.
 
+use wattmatch_core::Metric;
+use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
 use wattmatch_results::{Run, Summary};
 
 use super::effect::{swept, values};
-use super::{Metric, Request, slug};
+use super::{Request, slug};
 use crate::{ChartSpec, Kind};
 
 /// How many machines and data sets get their own parameter and Pareto charts.
-const MOST_CONTESTS: usize = 3;
+const MOST_SCENARIOS: usize = 3;
 
 /// The default charts, with the filter, order, labels, scale and baseline of `shared`.
 pub fn defaults<'a>(
@@ -15,11 +17,11 @@ pub fn defaults<'a>(
     summaries: &'a [Summary],
     shared: &ChartSpec,
 ) -> Vec<Request<'a>> {
-    let request = |kind, name: &str, y: Option<&str>| {
+    let request = |kind, name: &str, y: Option<&Metric>| {
         let spec = ChartSpec {
             kind,
             name: Some(slug(name)),
-            y: y.map(String::from),
+            y: y.map(|y| y.name.to_string()),
             filter: shared.filter.clone(),
             order: shared.order.clone(),
             labels: shared.labels.clone(),
@@ -30,10 +32,10 @@ pub fn defaults<'a>(
         Request::new(run, summaries, spec)
     };
     let all = request(Kind::Bars, "throughput", None);
-    let mut contests = all.apart(&all.rows, &[]);
-    contests.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
+    let mut scenarios = all.apart(&all.rows, &[]);
+    scenarios.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
     let largest = |count: usize| {
-        contests
+        scenarios
             .iter()
             .take(count)
             .flatten()
@@ -44,13 +46,19 @@ pub fn defaults<'a>(
         rows: largest(count),
         ..request
     };
-    let rows = largest(MOST_CONTESTS);
+    let rows = largest(MOST_SCENARIOS);
 
-    let mut requests = vec![request(Kind::Bars, "energy", Some("energy_j"))];
+    let mut requests = vec![request(Kind::Bars, "energy", Some(&ENERGY_J))];
     if values(&all.rows, "engine").len() > 1 || shared.baseline.is_some() {
-        requests.push(request(Kind::Speedup, "speedup", None));
+        requests.push(Request {
+            is_vital: shared.baseline.is_some(),
+            ..request(Kind::Speedup, "speedup", None)
+        });
     }
-    requests.push(within(MOST_CONTESTS, request(Kind::Pareto, "pareto", None)));
+    requests.push(within(
+        MOST_SCENARIOS,
+        request(Kind::Pareto, "pareto", None),
+    ));
     if all.rows.iter().any(|s| s.kernel_ms.is_some()) {
         requests.push(request(Kind::Breakdown, "breakdown", None));
     }
@@ -60,16 +68,16 @@ pub fn defaults<'a>(
         let Some(free) = swept(rows).get(..2).map(<[_]>::to_vec) else {
             return false;
         };
-        let (slice, _) = all.slice(rows, &free, Metric("total_ms"));
+        let (slice, _) = all.slice(rows, &free, &TOTAL_MS);
         let [across, down] = [0, 1].map(|axis| values(&slice, &free[axis]).len());
         across.min(down) > 1 && slice.len() >= across + down
     };
-    let grids = contests
+    let grids = scenarios
         .iter()
-        .take(MOST_CONTESTS)
+        .take(MOST_SCENARIOS)
         .flat_map(|rows| all.split(rows, &["engine".into()]));
     let grids: Vec<_> = grids.filter(is_grid).flatten().collect();
-    let metrics = [("throughput", None), ("energy", Some("energy_j"))];
+    let metrics = [("throughput", None), ("energy", Some(&ENERGY_J))];
     for (name, y) in metrics {
         requests.push(Request {
             rows: grids.clone(),
@@ -79,7 +87,7 @@ pub fn defaults<'a>(
     for parameter in swept(&rows) {
         for (name, y) in metrics {
             let mut line = within(
-                MOST_CONTESTS,
+                MOST_SCENARIOS,
                 request(Kind::Line, &format!("{name}-by-{parameter}"), y),
             );
             line.spec.x = Some(parameter.clone());
@@ -89,6 +97,7 @@ pub fn defaults<'a>(
     requests.push(within(1, request(Kind::Phases, "energy-phases", None)));
     requests.push(within(1, request(Kind::Power, "power", None)));
     requests.push(request(Kind::Lengths, "pattern-lengths", None));
-    requests.insert(0, all);
+    let is_vital = !shared.filter.is_empty();
+    requests.insert(0, Request { is_vital, ..all });
     requests
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
+use wattmatch_core::Metric;
 use wattmatch_results::Summary;
 
-use super::{Drawn, Metric, Request, settings, without};
+use super::{Drawn, Request, comparable, datum, may_be_numeric, settings, without};
 use crate::{Chart, Figure, Grid};
 
 /// The distinct values of a column.
@@ -31,11 +32,11 @@ impl<'a> Request<'a> {
         &self,
         rows: &[&'a Summary],
         free: &[String],
-        metric: Metric,
+        metric: &Metric,
     ) -> (Vec<&'a Summary>, String) {
         let held = without(&settings(rows), free);
         let merit = |rows: &Vec<&Summary>| {
-            let costs = rows.iter().filter_map(|s| metric.cost(s));
+            let costs = rows.iter().filter_map(|s| s.cost(metric));
             (costs.clone().count(), -costs.fold(f64::INFINITY, f64::min))
         };
         let slices = self
@@ -60,8 +61,16 @@ impl<'a> Request<'a> {
             .collect()
     }
 
+    /// What an axis calls a column. The user's own label for it is looked up when it is drawn.
+    fn column_label(&self, column: &str) -> String {
+        match self.spec.labels.contains_key(column) {
+            true => column.into(),
+            false => self.run.manifest.heading(column).into(),
+        }
+    }
+
     /// A grid of trials that `x` and `series` tell apart.
-    fn cross(&self, rows: &[&'a Summary], x: &String, series: &[String], metric: Metric) -> Grid {
+    fn cross(&self, rows: &[&'a Summary], x: &String, series: &[String], metric: &Metric) -> Grid {
         let categories = self.split(rows, std::slice::from_ref(x));
         let categories: Vec<_> = categories
             .iter()
@@ -71,12 +80,12 @@ impl<'a> Request<'a> {
             let by_x: HashMap<_, _> = rows.iter().map(|s| (s.trial.get(x), *s)).collect();
             let values = categories
                 .iter()
-                .map(|value| metric.datum(by_x.get(value.as_str())?));
+                .map(|value| datum(metric, by_x.get(value.as_str())?));
             (rows[0].trial.describe(series), values.collect())
         });
         Grid {
             axis: self.axis(metric),
-            category_label: x.clone(),
+            category_label: self.column_label(x),
             series: series.collect(),
             categories,
             ..Grid::default()
@@ -113,10 +122,11 @@ impl<'a> Request<'a> {
             }
             let panel = |(title, rows): (String, Vec<_>)| {
                 let grid = self.cross(&rows, &x, &series, metric);
-                let numeric = grid
-                    .categories
-                    .iter()
-                    .all(|value| value.parse::<f64>().is_ok());
+                let numeric = may_be_numeric(self.run, &x)
+                    && grid
+                        .categories
+                        .iter()
+                        .all(|value| value.parse::<f64>().is_ok());
                 // A line between `local` and `texture` would suggest values in between.
                 (
                     title,
@@ -127,9 +137,9 @@ impl<'a> Request<'a> {
                     },
                 )
             };
-            let panels: Vec<_> = metric.comparable(&shown).into_iter().map(panel).collect();
+            let panels: Vec<_> = comparable(&shown, metric).into_iter().map(panel).collect();
             if !panels.is_empty() {
-                let what = format!("{} by {x}: means with 95 % intervals", metric.name());
+                let what = format!("{} by {x}: means with 95 % intervals", metric.label);
                 let mut figure = Figure {
                     panels,
                     ..self.figure(&what, &shown, metric.is_energy(), &free)
@@ -152,8 +162,8 @@ impl<'a> Request<'a> {
             .collect();
         let engine = ["engine".to_owned()];
         let mut figures = Vec::new();
-        for contest in self.apart(&self.having(&given), &given) {
-            for rows in self.split(&contest, &without(&engine, &given)) {
+        for scenario in self.apart(&self.having(&given), &given) {
+            for rows in self.split(&scenario, &without(&engine, &given)) {
                 let mut others = without(&swept(&rows), &given).into_iter();
                 let x = self.spec.x.clone().or_else(|| others.next());
                 let Some(free) = x.zip(self.spec.group.clone().or_else(|| others.next())) else {
@@ -175,18 +185,18 @@ impl<'a> Request<'a> {
                     (
                         title,
                         Chart::Heatmap(Grid {
-                            series_label: free[1].clone(),
+                            series_label: self.column_label(&free[1]),
                             ..grid
                         }),
                     )
                 };
-                let panels: Vec<_> = metric.comparable(&shown).into_iter().map(panel).collect();
+                let panels: Vec<_> = comparable(&shown, metric).into_iter().map(panel).collect();
                 if panels.is_empty() {
                     continue;
                 }
                 let what = format!(
                     "Mean {} by {} and {}; the best cell is outlined",
-                    metric.label(),
+                    metric.heading(),
                     free[0],
                     free[1]
                 );

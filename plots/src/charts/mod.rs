@@ -7,14 +7,15 @@ mod others;
 mod phases;
 
 use indexmap::{IndexMap, IndexSet};
-use wattmatch_results::{Coverage, Run, Summary, caveats, value_order, varying};
+use wattmatch_core::Metric;
+use wattmatch_results::measured::TOTAL_MS;
+use wattmatch_results::{
+    Caveat, Coverage, Note, Run, SCENARIO_COLUMNS, Summary, caveat_notes, value_order, varying,
+};
 
-use crate::{Axis, ChartSpec, Datum, Figure, Kind};
+use crate::{Axis, ChartSpec, Datum, Figure, Kind, Value};
 pub use defaults::defaults;
 pub use phases::Recordings;
-
-/// The columns that make a separate contest, within which trials can be ranked.
-pub const CONTEST: [&str; 5] = ["machine", "job", "patterns", "traffic", "view"];
 
 /// The figures of a chart, or why there is nothing to draw.
 pub type Drawn = Result<Vec<Figure>, String>;
@@ -24,8 +25,10 @@ pub struct Request<'a> {
     run: &'a Run,
     spec: ChartSpec,
     rows: Vec<&'a Summary>,
-    /// The columns of [`CONTEST`] that vary in the whole run.
-    contests: Vec<String>,
+    /// The columns of [`SCENARIO_COLUMNS`] that vary in the whole run.
+    scenarios: Vec<String>,
+    /// Whether a failure to draw this default chart shows a slip in the user's filter or baseline.
+    pub is_vital: bool,
 }
 
 impl<'a> Request<'a> {
@@ -34,7 +37,11 @@ impl<'a> Request<'a> {
             spec.filter.iter().all(|(column, values)| {
                 let cell = s.trial.get(column);
                 // An engine that lacks a parameter is not filtered by it.
-                cell.is_empty() || values.as_slice().iter().any(|value| value.is(cell))
+                cell.is_empty()
+                    || values
+                        .as_slice()
+                        .iter()
+                        .any(|value| holds(run, column, cell, value))
             })
         };
         let varies = |column: &&str| {
@@ -42,7 +49,7 @@ impl<'a> Request<'a> {
                 .iter()
                 .any(|s| s.trial.get(column) != summaries[0].trial.get(column))
         };
-        let contests = CONTEST
+        let scenarios = SCENARIO_COLUMNS
             .into_iter()
             .filter(varies)
             .map(String::from)
@@ -51,7 +58,8 @@ impl<'a> Request<'a> {
             run,
             rows: summaries.iter().filter(passes).collect(),
             spec,
-            contests,
+            scenarios,
+            is_vital: false,
         }
     }
 
@@ -67,7 +75,7 @@ impl<'a> Request<'a> {
             if let Some(value) = values
                 .as_slice()
                 .iter()
-                .find(|value| !known.iter().any(|cell| value.is(cell)))
+                .find(|value| !known.iter().any(|cell| self.holds(column, cell, value)))
             {
                 return Err(format!(
                     "no trial has {column} `{value}`; the run has {}",
@@ -106,6 +114,10 @@ impl<'a> Request<'a> {
         Ok(figures)
     }
 
+    fn holds(&self, column: &str, cell: &str, value: &Value) -> bool {
+        holds(self.run, column, cell, value)
+    }
+
     pub fn stem(&self) -> String {
         self.spec.file_stem()
     }
@@ -132,23 +144,13 @@ impl<'a> Request<'a> {
                 .unwrap_or_default()
         };
         let place = describe(&["patterns", "traffic", "machine"].map(String::from));
-        let name = describe(&self.contests);
+        let name = describe(&self.scenarios);
         let mut notes: Vec<_> = (!name.is_empty())
             .then(|| format!("On {}.", self.labelled(&name)))
             .into_iter()
             .collect();
-        let dagger = |note: String| {
-            if note.starts_with("Throttled") {
-                format!("†{note}")
-            } else {
-                note
-            }
-        };
-        notes.extend(
-            caveats(&self.run.manifest, shown, energy)
-                .into_iter()
-                .map(dagger),
-        );
+        let caveats = caveat_notes(&self.run.manifest, shown, energy);
+        notes.extend(caveats.into_iter().map(in_picture));
         let caption = if place.is_empty() {
             format!("{what}.")
         } else {
@@ -169,26 +171,23 @@ impl<'a> Request<'a> {
         parts.collect::<Vec<_>>().join(", ")
     }
 
-    /// The quantity that the chart shows.
-    fn metric(&self) -> Metric<'_> {
-        let has_throughput = self.rows.iter().any(|s| s.throughput_mb_s.is_some());
-        Metric(self.spec.y.as_deref().unwrap_or(if has_throughput {
-            "throughput_mb_s"
-        } else {
-            "total_ms"
-        }))
+    /// The metric that the chart names.
+    fn y(&self) -> Option<&'a Metric> {
+        self.run.manifest.metric(self.spec.y.as_deref()?)
     }
 
-    fn axis(&self, metric: Metric) -> Axis {
-        let label = self
-            .spec
-            .labels
-            .get(metric.0)
-            .cloned()
-            .unwrap_or_else(|| metric.label());
+    /// The metric that it shows: by default the job's main one.
+    fn metric(&self) -> &'a Metric {
+        let main = self.run.manifest.main_metric();
+        let has_main = self.rows.iter().any(|s| s.get(main).is_some());
+        self.y().unwrap_or(if has_main { main } else { &TOTAL_MS })
+    }
+
+    fn axis(&self, metric: &Metric) -> Axis {
+        let label = self.spec.labels.get(&*metric.name).cloned();
         Axis {
-            label,
-            higher_is_better: metric.higher_is_better(),
+            label: label.unwrap_or_else(|| metric.heading()),
+            direction: metric.direction,
             log: self.spec.log,
             reference: None,
         }
@@ -203,154 +202,98 @@ impl<'a> Request<'a> {
                 .or_default()
                 .push(row);
         }
-        let rank = |cell: &str| {
+        let rank = |column, cell: &str| {
             self.spec
                 .order
                 .iter()
-                .position(|value| value.is(cell))
+                .position(|value| self.holds(column, cell, value))
                 .unwrap_or(usize::MAX)
         };
         groups.sort_by(|a, _, b, _| {
-            let differing = a.iter().zip(b).find(|(a, b)| a != b);
-            differing.map_or(std::cmp::Ordering::Equal, |(a, b)| {
-                rank(a).cmp(&rank(b)).then_with(|| value_order(a, b))
+            let differing = columns
+                .iter()
+                .zip(a.iter().zip(b))
+                .find(|(_, (a, b))| a != b);
+            differing.map_or(std::cmp::Ordering::Equal, |(column, (a, b))| {
+                rank(column, a)
+                    .cmp(&rank(column, b))
+                    .then_with(|| value_order(a, b))
             })
         });
         groups.into_values().collect()
     }
 
-    /// Splits trials into the contests that the columns on the axes do not tell apart.
+    /// Splits trials into the scenarios that the columns on the axes do not tell apart.
     fn apart(&self, rows: &[&'a Summary], on_axes: &[String]) -> Vec<Vec<&'a Summary>> {
-        self.split(rows, &without(&self.contests, on_axes))
+        self.split(rows, &without(&self.scenarios, on_axes))
     }
 }
 
-/// A measured column or a job's figure.
-#[derive(Clone, Copy)]
-pub struct Metric<'a>(pub &'a str);
+/// Whether a column's values may be numbers: not if an engine declares them as other things.
+fn may_be_numeric(run: &Run, column: &str) -> bool {
+    let engines = run.manifest.engines.values();
+    let mut kinds = engines.filter_map(|engine| engine.parameters.get(column));
+    kinds.all(|kind| kind.is_numeric())
+}
 
-impl Metric<'_> {
-    fn name_and_unit(&self) -> (&str, &'static str) {
-        match self.0 {
-            "total_ms" => ("Time", "ms"),
-            "throughput_mb_s" => ("Throughput", "MB/s"),
-            "energy_j" => ("Energy per pass", "J"),
-            "energy_above_idle_j" => ("Energy above idle", "J"),
-            "energy_nj_per_byte" => ("Energy", "nJ/B"),
-            "edp_j_s" => ("Energy × delay", "J·s"),
-            "write_ms" => ("WRITE time", "ms"),
-            "read_ms" => ("READ time", "ms"),
-            "kernel_ms" => ("KERNEL time", "ms"),
-            "cpu_ms" => ("CPU time", "ms"),
-            "device_write_ms" => ("Device write time", "ms"),
-            "device_read_ms" => ("Device read time", "ms"),
-            "device_kernel_ms" => ("Device kernel time", "ms"),
-            "peak_memory_mb" => ("Peak memory", "MB"),
-            "kernel_gbit_s" => ("Kernel throughput", "Gbit/s"),
-            "upload_gbit_s" => ("Upload speed", "Gbit/s"),
-            "packets_per_s" => ("Packet rate", "1/s"),
-            "us_per_packet" => ("Time per packet", "µs"),
-            "energy_nj_per_packet" => ("Energy per packet", "nJ"),
-            "batch_latency_ms" => ("Latency of a batch", "ms"),
-            "compression_ratio" => ("Compression ratio", "×"),
-            "sent_bytes" => ("Sent to the sink", "B"),
-            "returned_bytes" => ("Returned by the sink", "B"),
-            "bits_per_s" => ("Throughput", "bit/s"),
-            "energy_nj_per_bit" => ("Energy per bit", "nJ"),
-            "fast_path_share" => ("Share of the fast path", ""),
-            "bytes_per_flow" => ("Table per flow", "B"),
-            "inferences_per_s" => ("Inference rate", "1/s"),
-            "us_per_inference" => ("Time per inference", "µs"),
-            "energy_nj_per_inference" => ("Energy per inference", "nJ"),
-            "model_bytes" => ("Model size", "B"),
-            "accuracy" => ("Accuracy", ""),
-            "agreement_with_f32" => ("Agreement with f32", ""),
-            "convolution_share" => ("Share of time in convolutions", ""),
-            figure => (figure, ""),
-        }
-    }
+/// Whether a cell holds a value that the user typed. `10.0` is the number 10, but not the word `10`.
+fn holds(run: &Run, column: &str, cell: &str, value: &Value) -> bool {
+    let text = value.to_string();
+    let same_number = || {
+        text.parse::<f64>()
+            .is_ok_and(|number| cell.parse() == Ok(number))
+    };
+    text == cell || same_number() && may_be_numeric(run, column)
+}
 
-    fn name(&self) -> &str {
-        self.name_and_unit().0
-    }
+/// A trial's value of a metric, to be drawn.
+fn datum(metric: &Metric, s: &Summary) -> Option<Datum> {
+    let parameters: Vec<_> = s.trial.parameters.keys().cloned().collect();
+    Some(Datum {
+        throttled: s.throttled > 0,
+        detail: s.trial.describe(&parameters),
+        ..s.get(metric)?.into()
+    })
+}
 
-    fn label(self) -> String {
-        match self.name_and_unit() {
-            (name, "") => name.into(),
-            (name, unit) => format!("{name} ({unit})"),
-        }
-    }
-
-    /// Rates and ratios should be high, and costs low. Nothing is known of a figure with no unit.
-    fn higher_is_better(self) -> Option<bool> {
-        let unit = self.name_and_unit().1;
-        (!unit.is_empty()).then_some(unit.ends_with("/s") || unit == "×")
-    }
-
-    fn is_energy(self) -> bool {
-        Summary::is_energy(self.0)
-    }
-
-    /// Lower is better. A figure with no better direction is judged by the trial's time.
-    pub fn cost(self, s: &Summary) -> Option<f64> {
-        let value = s.get(self.0)?.mean;
-        Some(match self.higher_is_better() {
-            Some(true) => -value,
-            Some(false) => value,
-            None => s.total_ms.map_or(f64::INFINITY, |time| time.mean),
-        })
-    }
-
-    /// The trials that have the quantity, best first.
-    pub fn ranked<'a>(self, rows: &[&'a Summary]) -> Vec<&'a Summary> {
-        let mut costs: Vec<_> = rows
+/// Splits trials into those that may be ranked together, each set with its panel's title.
+///
+/// Trials that lack the metric join the first set, to be marked as missing there.
+pub fn comparable<'a>(rows: &[&'a Summary], metric: &Metric) -> Vec<(String, Vec<&'a Summary>)> {
+    let is_partial = |s: &Summary| {
+        s.get(metric)
+            .map(|_| metric.is_energy() && s.energy_coverage == Coverage::Partial)
+    };
+    let classes: Vec<_> = [false, true]
+        .into_iter()
+        .filter(|c| rows.iter().any(|s| is_partial(s) == Some(*c)))
+        .collect();
+    let panel = |partial: &bool| {
+        let title = match (classes.len(), partial) {
+            (1, _) => "",
+            (_, false) => "Full sensor coverage",
+            (_, true) => "Partial coverage: not comparable with full",
+        };
+        let members = rows
             .iter()
-            .filter_map(|s| Some((self.cost(s)?, *s)))
-            .collect();
-        costs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        costs.into_iter().map(|(_, s)| s).collect()
-    }
+            .filter(|s| is_partial(s).unwrap_or(classes[0]) == *partial);
+        (title.into(), members.copied().collect())
+    };
+    classes.iter().map(panel).collect()
+}
 
-    fn datum(self, s: &Summary) -> Option<Datum> {
-        let parameters: Vec<_> = s.trial.parameters.keys().cloned().collect();
-        Some(Datum {
-            throttled: s.throttled > 0,
-            detail: s.trial.describe(&parameters),
-            ..s.get(self.0)?.into()
-        })
-    }
-
-    /// Splits trials into those that may be ranked together, each set with its panel's title.
-    ///
-    /// Trials that lack the quantity join the first set, to be marked as missing there.
-    pub fn comparable<'a>(self, rows: &[&'a Summary]) -> Vec<(String, Vec<&'a Summary>)> {
-        let class = |s: &Summary| {
-            s.get(self.0)
-                .map(|_| self.is_energy() && s.energy_coverage == Coverage::Partial)
-        };
-        let classes: Vec<_> = [false, true]
-            .into_iter()
-            .filter(|c| rows.iter().any(|s| class(s) == Some(*c)))
-            .collect();
-        let panel = |partial: &bool| {
-            let title = match (classes.len(), partial) {
-                (1, _) => "",
-                (_, false) => "Full sensor coverage",
-                (_, true) => "Partial coverage: not comparable with full",
-            };
-            let members = rows
-                .iter()
-                .filter(|s| class(s).unwrap_or(classes[0]) == *partial);
-            (title.into(), members.copied().collect())
-        };
-        classes.iter().map(panel).collect()
+/// A note as a picture prints it: that on throttling explains the dagger of a [`Datum`].
+pub fn in_picture(note: Note) -> String {
+    match note.caveat {
+        Caveat::Throttled => format!("†{}", note.text),
+        _ => note.text,
     }
 }
 
 /// The parameters, and the device, that vary within an engine among these trials.
 pub fn settings(rows: &[&Summary]) -> Vec<String> {
     let mut columns = varying(rows.iter().map(|s| &s.trial));
-    columns.retain(|column| column != "engine" && !CONTEST.contains(&column.as_str()));
+    columns.retain(|column| column != "engine" && !SCENARIO_COLUMNS.contains(&column.as_str()));
     columns
 }
 

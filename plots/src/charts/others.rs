@@ -1,8 +1,9 @@
 //! The Pareto front, the steps of a search, and pattern lengths.
 
-use wattmatch_results::{Candidate, Search, SearchStep, Summary};
+use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
+use wattmatch_results::{Candidate, Search, SearchStep, Summary, ranked};
 
-use super::{Drawn, Metric, Request};
+use super::{Drawn, Request, comparable, datum};
 use crate::{Axis, Chart, Datum, Figure, Histogram, Row, Scatter, Stack};
 
 /// How many of a step's candidates are drawn.
@@ -10,20 +11,18 @@ const MOST_CANDIDATES: usize = 10;
 
 impl<'a> Request<'a> {
     pub(super) fn pareto(&self) -> Drawn {
-        let (time, metric) = (
-            Metric("total_ms"),
-            Metric(self.spec.y.as_deref().unwrap_or("energy_j")),
-        );
+        let time = &TOTAL_MS;
+        let metric = self.y().unwrap_or(&ENERGY_J);
         let group = [self.spec.group.clone().unwrap_or("engine".into())];
         let mut figures = Vec::new();
-        // A front is drawn within one contest, whatever the points are coloured by.
+        // A front is drawn within one scenario, whatever the points are coloured by.
         for rows in self.apart(&self.rows, &[]) {
-            let shown = metric.ranked(&time.ranked(&rows));
+            let shown = ranked(&ranked(&rows, time), metric);
             let panel = |(title, rows): (String, Vec<&'a Summary>)| {
                 let series = self.split(&rows, &group).into_iter().map(|rows| {
                     let points = rows
                         .iter()
-                        .filter_map(|s| time.datum(s).zip(metric.datum(s)));
+                        .filter_map(|s| datum(time, s).zip(datum(metric, s)));
                     let name = rows[0].trial.describe(&group);
                     (
                         if name.is_empty() {
@@ -47,9 +46,9 @@ impl<'a> Request<'a> {
             if shown.len() > 1 {
                 let what = format!(
                     "{} against time, a point for each trial; no trial beats one on the front in both",
-                    metric.name()
+                    metric.label
                 );
-                let panels = metric.comparable(&shown).into_iter().map(panel).collect();
+                let panels = comparable(&shown, metric).into_iter().map(panel).collect();
                 let mut figure = Figure {
                     panels,
                     ..self.figure(&what, &shown, metric.is_energy(), &[])
@@ -69,10 +68,12 @@ impl<'a> Request<'a> {
 
     /// Whether the filter lets this value of a column through.
     fn allows(&self, column: &str, cell: &str) -> bool {
-        self.spec
-            .filter
-            .get(column)
-            .is_none_or(|values| values.as_slice().iter().any(|value| value.is(cell)))
+        self.spec.filter.get(column).is_none_or(|values| {
+            values
+                .as_slice()
+                .iter()
+                .any(|value| self.holds(column, cell, value))
+        })
     }
 
     pub(super) fn searches(&self) -> Drawn {
@@ -92,7 +93,7 @@ impl<'a> Request<'a> {
                 "The steps of the {} search of {}",
                 search.strategy, search.engine
             );
-            let mut figure = self.figure(&what, &shown, search.objective != "time", &[]);
+            let mut figure = self.figure(&what, &shown, search.objective.needs_energy(), &[]);
             let throttled = |candidate: &Candidate| {
                 shown
                     .iter()
@@ -103,19 +104,8 @@ impl<'a> Request<'a> {
                 .iter()
                 .enumerate()
                 .flat_map(|(index, step)| step_rows(search, index, step, &throttled));
-            let name = match search.objective.as_str() {
-                "time" => "Time",
-                "energy" => "Energy per pass",
-                "edp" => "Energy × delay",
-                other => other,
-            };
-            let label = if search.unit.is_empty() {
-                name.into()
-            } else {
-                format!("{name} ({})", search.unit)
-            };
             let stack = Stack {
-                axis: Axis::lower(label),
+                axis: Axis::lower(search.objective.metric().heading()),
                 parts: Vec::new(),
                 rows: rows.collect(),
             };

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
-use wattmatch_results::{Estimate, Phase, PhaseRow, Run, Status, Summary};
+use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
+use wattmatch_results::{Estimate, Phase, PhaseRow, Run, Status, Summary, ranked};
 
-use super::{Drawn, Metric, Request, settings};
+use super::{Drawn, Request, comparable, settings};
 use crate::{Axis, Chart, Datum, Error, Figure, Kind, Row, Stack, Trace};
 
 /// A trial's id and machine.
@@ -123,9 +124,9 @@ impl Recordings {
 }
 
 impl<'a> Request<'a> {
-    /// For each contest, the fastest configuration of each engine.
+    /// For each scenario, the fastest configuration of each engine.
     fn fastest(&self) -> Vec<Vec<&'a Summary>> {
-        let best = |rows: Vec<_>| Metric("total_ms").ranked(&rows).first().copied();
+        let best = |rows: Vec<_>| ranked(&rows, &TOTAL_MS).first().copied();
         let engines = |rows: Vec<_>| {
             self.split(&rows, &["engine".into()])
                 .into_iter()
@@ -202,8 +203,7 @@ impl<'a> Request<'a> {
                     }),
                 )
             };
-            let panels: Vec<_> = Metric("energy_j")
-                .comparable(&shown)
+            let panels: Vec<_> = comparable(&shown, &ENERGY_J)
                 .into_iter()
                 .map(panel)
                 .collect();
@@ -226,7 +226,7 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn traces(&self, recordings: &Recordings) -> Drawn {
-        let (settings, contests) = (settings(&self.rows), self.fastest());
+        let (settings, scenarios) = (settings(&self.rows), self.fastest());
         let figure = |s: &'a Summary| {
             let (repeat, trace) = recordings.of(s)?.trace.as_ref()?;
             trace
@@ -246,7 +246,7 @@ impl<'a> Request<'a> {
                 true,
                 &[],
             );
-            figure.name = if contests.len() > 1 {
+            figure.name = if scenarios.len() > 1 {
                 format!("{}-{}", s.trial.engine, figure.name)
             } else {
                 s.trial.engine.clone()
@@ -256,7 +256,7 @@ impl<'a> Request<'a> {
                 .push((s.trial.engine.clone(), Chart::Trace(trace)));
             Some(figure)
         };
-        Ok(contests
+        Ok(scenarios
             .iter()
             .flatten()
             .copied()

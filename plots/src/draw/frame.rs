@@ -1,5 +1,7 @@
 //! Axes and legends.
 
+use wattmatch_core::Direction;
+
 use super::canvas::{Align, Canvas};
 use super::scale::Scale;
 use super::style::{FAINT_INK, INK, RULE, Style};
@@ -11,13 +13,11 @@ pub const MISSING: &str = "n/a";
 
 /// An axis's label, then what else a reader needs to know about it.
 pub fn titles(axis: &Axis, log: bool) -> [String; 2] {
-    let better = axis.higher_is_better.map(|higher| {
-        if higher {
-            "higher is better"
-        } else {
-            "lower is better"
-        }
-    });
+    let better = match axis.direction {
+        Direction::Higher => Some("higher is better"),
+        Direction::Lower => Some("lower is better"),
+        Direction::Neither => None,
+    };
     let hints: Vec<_> = log
         .then_some("log scale")
         .into_iter()

@@ -1,5 +1,7 @@
 //! Two parameters' effect.
 
+use wattmatch_core::Direction;
+
 use super::Pen;
 use super::canvas::{Align, Canvas};
 use super::frame::{self, MISSING};
@@ -45,10 +47,11 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
 
     let fits = |needed: f64| needed + 1.5 <= width && height >= LINE;
     let printed = fits(text::widest(grid.data().map(Datum::text)));
-    let best = grid
-        .axis
-        .higher_is_better
-        .map(|higher| if higher { most } else { least });
+    let best = match grid.axis.direction {
+        Direction::Higher => Some(most),
+        Direction::Lower => Some(least),
+        Direction::Neither => None,
+    };
     let mut best_cell = None;
     for (row, label) in labels.iter().enumerate() {
         let y = bottom - (row as f64 + 0.5) * height;

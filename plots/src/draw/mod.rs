@@ -63,7 +63,7 @@ struct Pen<'a> {
 }
 
 impl Pen<'_> {
-    /// A name as printed. Each part of `dfc-gpu, workgroup=64` may have a label of its own.
+    /// A name as printed. Each part of `mine, threads=2` may have a label of its own.
     fn label(&self, name: &str) -> String {
         let part = |part| self.labels.get(part).map_or(part, String::as_str);
         self.labels

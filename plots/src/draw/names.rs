@@ -32,7 +32,7 @@ impl Names {
         table.unwrap_or(Self::Wrapped(wrapped))
     }
 
-    /// `None` unless the names are like `dfc-gpu, workgroup=64, overlap=true`.
+    /// `None` unless the names are like `mine, threads=2, overlap=true`.
     fn columns(names: &[String]) -> Option<Self> {
         let mut columns = IndexMap::new();
         for (row, name) in names.iter().enumerate() {

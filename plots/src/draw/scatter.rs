@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use wattmatch_core::Direction;
 use wattmatch_results::pareto_front;
 
 use super::Pen;
@@ -81,7 +82,7 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, pen: &Pen) {
     };
 
     let cost = |axis: &Axis, datum: &Datum| {
-        if axis.higher_is_better == Some(true) {
+        if axis.direction == Direction::Higher {
             -datum.value
         } else {
             datum.value
@@ -132,7 +133,7 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, pen: &Pen) {
         .for_each(|index| point(canvas, index, false));
     // The staircase bounds all that the front's points beat.
     let worst = |axis: &Axis, span: (f64, f64)| {
-        if axis.higher_is_better == Some(true) {
+        if axis.direction == Direction::Higher {
             span.0
         } else {
             span.1

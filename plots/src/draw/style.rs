@@ -1,9 +1,10 @@
 //! Colours, hatching and symbols.
 
+use std::collections::{BTreeSet, HashMap};
 use std::f64::consts::TAU;
 
-use indexmap::IndexSet;
 use plotters::style::RGBColor;
+use wattmatch_results::Manifest;
 
 const fn rgb(hex: u32) -> RGBColor {
     RGBColor((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
@@ -20,26 +21,6 @@ const COLOURS: [[u32; 6]; 3] = [
     [0x0f77b8, 0xe07020, 0x2b2171, 0x5fc0a8, 0x9c2456, 0xf0d060],
     [0x2f8048, 0xc872b0, 0x4a2410, 0x74b4ea, 0x5a44a0, 0xc4dc8c],
     [0xc0472c, 0x3a9ca8, 0x0c3838, 0xd8a444, 0x60541c, 0xe4c8ec],
-];
-
-/// The built-in engines have the same colours in every run, and so in every paper.
-const ENGINES: [&str; 16] = [
-    "dfc-cpu",
-    "dfc-gpu",
-    "dfc-hetero",
-    "aho-corasick",
-    "hyperscan",
-    "sieve-cpu",
-    "sieve-gpu",
-    "dfc-simd",
-    "dfc-reversed",
-    "pfac",
-    "ffbf",
-    "boyer-moore",
-    "dfa-cpu",
-    "dfa-gpu",
-    "nfa-cpu",
-    "nfa-gpu",
 ];
 
 /// How one series looks.
@@ -99,47 +80,32 @@ pub fn luminance(colour: RGBColor) -> f64 {
 
 /// The colours of a run's engines.
 #[derive(Clone, Debug, Default)]
-pub struct Palette(Vec<(String, Style)>);
+pub struct Palette(HashMap<String, Style>);
 
 impl Palette {
-    /// Engines that are not built in take the colours that the run leaves free.
-    pub fn new<'a>(engines: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut engines: IndexSet<_> = engines.into_iter().collect();
-        engines.sort();
-        let free = (0..).filter(|index| {
-            ENGINES
-                .get(*index)
-                .is_none_or(|name| !engines.contains(name))
-        });
-        let others = engines.iter().filter(|name| !ENGINES.contains(name));
-        Self(
-            others
-                .zip(free)
-                .map(|(name, index)| ((*name).into(), Style::nth(index)))
-                .collect(),
-        )
+    /// Each of `engines` gets the colour that the manifest gives it, or else one that is left free.
+    pub fn new<'a>(manifest: &Manifest, engines: impl IntoIterator<Item = &'a str>) -> Self {
+        let fixed = |name: &str| manifest.engines.get(name)?.colour;
+        let engines = BTreeSet::from_iter(engines);
+        let mut free = (0..).filter(|index| engines.iter().all(|name| fixed(name) != Some(*index)));
+        let style = |name: &&str| {
+            let index = fixed(name).or_else(|| free.next())?;
+            Some(((*name).into(), Style::nth(index)))
+        };
+        Self(engines.iter().filter_map(style).collect())
     }
 
-    /// The style of the engine that a label such as `dfc-gpu, workgroup=64` starts with.
-    pub fn engine(&self, label: &str) -> Option<Style> {
-        let find = |name: &str| {
-            let built_in = || {
-                ENGINES
-                    .iter()
-                    .position(|engine| *engine == name)
-                    .map(Style::nth)
-            };
-            self.0
-                .iter()
-                .find(|(engine, _)| engine == name)
-                .map(|(_, style)| *style)
-                .or_else(built_in)
-        };
-        find(label).or_else(|| find(label.split_once(", ")?.0))
+    /// The style of the engine that a label such as `mine, threads=2` starts with.
+    pub(crate) fn engine(&self, label: &str) -> Option<Style> {
+        let style = self
+            .0
+            .get(label)
+            .or_else(|| self.0.get(label.split_once(", ")?.0));
+        style.copied()
     }
 
     /// A style for each series: the engines' own if the series are distinct engines.
-    pub fn series<'a>(&self, names: impl Iterator<Item = &'a String> + Clone) -> Vec<Style> {
+    pub(crate) fn series<'a>(&self, names: impl Iterator<Item = &'a String> + Clone) -> Vec<Style> {
         let own: Option<Vec<_>> = names.clone().map(|name| self.engine(name)).collect();
         let distinct =
             |styles: &Vec<Style>| (1..styles.len()).all(|i| !styles[..i].contains(&styles[i]));

@@ -185,12 +185,13 @@ fn series_stay_apart_in_grey() {
 
 #[test]
 fn an_engine_keeps_its_colour_and_shares_it_with_no_other() {
-    let palette = Palette::new(["mine", "dfc-cpu", "dfc-gpu", "yours"]);
-    assert_eq!(
-        palette.engine("dfc-gpu, overlap=true"),
-        Palette::default().engine("dfc-gpu")
-    );
-    let styles = ["dfc-cpu", "dfc-gpu", "mine", "yours"].map(|engine| palette.engine(engine));
+    let mut manifest = wattmatch_results::Manifest::default();
+    for (name, colour) in [("second", 1), ("fourth", 3), ("absent", 0)] {
+        manifest.engines.entry(name.into()).or_default().colour = Some(colour);
+    }
+    let palette = Palette::new(&manifest, ["yours", "fourth", "second", "mine"]);
+    let styles =
+        ["mine", "second, overlap=true", "yours", "fourth"].map(|name| palette.engine(name));
     assert_eq!(styles, [0, 1, 2, 3].map(|index| Some(Style::nth(index))));
 }
 

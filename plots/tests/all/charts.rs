@@ -188,7 +188,10 @@ fn a_bad_chart_is_refused_with_the_mend() {
     for (spec, words) in cases {
         let spec: ChartSpec = serde_json::from_value(spec).unwrap();
         let message = spec
-            .check(&["granularity".into()], &["states".into()])
+            .check(
+                &["granularity".into()],
+                &[wattmatch_core::Metric::plain("states", "States")],
+            )
             .unwrap_err();
         assert!(message.contains(words), "{message}");
     }

@@ -87,10 +87,11 @@ impl Plan {
             )
         });
         let patterns = DataSet {
-            role: "patterns".into(),
+            role: Role::Patterns,
             name: "http-rules".into(),
             sha256: "ab".repeat(32),
             count: Some(6000),
+            count_unit: "patterns".into(),
             lengths: lengths.filter(|(_, count)| *count > 0).collect(),
             ..DataSet::default()
         };
@@ -101,6 +102,10 @@ impl Plan {
             started: "2026-01-01T00:00:00Z".into(),
             machines: vec![machine],
             data_sets: vec![patterns],
+            job: JobRecord {
+                baselines: vec!["aho-corasick".into(), "dfc-cpu".into()],
+                ..JobRecord::default()
+            },
             ..Manifest::default()
         };
         for (trial, _) in &trials {
@@ -117,7 +122,7 @@ impl Plan {
                 let (name, synthetic) =
                     (trial.traffic.clone(), trial.traffic.contains("synthetic"));
                 manifest.data_sets.push(DataSet {
-                    role: "traffic".into(),
+                    role: Role::Traffic,
                     sha256: format!("{:x<64}", trial.trial_id),
                     name,
                     synthetic,
@@ -355,12 +360,10 @@ impl Plan {
         ]
         .map(step)
         .into();
-        let [engine, strategy, objective, unit] =
-            ["dfc-gpu", "greedy", "time", "ms"].map(String::from);
+        let [engine, strategy, unit] = ["dfc-gpu", "greedy", "ms"].map(String::from);
         Search {
             engine,
             strategy,
-            objective,
             unit,
             steps,
             ..Search::default()

@@ -13,6 +13,11 @@ use fixture::{HOSTILE, Plan};
 use tempfile::TempDir;
 use wattmatch_plots::*;
 
+fn report(dir: &Path, options: &ReportOptions) -> Result<Vec<String>, Error> {
+    let run = wattmatch_results::Run::open(dir, &|_| {})?;
+    wattmatch_plots::report(&run, options, |_, _| Ok(Section::default()))
+}
+
 /// A folder in memory where there is one, so that syncing costs nothing.
 fn stored(plan: &Plan) -> TempDir {
     let folder = tempfile::tempdir_in("/dev/shm")

@@ -6,6 +6,8 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use wattmatch_core::Metric;
+
 use crate::store::cells::one_line;
 use crate::store::series::Row;
 use crate::store::{self, json, samples};
@@ -51,9 +53,9 @@ impl Clock {
 }
 
 impl Lock {
-    /// The manifest of the run that is already in the folder.
+    /// The manifest of the run that is already in the folder. One of format 1 lacks declarations.
     pub fn existing(&self) -> Result<Option<Manifest>, Error> {
-        json::read_manifest(&self.dir)
+        json::read_manifest(&self.dir, &|_| {})
     }
 
     /// Starts or resumes the run, and returns the samples that it already has.
@@ -64,11 +66,11 @@ impl Lock {
         let dir = &self.dir;
         let mut manifest = manifest.clone();
         if let Some(existing) = self.existing()? {
-            manifest.add_columns(&existing.parameters, &existing.figures);
+            manifest.add_columns(&existing.parameters, &existing.metrics);
         }
         let stored = samples::read(&dir.join(store::SAMPLES), &manifest)?;
         for sample in &stored.samples {
-            manifest.add_columns(sample.trial.parameters.keys(), []);
+            manifest.add_columns(sample.trial.parameters.keys(), &[]);
         }
         write_manifest(dir, &mut manifest)?;
         let samples = open_samples(dir, &manifest, &stored)?;
@@ -102,21 +104,17 @@ impl Lock {
 }
 
 fn write_manifest(dir: &Path, manifest: &mut Manifest) -> Result<(), Error> {
-    let is_figure = |name: &String| manifest.figures.contains(name);
-    let clash = manifest
+    let metrics = manifest.metrics.iter().map(|metric| &*metric.name);
+    let mut names = manifest
         .parameters
         .iter()
-        .find(|name| is_figure(name))
-        .or_else(|| {
-            manifest
-                .parameters
-                .iter()
-                .chain(&manifest.figures)
-                .find(|name| samples::is_fixed_column(name))
-        });
+        .map(String::as_str)
+        .chain(metrics);
+    let mut seen = HashSet::new();
+    let clash = names.find(|name| samples::is_fixed_column(name) || !seen.insert(*name));
     if let Some(name) = clash {
         let message =
-            format!("two columns would be named `{name}`; rename the parameter or figure");
+            format!("two columns would be named `{name}`; rename the parameter or metric");
         return Err(Error::refused(&dir.join(store::SAMPLES), message));
     }
     manifest.format_version = FORMAT_VERSION;
@@ -150,7 +148,7 @@ impl Journal {
             let name = entry.file_name();
             !name.as_encoded_bytes().starts_with(b".") && name != "lost+found"
         });
-        if json::read_manifest(dir)?.is_none() && in_use {
+        if json::read_manifest(dir, &|_| {})?.is_none() && in_use {
             let message =
                 "the folder holds other files and no run.json; name a new or empty folder";
             return Err(Error::refused(dir, message));
@@ -176,7 +174,7 @@ impl Journal {
 
     /// Stores a sample with its phases and readings. They are on disk when this returns.
     ///
-    /// The row of `samples.csv` is written last, and commits the sample. A parameter or figure
+    /// The row of `samples.csv` is written last, and commits the sample. A parameter or metric
     /// that the manifest does not list gets a new column.
     pub fn append(
         &mut self,
@@ -185,7 +183,8 @@ impl Journal {
         power: &[PowerRow],
     ) -> Result<(), Error> {
         let mut wider = self.manifest.clone();
-        if wider.add_columns(sample.trial.parameters.keys(), sample.figures.keys()) {
+        let metrics = Vec::from_iter(sample.metrics.keys().map(|name| Metric::undeclared(name)));
+        if wider.add_columns(sample.trial.parameters.keys(), &metrics) {
             self.save_manifest(&wider)?;
         }
         self.append_power(power)?;
@@ -223,10 +222,10 @@ impl Journal {
         let dir = &self.lock.dir;
         let mut merged = Manifest {
             parameters: self.manifest.parameters.clone(),
-            figures: self.manifest.figures.clone(),
+            metrics: self.manifest.metrics.clone(),
             ..manifest.clone()
         };
-        let widened = merged.add_columns(&manifest.parameters, &manifest.figures);
+        let widened = merged.add_columns(&manifest.parameters, &manifest.metrics);
         write_manifest(dir, &mut merged)?;
         if widened {
             let stored = samples::read(&dir.join(store::SAMPLES), &merged)?;

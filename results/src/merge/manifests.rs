@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::caveats::some_of;
 use crate::store::json;
-use crate::{Error, Machine, Manifest, Shard};
+use crate::{Error, Machine, Manifest, Shard, Upgrade};
 
 pub(super) struct Joined {
     pub manifest: Manifest,
@@ -17,16 +17,17 @@ pub(super) struct Joined {
 }
 
 impl Joined {
-    pub fn of(folders: &[PathBuf], pool: Option<&str>) -> Result<Self, Error> {
+    pub fn of(folders: &[PathBuf], pool: Option<&str>, upgrade: Upgrade) -> Result<Self, Error> {
         let read = |folder: &Path| {
             let missing =
                 || Error::refused(folder, "there is no run.json; name the folders of runs");
-            json::read_manifest(folder)?.ok_or_else(missing)
+            json::read_manifest(folder, upgrade)?.ok_or_else(missing)
         };
         let first = folders.first().map_or(Path::new("."), PathBuf::as_path);
         let manifest = Manifest {
             machines: Vec::new(),
             warnings: Vec::new(),
+            gaps: Vec::new(),
             merged: true,
             ..read(first)?
         };
@@ -66,7 +67,7 @@ impl Joined {
             inherited.extend(
                 run.warnings
                     .into_iter()
-                    .filter(|text| !text.starts_with(INCOMPLETE)),
+                    .filter(|text| !run.gaps.contains(text)),
             );
         }
         // A shard that was cut short may have been run again elsewhere.
@@ -74,10 +75,12 @@ impl Joined {
             .retain(|(_, own)| own.is_empty() || !own.iter().all(|shard| finished.contains(shard)));
         if !unfinished.is_empty() {
             let names = some_of(unfinished.iter().map(|(name, _)| name), 10);
-            this.warnings
+            this.manifest
+                .gaps
                 .push(format!("{INCOMPLETE}these had not finished: {names}"));
         }
-        this.warnings.extend(missing(&shards));
+        this.manifest.gaps.extend(missing(&shards));
+        this.warnings.extend(this.manifest.gaps.iter().cloned());
         this.manifest.finished = unfinished.is_empty();
         this.manifest.shards = shards.into_iter().collect();
         this.manifest.warnings = inherited.into_iter().collect();
@@ -86,18 +89,8 @@ impl Joined {
 
     fn admit(&mut self, run: &Manifest) -> Result<(), String> {
         let all = &mut self.manifest;
-        for new in &run.data_sets {
-            let same_place = |old: &&crate::DataSet| {
-                (&old.role, &old.name, &old.for_patterns)
-                    == (&new.role, &new.name, &new.for_patterns)
-            };
-            match all.data_sets.iter().find(same_place) {
-                Some(old) if old.sha256 != new.sha256 => {
-                    return Err(format!("its `{}` holds other data", new.name));
-                }
-                Some(_) => {}
-                None => all.data_sets.push(new.clone()),
-            }
+        if let Some(new) = run.data_sets.iter().find(|new| !all.add_data_set(new)) {
+            return Err(format!("its `{}` holds other data", new.name));
         }
         if run.experiment_id != all.experiment_id {
             return Err("it holds a different experiment".into());
@@ -106,7 +99,8 @@ impl Joined {
         if run.tool_version != all.tool_version && !self.warnings.contains(&mixed) {
             self.warnings.push(mixed);
         }
-        all.add_columns(&run.parameters, &run.figures);
+        all.add_columns(&run.parameters, &run.metrics);
+        all.engines.extend(run.engines.clone());
         if run.started < all.started {
             all.started.clone_from(&run.started);
         }
@@ -150,7 +144,6 @@ impl Joined {
     }
 }
 
-/// Starts the warnings that a later merge works out anew.
 const INCOMPLETE: &str = "the run is incomplete: ";
 
 fn missing(shards: &BTreeSet<Shard>) -> Vec<String> {

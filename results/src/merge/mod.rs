@@ -3,10 +3,11 @@
 mod manifests;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::store::{self, json};
-use crate::{Error, Journal, Run};
+use crate::{Caveat, Error, Journal, Run, Upgrade};
 use manifests::Joined;
 use rows::Rows;
 
@@ -26,8 +27,13 @@ pub struct Merged {
 ///
 /// Each row keeps its machine. With `pool`, the machines must be alike and all take that name, and
 /// a row's own goes in its `stage`. An earlier merge in `out` is replaced; any other run is refused.
-pub fn merge(folders: &[PathBuf], out: &Path, pool: Option<&str>) -> Result<Merged, Error> {
-    let joined = Joined::of(folders, pool)?;
+pub fn merge(
+    folders: &[PathBuf],
+    out: &Path,
+    pool: Option<&str>,
+    upgrade: Upgrade,
+) -> Result<Merged, Error> {
+    let joined = Joined::of(folders, pool, upgrade)?;
     let lock = Journal::lock(out)?;
     let is_out = |folder: &PathBuf| folder.canonicalize().ok() == out.canonicalize().ok();
     if folders.iter().any(is_out) || lock.existing()?.is_some_and(|run| !run.merged) {
@@ -38,8 +44,10 @@ pub fn merge(folders: &[PathBuf], out: &Path, pool: Option<&str>) -> Result<Merg
     }
     let (mut rows, mut searches) = (Rows::create(out, &joined.manifest)?, Vec::new());
     let mut warnings = joined.warnings.clone();
+    let mut caveats = BTreeSet::new();
     for (folder, names) in folders.iter().zip(&joined.names) {
-        let mut run = Run::open(folder)?;
+        let mut run = Run::open(folder, upgrade)?;
+        caveats.extend(Caveat::of(&run.manifest, &run.samples));
         warnings.extend(
             run.warnings
                 .iter()
@@ -53,6 +61,7 @@ pub fn merge(folders: &[PathBuf], out: &Path, pool: Option<&str>) -> Result<Merg
         rows.add(run, names, pool.is_some())?;
     }
     let mut manifest = joined.manifest.clone();
+    manifest.caveats = caveats;
     manifest.warnings.extend(warnings.iter().cloned());
     json::write(&out.join(store::MANIFEST), &manifest)?;
     json::write(&out.join(store::SEARCHES), &searches)?;

@@ -105,6 +105,11 @@ pub fn flag(cell: &str) -> Option<bool> {
     is("true").then_some(true).or(is("false").then_some(false))
 }
 
+/// Whether a spreadsheet could turn one of these into the other.
+pub fn look_alike(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || a.parse::<f64>().is_ok_and(|a| b.parse() == Ok(a))
+}
+
 /// Whether a spreadsheet has taken something like `4-7` for a date.
 pub fn looks_like_date(cell: &str) -> bool {
     const MONTHS: [&str; 12] = [

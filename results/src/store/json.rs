@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use wattmatch_core::Metric;
 
 use super::MANIFEST;
 use crate::{Error, FORMAT_VERSION, Manifest};
@@ -25,7 +26,11 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
     })
 }
 
-pub fn read_manifest(dir: &Path) -> Result<Option<Manifest>, Error> {
+/// Fills in what a manifest of format 1 lacks: all that its job and its engines declare.
+pub type Upgrade<'a> = &'a dyn Fn(&mut Manifest);
+
+/// Reads `run.json`, of any format up to this release's.
+pub fn read_manifest(dir: &Path, upgrade: Upgrade) -> Result<Option<Manifest>, Error> {
     #[derive(Deserialize)]
     struct Version {
         format_version: Option<u64>,
@@ -45,8 +50,33 @@ pub fn read_manifest(dir: &Path) -> Result<Option<Manifest>, Error> {
                  {FORMAT_VERSION}; use a newer wattmatch"
             ),
         )),
-        Some(Some(_)) => read(&path),
+        Some(Some(2..)) => read(&path),
+        Some(Some(_)) => Ok(read(&path)?.map(|old| from_format_1(old, upgrade))),
     }
+}
+
+#[derive(Deserialize)]
+struct Format1 {
+    /// The names of the metrics.
+    #[serde(default)]
+    figures: Vec<String>,
+    #[serde(flatten)]
+    rest: Manifest,
+}
+
+fn from_format_1(Format1 { figures, rest }: Format1, upgrade: Upgrade) -> Manifest {
+    let is_gap = |warning: &&String| warning.starts_with("the run is incomplete: ");
+    let mut manifest = Manifest {
+        format_version: FORMAT_VERSION,
+        metrics: figures
+            .iter()
+            .map(|name| Metric::undeclared(name))
+            .collect(),
+        gaps: rest.warnings.iter().filter(is_gap).cloned().collect(),
+        ..rest
+    };
+    upgrade(&mut manifest);
+    manifest
 }
 
 pub fn write<T: Serialize + ?Sized>(path: &Path, value: &T) -> Result<(), Error> {

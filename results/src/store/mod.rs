@@ -1,11 +1,12 @@
 //! The files of a run folder.
 
 pub mod cells;
+pub mod field;
 pub mod json;
+pub mod quantities;
 pub mod reader;
 pub mod samples;
 pub mod series;
-pub mod trace;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};

@@ -5,6 +5,7 @@ use std::io::{self, Chain, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, StringRecord};
+use wattmatch_core::Kind;
 
 use super::cells;
 use crate::Error;
@@ -50,7 +51,9 @@ impl Read for Source {
 /// A cursor over the rows of a file.
 pub struct Reader {
     path: PathBuf,
-    layout: &'static Layout,
+    layout: Layout,
+    /// Whether the file has the very header that we write, and so holds text as it was meant.
+    verbatim: bool,
     csv: csv::Reader<Source>,
     header: Vec<String>,
     decimal_mark: Option<char>,
@@ -118,8 +121,8 @@ fn find_decimal_mark(head: &[u8], delimiter: u8, header: &[String]) -> Option<ch
 }
 
 impl Reader {
-    /// `None` if the file is absent or empty.
-    pub fn open(path: &Path, layout: &'static Layout) -> Result<Option<Self>, Error> {
+    /// `None` if the file is absent or empty. `ours` is the header line that we would write.
+    pub fn open(path: &Path, layout: Layout, ours: Option<&str>) -> Result<Option<Self>, Error> {
         let mut rest = match File::open(path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => decoded(file.map_err(Error::read(path))?),
@@ -160,6 +163,7 @@ impl Reader {
         }
         let decimal_mark =
             find_decimal_mark(&head, delimiter, &header).or((delimiter == b',').then_some('.'));
+        let verbatim = ours.is_some_and(|ours| head.starts_with(ours.as_bytes()));
         let rest: Box<dyn Read + Send> = Box::new(rest);
         let source = Source {
             bytes: Cursor::new(head).chain(rest),
@@ -168,6 +172,7 @@ impl Reader {
         let mut reader = Self {
             path: path.into(),
             layout,
+            verbatim,
             csv: csv_reader(source, delimiter),
             header,
             decimal_mark,
@@ -275,17 +280,13 @@ impl Reader {
     }
 
     pub fn text(&self, column: Option<usize>) -> &str {
-        cells::unguard(
-            column
-                .and_then(|index| self.row.get(index))
-                .unwrap_or("")
-                .trim(),
-        )
+        let cell = column.and_then(|index| self.row.get(index)).unwrap_or("");
+        cells::unguard(if self.verbatim { cell } else { cell.trim() })
     }
 
     /// The cell, unless it is empty or a statistics package's word for empty.
     fn present(&self, column: Option<usize>) -> Option<&str> {
-        let cell = self.text(column);
+        let cell = self.text(column).trim();
         let absent = ["", "NA", "N/A", "#N/A", "NaN", "null"];
         let is_absent = || absent.iter().any(|word| cell.eq_ignore_ascii_case(word));
         (cell.starts_with(|c: char| c.is_ascii_digit()) || !is_absent()).then_some(cell)
@@ -347,9 +348,26 @@ impl Reader {
         })
     }
 
-    /// A parameter's value in our own spelling: `TRUE` is `true`, and `10.0` is `10`.
-    pub fn parameter(&self, column: Option<usize>) -> Result<String, Error> {
-        let cell = self.text(column);
+    /// A parameter's value. One of its declared words stays as it is, whatever it looks like.
+    pub fn parameter(&self, column: Option<usize>, kind: Option<&Kind>) -> Result<String, Error> {
+        let Some(Kind::Choice(words)) = kind else {
+            return self.respelt(column);
+        };
+        if let Some(word) = words.iter().find(|word| *word == self.text(column).trim()) {
+            return Ok(word.clone());
+        }
+        // A spreadsheet makes `3.1` of `3.10`, which can be undone if no other word gives that.
+        let value = self.respelt(column)?;
+        let mut alike = words.iter().filter(|word| cells::look_alike(word, &value));
+        Ok(match (alike.next(), alike.next()) {
+            (Some(word), None) => word.clone(),
+            _ => value,
+        })
+    }
+
+    /// A value in our own spelling: `TRUE` is `true`, and `10.0` is `10`.
+    fn respelt(&self, column: Option<usize>) -> Result<String, Error> {
+        let cell = self.text(column).trim();
         if let Some(flag) = cells::flag(cell) {
             return Ok(flag.to_string());
         }

@@ -3,12 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::cells::Line;
+use wattmatch_core::Kind;
+
+use super::cells::{Line, look_alike};
 use super::reader::{Layout, Reader};
 use crate::{Coverage, Error, Manifest, Measured, Sample, Status, Trial};
 
 /// `status` comes last because no status is the start of another: a row that ends in one is whole.
-static LAYOUT: Layout = Layout {
+const LAYOUT: Layout = Layout {
     required: &["engine"],
     last: "status",
     is_whole: |cell| {
@@ -24,96 +26,20 @@ pub const KEYS: [&str; 9] = [
 const REPEAT: [&str; 2] = ["repeat", "stage"];
 const OUTCOME: [&str; 2] = ["reason", "status"];
 
-/// A type that a cell of [`Measured`] can have.
-trait Field: Sized {
-    fn read(reader: &Reader, column: Option<usize>) -> Result<Self, Error>;
-    fn write(&self, line: &mut Line);
-}
-
-impl Field for Option<u64> {
-    fn read(reader: &Reader, column: Option<usize>) -> Result<Self, Error> {
-        reader.count(column)
-    }
-    fn write(&self, line: &mut Line) {
-        line.optional(*self);
-    }
-}
-
-impl Field for Option<f64> {
-    fn read(reader: &Reader, column: Option<usize>) -> Result<Self, Error> {
-        reader.real(column)
-    }
-    fn write(&self, line: &mut Line) {
-        line.real(*self);
-    }
-}
-
-impl Field for Option<bool> {
-    fn read(reader: &Reader, column: Option<usize>) -> Result<Self, Error> {
-        reader.flag(column)
-    }
-    fn write(&self, line: &mut Line) {
-        line.optional(*self);
-    }
-}
-
-impl Field for String {
-    fn read(reader: &Reader, column: Option<usize>) -> Result<Self, Error> {
-        Ok(reader.text(column).into())
-    }
-    fn write(&self, line: &mut Line) {
-        line.text(self);
-    }
-}
-
-impl Field for Coverage {
-    fn read(reader: &Reader, column: Option<usize>) -> Result<Self, Error> {
-        Ok(reader
-            .word(column, &Self::ALL, Self::name)?
-            .unwrap_or_default())
-    }
-    fn write(&self, line: &mut Line) {
-        line.value(self);
-    }
-}
-
-/// Lists the measured columns once, for the header, the reader and the writer.
-macro_rules! measured_columns {
-    ($($field:ident)*) => {
-        const MEASURED: &[&str] = &[$(stringify!($field)),*];
-
-        fn read_measured(reader: &Reader, columns: &[Option<usize>]) -> Result<Measured, Error> {
-            let mut columns = columns.iter().copied();
-            Ok(Measured { $($field: Field::read(reader, columns.next().flatten())?),* })
-        }
-
-        fn write_measured(measured: &Measured, line: &mut Line) {
-            $(measured.$field.write(line);)*
-        }
-    };
-}
-
-measured_columns! {
-    bytes matches passes write_ms read_ms kernel_ms cpu_ms total_ms overlapped device_write_ms
-    device_read_ms device_kernel_ms throughput_mb_s energy_j energy_coverage energy_reason
-    energy_above_idle_j energy_nj_per_byte edp_j_s throttled temperature_c cpu_mhz gpu_mhz
-    peak_memory_mb
-}
-
 /// Whether every `samples.csv` has a column of this name.
 pub fn is_fixed_column(name: &str) -> bool {
-    [&KEYS[..], &REPEAT, MEASURED, &OUTCOME]
+    [&KEYS[..], &REPEAT, Measured::COLUMNS, &OUTCOME]
         .iter()
         .any(|names| names.contains(&name))
 }
 
 pub fn header(manifest: &Manifest) -> String {
     let parameters = manifest.parameters.iter().map(String::as_str);
-    let figures = manifest.figures.iter().map(String::as_str);
+    let metrics = manifest.metrics.iter().map(|metric| &*metric.name);
     let keys = KEYS.into_iter().chain(parameters).chain(REPEAT);
     Line::of(
-        keys.chain(MEASURED.iter().copied())
-            .chain(figures)
+        keys.chain(Measured::COLUMNS.iter().copied())
+            .chain(metrics)
             .chain(OUTCOME),
     )
 }
@@ -133,9 +59,9 @@ pub fn key_cells(trial: &Trial, parameters: &[String]) -> Line {
 pub fn line(sample: &Sample, manifest: &Manifest) -> String {
     let mut line = key_cells(&sample.trial, &manifest.parameters);
     line.value(sample.repeat).text(&sample.stage);
-    write_measured(&sample.measured, &mut line);
-    for name in &manifest.figures {
-        line.real(sample.figures.get(name).copied());
+    sample.measured.write(&mut line);
+    for metric in &manifest.metrics {
+        line.real(sample.metrics.get(&*metric.name).copied());
     }
     line.text(&sample.reason).value(sample.status).end()
 }
@@ -157,7 +83,7 @@ struct Columns {
     measured: Vec<Option<usize>>,
     coverage_stated: bool,
     parameters: Vec<(String, usize)>,
-    figures: Vec<(String, usize)>,
+    metrics: Vec<(String, usize)>,
 }
 
 impl Columns {
@@ -167,10 +93,10 @@ impl Columns {
             keys: KEYS.map(find),
             repeat: REPEAT.map(find),
             outcome: OUTCOME.map(find),
-            measured: MEASURED.iter().copied().map(find).collect(),
+            measured: Measured::COLUMNS.iter().copied().map(find).collect(),
             coverage_stated: find("energy_coverage").is_some(),
             parameters: Vec::new(),
-            figures: Vec::new(),
+            metrics: Vec::new(),
         };
         let mut taken: HashSet<usize> = [
             &columns.keys[..],
@@ -182,11 +108,15 @@ impl Columns {
         .into_iter()
         .flatten()
         .collect();
-        let mut claim = |name: &String| {
+        let mut claim = |name: &str| {
             let index = reader.column(name).filter(|index| taken.insert(*index))?;
-            Some((name.clone(), index))
+            Some((name.to_owned(), index))
         };
-        columns.figures = manifest.figures.iter().filter_map(&mut claim).collect();
+        columns.metrics = manifest
+            .metrics
+            .iter()
+            .filter_map(|metric| claim(&metric.name))
+            .collect();
         // A column with no name is the row number that pandas and R add.
         let named = |name: &&String| !name.is_empty() && !name.starts_with("Unnamed: ");
         let others = manifest
@@ -194,11 +124,11 @@ impl Columns {
             .iter()
             .chain(reader.header())
             .filter(named);
-        columns.parameters = others.filter_map(claim).collect();
+        columns.parameters = others.filter_map(|name| claim(name)).collect();
         columns
     }
 
-    fn sample(&self, reader: &Reader) -> Result<Sample, Error> {
+    fn sample(&self, reader: &Reader, manifest: &Manifest) -> Result<Sample, Error> {
         let [
             trial_id,
             machine,
@@ -210,7 +140,7 @@ impl Columns {
             device,
             _,
         ] = self.keys.map(|column| reader.text(column).to_owned());
-        if engine.is_empty() {
+        if engine.trim().is_empty() {
             return Err(reader.error("the row names no engine; fill it in or delete the row"));
         }
         let mut trial = Trial {
@@ -225,14 +155,13 @@ impl Columns {
             untuned: reader.flag(self.keys[8])?.unwrap_or(false),
             parameters: Default::default(),
         };
-        let filled = |(_, index): &&(String, usize)| !reader.text(Some(*index)).is_empty();
+        let filled = |(_, index): &&(String, usize)| !reader.text(Some(*index)).trim().is_empty();
         trial
             .parameters
             .reserve_exact(self.parameters.iter().filter(filled).count());
         for (name, index) in self.parameters.iter().filter(filled) {
-            trial
-                .parameters
-                .insert(name.clone(), reader.parameter(Some(*index))?);
+            let value = reader.parameter(Some(*index), manifest.kind(&trial.engine, name))?;
+            trial.parameters.insert(name.clone(), value);
         }
         let repeat = u32::try_from(reader.count(self.repeat[0])?.unwrap_or(0));
         let status = reader.word(self.outcome[1], &Status::ALL, Status::name)?;
@@ -245,8 +174,8 @@ impl Columns {
             stage: reader.text(self.repeat[1]).into(),
             status: status.unwrap_or_default(),
             reason: reader.text(self.outcome[0]).into(),
-            measured: read_measured(reader, &self.measured)?,
-            figures: Default::default(),
+            measured: Measured::read(reader, &self.measured)?,
+            metrics: Default::default(),
         };
         let measured = &mut sample.measured;
         if !self.coverage_stated && measured.energy_j.is_some() {
@@ -262,18 +191,33 @@ impl Columns {
                 );
             }
         }
-        for (name, index) in &self.figures {
+        for (name, index) in &self.metrics {
             if let Some(value) = reader.real(Some(*index))? {
-                sample.figures.insert(name.clone(), value);
+                sample.metrics.insert(name.clone(), value);
             }
         }
         Ok(sample)
     }
 }
 
-/// Reads a samples file. Columns that the manifest does not call figures are parameters.
+/// A parameter of the trial whose value a spreadsheet could have made of another of its words.
+fn ambiguous_parameter<'a>(trial: &'a Trial, manifest: &Manifest) -> Option<&'a String> {
+    let has_twin = |name: &&String| match manifest.kind(&trial.engine, name) {
+        Some(Kind::Choice(words)) => {
+            words
+                .iter()
+                .filter(|word| look_alike(word, trial.get(name)))
+                .count()
+                > 1
+        }
+        _ => false,
+    };
+    trial.parameters.keys().find(has_twin)
+}
+
+/// Reads a samples file. Columns that the manifest does not call metrics are parameters.
 pub fn read(path: &Path, manifest: &Manifest) -> Result<Stored, Error> {
-    let Some(mut reader) = Reader::open(path, &LAYOUT)? else {
+    let Some(mut reader) = Reader::open(path, LAYOUT, Some(&header(manifest)))? else {
         return Ok(Stored::default());
     };
     if reader
@@ -289,10 +233,11 @@ pub fn read(path: &Path, manifest: &Manifest) -> Result<Stored, Error> {
     let columns = Columns::of(&reader, manifest);
     let mut samples: Vec<Sample> = Vec::new();
     let mut made_up_ids = HashMap::new();
+    let mut ambiguous = HashSet::new();
     // For each trial and machine: its first row, and the repeats seen.
     let mut trials: HashMap<(String, String), (usize, HashSet<u32>)> = HashMap::new();
     while reader.advance()? {
-        let mut sample = columns.sample(&reader)?;
+        let mut sample = columns.sample(&reader, manifest)?;
         let trial = &mut sample.trial;
         if trial.trial_id.is_empty() {
             let next = format!("t{}", made_up_ids.len() + 1);
@@ -300,6 +245,13 @@ pub fn read(path: &Path, manifest: &Manifest) -> Result<Stored, Error> {
         }
         let key = (trial.trial_id.clone(), trial.machine.clone());
         let (first, repeats) = trials.entry(key).or_insert((samples.len(), HashSet::new()));
+        if repeats.is_empty()
+            && let Some(name) = ambiguous_parameter(trial, manifest)
+            && !ambiguous.insert(trial.identity())
+        {
+            let fault = "makes this trial the same as another, as when a spreadsheet turns 3.10 into 3.1; import the column as text and save again";
+            return Err(reader.bad_cell(reader.column(name), fault));
+        }
         if samples
             .get(*first)
             .is_some_and(|first| !first.trial.same_setup(trial))

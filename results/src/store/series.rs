@@ -11,7 +11,7 @@ use crate::{Error, Phase, PhaseRow, PowerRow};
 pub trait Row: Sized {
     const FILE: &str;
     const COLUMNS: &[&str];
-    const LAYOUT: &Layout;
+    const LAYOUT: Layout;
 
     /// `at` holds the place of each of `COLUMNS` in the file.
     fn read(reader: &Reader, at: &[Option<usize>]) -> Result<Self, Error>;
@@ -39,7 +39,7 @@ impl Row for PhaseRow {
         "energy_reason",
     ];
     // The last column is prose, so a row that reaches it has all its numbers.
-    const LAYOUT: &Layout = &Layout {
+    const LAYOUT: Layout = Layout {
         required: &["trial_id", "machine", "repeat", "phase", "start_s", "end_s"],
         last: "energy_reason",
         is_whole: |_| true,
@@ -84,7 +84,7 @@ const WATT_DECIMALS: usize = 6;
 impl Row for PowerRow {
     const FILE: &str = super::POWER;
     const COLUMNS: &[&str] = &["machine", "time_s", "rail", "watts"];
-    const LAYOUT: &Layout = &Layout {
+    const LAYOUT: Layout = Layout {
         required: Self::COLUMNS,
         last: "watts",
         is_whole: |cell| {
@@ -120,7 +120,7 @@ pub struct Rows<R> {
 
 impl<R: Row> Rows<R> {
     pub fn open(dir: &Path) -> Result<Self, Error> {
-        let reader = Reader::open(&dir.join(R::FILE), R::LAYOUT)?;
+        let reader = Reader::open(&dir.join(R::FILE), R::LAYOUT, Some(&Line::of(R::COLUMNS)))?;
         let at = R::COLUMNS
             .iter()
             .map(|name| reader.as_ref()?.column(name))

@@ -2,7 +2,7 @@ use super::*;
 
 fn run(traffic: &str, sha256: &str, edit: fn(&mut Sample)) -> Run {
     let set = DataSet {
-        role: "traffic".into(),
+        role: Role::Traffic,
         name: traffic.into(),
         sha256: sha256.into(),
         ..DataSet::default()

@@ -37,7 +37,7 @@ fn append(journal: &mut Journal, repeat: u32) {
 }
 
 fn contents(dir: &Path) -> (Vec<Sample>, Vec<PhaseRow>, Vec<PowerRow>) {
-    let run = Run::open(dir).unwrap();
+    let run = Run::open(dir, &|_| {}).unwrap();
     let (phases, power) = (run.phases().unwrap(), run.power().unwrap());
     (
         run.samples,
@@ -135,7 +135,7 @@ fn a_figure_that_was_not_announced_gets_a_column() {
     let (mut journal, _) = start(folder.path());
     append(&mut journal, 1);
     let mut second = sample("a", 2, 7.0);
-    second.figures.insert("late".into(), 3.0);
+    second.metrics.insert("late".into(), 3.0);
     journal.append(&second, &[], &[]).unwrap();
     journal.save_manifest(&manifest()).unwrap();
     drop(journal);
@@ -205,7 +205,10 @@ fn folders_in_use_are_refused() {
         r#"{"format_version": 2, "machines": 7}"#,
     )
     .unwrap();
-    refused(Run::open(folder.path()), &["version 2", "newer wattmatch"]);
+    refused(
+        Run::open(folder.path(), &|_| {}),
+        &["version 2", "newer wattmatch"],
+    );
 }
 
 #[test]

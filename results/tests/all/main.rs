@@ -29,7 +29,7 @@ fn sample(engine: &str, repeat: u32, total_ms: f64) -> Sample {
             energy_coverage: Coverage::Full,
             ..Measured::default()
         },
-        figures: [("states".into(), 12.5)].into(),
+        metrics: [("states".into(), 12.5)].into(),
         ..Sample::default()
     }
 }
@@ -37,7 +37,7 @@ fn sample(engine: &str, repeat: u32, total_ms: f64) -> Sample {
 fn manifest() -> Manifest {
     Manifest {
         parameters: vec!["overlap".into(), "chunk_mb".into()],
-        figures: vec!["states".into()],
+        metrics: vec![wattmatch_core::Metric::plain("states", "States")],
         ..Manifest::default()
     }
 }

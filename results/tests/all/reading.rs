@@ -4,7 +4,7 @@ fn read(text: impl AsRef<[u8]>) -> Result<Vec<Sample>, Error> {
     let folder = folder();
     let path = folder.path().join("saved.csv");
     std::fs::write(&path, text).unwrap();
-    read_samples(path)
+    read_samples(path, &|_| {}).map(|run| run.samples)
 }
 
 const CLEAN: &str = "engine,overlap,chunk_mb,total_ms,energy_j\na,true,0.5,1234.5,2\na,true,0.5,1200,\nb,,10,7,0.25\n";
@@ -35,7 +35,13 @@ fn a_lone_file_needs_few_columns() {
         (samples[0].measured.total_ms, samples[1].measured.energy_j),
         (Some(1234.5), None)
     );
-    assert_eq!(summarize(&samples)[1].energy_j.unwrap().mean, 0.25);
+    assert_eq!(
+        summarize(&Manifest::default(), &samples)[1]
+            .energy_j
+            .unwrap()
+            .mean,
+        0.25
+    );
 }
 
 #[test]
@@ -130,7 +136,7 @@ fn what_run_json_does_not_know_is_warned_of() {
         "samples.csv",
         "machine,engine,total_ms,notes\nboard,a,1,hot\nBOARD,a,1,\n",
     );
-    let warnings = Run::open(folder.path()).unwrap().warnings;
+    let warnings = Run::open(folder.path(), &|_| {}).unwrap().warnings;
     assert!(
         matches!(&warnings[..], [a, b] if a.contains("`notes`") && b.contains("`BOARD`")),
         "{warnings:?}"

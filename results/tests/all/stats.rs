@@ -138,7 +138,7 @@ fn summaries_keep_outliers_and_drop_what_failed() {
         sample("a", 1, 50.0),
     ]);
     samples[8].trial.machine = "other".into();
-    let [here, there] = &summarize(&samples)[..] else {
+    let [here, there] = &summarize(&Manifest::default(), &samples)[..] else {
         panic!("expected `a` on two machines")
     };
     assert_eq!(
@@ -151,7 +151,7 @@ fn summaries_keep_outliers_and_drop_what_failed() {
     );
     assert_eq!(here.energy_j.map(|e| (e.n, e.mean)), Some((4, 1.25)));
     assert_eq!(
-        (there.total_ms.unwrap().mean, there.figures["states"].mean),
+        (there.total_ms.unwrap().mean, there.metrics["states"].mean),
         (50.0, 12.5)
     );
 }

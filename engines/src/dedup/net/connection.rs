@@ -9,7 +9,7 @@ use crate::dedup::settings::Terms;
 
 pub(super) const VERSION: u32 = 1;
 /// A peer that is silent for this long has gone.
-pub(super) const SILENCE: Duration = Duration::from_secs(120);
+pub const SILENCE: Duration = Duration::from_secs(120);
 
 /// The body of the first frame, as JSON.
 #[derive(Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub(super) struct Hello {
 }
 
 /// Frames over a socket.
-pub(in crate::dedup) struct Connection {
+pub struct Connection {
     socket: BufReader<TcpStream>,
     encoded: Vec<u8>,
 }
@@ -38,12 +38,12 @@ impl Connection {
         })
     }
 
-    pub fn write(&mut self, frame: &Frame) -> io::Result<()> {
+    pub(super) fn write(&mut self, frame: &Frame) -> io::Result<()> {
         frame.encode(&mut self.encoded);
         self.socket.get_mut().write_all(&self.encoded)
     }
 
-    pub fn read(&mut self, frame: &mut Frame) -> io::Result<()> {
+    pub(super) fn read(&mut self, frame: &mut Frame) -> io::Result<()> {
         frame.read(&mut self.socket)
     }
 }

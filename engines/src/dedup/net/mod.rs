@@ -1,14 +1,12 @@
-//! Nodes over TCP.
+//! The protocol over TCP, which `transport=loopback` measures and `wattmatch node` speaks.
 
 mod connection;
-mod node;
 mod session;
 mod store;
 mod uplink;
 
-pub(super) use connection::Connection;
-pub use node::Node;
-pub(super) use session::serve;
+pub use connection::{Connection, SILENCE};
+pub use session::serve;
 pub(super) use store::Memory;
-pub(super) use uplink::Uplink;
-pub use uplink::{Link, send_file};
+pub use store::Store;
+pub use uplink::{Link, Uplink, send_file};

@@ -10,7 +10,7 @@ use crate::dedup::frame::{Frame, Kind, malformed};
 use crate::dedup::receiver::{Pool, Receiver};
 
 /// Returns the stream's name, and whether it arrived intact. A source is told why it is refused.
-pub(in crate::dedup) fn serve<S: Store>(
+pub fn serve<S: Store>(
     mut connection: Connection,
     settings: &Settings,
     pool: &Pool,
@@ -51,7 +51,7 @@ fn converse<S: Store>(
     let (mut store, mut receiver) = (open(&hello.name)?, Receiver::new(settings, pool)?);
     answer
         .start(Kind::Welcome)
-        .extend(store.len().to_le_bytes());
+        .extend(store.position().to_le_bytes());
     loop {
         connection.write(&answer)?;
         connection.read(&mut frame)?;

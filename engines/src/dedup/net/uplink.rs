@@ -23,7 +23,8 @@ pub struct Link {
     pub patience: Duration,
 }
 
-pub(in crate::dedup) struct Uplink {
+/// The sending end of a stream.
+pub struct Uplink {
     link: Option<Link>,
     name: String,
     sender: Sender,
@@ -31,7 +32,7 @@ pub(in crate::dedup) struct Uplink {
     /// The offset of the next byte to come in, and how much the far end is known to have.
     position: u64,
     acknowledged: u64,
-    pub wire: Wire,
+    pub(in crate::dedup) wire: Wire,
 }
 
 /// A refusal is an error of the kind `InvalidData`, after which trying again is of no use.
@@ -172,7 +173,7 @@ impl Uplink {
 
 /// What an intermediate node takes in, it acknowledges only once the next node has.
 impl Store for Uplink {
-    fn len(&self) -> u64 {
+    fn position(&self) -> u64 {
         self.position
     }
 

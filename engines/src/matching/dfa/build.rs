@@ -6,10 +6,10 @@ use regex_automata::util::primitives::StateID;
 use regex_automata::util::start;
 use wattmatch_datasets::{Expression, Language, Pattern, PatternSet};
 
-use super::FIGURES;
+use super::METRICS;
 use super::table::{Machine, Table};
-use crate::EngineError;
 use crate::matching::{Hit, Sink};
+use crate::{EngineError, Metric};
 
 /// Two DFAs are joined unless the product has more than this many times the states that their
 /// patterns take one by one, plus [`FREE_STATES`]. Tables thus stay in proportion to the set.
@@ -45,18 +45,16 @@ impl Dfas {
         Ok(Self { tables, delay })
     }
 
-    /// The values of [`FIGURES`], if an entry takes `entry_bytes`.
-    pub fn figures(&self, entry_bytes: usize) -> Vec<(String, f64)> {
+    /// The values of [`METRICS`], if an entry takes `entry_bytes`.
+    pub fn metrics(&self, entry_bytes: usize) -> Vec<(Metric, f64)> {
         let sum = |of: fn(&Table) -> usize| self.tables.iter().map(of).sum::<usize>();
         let values = [
             entry_bytes * sum(|t| t.next.len()),
             sum(|_| 1),
             sum(Table::states),
         ];
-        let pairs = FIGURES.into_iter().zip(values);
-        pairs
-            .map(|(name, value)| (name.into(), value as f64))
-            .collect()
+        let pairs = METRICS.into_iter().zip(values);
+        pairs.map(|(name, value)| (name, value as f64)).collect()
     }
 
     /// Delivers what matches because a stream stops at `end`, and sets `states` back to the start.

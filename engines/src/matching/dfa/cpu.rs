@@ -8,7 +8,7 @@ use super::build::Dfas;
 use super::table::Table;
 use crate::matching::batch::hit_buffer;
 use crate::matching::{Batch, Compiler, Matcher, Searcher, Sink, cpu_compiler, in_parallel};
-use crate::{Breakdown, Config, EngineError};
+use crate::{Breakdown, Config, EngineError, Metric};
 
 /// Walking several tables at once lets their look-ups wait for memory together.
 const ABREAST: usize = 4;
@@ -106,8 +106,8 @@ impl Searcher for Dfas {
         Ok(())
     }
 
-    fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
-        Dfas::figures(self, size_of::<u32>())
+    fn metrics(&self, _segment: Segment) -> Vec<(Metric, f64)> {
+        Dfas::metrics(self, size_of::<u32>())
     }
 }
 
@@ -160,7 +160,7 @@ impl Matcher for Carrying {
         Ok(Breakdown::default())
     }
 
-    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
-        self.dfas.figures(size_of::<u32>())
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
+        self.dfas.metrics(size_of::<u32>())
     }
 }

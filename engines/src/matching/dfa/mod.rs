@@ -12,10 +12,17 @@ use wattmatch_kernels::dfa::Place;
 use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter, trie_states};
 use crate::declare::{choice, count, parameter};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
+use crate::metrics::{KERNEL_GBIT_S, TABLE_BYTES, UPLOAD_GBIT_S};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Metric, Parameter, Unit, Value};
 
 const LANGUAGES: &[Language] = &[Language::Literals, Language::Expressions];
-const FIGURES: [&str; 3] = ["table_bytes", "dfas", "states"];
+const BATCH_LATENCY_MS: Metric =
+    Metric::lower("batch_latency_ms", "Latency of a batch", Unit::Milliseconds);
+const METRICS: [Metric; 3] = [
+    TABLE_BYTES,
+    Metric::plain("dfas", "DFAs"),
+    Metric::plain("states", "States"),
+];
 const PLACES: [(&str, Place); 5] = [
     ("global", Place::Global),
     ("texture", Place::Texture),
@@ -45,7 +52,7 @@ impl Engine for DfaCpu {
             summary: "DFAs of literals or regular expressions, one look-up for each byte".into(),
             parameters: vec![max_states(), threads_parameter()],
             uses_device: false,
-            figures: FIGURES.map(String::from).into(),
+            metrics: METRICS.into(),
         }
     }
 
@@ -68,7 +75,7 @@ impl Engine for DfaCpu {
 
 impl Engine for DfaGpu {
     fn info(&self) -> EngineInfo {
-        let own = ["batch_latency_ms", "kernel_gbit_s", "upload_gbit_s"];
+        let own = [BATCH_LATENCY_MS, KERNEL_GBIT_S, UPLOAD_GBIT_S];
         let overlap = [true, false].map(Value::Bool);
         EngineInfo {
             name: "dfa-gpu".into(),
@@ -111,7 +118,7 @@ impl Engine for DfaGpu {
                 max_states(),
             ],
             uses_device: true,
-            figures: FIGURES.into_iter().chain(own).map(String::from).collect(),
+            metrics: METRICS.into_iter().chain(own).collect(),
         }
     }
 

@@ -5,8 +5,8 @@ use wattmatch_datasets::Segment;
 use super::Dfc;
 use super::filters::hash;
 use super::text::load;
-use crate::EngineError;
 use crate::matching::{Batch, Searcher};
+use crate::{EngineError, Metric};
 
 /// Positions filtered at a time. On real traffic a filter's verdict is close to a coin's, so the
 /// filters write lists of candidates instead of branching.
@@ -78,7 +78,7 @@ impl Searcher for Dfc {
         Ok(())
     }
 
-    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
-        Dfc::figures(self, segment)
+    fn metrics(&self, segment: Segment) -> Vec<(Metric, f64)> {
+        Dfc::metrics(self, segment)
     }
 }

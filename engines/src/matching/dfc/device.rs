@@ -74,11 +74,11 @@ impl Compiler for Ready {
         let dfc = Rc::new(Dfc::new(patterns)?);
         let tables = self.upload(&dfc)?;
         let on_host = dfc.clone();
-        let figures = Box::new(move |segment: Segment| on_host.figures(segment));
+        let metrics = Box::new(move |segment: Segment| on_host.metrics(segment));
         Ok(match self.engine {
             DfcOnDevice::Gpu => {
                 let slot = || ListingSlot::new(device, launch, self.kernel.clone(), tables.clone());
-                Box::new(GpuMatcher::new(device, launch, patterns, slot, figures)?)
+                Box::new(GpuMatcher::new(device, launch, patterns, slot, metrics)?)
             }
             DfcOnDevice::Hetero => {
                 let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u32);
@@ -94,7 +94,7 @@ impl Compiler for Ready {
                         hits: hit_buffer(),
                     })
                 };
-                Box::new(GpuMatcher::new(device, launch, patterns, slot, figures)?)
+                Box::new(GpuMatcher::new(device, launch, patterns, slot, metrics)?)
             }
         })
     }

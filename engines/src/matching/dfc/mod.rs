@@ -18,19 +18,20 @@ use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::Memory;
 
 use super::launch::{self, Launch, MAX_LIST_BYTES};
-use super::{Compiler, Engine, cpu_compiler, figure_sample, pattern_bytes, threads_parameter};
+use super::{Compiler, Engine, cpu_compiler, metric_sample, pattern_bytes, threads_parameter};
 use crate::declare::{choice, switch};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo};
+use crate::metrics::TABLE_BYTES;
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Metric};
 use filters::Filters;
 pub(super) use reversed::DfcReversed;
 pub(super) use simd::DfcSimd;
 pub(super) use tables::CompactTables;
 
-const FIGURES: [&str; 4] = [
-    "table_bytes",
-    "filter1_hit_rate",
-    "filter2_hit_rate",
-    "filter3_hit_rate",
+const METRICS: [Metric; 4] = [
+    TABLE_BYTES,
+    Metric::plain("filter1_hit_rate", "Hit rate of filter 1"),
+    Metric::plain("filter2_hit_rate", "Hit rate of filter 2"),
+    Metric::plain("filter3_hit_rate", "Hit rate of filter 3"),
 ];
 
 pub(super) const MEMORIES: [(&str, Memory); 3] = [
@@ -67,15 +68,15 @@ impl Dfc {
         (1 << 20) + 384 * patterns.patterns().len() as u64 + 2 * pattern_bytes(patterns)
     }
 
-    fn figure_values(&self, segment: Segment) -> Vec<f64> {
+    fn metric_values(&self, segment: Segment) -> Vec<f64> {
         let table_bytes = size_of::<Filters>() + self.tables.bytes();
-        let rates = self.filters.hit_rates(figure_sample(segment));
+        let rates = self.filters.hit_rates(metric_sample(segment));
         [table_bytes as f64].into_iter().chain(rates).collect()
     }
 
-    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
-        let values = self.figure_values(segment);
-        FIGURES.map(String::from).into_iter().zip(values).collect()
+    fn metrics(&self, segment: Segment) -> Vec<(Metric, f64)> {
+        let values = self.metric_values(segment);
+        METRICS.into_iter().zip(values).collect()
     }
 }
 
@@ -88,7 +89,7 @@ impl Engine for DfcCpu {
             summary: "Direct Filter Classification on the CPU".into(),
             parameters: vec![threads_parameter()],
             uses_device: false,
-            figures: FIGURES.map(String::from).into(),
+            metrics: METRICS.into(),
         }
     }
 
@@ -145,7 +146,7 @@ impl Engine for DfcOnDevice {
                 launch::overlap(),
             ],
             uses_device: true,
-            figures: FIGURES.map(String::from).into(),
+            metrics: METRICS.into(),
         }
     }
 

@@ -22,7 +22,7 @@ impl Engine for DfcReversed {
                 launch::overlap(),
             ],
             uses_device: true,
-            figures: Sifting::figure_names(),
+            metrics: Sifting::declared_metrics(),
         }
     }
 

@@ -3,9 +3,9 @@
 use wattmatch_datasets::{PatternSet, Segment};
 
 use super::sift::{Lists, STRETCH, Sifter};
-use super::{Dfc, FIGURES};
+use super::{Dfc, METRICS};
 use crate::matching::{Batch, Compiler, Engine, Searcher, cpu_compiler, threads_parameter};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Metric};
 
 pub(in crate::matching) struct DfcSimd;
 
@@ -16,7 +16,7 @@ impl Engine for DfcSimd {
             summary: "Direct Filter Classification on the CPU, with shuffles and gathers".into(),
             parameters: vec![threads_parameter()],
             uses_device: false,
-            figures: Sifting::figure_names(),
+            metrics: Sifting::declared_metrics(),
         }
     }
 
@@ -46,9 +46,9 @@ impl Sifting {
         Ok(Self { dfc, sifter })
     }
 
-    pub fn figure_names() -> Vec<String> {
-        let names = ["gather_lanes"].into_iter().chain(FIGURES);
-        names.map(String::from).collect()
+    pub fn declared_metrics() -> Vec<Metric> {
+        let lanes = Metric::plain("gather_lanes", "Lanes of a gather");
+        [lanes].into_iter().chain(METRICS).collect()
     }
 
     /// Calls `each` for every stretch of the first `starts` positions of `bytes`, with where it
@@ -96,10 +96,10 @@ impl Searcher for Sifting {
         Ok(())
     }
 
-    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
-        let mut values = self.dfc.figure_values(segment);
+    fn metrics(&self, segment: Segment) -> Vec<(Metric, f64)> {
+        let mut values = self.dfc.metric_values(segment);
         values[0] += self.sifter.bytes() as f64;
         values.insert(0, self.sifter.gather_lanes() as f64);
-        Self::figure_names().into_iter().zip(values).collect()
+        Self::declared_metrics().into_iter().zip(values).collect()
     }
 }

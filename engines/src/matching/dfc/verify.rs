@@ -44,8 +44,8 @@ pub(super) fn setup(
             })
         };
         let on_host = sifting.clone();
-        let figures = Box::new(move |segment: Segment| on_host.figures(segment));
-        let matcher = GpuMatcher::new(&device, launch, patterns, slot, figures)?;
+        let metrics = Box::new(move |segment: Segment| on_host.metrics(segment));
+        let matcher = GpuMatcher::new(&device, launch, patterns, slot, metrics)?;
         Ok(Box::new(matcher) as Box<dyn Matcher>)
     }))
 }

@@ -11,17 +11,18 @@ use wattmatch_datasets::{Pattern, PatternSet, Segment};
 
 use super::aho_corasick::Compiled;
 use super::dfc::CompactTables;
-use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, figure_sample};
+use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, metric_sample};
 use super::{pattern_bytes, threads_parameter, trie_states};
 use crate::declare::parameter;
-use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};
+use crate::metrics::TABLE_BYTES;
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Metric, Value};
 use bloom::{Bloom, RollingHash};
 
-const FIGURES: [&str; 4] = [
-    "table_bytes",
-    "short_patterns",
-    "patterns_fed_forward",
-    "bloom_hit_rate",
+const METRICS: [Metric; 4] = [
+    TABLE_BYTES,
+    Metric::plain("short_patterns", "Short patterns"),
+    Metric::plain("patterns_fed_forward", "Patterns fed forward"),
+    Metric::plain("bloom_hit_rate", "Hit rate of the Bloom filter"),
 ];
 
 /// Positions that are filtered before the exact stage runs. Each takes a bit until then.
@@ -45,7 +46,7 @@ impl Engine for Ffbf {
             summary: "A feed-forward Bloom filter with an exact second stage".into(),
             parameters: vec![window, threads_parameter()],
             uses_device: false,
-            figures: FIGURES.map(String::from).into(),
+            metrics: METRICS.into(),
         }
     }
 
@@ -178,8 +179,8 @@ impl Searcher for Stages {
         short.map_or(Ok(()), |short| short.search(&mut (), block, found))
     }
 
-    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
-        let (sample, mut scratch) = (figure_sample(segment), self.new_scratch());
+    fn metrics(&self, segment: Segment) -> Vec<(Metric, f64)> {
+        let (sample, mut scratch) = (metric_sample(segment), self.new_scratch());
         self.filter_text(sample, &mut scratch);
         let hits: u32 = scratch.passed.iter().map(|bits| bits.count_ones()).sum();
         let long = self.long.iter().map(|p| size_of_val(p) + p.1.bytes().len());
@@ -192,7 +193,7 @@ impl Searcher for Stages {
         ];
         let rate = (!sample.is_empty()).then(|| f64::from(hits) / sample.len() as f64);
         let values = counts.map(|count| count as f64).into_iter().chain(rate);
-        FIGURES.map(String::from).into_iter().zip(values).collect()
+        METRICS.into_iter().zip(values).collect()
     }
 }
 

@@ -13,7 +13,7 @@ use super::launch::Launch;
 use super::seam::History;
 use super::{Matcher, Sink};
 use crate::opencl::{Access, Buffer, Device, Pinned, Queue, Times};
-use crate::{Breakdown, DeviceInfo, EngineError, HostMemory};
+use crate::{Breakdown, DeviceInfo, EngineError, HostMemory, Metric};
 
 /// The input of one launch. Its matches are those in `bytes` that start before `starts`, end
 /// after `min_end`, and cross no packet's end.
@@ -102,7 +102,7 @@ pub(super) trait Slot {
     }
 }
 
-type Figures = Box<dyn Fn(Segment) -> Vec<(String, f64)>>;
+type Metrics = Box<dyn Fn(Segment) -> Vec<(Metric, f64)>>;
 
 pub(super) struct GpuMatcher<S> {
     device: Device,
@@ -111,7 +111,7 @@ pub(super) struct GpuMatcher<S> {
     slots: Vec<(Lane, S)>,
     history: History,
     seam: Vec<u8>,
-    figures: Figures,
+    metrics: Metrics,
 }
 
 /// Opens the device, unless a chunk cannot fit on it.
@@ -133,7 +133,7 @@ impl<S: Slot> GpuMatcher<S> {
         launch: Launch,
         patterns: &PatternSet,
         new_slot: impl Fn() -> Result<S, EngineError>,
-        figures: Figures,
+        metrics: Metrics,
     ) -> Result<Self, EngineError> {
         let slots = (0..launch.slots()).map(|_| {
             let lane = Lane {
@@ -148,7 +148,7 @@ impl<S: Slot> GpuMatcher<S> {
             slots: slots.collect::<Result<_, _>>()?,
             history: History::new(patterns),
             seam: Vec::new(),
-            figures,
+            metrics,
         })
     }
 }
@@ -185,8 +185,8 @@ impl<S: Slot> Matcher for GpuMatcher<S> {
         Ok(parts)
     }
 
-    fn figures(&mut self, segment: Segment) -> Vec<(String, f64)> {
-        (self.figures)(segment)
+    fn metrics(&mut self, segment: Segment) -> Vec<(Metric, f64)> {
+        (self.metrics)(segment)
     }
 }
 

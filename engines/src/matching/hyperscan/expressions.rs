@@ -7,7 +7,8 @@ use wattmatch_datasets::{PatternSet, Segment};
 use super::library::{Database, Library, Mode, Scratch, Streaming};
 use crate::matching::batch::hit_buffer;
 use crate::matching::{Batch, Hit, Matcher, Sink};
-use crate::{Breakdown, Config, EngineError};
+use crate::metrics::TABLE_BYTES;
+use crate::{Breakdown, Config, EngineError, Metric};
 
 pub(super) fn matcher(
     library: &'static Library,
@@ -110,11 +111,11 @@ impl Matcher for Expressions {
         Ok(Breakdown::default())
     }
 
-    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
         Vec::from_iter(
             self.database
                 .bytes()
-                .map(|bytes| ("table_bytes".into(), bytes as f64)),
+                .map(|bytes| (TABLE_BYTES, bytes as f64)),
         )
     }
 }

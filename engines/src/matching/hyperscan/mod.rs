@@ -8,7 +8,8 @@ mod library;
 use wattmatch_datasets::{Language, PatternSet, Segment};
 
 use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, pattern_bytes, threads_parameter};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo};
+use crate::metrics::TABLE_BYTES;
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Metric};
 use library::{Database, Library, Mode, Scratch};
 
 pub(super) struct Hyperscan;
@@ -20,7 +21,7 @@ impl Engine for Hyperscan {
             summary: "Hyperscan in block mode, loaded from libhs.so.5".into(),
             parameters: vec![threads_parameter()],
             uses_device: false,
-            figures: vec!["table_bytes".into()],
+            metrics: vec![TABLE_BYTES],
         }
     }
 
@@ -87,9 +88,9 @@ impl Searcher for Compiled {
         }
     }
 
-    fn figures(&self, _segment: Segment) -> Vec<(String, f64)> {
+    fn metrics(&self, _segment: Segment) -> Vec<(Metric, f64)> {
         let bytes = self.0.as_ref().map_or(Ok(0), Database::bytes);
-        let figure = bytes.map(|bytes| ("table_bytes".into(), bytes as f64));
-        figure.into_iter().collect()
+        let metric = bytes.map(|bytes| (TABLE_BYTES, bytes as f64));
+        metric.into_iter().collect()
     }
 }

@@ -11,7 +11,7 @@ use super::word::{self, Bytes, Memory};
 use crate::matching::batch::hit_buffer;
 use crate::matching::{Batch, Compiler, Matcher, Sink, in_parallel};
 use crate::wide::with_wide_vectors;
-use crate::{Breakdown, Config, EngineError};
+use crate::{Breakdown, Config, EngineError, Metric};
 
 /// Longer blocks spread the cost of visiting an element; shorter ones leave more elements idle.
 pub(super) const WORDS: usize = 64;
@@ -77,8 +77,8 @@ impl Matcher for NfaMatcher {
         Ok(Breakdown::default())
     }
 
-    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
-        (self.plan.figures)()
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
+        (self.plan.metrics)()
     }
 }
 

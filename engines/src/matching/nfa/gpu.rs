@@ -9,7 +9,7 @@ use super::plan::{Node, Plan};
 use crate::matching::launch::{Launch, MAX_LIST_BYTES};
 use crate::matching::{Compiler, Hit, Matcher, Sink, gpu};
 use crate::opencl::{Access, Argument, Buffer, Device, Kernel, Memory, Pinned, Queue};
-use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory, Value};
+use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory, Metric, Value};
 
 pub(super) fn setup(
     config: &Config,
@@ -54,8 +54,8 @@ impl Matcher for NfaMatcher {
         Ok(self.runner.queue.take_times().breakdown(false))
     }
 
-    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
-        (self.plan.figures)()
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
+        (self.plan.metrics)()
     }
 }
 

@@ -14,7 +14,7 @@ use super::launch::{self, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter};
 use crate::declare::parameter;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
-use plan::FIGURES;
+use plan::METRICS;
 
 pub(super) struct NfaCpu;
 pub(super) struct NfaGpu;
@@ -48,7 +48,7 @@ impl Engine for NfaCpu {
             summary: "an automaton, bit-parallel over the input, passing over idle elements".into(),
             parameters: vec![merge(true), threads_parameter()],
             uses_device: false,
-            figures: FIGURES.map(String::from).into(),
+            metrics: METRICS.into(),
         }
     }
 
@@ -80,7 +80,7 @@ impl Engine for NfaGpu {
                 launch::chunk_mb(&[16.0, 1.0]),
             ],
             uses_device: true,
-            figures: FIGURES.map(String::from).into(),
+            metrics: METRICS.into(),
         }
     }
 

@@ -8,9 +8,14 @@ use petgraph::unionfind::UnionFind;
 use wattmatch_automata::{Automaton, ByteSet, Gate, Kind, Start, anml};
 use wattmatch_datasets::PatternSet;
 
-use crate::EngineError;
+use crate::{EngineError, Metric};
 
-pub(super) const FIGURES: [&str; 4] = ["rapid_lines", "anml_lines", "elements", "merged_elements"];
+pub(super) const METRICS: [Metric; 4] = [
+    Metric::plain("rapid_lines", "RAPID lines"),
+    Metric::plain("anml_lines", "ANML lines"),
+    Metric::plain("elements", "Elements"),
+    Metric::plain("merged_elements", "After merging"),
+];
 
 pub(super) struct Node {
     pub kind: Kind,
@@ -44,8 +49,8 @@ pub(super) struct Plan {
     /// Runs of nodes with no edge between them.
     pub parts: Vec<Range<u32>>,
     pub classes: IndexSet<ByteSet>,
-    /// The values of [`FIGURES`], less a program's lines if there is none.
-    pub figures: Box<dyn Fn() -> Vec<(String, f64)> + Sync>,
+    /// The values of [`METRICS`], less a program's lines if there is none.
+    pub metrics: Box<dyn Fn() -> Vec<(Metric, f64)> + Sync>,
 }
 
 impl Plan {
@@ -92,7 +97,7 @@ impl Plan {
             }
             parts.push(part_start..nodes.len() as u32);
         }
-        let figures = Box::new(move || {
+        let metrics = Box::new(move || {
             let whole = &network.automaton;
             let counts = [
                 anml::write(whole).lines().count(),
@@ -100,14 +105,14 @@ impl Plan {
                 whole.merged().elements().len(),
             ];
             let values = [network.rapid_lines].into_iter().chain(counts.map(Some));
-            let known = |(name, value): (&str, Option<usize>)| Some((name.into(), value? as f64));
-            FIGURES.into_iter().zip(values).filter_map(known).collect()
+            let known = |(name, value): (Metric, Option<usize>)| Some((name, value? as f64));
+            METRICS.into_iter().zip(values).filter_map(known).collect()
         });
         Ok(Self {
             nodes,
             parts,
             classes,
-            figures,
+            metrics,
         })
     }
 

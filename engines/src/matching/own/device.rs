@@ -36,8 +36,8 @@ pub(super) fn setup(
             queue.wait()?;
         }
         let slot = || ListingSlot::new(&device, launch, kernel.clone(), Rc::clone(&tables));
-        let figures = Box::new(|_: Segment| Vec::new());
-        let matcher = GpuMatcher::new(&device, launch, patterns, slot, figures)?;
+        let metrics = Box::new(|_: Segment| Vec::new());
+        let matcher = GpuMatcher::new(&device, launch, patterns, slot, metrics)?;
         Ok(Box::new(matcher) as Box<dyn Matcher>)
     }))
 }

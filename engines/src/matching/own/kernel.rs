@@ -39,7 +39,7 @@ impl Engine for OwnKernel {
             summary: format!("the kernel in {}", self.file),
             parameters: [self.macros.clone(), Self::launch_parameters()].concat(),
             uses_device: true,
-            figures: Vec::new(),
+            metrics: Vec::new(),
         }
     }
 

@@ -32,7 +32,7 @@ impl Engine for OwnProgram {
             summary: format!("the program `{}`", self.command.join(" ")),
             parameters: self.parameters.clone(),
             uses_device: self.uses_device,
-            figures: Vec::new(),
+            metrics: Vec::new(),
         }
     }
 

@@ -9,6 +9,7 @@ use crate::matching::dfc::chosen_memory;
 use crate::matching::gpu::{self, GpuMatcher, ListingSlot};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Matcher};
+use crate::metrics::TABLE_BYTES;
 use crate::opencl::{Device, Kernel, Memory};
 use crate::{Config, DeviceInfo, EngineError};
 
@@ -46,8 +47,8 @@ pub(super) fn setup(
             },
         ]);
         let slot = || ListingSlot::new(&device, launch, kernel.clone(), Rc::clone(&tables));
-        let figures = Box::new(move |_: Segment| vec![("table_bytes".into(), size as f64)]);
-        let matcher = GpuMatcher::new(&device, launch, patterns, slot, figures)?;
+        let metrics = Box::new(move |_: Segment| vec![(TABLE_BYTES, size as f64)]);
+        let matcher = GpuMatcher::new(&device, launch, patterns, slot, metrics)?;
         Ok(Box::new(matcher) as Box<dyn Matcher>)
     }))
 }

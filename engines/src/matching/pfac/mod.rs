@@ -10,6 +10,7 @@ use super::dfc::MEMORIES;
 use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, trie_states};
 use crate::declare::choice;
+use crate::metrics::TABLE_BYTES;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 
 const STATE_BYTES: u64 = 256 * 4;
@@ -30,7 +31,7 @@ impl Engine for Pfac {
                 launch::overlap(),
             ],
             uses_device: true,
-            figures: vec!["table_bytes".into()],
+            metrics: vec![TABLE_BYTES],
         }
     }
 

@@ -20,7 +20,7 @@ use wattmatch_datasets::PatternSet;
 
 use super::{Compiler, Engine, cpu_compiler, pattern_bytes, threads_parameter};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
-use scan::{FIGURES, Sieve};
+use scan::{METRICS, Sieve};
 use simd::Simd;
 
 /// From the fastest to the slowest.
@@ -35,7 +35,7 @@ impl Engine for SieveCpu {
             summary: "vector filters on each pattern's rarest bytes, planned for the set".into(),
             parameters: vec![simd_parameter(), threads_parameter()],
             uses_device: false,
-            figures: FIGURES.map(Into::into).into(),
+            metrics: METRICS.into(),
         }
     }
 

@@ -11,14 +11,15 @@ use super::simd::Simd;
 use super::singles::Singles;
 use super::stretch::{MARGIN, Packets, STRETCH, Stretch, View, zeroed};
 use super::tier::Tier;
-use crate::EngineError;
 use crate::matching::{Batch, Searcher, pattern_bytes};
+use crate::metrics::TABLE_BYTES;
+use crate::{EngineError, Metric};
 
-pub const FIGURES: [&str; 4] = [
-    "table_bytes",
-    "short_hit_rate",
-    "long_hit_rate",
-    "fallback_rate",
+pub const METRICS: [Metric; 4] = [
+    TABLE_BYTES,
+    Metric::plain("short_hit_rate", "Hit rate of the short tier"),
+    Metric::plain("long_hit_rate", "Hit rate of the long tier"),
+    Metric::plain("fallback_rate", "Share left to the fallback"),
 ];
 
 /// A compiled set.
@@ -127,7 +128,7 @@ impl<S: Simd> Searcher for Sieve<S> {
         })
     }
 
-    fn figures(&self, segment: Segment) -> Vec<(String, f64)> {
+    fn metrics(&self, segment: Segment) -> Vec<(Metric, f64)> {
         const SAMPLE_BYTES: usize = 32_000_000;
         let whole = [segment.bytes.len().min(SAMPLE_BYTES) as u32];
         let packets = Packets {
@@ -158,6 +159,6 @@ impl<S: Simd> Searcher for Sieve<S> {
             rate(passed[1]),
             rate(given_up),
         ];
-        FIGURES.map(String::from).into_iter().zip(values).collect()
+        METRICS.into_iter().zip(values).collect()
     }
 }

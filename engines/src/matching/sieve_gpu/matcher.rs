@@ -9,13 +9,13 @@ use super::delivery::Delivery;
 use super::slot::{Job, Program, Slot};
 use super::tables::{LEAST_WINDOW_FILTER_BYTES, PAIR_FILTER_BYTES, Tables};
 use super::tiling::Tiling;
-use super::{FIGURES, Settings};
+use super::{METRICS, Settings};
 use crate::matching::gpu::{self, Chunk};
 use crate::matching::launch::MAX_LIST_BYTES;
 use crate::matching::seam::History;
 use crate::matching::{Compiler, Matcher, Sink};
 use crate::opencl::{Device, Kernel, Loan, Memory, Pinned, Shared, Times};
-use crate::{Breakdown, DeviceInfo, EngineError, HostMemory};
+use crate::{Breakdown, DeviceInfo, EngineError, HostMemory, Metric};
 
 /// The most that a list grows to on a device with memory of its own.
 const MAX_DISCRETE_LIST_BYTES: u64 = 256 << 20;
@@ -50,7 +50,7 @@ struct SieveMatcher {
     slots: Vec<Slot>,
     history: History,
     seam: Vec<u8>,
-    figures: [usize; FIGURES.len()],
+    metrics: [usize; 3],
 }
 
 impl SieveMatcher {
@@ -88,7 +88,7 @@ impl SieveMatcher {
             shared: Vec::new(),
             history: History::new(patterns),
             seam: Vec::new(),
-            figures: [table_bytes, shape.window_filter_bytes, workgroup],
+            metrics: [table_bytes, shape.window_filter_bytes, workgroup],
             device,
         })
     }
@@ -133,9 +133,9 @@ impl Matcher for SieveMatcher {
         Ok(times.breakdown(self.slots.len() > 1))
     }
 
-    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
-        let figures = FIGURES.into_iter().zip(self.figures);
-        figures.map(|(name, n)| (name.into(), n as f64)).collect()
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
+        let metrics = METRICS.into_iter().zip(self.metrics);
+        metrics.map(|(name, n)| (name, n as f64)).collect()
     }
 }
 

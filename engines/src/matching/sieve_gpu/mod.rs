@@ -23,9 +23,19 @@ use wattmatch_kernels::sieve::{ITEM_BYTES, MAX_WORKGROUP};
 use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, pattern_bytes};
 use crate::declare::{count, parameter};
-use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};
+use crate::metrics::TABLE_BYTES;
+use crate::{Config, DeviceInfo, Direction, EngineError, EngineInfo, Kind, Metric, Unit, Value};
 
-const FIGURES: [&str; 3] = ["table_bytes", "filter_bytes", "workgroup_used"];
+const METRICS: [Metric; 3] = [
+    TABLE_BYTES,
+    Metric::new(
+        "filter_bytes",
+        "Filter size",
+        Unit::Bytes,
+        Direction::Neither,
+    ),
+    Metric::plain("workgroup_used", "Work-group size used"),
+];
 
 pub(super) struct SieveGpu;
 
@@ -99,7 +109,7 @@ impl Engine for SieveGpu {
                 ),
             ],
             uses_device: true,
-            figures: FIGURES.map(String::from).into(),
+            metrics: METRICS.into(),
         }
     }
 

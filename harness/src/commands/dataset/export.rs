@@ -6,7 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use wattmatch_datasets::{MIN_BUFFER_BYTES, TrafficSpec, parse_size};
+use wattmatch_core::parse_size;
+use wattmatch_datasets::{MIN_BUFFER_BYTES, TrafficSpec};
 
 use super::source::{DataSet, SourceFlags};
 use crate::fault::usage;

@@ -1,5 +1,6 @@
+use wattmatch_results::Objective;
+
 use super::*;
-use crate::search::Objective;
 
 /// Two parameters, `a` and `b`, with times from a formula.
 struct Formula {
@@ -10,7 +11,7 @@ struct Formula {
     calls: Vec<(String, usize, u32)>,
 }
 
-impl Bench for Formula {
+impl Evaluator for Formula {
     fn observe(
         &mut self,
         stage: &str,
@@ -26,11 +27,9 @@ impl Bench for Formula {
                     reason: "too large".into(),
                 };
             };
-            let sample = |repeat: u32| {
-                (
-                    Some(ms + self.noise * if repeat.is_multiple_of(2) { 1.0 } else { -1.0 }),
-                    Some(1000.0 / ms),
-                )
+            let sample = |repeat: u32| TimeEnergy {
+                total_ms: Some(ms + self.noise * if repeat.is_multiple_of(2) { 1.0 } else { -1.0 }),
+                energy_j: Some(1000.0 / ms),
             };
             Observed {
                 samples: (0..4 * effort).map(sample).collect(),
@@ -52,14 +51,14 @@ fn run(
         start: [("a".into(), "0".into()), ("b".into(), "0".into())].into(),
         axes: [("a".into(), values()), ("b".into(), values())].into(),
     };
-    let mut bench = Formula {
+    let mut evaluator = Formula {
         time,
         noise,
         calls: Vec::new(),
     };
     (
-        search(&mut bench, &space, &settings, 7, &mut |_| {}),
-        bench.calls,
+        search(&mut evaluator, &space, &settings, 7, &mut |_| {}),
+        evaluator.calls,
     )
 }
 

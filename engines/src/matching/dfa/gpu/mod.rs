@@ -15,7 +15,7 @@ use super::build::Dfas;
 use super::{PLACES, launch_of};
 use crate::matching::{Compiler, Matcher, Sink, gpu};
 use crate::opencl::{Device, Loan, Pinned, Times};
-use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory};
+use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory, Metric};
 use batches::{Cutter, Packets};
 use program::Program;
 use slot::Slot;
@@ -133,13 +133,13 @@ impl Matcher for DfaMatcher {
         Ok(times.breakdown(self.slots.len() > 1))
     }
 
-    fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
-        let mut figures = self
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
+        let mut metrics = self
             .program
             .dfas
-            .figures(self.program.variant.entry_bytes as usize);
+            .metrics(self.program.variant.entry_bytes as usize);
         let latency = self.last_latency.map(|mean| mean.as_secs_f64() * 1e3);
-        figures.extend(latency.map(|ms| ("batch_latency_ms".into(), ms)));
-        figures
+        metrics.extend(latency.map(|ms| (super::BATCH_LATENCY_MS, ms)));
+        metrics
     }
 }

@@ -1,0 +1,12 @@
+//! What engines and jobs declare, runs store, and reports read: parameters and metrics. Also the
+//! one way to read a size, and to answer a misspelt name.
+
+mod metric;
+mod names;
+mod parameter;
+mod size;
+
+pub use metric::{Direction, Metric, Unit};
+pub use names::{did_you_mean, same_name, unknown};
+pub use parameter::{Kind, Parameter, Value};
+pub use size::parse_size;

@@ -1,0 +1,40 @@
+//! Names as people type them.
+
+/// Whether two names differ only in case, or in `-` for `_`.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let plain = |name: &str| name.trim().to_ascii_lowercase().replace('-', "_");
+    plain(a) == plain(b)
+}
+
+/// The end of a message that offers the one of `known` nearest to `given`; empty if none is near.
+pub fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let given = given.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&given, name), name))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| format!("; did you mean `{name}`?"))
+        .unwrap_or_default()
+}
+
+/// Says that `given` is no `kind`, with the nearest of `known` and the whole list.
+pub fn unknown<'a>(kind: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known = Vec::from_iter(known);
+    let hint = did_you_mean(given, known.iter().copied());
+    let stop = if hint.is_empty() { "." } else { "" };
+    let known = known.join(", ");
+    format!("unknown {kind} `{given}`{hint}{stop} Choose from: {known}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_near_name_is_suggested() {
+        let known = ["payload", "packets"];
+        assert!(unknown("view", "Paylaod", known).contains("did you mean `payload`?"));
+        assert!(!unknown("view", "zebra", known).contains("did you mean"));
+    }
+}

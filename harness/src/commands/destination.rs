@@ -1,0 +1,152 @@
+//! What `run` and `search` do around their measuring: the folder before, the report after.
+
+use std::io::{Write, stdout};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use anyhow::Context;
+use wattmatch_plots::ReportOptions;
+use wattmatch_results::{Journal, Lock, Run, Shard, overview};
+
+use super::flags::MethodFlags;
+use crate::runner::{Folder, RunKind, Runner, Session};
+
+/// The folder of `--out`, locked at once if it exists, so that a busy one is refused without a wait.
+pub struct Destination {
+    given: Option<(PathBuf, Option<Lock>)>,
+    shard: Option<Shard>,
+    reports: bool,
+}
+
+/// A run that has ended, with what its work gave.
+pub struct Ended<T> {
+    pub outcome: T,
+    pub run: Run,
+    pub status: ExitCode,
+}
+
+impl Destination {
+    pub fn claim(method: &MethodFlags, shard: Option<Shard>) -> anyhow::Result<Self> {
+        let lock = |path: &Path| path.exists().then(|| Journal::lock(path)).transpose();
+        let path = method.out.as_deref().filter(|_| !method.dry_run);
+        Ok(Self {
+            given: path
+                .map(|path| lock(path).map(|lock| (path.into(), lock)))
+                .transpose()?,
+            shard,
+            reports: !method.no_report,
+        })
+    }
+
+    /// Runs `work` in the folder, and writes the report.
+    pub fn measure<T>(
+        self,
+        runner: Runner,
+        kind: RunKind,
+        work: impl FnOnce(&mut Session) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Ended<T>> {
+        let mut words: Vec<String> = std::env::args_os()
+            .map(|word| word.to_string_lossy().into())
+            .collect();
+        let (path, lock) = match self.given {
+            Some(given) => given,
+            None => {
+                let path = new_folder(&runner.experiment.name)?;
+                words.extend(["--out".into(), path.display().to_string()]);
+                eprintln!(
+                    "Writing to {}. To resume: {}",
+                    path.display(),
+                    quoted(&words)
+                );
+                (path, None)
+            }
+        };
+        let lock = lock.map_or_else(|| Journal::lock(&path), Ok)?;
+        let folder = Folder {
+            path,
+            kind,
+            shard: self.shard,
+        };
+        let mut session = Session::open(runner, lock, &folder)?;
+        let outcome = work(&mut session).inspect_err(|error| {
+            if error.is::<crate::fault::Interrupted>() {
+                eprintln!(
+                    "\nStopped; every finished sample is kept. To resume: {}",
+                    quoted(&words)
+                );
+            }
+        })?;
+        let status = if session.any_failed() {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        };
+        let _still_locked = session.close()?;
+        // The session has brought the folder to the present format.
+        let run = Run::open(&folder.path, &|_| {})?;
+        if self.reports {
+            write_report(&run)?;
+        }
+        Ok(Ended {
+            outcome,
+            run,
+            status,
+        })
+    }
+}
+
+pub fn write_report(run: &Run) -> anyhow::Result<()> {
+    super::warn(crate::studies::report(run, &ReportOptions::default())?);
+    Ok(())
+}
+
+/// Prints a run's table, and where its report is.
+pub fn show(run: &Run) {
+    // A closed pipe must not hide a wrong answer from the exit status.
+    let _ = write!(stdout(), "{}", overview(run).to_text());
+    point_to_report(&run.dir);
+}
+
+pub fn point_to_report(folder: &Path) {
+    if !folder.join("report.html").exists() {
+        return;
+    }
+    eprintln!(
+        "Report: {}; charts in {}",
+        folder.join("report.html").display(),
+        folder.join("plots").display()
+    );
+}
+
+fn quoted(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).expect("arguments hold no NUL")
+}
+
+/// Makes `runs/DATE-TIME-NAME`, with a number if that is taken.
+pub fn new_folder(name: &str) -> anyhow::Result<PathBuf> {
+    let time = humantime::format_rfc3339_seconds(SystemTime::now())
+        .to_string()
+        .replace(['-', ':', 'Z'], "")
+        .replace('T', "-");
+    let words: Vec<&str> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let stem: String = format!("runs/{time}-{}", words.join("-"))
+        .chars()
+        .take(60)
+        .collect();
+    let remedy = "cannot make a folder under runs/; choose another with --out";
+    std::fs::create_dir_all("runs").context(remedy)?;
+    let mut path = PathBuf::from(&stem);
+    for number in 2.. {
+        match std::fs::create_dir(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
+                path = format!("{stem}-{number}").into()
+            }
+            made => return made.map(|()| path).context(remedy),
+        }
+    }
+    unreachable!("the numbers outlast any folder")
+}

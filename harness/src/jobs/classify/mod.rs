@@ -1,0 +1,41 @@
+//! The `classify` job: name each flow's application from the lengths of its first packets.
+
+#[cfg(feature = "onnx")]
+mod workload;
+
+use wattmatch_engines::classify;
+
+use super::{Engine, Input, Job, MainMetric};
+use crate::experiment::Builtin;
+
+pub fn job() -> Job {
+    Job {
+        name: "classify",
+        patterns: Some(Input {
+            label: "model",
+            count_unit: "",
+            default: "synthetic:shufflenet",
+        }),
+        traffic: Input {
+            label: "flows",
+            count_unit: "flows",
+            default: "synthetic:lengths",
+        },
+        item: "inference",
+        main_metric: MainMetric::ItemsPerSecond,
+        baselines: &[],
+        engines: classify::ENGINES.iter().copied().map(Engine::new).collect(),
+        experiment: Builtin {
+            name: "classify",
+            summary: "a small traffic classifier by precision, batch size and threads",
+            text: include_str!("../../../experiments/classify.toml"),
+        },
+        #[cfg(feature = "onnx")]
+        workload: Ok(workload::start),
+        #[cfg(not(feature = "onnx"))]
+        workload: Err(
+            "this build cannot run the classify job; build it with the feature `onnx`, \
+            as `cargo install --locked --path harness --features onnx` does, or use a release archive",
+        ),
+    }
+}

@@ -1,0 +1,137 @@
+//! The `dedup` job: get the traffic from sources to a sink, with few bytes on the wire.
+
+use wattmatch_datasets::PatternSet;
+use wattmatch_engines::Config;
+use wattmatch_engines::dedup::{self, Settings, Transfer};
+use wattmatch_results::{DataSet, Phase, Status};
+
+use super::{
+    Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass, Stopwatch, Task,
+    Workload, describe_traffic, stream,
+};
+use crate::experiment::Builtin;
+
+pub fn job() -> Job {
+    Job {
+        name: "dedup",
+        patterns: None,
+        traffic: Input {
+            label: "traffic",
+            count_unit: "packets",
+            default: "synthetic:readings,size=4MB",
+        },
+        item: "bit",
+        main_metric: MainMetric::BytesPerSecond,
+        baselines: &[],
+        engines: dedup::ENGINES.iter().copied().map(Engine::new).collect(),
+        experiment: Builtin {
+            name: "dedup",
+            summary: "HERMES beside three compressors, by chunk size: in one process, and over loopback",
+            text: include_str!("../../experiments/dedup.toml"),
+        },
+        workload: Ok(|memory| Box::new(Deduplicating { memory, held: None })),
+    }
+}
+
+struct Deduplicating {
+    memory: u64,
+    /// The latest traffic, under its key.
+    held: Option<(String, Vec<u8>)>,
+}
+
+/// Beside the input: the sink's copy, and a pool in which nothing repeats.
+fn memory_needed(bytes: u64, config: &Config) -> u64 {
+    let chunks = bytes / config.integer("chunk_bytes").unwrap_or(1);
+    let pool = config
+        .get("fingerprint")
+        .map_or(0, |_| 2 * bytes + 200 * chunks);
+    (16 << 20) + 2 * bytes + pool
+}
+
+fn load(task: &Task) -> Result<Vec<u8>, Failure> {
+    let (expected, mut bytes) = (&task.description.traffic, Vec::new());
+    let mut reader = task.inputs.traffic.open(&PatternSet::default())?;
+    bytes.reserve_exact(expected.bytes as usize);
+    stream(
+        &mut reader,
+        &mut vec![0; wattmatch_datasets::MIN_BUFFER_BYTES],
+        |segment| {
+            bytes.extend_from_slice(segment.bytes);
+            Ok::<(), Failure>(())
+        },
+    )?;
+    let (now, _) = describe_traffic(&task.inputs, &PatternSet::default())?;
+    Failure::unless_same(expected, &now).map(|()| bytes)
+}
+
+/// The right answer is the input itself.
+fn check(transfer: &Transfer, input: &[u8]) -> Result<(), Failure> {
+    let mut rest = input;
+    if transfer
+        .output()
+        .all(|part| rest.split_off(..part.len()) == Some(part))
+        && rest.is_empty()
+    {
+        return Ok(());
+    }
+    let same = transfer
+        .output()
+        .flatten()
+        .zip(input)
+        .filter(|(a, b)| a == b)
+        .count();
+    let reason = format!(
+        "the sink rebuilt {} of {} bytes wrongly, as when fingerprints collide; use longer ones",
+        input.len() - same,
+        input.len()
+    );
+    Err(Failure::Trial(Status::Wrong, reason))
+}
+
+impl Workload for Deduplicating {
+    fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description> {
+        let (traffic, warnings) = describe_traffic(inputs, &PatternSet::default())?;
+        Ok(Description {
+            patterns: DataSet::default(),
+            traffic,
+            warnings,
+        })
+    }
+
+    fn memory_needed(&mut self, _: &Engine, task: &Task) -> anyhow::Result<u64> {
+        Ok(memory_needed(task.description.traffic.bytes, &task.config))
+    }
+
+    fn sample(
+        &mut self,
+        engine: &Engine,
+        task: &Task,
+        watch: &mut Stopwatch,
+    ) -> Result<Outcome, Failure> {
+        let (bytes, key) = (task.description.traffic.bytes, task.inputs.traffic_key());
+        let mut transfer = watch.phase(Phase::Setup, || {
+            Transfer::new(Settings::new(*engine.get(), &task.config)?)
+        })?;
+        let needed = bytes + memory_needed(bytes, &task.config);
+        Failure::unless_it_fits(needed, self.memory, "use less traffic or larger chunks")?;
+        let held = match self.held.take().filter(|(held, _)| *held == key) {
+            Some(held) => held,
+            None => (key, watch.phase(Phase::Load, || load(task))?),
+        };
+        let (_, input) = self.held.insert(held);
+        watch.passes(|| {
+            let total = transfer.pass(input)?;
+            check(&transfer, input).map(|()| Pass {
+                total,
+                ..Pass::default()
+            })
+        })?;
+        let metrics = transfer.metrics();
+        watch.phase(Phase::Teardown, || drop(transfer));
+        Ok(Outcome {
+            metrics,
+            items: Some(8 * bytes),
+            ..Outcome::default()
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! What a job declares: its inputs, its unit of work and its engines.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use wattmatch_core::Metric;
+use wattmatch_engines::{AnyEngine, EngineInfo};
+use wattmatch_results::measured::{ENERGY_NJ_PER_BYTE, THROUGHPUT_MB_S};
+use wattmatch_results::{DataSet, EngineRecord, JobRecord, Manifest, Role};
+
+use super::Workload;
+use super::derived::PerItem;
+use crate::experiment::Builtin;
+
+/// A kind of work that several engines can do.
+#[derive(Clone)]
+pub struct Job {
+    pub name: &'static str,
+    /// What its engines are built from, if anything.
+    pub patterns: Option<Input>,
+    /// What they work through.
+    pub traffic: Input,
+    /// Its unit of work, such as `packet`.
+    pub item: &'static str,
+    pub main_metric: MainMetric,
+    /// The engines that a speed-up is taken over, in order of preference.
+    pub baselines: &'static [&'static str],
+    pub engines: Vec<Engine>,
+    /// The experiment that shows the job.
+    pub experiment: Builtin,
+    /// Starts its state in a worker, or says why this build cannot.
+    pub workload: Result<StartWorkload, &'static str>,
+}
+
+/// Takes the bytes of memory that the worker may use.
+type StartWorkload = fn(u64) -> Box<dyn Workload>;
+
+/// One of a job's inputs.
+#[derive(Clone, Copy)]
+pub struct Input {
+    /// What reports call it.
+    pub label: &'static str,
+    /// What [`DataSet::count`] counts.
+    pub count_unit: &'static str,
+    /// The source in an experiment that names none.
+    pub default: &'static str,
+}
+
+/// What a job's reports lead with. They give energy for the same unit.
+#[derive(Clone, Copy)]
+pub enum MainMetric {
+    BytesPerSecond,
+    ItemsPerSecond,
+}
+
+/// An engine of any job.
+#[derive(Clone)]
+pub struct Engine {
+    pub info: EngineInfo,
+    /// Whether it works in a process of its own, whose memory the worker does not see.
+    pub is_program: bool,
+    colour: Option<usize>,
+    implementation: Arc<dyn AnyEngine>,
+}
+
+impl Engine {
+    pub fn new(implementation: impl AnyEngine) -> Self {
+        Self {
+            info: implementation.info(),
+            is_program: false,
+            colour: None,
+            implementation: Arc::new(implementation),
+        }
+    }
+
+    /// The engine as the type that its job registered.
+    pub fn get<T: AnyEngine>(&self) -> &T {
+        let any: &dyn Any = &*self.implementation;
+        any.downcast_ref().expect("a job's engines are of one type")
+    }
+
+    pub fn library(&self) -> Option<(String, String)> {
+        self.implementation.library()
+    }
+}
+
+impl Job {
+    /// A built-in engine keeps the colour of its place, in every run and so in every paper.
+    pub(super) fn with_colours(mut self) -> Self {
+        for (place, engine) in self.engines.iter_mut().enumerate() {
+            engine.colour = Some(place);
+        }
+        self
+    }
+
+    /// Adds an engine, in place of any of the same name.
+    pub fn register(&mut self, mut engine: Engine) {
+        let replaced = self
+            .engines
+            .extract_if(.., |old| old.info.name == engine.info.name)
+            .next();
+        engine.colour = replaced.and_then(|old| old.colour);
+        self.engines.push(engine);
+    }
+
+    /// The engine of a name that a plan has checked.
+    pub fn engine(&self, name: &str) -> &Engine {
+        let found = self.engines.iter().find(|engine| engine.info.name == name);
+        found.expect("plans hold registered engines only")
+    }
+
+    pub fn infos(&self) -> Vec<EngineInfo> {
+        self.engines
+            .iter()
+            .map(|engine| engine.info.clone())
+            .collect()
+    }
+
+    /// Its engines' metrics and its own, each once.
+    pub fn metrics(&self) -> Vec<Metric> {
+        let declared = self
+            .engines
+            .iter()
+            .flat_map(|engine| engine.info.metrics.clone());
+        let all = declared.chain(PerItem::of(self.item).all());
+        let by_name = IndexMap::<_, _>::from_iter(all.map(|metric| (metric.name.clone(), metric)));
+        by_name.into_values().collect()
+    }
+
+    /// Puts the job's own words on one of its data sets.
+    pub fn name_data_set(&self, set: &mut DataSet) {
+        let input = match set.role {
+            Role::Patterns => self.patterns,
+            Role::Traffic => Some(self.traffic),
+        };
+        if let Some(input) = input {
+            set.label = input.label.into();
+            set.count_unit = input.count_unit.into();
+        }
+    }
+
+    /// Writes into a manifest what the job and its engines declare of its columns and data sets.
+    pub fn declare(&self, manifest: &mut Manifest) {
+        let declared = self.metrics();
+        for metric in &mut manifest.metrics {
+            if let Some(known) = declared.iter().find(|known| known.name == metric.name) {
+                metric.clone_from(known);
+            }
+        }
+        manifest
+            .data_sets
+            .iter_mut()
+            .for_each(|set| self.name_data_set(set));
+        let per_item = PerItem::of(self.item);
+        let [main, energy] = match self.main_metric {
+            MainMetric::BytesPerSecond => [&THROUGHPUT_MB_S, &ENERGY_NJ_PER_BYTE],
+            MainMetric::ItemsPerSecond => [&per_item.rate, &per_item.energy],
+        };
+        manifest.job = JobRecord {
+            main_metric: main.name.to_string(),
+            energy_metric: energy.name.to_string(),
+            baselines: self.baselines.iter().map(ToString::to_string).collect(),
+        };
+        for Engine { info, colour, .. } in &self.engines {
+            let kinds = info
+                .parameters
+                .iter()
+                .map(|p| (p.name.clone(), p.kind.clone()));
+            let record = EngineRecord {
+                colour: *colour,
+                parameters: kinds.collect(),
+            };
+            manifest.engines.insert(info.name.clone(), record);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The `match` job: find every occurrence of a set of patterns in traffic.
+
+mod data;
+mod listing;
+mod pass;
+mod workload;
+
+use wattmatch_engines::matching;
+
+use super::{Input, Job, MainMetric};
+use crate::experiment::Builtin;
+pub use listing::list;
+use pass::Segments;
+
+/// The type of the job's engines.
+pub type Engine = Box<dyn matching::Engine>;
+
+pub fn job() -> Job {
+    Job {
+        name: "match",
+        patterns: Some(Input {
+            label: "patterns",
+            count_unit: "patterns",
+            default: "synthetic:rules",
+        }),
+        traffic: Input {
+            label: "traffic",
+            count_unit: "packets",
+            default: "synthetic:http",
+        },
+        item: "packet",
+        main_metric: MainMetric::BytesPerSecond,
+        baselines: &["aho-corasick", "dfc-cpu"],
+        engines: matching::engines()
+            .into_iter()
+            .map(super::Engine::new)
+            .collect(),
+        experiment: Builtin {
+            name: "quick",
+            summary: "the five basic engines on synthetic data, in under a minute",
+            text: include_str!("../../../experiments/quick.toml"),
+        },
+        workload: Ok(|memory| Box::new(workload::Matching::new(memory))),
+    }
+}

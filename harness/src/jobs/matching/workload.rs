@@ -1,0 +1,228 @@
+//! The phases of a sample of the `match` job.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use wattmatch_datasets::{LoadedPatterns, PatternSet, PatternSpec};
+
+use wattmatch_engines::matching::{Answer, Sink, check_language};
+use wattmatch_results::{DataSet, Phase, Status};
+
+use super::{Segments, data};
+use crate::jobs::{
+    Description, Engine, Failure, Held, Inputs, Outcome, Stopwatch, Task, Workload,
+    describe_traffic,
+};
+
+pub struct Matching {
+    memory: u64,
+    patterns: Vec<(PatternSpec, Rc<LoadedPatterns>)>,
+    described: HashMap<String, (DataSet, Vec<String>)>,
+    /// Only the latest traffic stays in memory, under its key.
+    held: Option<(String, Held)>,
+}
+
+impl Matching {
+    pub fn new(memory: u64) -> Self {
+        Self {
+            memory,
+            patterns: Vec::new(),
+            described: HashMap::new(),
+            held: None,
+        }
+    }
+
+    fn known_patterns(&self, spec: &PatternSpec) -> Option<Rc<LoadedPatterns>> {
+        self.patterns
+            .iter()
+            .find(|(known, _)| known == spec)
+            .map(|(_, loaded)| Rc::clone(loaded))
+    }
+
+    fn patterns(&mut self, spec: &PatternSpec) -> Result<Rc<LoadedPatterns>, Failure> {
+        if let Some(loaded) = self.known_patterns(spec) {
+            return Ok(loaded);
+        }
+        let loaded = Rc::new(spec.load()?);
+        self.patterns.push((spec.clone(), Rc::clone(&loaded)));
+        Ok(loaded)
+    }
+
+    fn hold(&mut self, task: &Task, set: &PatternSet) -> Result<(), Failure> {
+        let bytes = task.description.traffic.bytes;
+        let held = Held::load(&mut task.inputs.traffic.open(set)?, bytes)?;
+        if held.bytes() != bytes {
+            return Err(Failure::changed(&task.description.traffic));
+        }
+        self.held = Some((task.inputs.traffic_key(), held));
+        Ok(())
+    }
+
+    fn run_phases(
+        &mut self,
+        engine: &Engine,
+        task: &Task,
+        watch: &mut Stopwatch,
+    ) -> Result<Outcome, Failure> {
+        let reference: Option<Answer> =
+            serde_json::from_value(task.reference.clone()).expect("this job wrote the reference");
+        let engine = engine.get::<super::Engine>().as_ref();
+        self.held
+            .take_if(|(key, _)| *key != task.inputs.traffic_key());
+
+        let compiler = watch.phase(Phase::Setup, || {
+            engine.setup(&task.config, task.device.as_ref())
+        })?;
+        let patterns = match self.known_patterns(&task.inputs.patterns) {
+            Some(known) => known,
+            None => watch.phase(Phase::ReadPatterns, || self.patterns(&task.inputs.patterns))?,
+        };
+        let set = &patterns.set;
+        check_language(engine, set)?;
+
+        // A quarter of the memory stays free for the engines, so that all of them see the traffic
+        // in the same way.
+        let bytes = task.description.traffic.bytes;
+        let fits = bytes <= self.memory / 4 * 3;
+        let needed = engine.memory_needed(&task.config, set);
+        let room = self.memory - if fits { bytes } else { self.memory / 4 };
+        let spare = room
+            .checked_sub(needed)
+            .ok_or_else(|| too_large(needed, room))?;
+        let mut matcher = watch.phase(Phase::Compile, || compiler.compile(set))?;
+
+        let mut own_copy = None;
+        if fits {
+            watch.phase_if(Phase::Load, || {
+                let loads = self.held.is_none();
+                if loads {
+                    self.hold(task, set)?;
+                }
+                let mut handed_over = false;
+                if let Some((_, held)) = &self.held {
+                    own_copy = held.copy_for(matcher.as_mut(), spare)?;
+                    let source = Segments::Held(own_copy.as_ref().unwrap_or(held));
+                    handed_over = source.hand_over(matcher.as_mut())?;
+                }
+                Ok(loads || own_copy.is_some() || handed_over)
+            })?;
+        }
+        let mut source = match own_copy
+            .as_ref()
+            .or(self.held.as_ref().map(|(_, held)| held))
+        {
+            Some(held) => Segments::Held(held),
+            None => Segments::streamed(&task.inputs.traffic, set, self.memory),
+        };
+        let mut answer = reference;
+        watch.passes(|| {
+            let mut sink = Sink::new();
+            let pass = source.pass(matcher.as_mut(), &mut sink)?;
+            let judge = if reference.is_some() {
+                "the reference"
+            } else {
+                "its first pass"
+            };
+            check(sink.answer(), *answer.get_or_insert(sink.answer()), judge)?;
+            Ok(pass)
+        })?;
+        let metrics = source.metrics(matcher.as_mut())?;
+        watch.phase(Phase::Teardown, || drop((own_copy, matcher)));
+        Ok(Outcome {
+            matches: answer.map(|answer| answer.matches),
+            metrics,
+            items: task.description.traffic.count,
+            answer: serde_json::json!(answer),
+        })
+    }
+
+    /// Fails if a file is no longer what the reference answer was made from.
+    fn check_unchanged(&mut self, task: &Task) -> Result<(), Failure> {
+        let patterns = self.patterns(&task.inputs.patterns)?;
+        let Description {
+            patterns: first_patterns,
+            traffic: first_traffic,
+            ..
+        } = &task.description;
+        if patterns.set.sha256() != first_patterns.sha256 {
+            return Err(Failure::changed(first_patterns));
+        }
+        if describe_traffic(&task.inputs, &patterns.set)?.0.sha256 != first_traffic.sha256 {
+            return Err(Failure::changed(first_traffic));
+        }
+        Ok(())
+    }
+}
+
+impl Workload for Matching {
+    fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description> {
+        let patterns = self.patterns(&inputs.patterns)?;
+        let key = inputs.traffic_key();
+        if !self.described.contains_key(&key) {
+            self.described
+                .insert(key.clone(), describe_traffic(inputs, &patterns.set)?);
+        }
+        let (traffic, warnings) = self.described[&key].clone();
+        Ok(Description {
+            patterns: data::describe_patterns(inputs, &patterns.set),
+            traffic,
+            warnings: [patterns.warnings.clone(), warnings].concat(),
+        })
+    }
+
+    fn reference(&mut self, inputs: &Inputs) -> anyhow::Result<serde_json::Value> {
+        let description = self.describe(inputs)?;
+        let patterns = self.patterns(&inputs.patterns)?;
+        Ok(serde_json::to_value(data::right_answer(
+            inputs,
+            &patterns.set,
+            &description,
+        )?)?)
+    }
+
+    fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64> {
+        let patterns = self.patterns(&task.inputs.patterns)?;
+        Ok(engine
+            .get::<super::Engine>()
+            .memory_needed(&task.config, &patterns.set))
+    }
+
+    fn sample(
+        &mut self,
+        engine: &Engine,
+        task: &Task,
+        watch: &mut Stopwatch,
+    ) -> Result<Outcome, Failure> {
+        let outcome = self.run_phases(engine, task, watch);
+        if matches!(outcome, Err(Failure::Trial(Status::Wrong, _))) {
+            self.check_unchanged(task)?;
+        }
+        outcome
+    }
+}
+
+fn check(got: Answer, expected: Answer, judge: &str) -> Result<(), Failure> {
+    if got == expected {
+        return Ok(());
+    }
+    let reason = if got.matches == expected.matches {
+        format!(
+            "gave the right number of matches, {}, but other ids or offsets",
+            got.matches
+        )
+    } else {
+        format!(
+            "gave {} matches where {judge} has {}",
+            got.matches, expected.matches
+        )
+    };
+    Err(Failure::Trial(Status::Wrong, reason))
+}
+
+fn too_large(needed: u64, room: u64) -> Failure {
+    let (needed, room) = (needed / 1_000_000, room / 1_000_000);
+    let reason = format!(
+        "needs up to {needed} MB, and {room} MB are left beside the traffic; use fewer patterns, a smaller chunk or less traffic"
+    );
+    Failure::Trial(Status::Unsupported, reason)
+}

@@ -1,0 +1,26 @@
+//! The kinds of work that engines do. A job has a module here, and a line in [`builtin`].
+
+mod classify;
+mod dedup;
+mod derived;
+mod firewall;
+mod job;
+pub mod matching;
+mod stopwatch;
+mod traffic;
+mod workload;
+
+pub use job::{Engine, Input, Job, MainMetric};
+pub use stopwatch::{Mark, Pass, Schedule, Stopwatch, Timings};
+use traffic::{Held, describe_traffic, stream};
+pub use workload::{Description, Failure, Inputs, Outcome, Task, Workload};
+
+pub fn builtin() -> Vec<Job> {
+    let jobs = [
+        matching::job(),
+        dedup::job(),
+        firewall::job(),
+        classify::job(),
+    ];
+    jobs.into_iter().map(Job::with_colours).collect()
+}

@@ -1,0 +1,231 @@
+//! The timing rules of a sample, the same for every job.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use wattmatch_engines::Breakdown;
+use wattmatch_power::now;
+use wattmatch_results::{Measured, Phase};
+
+use super::Failure;
+
+/// How long a sample's parts must last.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Schedule {
+    /// The least number of untimed passes.
+    pub warmup: u32,
+    /// The least time that they take: the sensors' lag.
+    pub lead_s: f64,
+    /// The least time that the timed passes take.
+    pub window_s: f64,
+    /// Their least number.
+    pub passes: u32,
+    /// Idleness around each phase.
+    pub pause_s: f64,
+}
+
+impl Schedule {
+    /// The seconds that a sample takes however quick its engine is.
+    pub fn waiting_s(&self) -> f64 {
+        // One pause before each of six phases, and one at the end.
+        self.lead_s + self.window_s + 7.0 * self.pause_s
+    }
+}
+
+/// One checked pass over the input.
+#[derive(Clone, Debug, Default)]
+pub struct Pass {
+    pub total: Duration,
+    pub parts: Breakdown,
+    /// Whether the clock was stopped on the way, to load more input.
+    pub interrupted: bool,
+}
+
+/// A phase's place on the clock that the worker shares with the sampler.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Mark {
+    pub phase: Phase,
+    pub start: f64,
+    pub end: f64,
+    pub passes: u64,
+}
+
+/// What the stopwatch saw of a sample.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Timings {
+    pub marks: Vec<Mark>,
+    /// The time columns, as means over the timed passes.
+    pub measured: Measured,
+    pub fastest_ms: f64,
+    pub interrupted: bool,
+}
+
+pub struct Stopwatch {
+    schedule: Schedule,
+    timings: Timings,
+}
+
+impl Stopwatch {
+    pub fn new(schedule: Schedule) -> Self {
+        Self {
+            schedule,
+            timings: Timings::default(),
+        }
+    }
+
+    /// Runs and marks a phase that happens once.
+    pub fn phase<T>(&mut self, phase: Phase, work: impl FnOnce() -> T) -> T {
+        self.pause();
+        let start = now();
+        let outcome = work();
+        self.timings.marks.push(Mark {
+            phase,
+            start,
+            end: now(),
+            passes: 1,
+        });
+        outcome
+    }
+
+    /// As [`Self::phase`], but leaves no mark if `work` says that it had nothing to do.
+    pub fn phase_if(
+        &mut self,
+        phase: Phase,
+        work: impl FnOnce() -> Result<bool, Failure>,
+    ) -> Result<(), Failure> {
+        if !self.phase(phase, work)? {
+            self.timings.marks.pop();
+        }
+        Ok(())
+    }
+
+    /// Runs passes back to back: untimed until the sensors have caught up, then timed.
+    pub fn passes(
+        &mut self,
+        mut pass: impl FnMut() -> Result<Pass, Failure>,
+    ) -> Result<(), Failure> {
+        self.pause();
+        let (start, mut warmed) = (now(), 0);
+        while warmed < u64::from(self.schedule.warmup) || now() - start < self.schedule.lead_s {
+            pass()?;
+            warmed += 1;
+        }
+        let opened = now();
+        let (mut sum, mut passes) = (pass()?, 1);
+        let mut fastest = sum.total;
+        while passes < u64::from(self.schedule.passes) || now() - opened < self.schedule.window_s {
+            let next = pass()?;
+            fastest = fastest.min(next.total);
+            sum.add(&next);
+            passes += 1;
+        }
+        let end = now();
+        if warmed > 0 {
+            self.timings.marks.push(Mark {
+                phase: Phase::WarmUp,
+                start,
+                end: opened,
+                passes: warmed,
+            });
+        }
+        self.timings.marks.push(Mark {
+            phase: Phase::Match,
+            start: opened,
+            end,
+            passes,
+        });
+        self.timings.measured = sum.mean_of(passes);
+        self.timings.fastest_ms = fastest.as_secs_f64() * 1e3;
+        self.timings.interrupted = sum.interrupted;
+        Ok(())
+    }
+
+    pub fn finish(self) -> Timings {
+        self.pause();
+        self.timings
+    }
+
+    fn pause(&self) {
+        std::thread::sleep(Duration::from_secs_f64(self.schedule.pause_s));
+    }
+}
+
+impl Pass {
+    fn add(&mut self, other: &Self) {
+        let (sum, more) = (&mut self.parts, &other.parts);
+        for (sum, more) in [
+            (&mut sum.write, more.write),
+            (&mut sum.read, more.read),
+            (&mut sum.kernel, more.kernel),
+            (&mut sum.cpu, more.cpu),
+            (&mut sum.device_write, more.device_write),
+            (&mut sum.device_read, more.device_read),
+            (&mut sum.device_kernel, more.device_kernel),
+        ] {
+            *sum = sum.zip(more).map(|(sum, more)| sum + more);
+        }
+        sum.overlapped |= more.overlapped;
+        self.total += other.total;
+        self.interrupted |= other.interrupted;
+    }
+
+    fn mean_of(&self, passes: u64) -> Measured {
+        let ms = |sum: Option<Duration>| sum.map(|sum| sum.as_secs_f64() * 1e3 / passes as f64);
+        let parts = &self.parts;
+        let all_on_cpu = [parts.write, parts.read, parts.kernel, parts.cpu]
+            .iter()
+            .all(Option::is_none);
+        Measured {
+            passes: Some(passes),
+            write_ms: ms(parts.write),
+            read_ms: ms(parts.read),
+            kernel_ms: ms(parts.kernel),
+            cpu_ms: ms(if all_on_cpu {
+                Some(self.total)
+            } else {
+                parts.cpu
+            }),
+            total_ms: ms(Some(self.total)),
+            overlapped: Some(parts.overlapped),
+            device_write_ms: ms(parts.device_write),
+            device_read_ms: ms(parts.device_read),
+            device_kernel_ms: ms(parts.device_kernel),
+            ..Measured::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warm_up_passes_stay_out_of_the_mean() {
+        let mut watch = Stopwatch::new(Schedule {
+            warmup: 2,
+            window_s: 0.002,
+            ..Schedule::default()
+        });
+        let mut calls = 0;
+        let pass = || {
+            calls += 1;
+            let total = Duration::from_millis(if calls <= 2 { 900 } else { 4 });
+            Ok(Pass {
+                total,
+                ..Pass::default()
+            })
+        };
+        watch.passes(pass).unwrap();
+        let Timings {
+            marks, measured, ..
+        } = watch.finish();
+        assert!((measured.total_ms.unwrap() - 4.0).abs() < 1e-9);
+        assert_eq!(measured.cpu_ms, measured.total_ms);
+        assert_eq!(measured.kernel_ms, None);
+        assert_eq!(
+            marks.iter().map(|mark| mark.passes).collect::<Vec<_>>(),
+            [2, calls - 2]
+        );
+        assert!(marks[1].end - marks[1].start >= 0.002);
+    }
+}

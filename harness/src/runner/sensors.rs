@@ -1,0 +1,193 @@
+//! From a sample's phase marks and the sensors' readings to its joules.
+
+use indexmap::IndexMap;
+use wattmatch_power::{Energy, Gpu, Options, Sampler};
+use wattmatch_results::{Coverage, Phase, PhaseRow, Sample};
+
+use super::Executor;
+use super::clock::Clock;
+use crate::experiment::Experiment;
+use crate::jobs::{Mark, Timings};
+
+const STREAMED: &str =
+    "the traffic is loaded piece by piece, and loading it cannot be told apart from the work on it";
+
+/// Idle power is taken once two windows differ by less than this share, or after this many.
+const IDLE_SETTLED: f64 = 0.02;
+const IDLE_WINDOWS: usize = 5;
+
+/// Each rail's power with nothing running.
+#[derive(Clone, Debug, Default)]
+pub struct Idle(pub IndexMap<String, f64>);
+
+impl Idle {
+    /// Measures until two windows agree, since a GPU takes seconds to fall back after its last user.
+    pub fn measure(sampler: &Sampler, clock: &dyn Clock) -> anyhow::Result<Self> {
+        let Some(resolution) = sampler.resolution() else {
+            return Ok(Self::default());
+        };
+        clock.sleep(resolution.lag_s)?;
+        let mut idle = Self::default();
+        for _ in 0..IDLE_WINDOWS {
+            let start = clock.now();
+            clock.sleep(resolution.window_s)?;
+            let end = clock.now();
+            let rails = sampler.steady(start, end).rails.into_iter();
+            let latest = Self(
+                rails
+                    .filter_map(|rail| Some((rail.rail, rail.joules.ok()?.0 / (end - start))))
+                    .collect(),
+            );
+            let settled = (latest.sum_w() / idle.sum_w() - 1.0).abs() < IDLE_SETTLED;
+            if !latest.0.is_empty() {
+                idle = latest;
+            }
+            if settled {
+                break;
+            }
+        }
+        Ok(idle)
+    }
+
+    fn sum_w(&self) -> f64 {
+        self.0.values().sum()
+    }
+
+    /// The idle power of the rails in `energy`'s total, if each one's is known.
+    fn total_w(&self, energy: &Energy) -> Option<f64> {
+        energy
+            .rails
+            .iter()
+            .filter(|rail| rail.in_total)
+            .map(|rail| self.0.get(&rail.rail))
+            .sum()
+    }
+}
+
+/// The sensors of a run.
+pub struct Sensors {
+    pub(super) sampler: Sampler,
+    pub(super) idle: Idle,
+    /// False if the experiment measures time alone. Clocks and temperatures are still read.
+    measures_energy: bool,
+}
+
+impl Sensors {
+    pub(super) fn start(experiment: &Experiment, executor: &Executor) -> anyhow::Result<Self> {
+        let gpu = executor.gpu().map_or(Gpu::None, |device| Gpu::Card {
+            pci_address: device.pci_address.clone(),
+            uuid: device.uuid.clone(),
+        });
+        let options = Options {
+            sysfs_root: executor.place.sysfs_root.clone(),
+            gpu,
+            meters: experiment.meters.clone(),
+            ..Options::default()
+        };
+        Ok(Self {
+            sampler: Sampler::start(&options)?,
+            idle: Idle::default(),
+            measures_energy: experiment.energy,
+        })
+    }
+
+    pub(super) fn coverage(&self, uses_gpu: bool) -> Coverage {
+        match self.sampler.coverage(uses_gpu) {
+            _ if !self.measures_energy => Coverage::None,
+            wattmatch_power::Coverage::Full => Coverage::Full,
+            wattmatch_power::Coverage::Partial => Coverage::Partial,
+            wattmatch_power::Coverage::None => Coverage::None,
+        }
+    }
+
+    /// What `energy_j` covers, or why it is empty.
+    pub fn scope(&self) -> String {
+        match self.measures_energy {
+            true => self.sampler.scope(),
+            false => "Energy is not measured: the experiment switches it off".into(),
+        }
+    }
+
+    /// Fills in the sample's energy and conditions, and returns the rows of its phases.
+    pub(super) fn account(
+        &self,
+        sample: &mut Sample,
+        timings: &Timings,
+        pause_s: f64,
+        cpus: &[usize],
+    ) -> Vec<PhaseRow> {
+        let covered = sample.measured.energy_coverage != Coverage::None;
+        let mut rows = Vec::new();
+        for mark in &timings.marks {
+            let passing = matches!(mark.phase, Phase::WarmUp | Phase::Match);
+            let energy = match mark.phase {
+                _ if !covered => Err(self.why_uncovered()),
+                _ if passing && timings.interrupted => Err(STREAMED.into()),
+                Phase::Match => Ok(self.sampler.steady(mark.start, mark.end)),
+                // The timed passes follow at once, whatever the pauses.
+                Phase::WarmUp => Ok(self.sampler.span(mark.start, mark.end, 0.0)),
+                _ => Ok(self.sampler.span(mark.start, mark.end, pause_s)),
+            };
+            if mark.phase == Phase::Match {
+                if let Err(reason) = energy
+                    .as_ref()
+                    .map_err(String::clone)
+                    .and_then(|energy| fill(sample, energy, mark, &self.idle))
+                {
+                    sample.measured.energy_reason = reason;
+                }
+                let conditions = self.sampler.conditions(mark.start, mark.end, cpus);
+                sample.measured.throttled = conditions.throttled;
+                sample.measured.temperature_c = conditions.temperature_c;
+                sample.measured.cpu_mhz = conditions.cpu_mhz;
+                sample.measured.gpu_mhz = conditions.gpu_mhz;
+            }
+            let rails = match energy {
+                Ok(energy) => energy
+                    .rails
+                    .into_iter()
+                    .map(|rail| (rail.rail, rail.joules))
+                    .collect(),
+                Err(reason) => vec![(String::new(), Err(reason))],
+            };
+            rows.extend(rails.into_iter().map(|(rail, joules)| PhaseRow {
+                trial_id: sample.trial.trial_id.clone(),
+                machine: sample.trial.machine.clone(),
+                repeat: sample.repeat,
+                phase: mark.phase,
+                rail,
+                start_s: mark.start,
+                end_s: mark.end,
+                energy_j: joules.as_ref().ok().map(|joules| joules.0),
+                passes: mark.passes,
+                energy_reason: joules.err().unwrap_or_default(),
+            }));
+        }
+        rows
+    }
+
+    fn why_uncovered(&self) -> String {
+        if !self.measures_energy {
+            self.scope()
+        } else if self.sampler.sensors().is_empty() {
+            "no power sensor".into()
+        } else {
+            "no sensor sees the processor that this engine uses".into()
+        }
+    }
+}
+
+/// A pass takes the window's mean power for its own time, which leaves out the checks between.
+fn fill(sample: &mut Sample, window: &Energy, mark: &Mark, idle: &Idle) -> Result<(), String> {
+    let measured = &mut sample.measured;
+    let watts = window.total()?.0 / (mark.end - mark.start);
+    let seconds = measured.total_ms.ok_or("the pass has no time")? / 1e3;
+    let joules = watts * seconds;
+    measured.energy_j = Some(joules);
+    measured.energy_above_idle_j = idle
+        .total_w(window)
+        .map(|idle_w| (watts - idle_w) * seconds);
+    measured.energy_nj_per_byte = measured.bytes.map(|bytes| joules * 1e9 / bytes as f64);
+    measured.edp_j_s = Some(joules * seconds);
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! Particular questions: what to run for each, and its own tables and charts. A study has a module
+//! here, and one that reads a single run has a line in [`ALL`].
+
+mod automata;
+mod packets;
+pub mod placement;
+mod shootout;
+mod thesis;
+
+use wattmatch_plots::{Error, Output, ReportOptions, Section};
+use wattmatch_results::{Run, Summary};
+
+use crate::experiment::{Builtin, Experiment};
+use crate::runner::Protocol;
+pub use thesis::Flags;
+
+pub const ALL: &[&dyn Study] = &[
+    &thesis::Thesis,
+    &shootout::Shootout,
+    &packets::Packets,
+    &automata::Automata,
+];
+
+/// `Evidence` is what the study reports on.
+pub trait Study<Evidence: ?Sized = Run> {
+    /// The experiment that `wattmatch run` takes under the study's name.
+    fn experiment(&self) -> Option<Builtin> {
+        None
+    }
+
+    /// Whether that experiment is a plain sweep, which can be split among machines.
+    fn is_sweep(&self) -> bool {
+        true
+    }
+
+    /// What to measure in place of a sweep. It may give `experiment` other data.
+    fn protocol(
+        &self,
+        _experiment: &mut Experiment,
+        _request: &Request,
+    ) -> anyhow::Result<Option<Box<dyn Protocol>>> {
+        Ok(None)
+    }
+
+    /// Gives `experiment` the data that the study tunes on, unless the user has named some.
+    fn tuning_data(&self, _experiment: &mut Experiment, _request: &Request) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// Writes the study's tables and charts, as far as the evidence has what they need.
+    fn report(
+        &self,
+        _evidence: &Evidence,
+        _summaries: &[&Summary],
+        _output: &mut Output,
+    ) -> Result<Section, Error> {
+        Ok(Section::default())
+    }
+}
+
+/// What the command line asks of a study.
+pub struct Request<'a> {
+    pub patterns: &'a [String],
+    pub traffic: &'a [String],
+    pub repeats: Option<u32>,
+    /// Whether it names engines or values, or reshapes the data.
+    pub changes_trials: bool,
+    pub flags: &'a Flags,
+}
+
+/// The study whose experiment a command names.
+pub fn named(experiment: Option<&str>) -> Option<&'static dyn Study> {
+    let is_named =
+        |own: Builtin| experiment.is_some_and(|name| name.eq_ignore_ascii_case(own.name));
+    ALL.iter()
+        .copied()
+        .find(|study| study.experiment().is_some_and(is_named))
+}
+
+/// Writes a run's report with what every study adds to it, and returns the warnings.
+pub fn report(run: &Run, options: &ReportOptions) -> Result<Vec<String>, Error> {
+    wattmatch_plots::report(run, options, |summaries, output| {
+        let mut all = Section::default();
+        for study in ALL {
+            let section = study.report(run, summaries, output)?;
+            all.findings.extend(section.findings);
+            all.tables.extend(section.tables);
+        }
+        Ok(all)
+    })
+}

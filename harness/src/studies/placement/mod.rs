@@ -1,0 +1,176 @@
+//! Where jobs should run: the choices that runs have measured, and a trace replayed over them.
+
+mod choices;
+mod simulation;
+
+use std::path::Path;
+
+use anyhow::{anyhow, ensure};
+use serde::Serialize;
+use wattmatch_plots::{Axis, Chart, Error, Figure, Grid, Output, Section};
+use wattmatch_results::{Cell, Machine, Summary, Table, read_quantities};
+
+use super::Study;
+pub use choices::{Choice, Limits, by_job, narrow, quantity};
+use simulation::{Arrival, Host, Outcome, Policy, simulate};
+pub use simulation::{Cost, scores};
+
+const LABEL: &str = "Simulation over measured profiles, not a measurement.";
+
+fn hosts(choices: &[Choice]) -> anyhow::Result<Vec<Host>> {
+    let mut hosts: Vec<(&Machine, Host)> = Vec::new();
+    for Choice { machine, cost, .. } in choices {
+        match hosts
+            .iter_mut()
+            .find(|(known, _)| known.name == machine.name && known.is_like(machine))
+        {
+            Some((_, host)) => host.costs.push(*cost),
+            None => {
+                let rails = machine
+                    .sensors
+                    .iter()
+                    .flat_map(|sensor| &sensor.rails)
+                    .filter(|rail| rail.in_total);
+                let idle_w = rails
+                    .map(|rail| rail.idle_w)
+                    .sum::<Option<f64>>()
+                    .filter(|&watts| watts > 0.0);
+                let idle_w = idle_w.ok_or_else(|| {
+                    anyhow!(
+                        "the run has no idle power for {}, which the simulation needs",
+                        machine.name
+                    )
+                })?;
+                hosts.push((
+                    machine,
+                    Host {
+                        idle_w,
+                        costs: vec![*cost],
+                    },
+                ));
+            }
+        }
+    }
+    ensure!(
+        !hosts.is_empty(),
+        "no trial has an energy and is within the limits, so there is nothing to place jobs on"
+    );
+    Ok(hosts.into_iter().map(|(_, host)| host).collect())
+}
+
+/// A trace under each policy. The fields are keys of `recommend --json`.
+#[derive(Serialize)]
+pub struct Simulation {
+    /// Always true, so that no script takes these for measurements.
+    simulation: bool,
+    policies: Vec<Tried>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Tried {
+    policy: String,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+impl Simulation {
+    /// Replays the CSV file `trace` on the machines of `choices`.
+    pub fn new(
+        trace: &Path,
+        choices: &[Choice],
+        migration_s: f64,
+        mut notes: Vec<String>,
+    ) -> anyhow::Result<Self> {
+        let rows = read_quantities(trace, &["arrival_s", "size_mb"])?.into_iter();
+        let mut arrivals =
+            Vec::from_iter(rows.map(|[at_s, megabytes]| Arrival { at_s, megabytes }));
+        arrivals.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
+        let hosts = hosts(choices)?;
+        let tried = |name, policy| Tried {
+            policy: name,
+            outcome: simulate(&hosts, &arrivals, policy),
+        };
+        let mut policies = vec![tried("energy-blind".into(), Policy::Blind)];
+        for weight in (0..=5).map(|fifths| f64::from(fifths) / 5.0) {
+            policies.push(tried(
+                format!("H = {weight}"),
+                Policy::Weighted {
+                    weight,
+                    migration_s,
+                },
+            ));
+        }
+        let size = format!("{} jobs on {} machines", arrivals.len(), hosts.len());
+        notes.insert(
+            0,
+            format!("{LABEL} {size}, whose idle power counts throughout."),
+        );
+        Ok(Self {
+            simulation: true,
+            policies,
+            notes,
+        })
+    }
+
+    pub fn table(&self) -> Table {
+        let row = |Tried { policy, outcome }: &Tried| {
+            vec![
+                policy.as_str().into(),
+                outcome.runtime_s.into(),
+                outcome.response_s.into(),
+                outcome.energy_j.into(),
+                Cell::fixed(outcome.migrations as f64, 0),
+            ]
+        };
+        let columns = [
+            "Policy",
+            "Runtime (s)",
+            "Mean response (s)",
+            "Energy (J)",
+            "Migrations",
+        ];
+        Table {
+            rows: self.policies.iter().map(row).collect(),
+            notes: self.notes.clone(),
+            ..Table::new("Simulated placement", columns)
+        }
+    }
+}
+
+pub struct Placement;
+
+impl Study<Simulation> for Placement {
+    fn report(
+        &self,
+        simulation: &Simulation,
+        _: &[&Summary],
+        output: &mut Output,
+    ) -> Result<Section, Error> {
+        let panel = |label: &str, of: fn(&Outcome) -> f64| {
+            let tried = || simulation.policies.iter();
+            let values = tried().map(|tried| Some(of(&tried.outcome).into()));
+            let grid = Grid {
+                axis: Axis::lower(label),
+                categories: tried().map(|tried| tried.policy.clone()).collect(),
+                series: vec![(String::new(), values.collect())],
+                ..Grid::default()
+            };
+            (String::new(), Chart::Bars(grid))
+        };
+        output.figure(&Figure {
+            name: "placement".into(),
+            caption: "Simulated runtime and energy of the trace, by placement policy.".into(),
+            panels: vec![
+                panel("Simulated runtime (s)", |outcome| outcome.runtime_s),
+                panel("Simulated energy (J)", |outcome| outcome.energy_j),
+            ],
+            notes: simulation.notes.clone(),
+            ..Figure::default()
+        })?;
+        Ok(Section {
+            tables: vec![output.table("placement", simulation.table())?],
+            ..Section::default()
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! The sieve engines beside Hyperscan, and beside the limits of a GPU.
+
+use std::collections::{BTreeMap, HashMap};
+
+use wattmatch_engines::metrics::TABLE_BYTES;
+use wattmatch_plots::{Error, Output, Section};
+use wattmatch_results::measured::TOTAL_MS;
+use wattmatch_results::{Cell, Estimate, Phase, Run, Summary, Table, by_scenario, caveats, ranked};
+
+use super::Study;
+use crate::experiment::Builtin;
+
+/// The quantities of each row of the CPU table, in order.
+const RATIOS: [&str; 6] = [
+    "Times Hyperscan",
+    "AVX2, times Hyperscan",
+    "Portable, times dfc-cpu",
+    "Two threads, times one",
+    "Compile time over Hyperscan's",
+    "Table over Hyperscan's",
+];
+
+pub struct Shootout;
+
+impl Study for Shootout {
+    fn experiment(&self) -> Option<Builtin> {
+        Some(Builtin {
+            name: "shootout",
+            summary: "the sieve engines beside Hyperscan, and beside the limits of the GPU",
+            text: include_str!("../../experiments/shootout.toml"),
+        })
+    }
+
+    fn report(&self, run: &Run, all: &[&Summary], output: &mut Output) -> Result<Section, Error> {
+        let mut section = Section::default();
+        for (name, table) in [
+            ("sieve-cpu", on_cpu(run, all)?),
+            ("sieve-gpu", on_gpu(run, all)),
+        ] {
+            section.tables.extend(output.table_if_any(name, table)?);
+        }
+        Ok(section)
+    }
+}
+
+fn data_cells(s: &Summary, with_machine: bool) -> Vec<Cell> {
+    let names = [&s.trial.machine, &s.trial.patterns, &s.trial.traffic];
+    let names = names.into_iter().skip(usize::from(!with_machine));
+    names.map(|name| name.as_str().into()).collect()
+}
+
+fn table(run: &Run, caption: &str, columns: &[&str]) -> (Table, bool) {
+    let with_machine = run.manifest.machines.len() > 1;
+    let keys = ["Machine", "Patterns", "Traffic"]
+        .iter()
+        .skip(usize::from(!with_machine));
+    (Table::new(caption, keys.chain(columns)), with_machine)
+}
+
+fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
+    let speeds = ["sieve-cpu (MB/s)", "Hyperscan (MB/s)"];
+    let columns = [
+        &speeds[..],
+        &RATIOS,
+        &["sieve-cpu (J/GB)", "Hyperscan (J/GB)"],
+    ]
+    .concat();
+    let (mut table, with_machine) =
+        table(run, "sieve-cpu beside Hyperscan, on one thread", &columns);
+    let has = |engine| all.iter().any(|s| s.trial.engine == engine);
+    if !has("sieve-cpu") || !has("hyperscan") {
+        return Ok(table);
+    }
+    let compile_s = compile_seconds(run)?;
+    let (mut shown, mut of_streams) = (Vec::new(), Vec::new());
+    for scenario in by_scenario(all) {
+        let find = |engine: &str, simd: &str, threads: &str| {
+            let wanted = [("engine", engine), ("simd", simd), ("threads", threads)];
+            let is_it = |s: &&Summary| wanted.iter().all(|(key, value)| s.trial.get(key) == *value);
+            scenario.iter().copied().find(is_it)
+        };
+        let (Some(sieve), Some(peer)) =
+            (find("sieve-cpu", "auto", "1"), find("hyperscan", "", "1"))
+        else {
+            continue;
+        };
+        let time = |s: Option<&Summary>| Some(s?.total_ms?.mean);
+        let compile = |s: &Summary| {
+            Some(
+                compile_s
+                    .get(&(s.trial.trial_id.clone(), s.trial.machine.clone()))?
+                    .mean,
+            )
+        };
+        let size = |s: &Summary| s.mean(&TABLE_BYTES);
+        let ratios = [
+            (time(Some(peer)), time(Some(sieve))),
+            (time(Some(peer)), time(find("sieve-cpu", "avx2", "1"))),
+            (
+                time(find("dfc-cpu", "", "1")),
+                time(find("sieve-cpu", "portable", "1")),
+            ),
+            (time(Some(sieve)), time(find("sieve-cpu", "auto", "2"))),
+            (compile(sieve), compile(peer)),
+            (size(sieve), size(peer)),
+        ];
+        let ratios = ratios.map(|(over, under)| Some(over? / under?));
+        let mut row = data_cells(sieve, with_machine);
+        row.extend([sieve, peer].map(|s| s.throughput_mb_s.into()));
+        row.extend(ratios.map(two_places));
+        row.extend([sieve, peer].map(|s| s.energy_nj_per_byte.into()));
+        table.rows.push(row);
+        shown.extend([sieve, peer]);
+        of_streams.extend((sieve.trial.view != "packets").then_some(ratios));
+    }
+    if of_streams.len() > 1 && !with_machine {
+        let mut row = vec![
+            "Geometric mean".into(),
+            "not as packets".into(),
+            "".into(),
+            "".into(),
+        ];
+        row.extend((0..RATIOS.len()).map(|column| {
+            let logs: Option<f64> = of_streams.iter().map(|row| Some(row[column]?.ln())).sum();
+            two_places(logs.map(|sum| (sum / of_streams.len() as f64).exp()))
+        }));
+        table.rows.push(row);
+    }
+    table
+        .notes
+        .push("Speeds are means ± 95 % intervals; ratios are of mean times.".into());
+    table.notes.extend(caveats(
+        &run.manifest,
+        &shown,
+        shown.iter().any(|s| s.energy_j.is_some()),
+    ));
+    Ok(table)
+}
+
+fn two_places(value: Option<f64>) -> Cell {
+    value.map_or(Cell::Missing, |value| Cell::fixed(value, 2))
+}
+
+/// By trial and machine.
+fn compile_seconds(run: &Run) -> Result<HashMap<(String, String), Estimate>, Error> {
+    let mut by_repeat: HashMap<_, BTreeMap<u32, f64>> = HashMap::new();
+    for row in run.phases()? {
+        let row = row?;
+        if row.phase == Phase::Compile {
+            let own = by_repeat.entry((row.trial_id, row.machine)).or_default();
+            own.insert(row.repeat, row.end_s - row.start_s);
+        }
+    }
+    let mean = |(key, times): (_, BTreeMap<u32, f64>)| {
+        Some((key, Estimate::of(&Vec::from_iter(times.into_values()))?))
+    };
+    Ok(by_repeat.into_iter().filter_map(mean).collect())
+}
+
+fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
+    let columns = [
+        "Kernel (GB/s)",
+        "End to end (GB/s)",
+        "Share of the bus (%)",
+        "Energy (J/GB)",
+    ];
+    let (mut table, with_machine) = table(run, "sieve-gpu, at its fastest end to end", &columns);
+    let own: Vec<_> = all
+        .iter()
+        .copied()
+        .filter(|s| s.trial.engine == "sieve-gpu")
+        .collect();
+    let mut shown = Vec::new();
+    for scenario in by_scenario(&own) {
+        let Some(&s) = ranked(scenario, &TOTAL_MS).first() else {
+            continue;
+        };
+        let machine = run.manifest.machine(&s.trial);
+        let bus = machine.and_then(|machine| machine.device.as_ref()?.bus_gb_s);
+        let gb_s = |ms: Option<Estimate>| Some(s.bytes? as f64 / 1e6 / ms?.mean);
+        let share = gb_s(s.total_ms)
+            .zip(bus)
+            .map(|(speed, bus)| Cell::fixed(100.0 * speed / bus, 0));
+        let kernel = scenario.iter().filter_map(|s| gb_s(s.device_kernel_ms));
+        let mut row = data_cells(s, with_machine);
+        row.extend([
+            kernel.reduce(f64::max).into(),
+            gb_s(s.total_ms).into(),
+            share.into(),
+        ]);
+        row.push(s.energy_nj_per_byte.into());
+        table.rows.push(row);
+        shown.push(s);
+    }
+    table
+        .notes
+        .push("The kernel's speed is its best in any configuration, by the device's clock, with the data on the card.".into());
+    table.notes.extend(caveats(
+        &run.manifest,
+        &shown,
+        shown.iter().any(|s| s.energy_j.is_some()),
+    ));
+    table
+}

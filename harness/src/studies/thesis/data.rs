@@ -1,0 +1,150 @@
+//! The thesis's data sets: the user's files, else fetched ones, else synthetic stand-ins.
+
+use std::path::Path;
+
+use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View, catalogue};
+
+use super::chapter::{PATTERNS, RANDOM, TRAFFIC};
+use crate::experiment::Experiment;
+use crate::fault::usage;
+
+const MAX_LENGTH: usize = 64;
+
+const SNORT: &[&str] = &[
+    "snort2-community",
+    "snort2-community-pinned",
+    "snort3-community",
+    "snort3-community-pinned",
+];
+const ET: &[&str] = &["et-open-snort", "et-2015", "et-open-suricata"];
+
+/// For each pattern set: its short name, where the catalogue keeps it, and whether it is HTTP only.
+const RULES: [(&str, &[&str], bool); 3] = [
+    ("snort-http", SNORT, true),
+    ("et-http", ET, true),
+    ("et-all", ET, false),
+];
+
+/// For each capture: its short name, and where the catalogue keeps it.
+const CAPTURES: [(&str, &[&str]); 3] = [
+    (
+        "darpa",
+        &["darpa-2000", "darpa-2000-inside", "darpa-2000-dmz"],
+    ),
+    (
+        "iscx-2",
+        &[
+            "iscx-2012/testbed-12jun.pcap",
+            "iscx-2012/testbed-12jun.pcap.gz",
+        ],
+    ),
+    (
+        "iscx-6",
+        &[
+            "iscx-2012/testbed-16jun.pcap",
+            "iscx-2012/testbed-16jun.pcap.gz",
+        ],
+    ),
+];
+
+/// Gives `experiment` the thesis's three pattern sets and four traffic sets, the named ones first.
+pub fn choose_data(
+    experiment: &mut Experiment,
+    patterns: &[String],
+    traffic: &[String],
+    scale: f64,
+) -> anyhow::Result<()> {
+    for (flag, given, theirs) in [
+        ("--patterns", patterns, &PATTERNS[..]),
+        ("--traffic", traffic, &TRAFFIC[..RANDOM]),
+    ] {
+        if given.len() > theirs.len() {
+            let names: Vec<&str> = theirs.iter().map(|(name, _)| *name).collect();
+            return Err(usage(format!(
+                "the thesis takes at most {} {flag}, which stand for {}",
+                names.len(),
+                names.join(", ")
+            )));
+        }
+    }
+    let strict = experiment.patterns.iter().any(|spec| spec.strict);
+    let cache = catalogue::cache_folder().ok();
+    let fetched = |places: &[&str]| {
+        places
+            .iter()
+            .find_map(|place| Some(cache.as_ref()?.join(place)).filter(|path| holds_data(path)))
+    };
+
+    experiment.patterns.clear();
+    for (set, (name, places, http_only)) in RULES.into_iter().enumerate() {
+        let mut spec = match (patterns.get(set), fetched(places)) {
+            (Some(given), _) => PatternSpec::new(given),
+            (None, Some(path)) => PatternSpec {
+                name: Some(name.into()),
+                ..PatternSpec::new(path.to_string_lossy())
+            },
+            (None, None) => {
+                let source = format!(
+                    "synthetic:rules,count={},max_length={MAX_LENGTH},seed={}",
+                    PATTERNS[set].1,
+                    set + 1
+                );
+                PatternSpec {
+                    name: Some(format!("synthetic {name}")),
+                    ..PatternSpec::new(source)
+                }
+            }
+        };
+        (spec.select, spec.http_only) = (Some(Select::All), http_only && !spec.is_synthetic());
+        experiment.patterns.push(PatternSpec {
+            max_length: Some(MAX_LENGTH),
+            case_sensitive: true,
+            strict,
+            ..spec
+        });
+    }
+
+    experiment.traffic.clear();
+    for (set, (_, bytes)) in TRAFFIC.into_iter().enumerate() {
+        let size = ((bytes as f64 * scale).round() as u64).max(1);
+        let named = |name: &str, source: String| TrafficSpec {
+            name: Some(name.into()),
+            ..TrafficSpec::new(source)
+        };
+        let spec = match (
+            traffic.get(set),
+            CAPTURES
+                .get(set)
+                .map(|(name, places)| (name, fetched(places))),
+        ) {
+            (Some(given), _) => TrafficSpec::new(given),
+            (None, Some((name, Some(path)))) => named(name, path.to_string_lossy().into()),
+            (None, Some((name, None))) => named(
+                &format!("synthetic {name}"),
+                format!("synthetic:http,size={size},seed={}", set + 1),
+            ),
+            (None, None) => named("synthetic random", format!("synthetic:random,size={size}")),
+        };
+        experiment.traffic.push(TrafficSpec {
+            view: Some(View::Raw),
+            max_bytes: Some(size),
+            ..spec
+        });
+    }
+    // One file may stand for two sets, and each must keep its place.
+    for set in 1..TRAFFIC.len() {
+        if experiment.traffic[..set].contains(&experiment.traffic[set]) {
+            experiment.traffic[set].name =
+                Some(format!("{} ({})", experiment.traffic[set].name(), set + 1));
+        }
+    }
+    if experiment.patterns[0] == experiment.patterns[1] {
+        experiment.patterns[1].name = Some(format!("{} (2)", experiment.patterns[1].name()));
+    }
+    Ok(())
+}
+
+fn holds_data(path: &Path) -> bool {
+    let visible = |entry: std::fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
+    path.is_file() || std::fs::read_dir(path).is_ok_and(|entries| entries.flatten().any(visible))
+}

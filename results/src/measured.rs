@@ -1,0 +1,121 @@
+//! The measured columns that every run has. Each is listed here alone.
+
+use serde::{Deserialize, Serialize};
+use wattmatch_core::{Metric, Unit};
+
+use crate::store::cells::Line;
+use crate::store::field::Field;
+use crate::store::reader::Reader;
+use crate::{Coverage, Error};
+
+/// Makes the struct, and its header, reader and writer.
+macro_rules! columns {
+    ($($(#[$doc:meta])* $field:ident: $type:ty,)*) => {
+        /// The measured columns of a sample. Times and energies are for one timed pass.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Measured {
+            $($(#[$doc])* pub $field: $type,)*
+        }
+
+        impl Measured {
+            pub(crate) const COLUMNS: &[&str] = &[$(stringify!($field)),*];
+
+            pub(crate) fn read(reader: &Reader, columns: &[Option<usize>]) -> Result<Self, Error> {
+                let mut columns = columns.iter().copied();
+                Ok(Self { $($field: Field::read(reader, columns.next().flatten())?),* })
+            }
+
+            pub(crate) fn write(&self, line: &mut Line) {
+                $(self.$field.write(line);)*
+            }
+        }
+    };
+}
+
+columns! {
+    /// The input's size.
+    bytes: Option<u64>,
+    /// The matches that one pass delivered.
+    matches: Option<u64>,
+    /// How many back-to-back passes the times are the mean of.
+    passes: Option<u64>,
+    /// Host clock: moving input to the device.
+    write_ms: Option<f64>,
+    /// Host clock: moving results back.
+    read_ms: Option<f64>,
+    /// Host clock: waiting for the kernel.
+    kernel_ms: Option<f64>,
+    /// Host clock: matching, verifying and delivering on the CPU.
+    cpu_ms: Option<f64>,
+    /// Host clock: from bytes in host memory to the last match in the sink.
+    total_ms: Option<f64>,
+    /// True if the parts ran at the same time, and so do not add up to the total.
+    overlapped: Option<bool>,
+    /// The device's own time for input transfers.
+    device_write_ms: Option<f64>,
+    /// The device's own time for result transfers.
+    device_read_ms: Option<f64>,
+    /// The device's own time for kernels.
+    device_kernel_ms: Option<f64>,
+    /// `bytes` over `total_ms`, in 10^6 bytes a second.
+    throughput_mb_s: Option<f64>,
+    /// The total of the rails that do not overlap, idle power included.
+    energy_j: Option<f64>,
+    /// Whether those rails see the engine's processors.
+    energy_coverage: Coverage,
+    /// Why `energy_j` is empty.
+    energy_reason: String,
+    /// `energy_j` less the idle power over the same time.
+    energy_above_idle_j: Option<f64>,
+    /// `energy_j` for each input byte.
+    energy_nj_per_byte: Option<f64>,
+    /// The energy-delay product, in joule-seconds.
+    edp_j_s: Option<f64>,
+    /// Whether a processor was held back by heat or a power limit.
+    throttled: Option<bool>,
+    /// The highest temperature during the passes.
+    temperature_c: Option<f64>,
+    /// The mean clock of the engine's cores during the passes.
+    cpu_mhz: Option<f64>,
+    /// The mean GPU clock during the passes.
+    gpu_mhz: Option<f64>,
+    /// The worker's peak resident memory during the sample.
+    peak_memory_mb: Option<f64>,
+}
+
+/// Hands the macro `$then` the columns that are metrics, and so are summarised and can be drawn.
+macro_rules! with_metrics {
+    ($then:ident) => {
+        $then! {
+            total_ms TOTAL_MS lower("Time", Milliseconds)
+            throughput_mb_s THROUGHPUT_MB_S higher("Throughput", MegabytesPerSecond)
+            energy_j ENERGY_J lower("Energy per pass", Joules)
+            energy_above_idle_j ENERGY_ABOVE_IDLE_J lower("Energy above idle", Joules)
+            energy_nj_per_byte ENERGY_NJ_PER_BYTE lower("Energy", NanojoulesPerByte)
+            edp_j_s EDP_J_S lower("Energy × delay", JouleSeconds)
+            write_ms WRITE_MS lower("WRITE time", Milliseconds)
+            read_ms READ_MS lower("READ time", Milliseconds)
+            kernel_ms KERNEL_MS lower("KERNEL time", Milliseconds)
+            cpu_ms CPU_MS lower("CPU time", Milliseconds)
+            device_write_ms DEVICE_WRITE_MS lower("Device write time", Milliseconds)
+            device_read_ms DEVICE_READ_MS lower("Device read time", Milliseconds)
+            device_kernel_ms DEVICE_KERNEL_MS lower("Device kernel time", Milliseconds)
+            peak_memory_mb PEAK_MEMORY_MB lower("Peak memory", Megabytes)
+        }
+    };
+}
+pub(crate) use with_metrics;
+
+macro_rules! declare {
+    ($($field:ident $name:ident $direction:ident($label:literal, $unit:ident))*) => {
+        $(
+            #[doc = concat!("See [`Measured::", stringify!($field), "`].")]
+            pub static $name: Metric = Metric::$direction(stringify!($field), $label, Unit::$unit);
+        )*
+
+        /// The metrics that every run has.
+        pub static METRICS: &[&Metric] = &[$(&$name),*];
+    };
+}
+with_metrics!(declare);

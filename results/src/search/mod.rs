@@ -1,0 +1,70 @@
+//! `searches.json`: the steps that each search of a run took.
+
+mod objective;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use objective::{Objective, TimeEnergy};
+
+/// One search of one engine's parameters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Search {
+    /// The engine.
+    pub engine: String,
+    /// `greedy`, `stable`, `random` or `grid`.
+    pub strategy: String,
+    /// What it made as small as it could.
+    pub objective: Objective,
+    /// The unit of [`Candidate::cost`]; empty if it has none.
+    pub unit: String,
+    /// The steps, in order.
+    pub steps: Vec<SearchStep>,
+    /// The winning configuration.
+    pub best: IndexMap<String, String>,
+    /// How many configurations were tried.
+    pub trials: usize,
+    /// The start's time over the winner's, from a fresh run of the two.
+    pub speedup: Option<f64>,
+    /// Its 95 % interval.
+    pub speedup_ci: Option<(f64, f64)>,
+}
+
+/// Configurations that were measured against each other.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SearchStep {
+    /// The parameter that varied, or `all`.
+    pub parameter: String,
+    /// The `stage` of this step's samples.
+    pub stage: String,
+    /// The incumbent first, then its challengers.
+    pub candidates: Vec<Candidate>,
+    /// The winner's place in `candidates`.
+    pub winner: usize,
+    /// Whether the winner is within noise of the runner-up; `None` where that cannot be told.
+    pub within_noise: Option<bool>,
+}
+
+/// One configuration in one step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Candidate {
+    /// The varied parameter's value, or the whole configuration in short.
+    pub label: String,
+    /// Every parameter.
+    pub parameters: IndexMap<String, String>,
+    /// Samples taken in this step.
+    pub samples: usize,
+    /// The mean of the objective, lower being better; `None` if it could not be measured.
+    pub cost: Option<f64>,
+    /// Its 95 % interval.
+    pub cost_ci: Option<(f64, f64)>,
+    /// The mean time.
+    pub total_ms: Option<f64>,
+    /// The mean energy.
+    pub energy_j: Option<f64>,
+    /// Why there is no cost.
+    pub reason: String,
+}

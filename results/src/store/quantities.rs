@@ -1,0 +1,39 @@
+//! A CSV of quantities that a user wrote.
+
+use std::path::Path;
+
+use super::reader::{Layout, Reader};
+use crate::Error;
+
+/// Reads these columns of each row, which must all hold numbers from 0 to 10^12.
+pub fn read_quantities<const N: usize>(
+    path: &Path,
+    columns: &'static [&'static str; N],
+) -> Result<Vec<[f64; N]>, Error> {
+    let layout = Layout {
+        required: columns,
+        last: "",
+        is_whole: |_| true,
+    };
+    std::fs::metadata(path).map_err(Error::read(path))?;
+    let mut rows = Vec::new();
+    let mut reader = Reader::open(path, layout, None)?;
+    while let Some(reader) = &mut reader
+        && reader.advance()?
+    {
+        let mut row = [0.0; N];
+        for (value, name) in row.iter_mut().zip(columns) {
+            let column = reader.column(name);
+            let read = reader.real(column)?.filter(|v| (0.0..=1e12).contains(v));
+            let fault = "is not a number from 0 to 10^12; correct the cell";
+            *value = read.ok_or_else(|| reader.bad_cell(column, fault))?;
+        }
+        rows.push(row);
+    }
+    if rows.is_empty() || reader.is_some_and(|reader| reader.torn_line().is_some()) {
+        let columns = columns.join(" and ");
+        let message = format!("it has no row, or its last is cut short; give each row's {columns}");
+        return Err(Error::refused(path, message));
+    }
+    Ok(rows)
+}
