@@ -5,8 +5,10 @@ mod metric;
 mod names;
 mod parameter;
 mod size;
+mod value;
 
 pub use metric::{Direction, Metric, Unit};
 pub use names::{did_you_mean, same_name, unknown};
-pub use parameter::{Kind, Parameter, Value};
+pub use parameter::{Kind, Parameter};
 pub use size::parse_size;
+pub use value::{OneOrMany, Value, Values};

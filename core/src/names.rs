@@ -27,6 +27,39 @@ pub fn unknown<'a>(kind: &str, given: &str, known: impl IntoIterator<Item = &'a 
     format!("unknown {kind} `{given}`{hint}{stop} Choose from: {known}")
 }
 
+/// Spells an enum in words: gives it `ALL`, `name`, `Display` and `FromStr`.
+#[macro_export]
+macro_rules! words {
+    ($type:ident, $what:literal: $($variant:ident $name:literal),*) => {
+        impl $type {
+            /// Every value, in order.
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
+
+            /// Its spelling in files and on the command line.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name),*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $type {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let found = Self::ALL.into_iter().find(|one| $crate::same_name(one.name(), text));
+                found.ok_or_else(|| $crate::unknown($what, text, [$($name),*]))
+            }
+        }
+    };
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

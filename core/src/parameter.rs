@@ -2,32 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{did_you_mean, parse_size};
-
-/// A parameter's value. It displays as it is spelt in CSV files and on the command line.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Value {
-    /// `true` or `false`.
-    Bool(bool),
-    /// A count.
-    Integer(u64),
-    /// A quantity that may have a fraction.
-    Number(f64),
-    /// One of a list of words.
-    Text(String),
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool(value) => value.fmt(f),
-            Self::Integer(value) => value.fmt(f),
-            Self::Number(value) => value.fmt(f),
-            Self::Text(value) => value.fmt(f),
-        }
-    }
-}
+use crate::{Value, did_you_mean, parse_size};
 
 /// Something about an engine that can be tuned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,35 +36,22 @@ pub fn report_comparison(
     {
         charts.extend(output.figure(&figure)?);
     }
+    let [a, b] = &comparison.names;
+    let cautions = comparison.caveats(true).into_iter().map(|note| note.text);
+    let findings = vec![
+        Block::List(comparison.findings()),
+        Block::Caution(cautions.collect()),
+    ];
+    let differences = Block::List(comparison.differences.clone());
+    let table = output.table("compare", comparison.table())?;
     let page = Page {
         title: "wattmatch: two runs compared".into(),
-        subtitle: format!(
-            "A is {}; B is {}.",
-            comparison.names[0], comparison.names[1]
-        ),
+        subtitle: format!("A is {a}; B is {b}."),
         sections: vec![
-            (
-                "Findings".into(),
-                vec![
-                    Block::List(comparison.findings()),
-                    Block::Caution(
-                        comparison
-                            .caveats(true)
-                            .into_iter()
-                            .map(|note| note.text)
-                            .collect(),
-                    ),
-                ],
-            ),
-            (
-                "What differs".into(),
-                vec![Block::List(comparison.differences.clone())],
-            ),
+            ("Findings".into(), findings),
+            ("What differs".into(), vec![differences]),
             ("Charts".into(), charts),
-            (
-                "Trials".into(),
-                vec![output.table("compare", comparison.table())?],
-            ),
+            ("Trials".into(), vec![table]),
         ],
     };
     output.page("compare", &page)?;
@@ -74,21 +61,16 @@ pub fn report_comparison(
 fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
     let quantity = if energy { "Energy" } else { "Time" };
     let ratio = |pair: &Pair| if energy { pair.energy } else { pair.time };
-    let mut bars: Vec<_> = comparison
-        .pairs
-        .iter()
-        .filter_map(|pair| Some((pair, ratio(pair)?)))
-        .collect();
+    let bar = |pair| Some((pair, ratio(pair)?));
+    let mut bars = Vec::from_iter(comparison.pairs.iter().filter_map(bar));
     bars.first()?;
+    let [a, b] = &comparison.names;
     let mut notes = vec![format!(
-        "A: {}. B: {}. Grey is within noise or has no interval.",
-        comparison.names[0], comparison.names[1]
+        "A: {a}. B: {b}. Grey is within noise or has no interval."
     )];
-    if bars.len() > MOST_BARS {
-        notes.push(format!(
-            "The {MOST_BARS} largest changes of {}.",
-            bars.len()
-        ));
+    let all = bars.len();
+    if all > MOST_BARS {
+        notes.push(format!("The {MOST_BARS} largest changes of {all}."));
         bars.sort_by(|a, b| b.1.value.ln().abs().total_cmp(&a.1.value.ln().abs()));
         bars.truncate(MOST_BARS);
         bars.sort_by(|a, b| a.0.a.trial.order(&b.0.a.trial));
@@ -122,12 +104,9 @@ fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
         rows: bars.into_iter().map(row).collect(),
     };
     let caption = format!("{quantity} in run B over run A, with 95 % intervals.");
+    let name = format!("compare-{}", quantity.to_lowercase());
     Some(Figure {
         notes,
-        ..Figure::new(
-            format!("compare-{}", quantity.to_lowercase()),
-            caption,
-            Chart::Stack(stack),
-        )
+        ..Figure::new(name, caption, Chart::Stack(stack))
     })
 }

@@ -5,7 +5,7 @@ use wattmatch_results::measured::{
     CPU_MS, EDP_J_S, ENERGY_ABOVE_IDLE_J, ENERGY_J, KERNEL_MS, READ_MS, TOTAL_MS, WRITE_MS,
 };
 use wattmatch_results::{
-    Cell, Coverage, Number, Run, Summary, Table, by_scenario, caveats, pareto_front, trial_table,
+    Cell, Coverage, Estimate, Run, Summary, Table, by_scenario, caveats, pareto_front, trial_table,
     varying,
 };
 
@@ -82,38 +82,29 @@ pub fn metric_table(
     let mut table = Table::new(caption, headings.chain(remarks.then_some("Remarks")));
     // A count, such as lines of code, is exact and takes no decimals.
     let is_count = |metric: &Metric| {
-        let mut values = rows
-            .iter()
-            .map(|s| (s.get(metric), s.metrics.contains_key(&*metric.name)));
-        values.all(|(value, is_own)| {
-            value.is_none_or(|v| {
-                is_own && v.mean.fract() == 0.0 && v.ci.is_none_or(|ci| ci.0 == ci.1)
-            })
-        })
+        let is_whole = |v: Estimate| v.mean.fract() == 0.0 && v.half_width().unwrap_or(0.0) == 0.0;
+        let mut values = rows.iter().filter_map(|s| s.get(metric));
+        run.manifest.metrics.contains(metric) && values.all(is_whole)
     };
     let counts = Vec::from_iter(metrics.iter().map(|(metric, _)| is_count(metric)));
     for s in rows {
-        let cell = |(metric, is_count): (&&(&Metric, _), &bool)| match s.get(metric.0) {
-            Some(count) if *is_count => Cell::fixed(count.mean, 0),
-            value => value.into(),
-        };
-        let cells = keys
-            .iter()
-            .map(|key| s.trial.get(key).into())
-            .chain(metrics.iter().zip(&counts).map(cell));
-        table
-            .rows
-            .push(cells.chain(remarks.then(|| remark(s).into())).collect());
+        let mut row = Vec::from_iter(keys.iter().map(|key| s.trial.get(key).into()));
+        for ((metric, _), is_count) in metrics.iter().zip(&counts) {
+            row.push(match s.get(metric) {
+                Some(count) if *is_count => Cell::fixed(count.mean, 0),
+                value => value.into(),
+            });
+        }
+        row.extend(remarks.then(|| remark(s).into()));
+        table.rows.push(row);
     }
-    table.notes.extend(
-        rows.iter()
-            .any(|s| s.samples > 1)
-            .then(|| "Mean ± 95 % interval.".into()),
-    );
-    table.notes.extend(
-        (parts && remarks)
-            .then(|| "Overlapped parts run at the same time and do not add up to TOTAL.".into()),
-    );
+    if rows.iter().any(|s| s.samples > 1) {
+        table.notes.push("Mean ± 95 % interval.".into());
+    }
+    if parts && remarks {
+        let note = "Overlapped parts run at the same time and do not add up to TOTAL.";
+        table.notes.push(note.into());
+    }
     table.notes.extend(caveats(&run.manifest, rows, energy));
     table
 }
@@ -123,17 +114,15 @@ fn pareto(run: &Run, all: &[&Summary]) -> Table {
     let mut front = Vec::new();
     for scenario in by_scenario(all) {
         for (_, rows) in comparable(scenario, &ENERGY_J) {
-            let mean = |s: &Summary, metric| s.mean(metric).unwrap_or(f64::NAN);
-            let points: Vec<_> = rows
-                .iter()
-                .map(|s| (mean(s, &TOTAL_MS), mean(s, &ENERGY_J)))
-                .collect();
-            front.extend(
-                pareto_front(&points)
-                    .into_iter()
-                    .filter(|_| rows.len() > 1)
-                    .map(|index| rows[index]),
-            );
+            let point = |s: &&Summary| {
+                [&TOTAL_MS, &ENERGY_J]
+                    .map(|m| s.mean(m).unwrap_or(f64::NAN))
+                    .into()
+            };
+            let places = pareto_front(&Vec::from_iter(rows.iter().map(point)));
+            if rows.len() > 1 {
+                front.extend(places.into_iter().map(|place| rows[place]));
+            }
         }
     }
     Table {
@@ -143,55 +132,32 @@ fn pareto(run: &Run, all: &[&Summary]) -> Table {
 }
 
 fn searches(run: &Run, all: &[&Summary]) -> Table {
-    let mut table = Table::new(
-        "What each search chose",
-        [
-            "Engine",
-            "Strategy",
-            "Objective",
-            "Trials",
-            "Speed-up",
-            "Best configuration",
-        ],
-    );
+    let columns = [
+        "Engine",
+        "Strategy",
+        "Objective",
+        "Trials",
+        "Speed-up",
+        "Best configuration",
+    ];
+    let mut table = Table::new("What each search chose", columns);
     for search in &run.searches {
-        let best: Vec<_> = search
+        let best = search
             .best
             .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
-        let mut row: Vec<Cell> = [
-            &search.engine,
-            &search.strategy,
-            &search.objective.to_string(),
-        ]
-        .map(|text| text.as_str().into())
-        .into();
-        let speedup = search.speedup.map(|value| Number {
-            value,
-            ci: search.speedup_ci,
-            ..Number::default()
-        });
-        row.extend([
-            Cell::fixed(search.trials as f64, 0),
-            speedup.into(),
-            best.join(", ").into(),
+            .map(|(name, value)| format!("{name}={value}"));
+        table.rows.push(vec![
+            search.engine.as_str().into(),
+            search.strategy.as_str().into(),
+            search.objective.to_string().into(),
+            Cell::count(search.trials as u64),
+            search.speedup().into(),
+            Vec::from_iter(best).join(", ").into(),
         ]);
-        table.rows.push(row);
     }
-    let searched = |s: &&Summary| {
-        run.searches
-            .iter()
-            .any(|search| search.engine == s.trial.engine)
-    };
-    let energy = run
-        .searches
-        .iter()
-        .any(|search| search.objective.needs_energy());
-    table.notes = caveats(
-        &run.manifest,
-        &all.iter().copied().filter(searched).collect::<Vec<_>>(),
-        energy,
-    );
+    let mut searched = all.to_vec();
+    searched.retain(|s| run.searches.iter().any(|one| one.engine == s.trial.engine));
+    let energy = run.searches.iter().any(|one| one.objective.needs_energy());
+    table.notes = caveats(&run.manifest, &searched, energy);
     table
 }

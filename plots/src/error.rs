@@ -1,6 +1,6 @@
 //! What can go wrong in a report.
 
-/// A fault in making a report. The message names the cause and the mend.
+/// A fault in making a report. The message names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

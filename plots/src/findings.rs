@@ -3,11 +3,9 @@
 use indexmap::IndexMap;
 use wattmatch_core::Metric;
 use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
-use wattmatch_results::{
-    Coverage, Manifest, Number, SCENARIO_COLUMNS, Summary, by_scenario, ranked,
-};
+use wattmatch_results::{Coverage, Manifest, Number, Summary, by_scenario, ranked};
 
-use crate::charts::{comparable, settings};
+use crate::charts::{comparable, scenario_columns, settings};
 
 /// How many machines and data sets get sentences of their own.
 const MOST_SCENARIOS: usize = 4;
@@ -36,15 +34,7 @@ pub fn findings(manifest: &Manifest, all: &[&Summary]) -> Vec<String> {
     }
 
     let scenarios: Vec<_> = by_scenario(all).collect();
-    let varies = |column: &&str| {
-        all.iter()
-            .any(|s| s.trial.get(column) != all[0].trial.get(column))
-    };
-    let columns: Vec<_> = SCENARIO_COLUMNS
-        .into_iter()
-        .filter(varies)
-        .map(String::from)
-        .collect();
+    let columns = scenario_columns(all);
     let mut sentences: Vec<_> = MEASURES
         .iter()
         .filter_map(|measure| tally(&scenarios, measure))
@@ -81,14 +71,10 @@ fn top_two<'a>(
 ) -> Option<(&'a Summary, Option<&'a Summary>)> {
     let ranked = ranked(rows, metric);
     let winner = *ranked.first()?;
-    Some((
-        winner,
-        ranked
-            .iter()
-            .find(|s| s.trial.engine != winner.trial.engine)
-            .or(ranked.get(1))
-            .copied(),
-    ))
+    let rival = ranked
+        .iter()
+        .find(|s| s.trial.engine != winner.trial.engine);
+    Some((winner, rival.or(ranked.get(1)).copied()))
 }
 
 /// Which engines won on how many of several machines and data sets.
@@ -127,10 +113,7 @@ fn tally(scenarios: &[&[&Summary]], measure: &Measure) -> Option<String> {
 fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String> {
     let metric = measure.metric;
     let settings = settings(rows);
-    let name = |s: &Summary| match s.trial.describe(&settings) {
-        setting if setting.is_empty() => s.trial.engine.clone(),
-        setting => format!("{} ({setting})", s.trial.engine),
-    };
+    let name = |s: &Summary| s.trial.title(&settings);
     let (winner, second) = top_two(rows, metric)?;
     let value = Number::from(winner.get(metric)?);
     let energy = metric.is_energy();
@@ -143,11 +126,8 @@ fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String
         None => format!("{value} ms a pass"),
     };
     let Some(second) = second else {
-        return Some(format!(
-            "{} {} {amount}.",
-            name(winner),
-            if energy { "used" } else { "ran at" }
-        ));
+        let verb = if energy { "used" } else { "ran at" };
+        return Some(format!("{} {verb} {amount}.", name(winner)));
     };
     let claim = format!("{} was {}, at {amount}", name(winner), measure.best);
     let (ours, theirs) = (winner.get(metric)?, second.get(metric)?);
@@ -158,28 +138,22 @@ fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String
     }) else {
         return Some(claim + ".");
     };
-    let number = Number::from(ratio);
-    let end = |value| Number {
-        value,
-        decimals: number
-            .value_text()
-            .split_once('.')
-            .map(|(_, digits)| digits.len()),
-        ..Number::default()
+    let times = Number::from(ratio).value_text();
+    let decimals = times.split_once('.').map(|(_, digits)| digits.len());
+    let end = |value: f64| Number {
+        decimals,
+        ..value.into()
     };
-    let interval = ratio
-        .ci
-        .map(|(low, high)| format!(" (95 % interval {} to {})", end(low), end(high)))
-        .unwrap_or_default();
+    let interval = |(low, high)| format!(" (95 % interval {} to {})", end(low), end(high));
+    let interval = ratio.ci.map(interval).unwrap_or_default();
     let sureness = match ratio.significant() {
         Some(true) => "",
         Some(false) => " That is within noise: more repeats may reverse it.",
         None => " One sample gives no interval, so this may be noise.",
     };
     let quantity = if energy { "energy" } else { "speed" };
+    let second = name(second);
     Some(format!(
-        "{claim}: {} times{interval} the {quantity} of {}.{sureness}",
-        number.value_text(),
-        name(second)
+        "{claim}: {times} times{interval} the {quantity} of {second}.{sureness}"
     ))
 }

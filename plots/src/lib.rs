@@ -14,10 +14,12 @@ mod output;
 mod page;
 #[cfg(feature = "print")]
 mod print;
+mod recording;
 mod report;
 mod setup;
 mod spec;
 
+pub use charts::lengths_panel;
 pub use comparison::report_comparison;
 pub use details::metric_table;
 pub use draw::Palette;
@@ -27,5 +29,6 @@ pub use figure::{
 };
 pub use output::Output;
 pub use page::{Block, Page};
+pub use recording::traces;
 pub use report::{ReportOptions, Section, report};
-pub use spec::{ChartSpec, Format, Kind, Size, Value, Values};
+pub use spec::{ChartSpec, Format, Kind, Size};

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
-    Run, Summary, caveats, failures, latex_text, ranked, summary_csv, trial_table,
+    Run, Summary, caveats, failures, has_energy, latex_text, ranked, summary_csv, trial_table,
 };
 
 use crate::charts::{Recordings, Request, defaults};
@@ -57,13 +57,10 @@ pub fn report(
     let (figures, (summary, trials, details)) = std::thread::scope(|scope| {
         let tables = scope.spawn(|| {
             let summary: String = summary_csv(manifest, &summaries).collect();
-            (
-                summary,
-                trial_table(manifest, &all),
-                crate::details::tables(run, &all),
-            )
+            let details = crate::details::tables(run, &all);
+            (summary, trial_table(manifest, &all), details)
         });
-        let figures = figures(run, &summaries, options, &mut warnings);
+        let figures = figures(run, &all, options, &mut warnings);
         (figures, tables.join().expect("making a table cannot fail"))
     });
     let figures = figures?;
@@ -91,7 +88,7 @@ pub fn report(
         tables.extend(output.table_if_any(name, table)?);
     }
     let failed = failures(&run.samples);
-    let mut cautions = caveats(manifest, &all, all.iter().any(|s| s.energy_j.is_some()));
+    let mut cautions = caveats(manifest, &all, has_energy(&all));
     cautions.extend(
         (!failed.rows.is_empty())
             .then(|| "Some trials failed or could not run; they are listed below.".into()),
@@ -101,17 +98,15 @@ pub fn report(
         Vec::from_iter(output.table_if_any("machines", setup::machine_table(manifest))?);
     machine.extend(output.table_if_any("data-sets", setup::data_table(manifest))?);
     let method = setup::method(manifest, &all);
-    output.write(
-        "tables/method.tex",
-        format!(
-            "{{\\emergencystretch=6em\\tolerance=9999\n{}\\par}}\n",
-            latex_text(&method)
-        ),
-    )?;
+    let tex = latex_text(&method);
+    let tex = format!("{{\\emergencystretch=6em\\tolerance=9999\n{tex}\\par}}\n");
+    output.write("tables/method.tex", tex)?;
     machine.push(Block::Text(method));
 
     let found = [section.findings, findings::findings(manifest, &all)].concat();
 
+    let findings = vec![Block::List(found), Block::Caution(cautions)];
+    let all_warnings = Block::List([&manifest.warnings[..], &warnings].concat());
     let page = Page {
         title: format!("wattmatch: {}", manifest.name),
         subtitle: format!(
@@ -122,17 +117,11 @@ pub fn report(
             manifest.tool_version
         ),
         sections: vec![
-            (
-                "Findings".into(),
-                vec![Block::List(found), Block::Caution(cautions)],
-            ),
+            ("Findings".into(), findings),
             ("Charts".into(), charts),
             ("Tables".into(), tables),
             ("Failed trials".into(), failed),
-            (
-                "Warnings".into(),
-                vec![Block::List([&manifest.warnings[..], &warnings].concat())],
-            ),
+            ("Warnings".into(), vec![all_warnings]),
             ("Machine and method".into(), machine),
         ],
     };
@@ -163,36 +152,25 @@ enum Origin {
 
 fn figures(
     run: &Run,
-    summaries: &[Summary],
+    summaries: &[&Summary],
     options: &ReportOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(Figure, Origin)>, Error> {
     let check = |spec: &ChartSpec| spec.check(&run.manifest.parameters, &run.manifest.metrics);
     let mut planned = Vec::new();
-    for entry in run.manifest.experiment["charts"]
-        .as_array()
-        .into_iter()
-        .flatten()
-    {
-        match ChartSpec::deserialize(entry)
-            .map_err(|e| e.to_string())
-            .and_then(|spec| check(&spec).map(|()| spec))
-        {
+    let entries = run.manifest.experiment["charts"].as_array();
+    for entry in entries.into_iter().flatten() {
+        let spec = ChartSpec::deserialize(entry).map_err(|e| e.to_string());
+        match spec.and_then(|spec| check(&spec).map(|()| spec)) {
             Ok(spec) => planned.push(spec),
             Err(cause) => warnings.push(format!("a chart in run.json is left out: {cause}")),
         }
     }
-    options
-        .charts
-        .iter()
-        .chain([&options.defaults])
-        .try_for_each(check)
-        .map_err(Error::Request)?;
-    let asked = options
-        .charts
-        .iter()
-        .filter(|spec| !planned.contains(spec))
-        .map(|spec| (Origin::Options, spec));
+    for spec in options.charts.iter().chain([&options.defaults]) {
+        check(spec).map_err(Error::Request)?;
+    }
+    let asked = options.charts.iter().filter(|spec| !planned.contains(spec));
+    let asked = asked.map(|spec| (Origin::Options, spec));
     let specs = asked.chain(planned.iter().map(|spec| (Origin::Experiment, spec)));
     let (mut origins, mut requests): (Vec<_>, Vec<_>) = specs
         .map(|(origin, spec)| (origin, Request::new(run, summaries, spec.clone())))

@@ -1,12 +1,13 @@
 //! The machines, data and method of a run, as tables and as a paragraph.
 
-use wattmatch_results::{Cell, DataSet, Machine, Manifest, Number, Role, Summary, Table, caveats};
+use indexmap::{IndexMap, IndexSet};
+use wattmatch_results::{
+    Cell, DataSet, Machine, Manifest, Number, Rail, Role, Summary, Table, caveats, has_energy,
+};
 
-fn pairs<'a>(map: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
-    map.into_iter()
-        .map(|(key, value)| format!("{key}: {value}"))
-        .collect::<Vec<_>>()
-        .join(", ")
+fn pairs(map: &IndexMap<String, String>) -> String {
+    let pairs = map.iter().map(|(key, value)| format!("{key}: {value}"));
+    Vec::from_iter(pairs).join(", ")
 }
 
 fn device(machine: &Machine) -> Option<String> {
@@ -46,18 +47,21 @@ fn sensors(machine: &Machine) -> String {
 pub fn machine_table(manifest: &Manifest) -> Table {
     let mut table = Table::new("Machines", ["Machine", "Item", "Value"]);
     for machine in &manifest.machines {
-        let rails = machine.sensors.iter().flat_map(|sensor| &sensor.rails);
-        let idle = rails
-            .filter_map(|rail| Some(format!("{}: {} W", rail.name, Number::from(rail.idle_w?))));
+        let idle = |rail: &Rail| Some(format!("{}: {} W", rail.name, Number::from(rail.idle_w?)));
+        let idle = Vec::from_iter(machine.rails().filter_map(idle));
+        let Machine {
+            name,
+            cpu,
+            cores,
+            arch,
+            ..
+        } = machine;
+        let processor = format!("{cpu} ({cores} logical cores, {arch})");
+        let mock = |root| format!("{root}: not a real measurement");
+        let mock = machine.sysfs_root.as_ref().map(mock);
         let facts = [
             ("Board", machine.board.clone().unwrap_or_default()),
-            (
-                "Processor",
-                format!(
-                    "{} ({} logical cores, {})",
-                    machine.cpu, machine.cores, machine.arch
-                ),
-            ),
+            ("Processor", processor),
             ("Memory", format!("{} MB", machine.memory_mb)),
             ("System", machine.os.clone()),
             ("Governors", pairs(&machine.governors)),
@@ -65,22 +69,12 @@ pub fn machine_table(manifest: &Manifest) -> Table {
             ("Libraries", pairs(&machine.libraries)),
             ("Sensors", sensors(machine)),
             ("Energy", machine.energy_scope.clone()),
-            ("Idle power", idle.collect::<Vec<_>>().join(", ")),
-            (
-                "Mock sysfs root",
-                machine
-                    .sysfs_root
-                    .as_ref()
-                    .map(|root| format!("{root}: not a real measurement"))
-                    .unwrap_or_default(),
-            ),
+            ("Idle power", idle.join(", ")),
+            ("Mock sysfs root", mock.unwrap_or_default()),
         ];
-        let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
-        table
-            .rows
-            .extend(facts.map(|(item, value)| {
-                vec![machine.name.as_str().into(), item.into(), value.into()]
-            }));
+        for (item, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
+            table.rows.push([name, *item, value].map(Cell::from).into());
+        }
     }
     if let [machine] = &manifest.machines[..] {
         table.caption = format!("The machine, {}", machine.name);
@@ -91,34 +85,26 @@ pub fn machine_table(manifest: &Manifest) -> Table {
 }
 
 pub fn data_table(manifest: &Manifest) -> Table {
-    let mut table = Table::new(
-        "Data sets",
-        [
-            "Role", "Name", "Origin", "Bytes", "Count", "Of", "View", "SHA-256",
-        ],
-    );
+    let columns = [
+        "Role", "Name", "Origin", "Bytes", "Count", "Of", "View", "SHA-256",
+    ];
+    let mut table = Table::new("Data sets", columns);
     let row = |set: &DataSet| {
-        let seeded = set
-            .for_patterns
-            .as_ref()
-            .map(|patterns| format!(", for {patterns}"))
-            .unwrap_or_default();
+        let origin = match &set.for_patterns {
+            _ if !set.synthetic => set.source.clone(),
+            Some(patterns) => format!("synthetic, for {patterns}"),
+            None => "synthetic".into(),
+        };
         vec![
             set.label().into(),
             set.name.as_str().into(),
-            if set.synthetic {
-                format!("synthetic{seeded}")
-            } else {
-                set.source.clone()
-            }
-            .into(),
-            Cell::fixed(set.bytes as f64, 0),
-            set.count
-                .map_or("".into(), |count| Cell::fixed(count as f64, 0)),
+            origin.into(),
+            Cell::count(set.bytes),
+            set.count.map_or("".into(), Cell::count),
             set.count.map_or("", |_| &set.count_unit).into(),
             set.view.clone().unwrap_or_default().into(),
             // The prefix keeps a spreadsheet from reading a hash as a number.
-            format!("#{}", set.sha256.chars().take(12).collect::<String>()).into(),
+            format!("#{:.12}", set.sha256).into(),
         ]
     };
     table.rows = manifest.data_sets.iter().map(row).collect();
@@ -155,11 +141,8 @@ fn machine_sentences(machine: &Machine) -> Vec<String> {
 
 /// The set-up and method in prose, for a paper.
 pub fn method(manifest: &Manifest, summaries: &[&Summary]) -> String {
-    let mut sentences: Vec<_> = manifest
-        .machines
-        .iter()
-        .flat_map(machine_sentences)
-        .collect();
+    let machines = manifest.machines.iter();
+    let mut sentences = Vec::from_iter(machines.flat_map(machine_sentences));
     let set = |set: &DataSet| {
         let count = set.count.map(|count| format!("{count} {}", set.count_unit));
         let has_size = count.is_none() || set.role == Role::Traffic;
@@ -169,13 +152,10 @@ pub fn method(manifest: &Manifest, summaries: &[&Summary]) -> String {
             set.view.as_ref().map(|view| format!("{view} view")),
             set.synthetic.then(|| "synthetic".into()),
         ];
-        format!(
-            "{} ({})",
-            set.name,
-            facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-        )
+        let facts = Vec::from_iter(facts.into_iter().flatten());
+        format!("{} ({})", set.name, facts.join(", "))
     };
-    let sets: indexmap::IndexSet<_> = manifest.data_sets.iter().map(set).collect();
+    let sets: IndexSet<_> = manifest.data_sets.iter().map(set).collect();
     sentences.extend(
         (!sets.is_empty()).then(|| format!("The inputs were {}.", Vec::from_iter(sets).join(", "))),
     );
@@ -199,16 +179,13 @@ pub fn method(manifest: &Manifest, summaries: &[&Summary]) -> String {
             passes => format!(", each after at least {passes} untimed passes"),
         };
         sentences.push(format!("Each configuration has {count} sample{plural}{warmup}; the seed of their order was {}.", manifest.seed));
-        sentences.extend(method.precision.map(|precision| {
-            let budget = method
-                .budget_s
-                .map(|budget| format!(", for at most {budget} s"))
-                .unwrap_or_default();
-            format!(
-                "Sampling went on until the interval was within {} % of the mean{budget}.",
-                Number::from(precision * 100.0)
-            )
-        }));
+        if let Some(percent) = method.precision.map(|share| Number::from(share * 100.0)) {
+            let budget = method.budget_s.map(|s| format!(", for at most {s} s"));
+            let within = format!("{percent} % of the mean{}", budget.unwrap_or_default());
+            sentences.push(format!(
+                "Sampling went on until the interval was within {within}."
+            ));
+        }
         sentences.extend((most > 1).then(|| "We report means with 95 % confidence intervals from Student's t, and keep outliers.".into()));
     }
     sentences.extend(
@@ -218,10 +195,6 @@ pub fn method(manifest: &Manifest, summaries: &[&Summary]) -> String {
     sentences.extend(method.cool_to_c.map(|limit| {
         format!("Before each sample we waited for the machine to cool to {limit} °C.")
     }));
-    sentences.extend(caveats(
-        manifest,
-        summaries,
-        summaries.iter().any(|s| s.energy_j.is_some()),
-    ));
+    sentences.extend(caveats(manifest, summaries, has_energy(summaries)));
     sentences.join(" ")
 }

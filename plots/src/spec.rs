@@ -1,13 +1,10 @@
 //! The charts that a user asks for.
 
-use std::fmt;
-use std::str::FromStr;
-
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::de::IntoDeserializer;
+
 use serde::{Deserialize, Serialize};
-use wattmatch_core::{Metric, did_you_mean};
+use wattmatch_core::{Metric, Value, Values, did_you_mean, words};
 use wattmatch_results::KEY_COLUMNS;
 use wattmatch_results::measured::METRICS;
 
@@ -52,47 +49,6 @@ pub struct ChartSpec {
     pub size: Option<Size>,
 }
 
-/// A value of a column, as TOML spells it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a name, a number, true or false")]
-pub enum Value {
-    /// `true` or `false`.
-    Flag(bool),
-    /// A number.
-    Number(f64),
-    /// A name.
-    Text(String),
-}
-
-/// One value or several.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a value or a list of values")]
-pub enum Values {
-    /// One value.
-    One(Value),
-    /// Any of these.
-    Any(Vec<Value>),
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Flag(flag) => flag.fmt(f),
-            Self::Number(number) => number.fmt(f),
-            Self::Text(text) => text.fmt(f),
-        }
-    }
-}
-
-impl Values {
-    pub(crate) fn as_slice(&self) -> &[Value] {
-        match self {
-            Self::One(value) => std::slice::from_ref(value),
-            Self::Any(values) => values,
-        }
-    }
-}
-
 /// The kinds of chart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -121,17 +77,6 @@ pub enum Kind {
     Lengths,
 }
 
-impl Kind {
-    /// The name of every kind.
-    pub fn names() -> Vec<String> {
-        let schema = schemars::schema_for!(Self);
-        let kinds = schema.as_value()["oneOf"].as_array().into_iter().flatten();
-        kinds
-            .filter_map(|kind| Some(kind["const"].as_str()?.into()))
-            .collect()
-    }
-}
-
 /// The width that a chart is drawn for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -151,8 +96,7 @@ pub enum Size {
 }
 
 /// A file format for charts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// SVG, whose text stays text.
     Svg,
@@ -162,27 +106,10 @@ pub enum Format {
     Png,
 }
 
-/// Gives an enum the spelling of its serde form on the command line too.
-macro_rules! spelt_as_in_toml {
-    ($($type:ty),*) => {$(
-        impl FromStr for $type {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                Self::deserialize(text.trim().to_lowercase().into_deserializer())
-                    .map_err(|e: serde::de::value::Error| e.to_string().replace("variant", "value"))
-            }
-        }
-
-        impl fmt::Display for $type {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-
-spelt_as_in_toml!(Kind, Size, Format);
+words!(Kind, "kind of chart": Bars "bars", Speedup "speedup", Breakdown "breakdown", Phases "phases", Line "line",
+    Heatmap "heatmap", Search "search", Power "power", Pareto "pareto", Lengths "lengths");
+words!(Size, "size": Column "column", Wide "wide", IeeeColumn "ieee-column", IeeeWide "ieee-wide", Slide "slide");
+words!(Format, "format": Svg "svg", Pdf "pdf", Png "png");
 
 fn check_name(key: &str, name: &str, known: &[&str]) -> Result<(), String> {
     if known.contains(&name) {
@@ -199,29 +126,17 @@ fn check_name(key: &str, name: &str, known: &[&str]) -> Result<(), String> {
 impl ChartSpec {
     /// The start of the names of the chart's files under `plots/`.
     pub fn file_stem(&self) -> String {
-        let words = [
-            Some(self.kind.to_string()),
-            self.y.clone(),
-            self.x.clone(),
-            self.group.clone(),
-        ];
-        let from_axes =
-            || crate::charts::slug(&words.into_iter().flatten().collect::<Vec<_>>().join("-"));
-        self.name.clone().unwrap_or_else(from_axes)
+        let axes = [&self.y, &self.x, &self.group].into_iter().flatten();
+        let words = axes.fold(self.kind.to_string(), |words, axis| words + "-" + axis);
+        self.name.clone().unwrap_or(crate::charts::slug(&words))
     }
 
     /// Checks the chart against a run's parameters and metrics, before anything is measured.
     pub fn check(&self, parameters: &[String], metrics: &[Metric]) -> Result<(), String> {
-        let columns: Vec<_> = KEY_COLUMNS
-            .into_iter()
-            .chain(parameters.iter().map(String::as_str))
-            .collect();
-        let metrics: Vec<_> = METRICS
-            .iter()
-            .copied()
-            .chain(metrics)
-            .map(|metric| &*metric.name)
-            .collect();
+        let parameters = parameters.iter().map(String::as_str);
+        let columns = Vec::from_iter(KEY_COLUMNS.into_iter().chain(parameters));
+        let metrics = METRICS.iter().copied().chain(metrics);
+        let metrics = Vec::from_iter(metrics.map(|metric| &*metric.name));
         let takes: &[&str] = match self.kind {
             Kind::Bars | Kind::Speedup => &["x", "y", "group", "baseline", "log"],
             Kind::Line | Kind::Heatmap => &["x", "y", "group", "log"],
@@ -236,24 +151,23 @@ impl ChartSpec {
             ("baseline", self.baseline.is_some()),
             ("log", self.log.is_some()),
         ];
-        if let Some((key, _)) = given
-            .iter()
-            .find(|(key, given)| *given && !takes.contains(key))
-        {
-            return Err(format!("a `{}` chart takes no {key}; remove it", self.kind));
+        for (key, is_given) in given {
+            if is_given && !takes.contains(&key) {
+                return Err(format!("a `{}` chart takes no {key}; remove it", self.kind));
+            }
         }
-        self.x
-            .iter()
-            .try_for_each(|x| check_name("x", x, &columns))?;
-        self.y
-            .iter()
-            .try_for_each(|y| check_name("y", y, &metrics))?;
-        self.group
-            .iter()
-            .try_for_each(|group| check_name("group", group, &columns))?;
+        let axes = [
+            ("x", &self.x, &columns),
+            ("y", &self.y, &metrics),
+            ("group", &self.group, &columns),
+        ];
+        for (key, name, known) in axes {
+            name.iter()
+                .try_for_each(|name| check_name(key, name, known))?;
+        }
         for (column, values) in &self.filter {
             check_name("filter", column, &columns)?;
-            if values.as_slice().is_empty() {
+            if values.0.is_empty() {
                 return Err(format!(
                     "a chart's filter on `{column}` lists no values; give one or more"
                 ));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Coverage, Manifest, Role, Sample, Summary, summarize};
+use crate::{Coverage, Manifest, Role, Sample, Summary, has_energy, summarize};
 
 /// Something that limits what results say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,8 +36,8 @@ impl Caveat {
         samples: impl IntoIterator<Item = &'a Sample>,
     ) -> BTreeSet<Self> {
         let summaries = summarize(manifest, samples);
-        let energy = summaries.iter().any(|s| s.energy_j.is_some());
-        let notes = caveat_notes(manifest, &Vec::from_iter(&summaries), energy);
+        let all = Vec::from_iter(&summaries);
+        let notes = caveat_notes(manifest, &all, has_energy(&all));
         notes.into_iter().map(|note| note.caveat).collect()
     }
 
@@ -60,19 +60,13 @@ pub struct Note {
 
 /// Names a few things, and counts the rest.
 pub(crate) fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
-    let names: Vec<_> = names.into_iter().collect();
-    let shown = if names.len() > most { most - 1 } else { most };
-    let list = names
-        .iter()
-        .take(shown)
-        .map(S::as_ref)
-        .collect::<Vec<_>>()
-        .join(", ");
-    if names.len() > most {
-        format!("{list} and {} more", names.len() - shown)
-    } else {
-        list
+    let names = Vec::from_iter(names);
+    let names = Vec::from_iter(names.iter().map(S::as_ref));
+    if names.len() <= most {
+        return names.join(", ");
     }
+    let (shown, rest) = names.split_at(most - 1);
+    format!("{} and {} more", shown.join(", "), rest.len())
 }
 
 /// The sentences of [`caveat_notes`].
@@ -120,6 +114,7 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
         notes.push(Caveat::OpenclOnCpu.note(text));
     }
     let is_mock = |s: &&Summary| machine(s).is_some_and(|m| m.sysfs_root.is_some());
+
     if energy && summaries.iter().any(is_mock) {
         let text = "Mock sensors (--sysfs-root): energy is not a real measurement.";
         notes.push(Caveat::MockSensors.note(text));

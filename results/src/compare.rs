@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::caveats::some_of;
 use crate::measured::{ENERGY_J, TOTAL_MS};
 use crate::{
-    Caveat, Cell, Machine, Manifest, Note, Ratio, Role, Run, Status, Summary, Table, Trial,
+    Caveat, Cell, DataSet, Device, Manifest, Note, Ratio, Role, Run, Sample, Summary, Table, Trial,
 };
 use crate::{caveat_notes, varying};
 
@@ -58,31 +58,17 @@ type Key<'a> = ([&'a str; 5], BTreeMap<&'a String, &'a String>);
 
 /// What a trial is joined by, with its data sets under the names that they have in `a`.
 fn key<'a>(trial: &'a Trial, own: &'a Manifest, a: &'a Manifest) -> Key<'a> {
-    let name = |role: Role| {
-        let hash = own
-            .data_set(trial, role)
-            .map(|set| &set.sha256)
-            .filter(|hash| !hash.is_empty());
-        let twins = || {
-            a.data_sets
-                .iter()
-                .filter(|set| set.role == role && Some(&set.sha256) == hash)
-        };
-        let twin = twins()
-            .find(|set| set.name == trial.get(role.name()))
-            .or_else(|| twins().next());
-        twin.map_or(trial.get(role.name()), |set| &set.name)
-    };
-    (
-        [
-            &trial.job,
-            &trial.engine,
-            name(Role::Patterns),
-            name(Role::Traffic),
-            &trial.view,
-        ],
-        trial.parameters.iter().collect(),
-    )
+    let [patterns, traffic] = Role::ALL.map(|role| {
+        let name = trial.get(role.name());
+        let hash = own.data_set(trial, role).map_or("", |set| &set.sha256);
+        let is_twin = |set: &&DataSet| set.role == role && set.sha256 == hash && !hash.is_empty();
+        let twins = a.data_sets.iter().filter(is_twin);
+        twins
+            .min_by_key(|set| set.name != name)
+            .map_or(name, |set| &set.name)
+    });
+    let names = [&trial.job, &trial.engine, patterns, traffic, &trial.view];
+    (names, trial.parameters.iter().collect())
 }
 
 impl Comparison {
@@ -111,44 +97,26 @@ impl Comparison {
                     |s: &&&Summary| !joined.iter().any(|pair| std::ptr::eq(pair[side], **s));
                 alone[side].extend(trials.iter().filter(lacks_partner).map(|s| &s.trial));
             }
-            pairs.extend(
-                joined
-                    .into_iter()
-                    .map(|[ours, theirs]| pair(ours, theirs, [&a.manifest, &b.manifest])),
-            );
+            let manifests = [&a.manifest, &b.manifest];
+            pairs.extend(joined.iter().map(|[a, b]| pair(a, b, manifests)));
         }
         pairs.sort_by(|x, y| x.a.trial.order(&y.a.trial));
 
         let mut columns = varying(summaries.iter().flatten().map(|s| &s.trial));
         columns.retain(|column| !["machine", "engine", "device"].contains(&column.as_str()));
-        let name = |trial: &Trial| match trial.describe(&columns) {
-            rest if rest.is_empty() => trial.engine.clone(),
-            rest => format!("{} ({rest})", trial.engine),
+        let broke = |s: &&Sample| {
+            let side = || sides.get(&key(&s.trial, &b.manifest, &a.manifest));
+            s.status.is_failure() && side().is_some_and(|[in_a, _]| !in_a.is_empty())
         };
-        let failed = b
-            .samples
-            .iter()
-            .filter(|s| !matches!(s.status, Status::Ok | Status::Unsupported));
-        let worked = |trial| {
-            sides
-                .get(&key(trial, &b.manifest, &a.manifest))
-                .is_some_and(|[in_a, _]| !in_a.is_empty())
-        };
-        let broken: IndexSet<_> = failed
-            .filter(|s| worked(&s.trial))
-            .map(|s| format!("{}: {}", name(&s.trial), s.status))
-            .collect();
+        let says = |s: &Sample| format!("{}: {}", s.trial.title(&columns), s.status);
+        let broken: IndexSet<_> = b.samples.iter().filter(broke).map(says).collect();
 
         let mut differences = differences(&a.manifest, &b.manifest);
-        for (run, trials) in ["A", "B"]
-            .into_iter()
-            .zip(alone)
-            .filter(|(_, trials)| !trials.is_empty())
-        {
-            differences.push(format!(
-                "Only {run} has a result for {}.",
-                some_of(trials.into_iter().map(name), 4)
-            ));
+        for (run, trials) in ["A", "B"].into_iter().zip(alone) {
+            if !trials.is_empty() {
+                let names = some_of(trials.iter().map(|trial| trial.title(&columns)), 4);
+                differences.push(format!("Only {run} has a result for {names}."));
+            }
         }
         Self {
             names: [a, b].map(|run| run.dir.display().to_string()),
@@ -175,28 +143,18 @@ impl Comparison {
 
     /// The outcome in a few sentences.
     pub fn findings(&self) -> Vec<String> {
-        let sentence = |what: &str, ratios: Vec<Ratio>| {
-            let mean =
-                (ratios.iter().map(|r| r.value.ln()).sum::<f64>() / ratios.len() as f64).exp();
-            let count = |lower| {
-                ratios
-                    .iter()
-                    .filter(|r| r.significant() == Some(true) && (r.value < 1.0) == lower)
-                    .count()
-            };
+        let sentence = |what: &str, of: fn(&Pair) -> Option<Ratio>| {
+            let ratios = Vec::from_iter(self.pairs.iter().filter_map(of));
+            let logs = ratios.iter().map(|r| r.value.ln());
+            let mean = Cell::from((logs.sum::<f64>() / ratios.len() as f64).exp());
+            let sure = || ratios.iter().filter(|r| r.significant() == Some(true));
+            let less = sure().filter(|r| r.value < 1.0).count();
             (!ratios.is_empty()).then(|| format!(
-                "B takes {} times A's {what} (geometric mean). Of {} trials, it takes significantly less in {} and more in {}.",
-                Cell::from(mean), ratios.len(), count(true), count(false)
-            ))
+  "B takes {mean} times A's {what} (geometric mean). Of {} trials, it takes significantly less in {less} and more in {}.",
+  ratios.len(), sure().count() - less))
         };
-        let time = sentence(
-            "time",
-            self.pairs.iter().filter_map(|pair| pair.time).collect(),
-        );
-        let energy = sentence(
-            "energy",
-            self.pairs.iter().filter_map(|pair| pair.energy).collect(),
-        );
+        let time = sentence("time", |pair| pair.time);
+        let energy = sentence("energy", |pair| pair.energy);
         let broken = (!self.broken.is_empty())
             .then(|| format!("Good in A but failed in B: {}.", some_of(&self.broken, 6)));
         [time, energy, broken].into_iter().flatten().collect()
@@ -205,29 +163,17 @@ impl Comparison {
     /// The caveats of both runs, those of only one marked with its letter.
     pub fn caveats(&self, energy: bool) -> Vec<Note> {
         let energy = energy && self.pairs.iter().any(|pair| pair.energy.is_some());
-        let of = |side: usize| {
-            let trials: Vec<_> = self
-                .pairs
-                .iter()
-                .map(|pair| [&pair.a, &pair.b][side])
-                .collect();
-            caveat_notes(&self.manifests[side], &trials, energy)
-        };
-        let (a, b) = (of(0), of(1));
-        let shared_or_a = a.iter().map(|note| {
-            if b.contains(note) {
-                note.clone()
-            } else {
-                note.caveat.note(format!("A: {}", note.text))
-            }
+        let [a, b] = [0, 1].map(|side| {
+            let trials = self.pairs.iter().map(|pair| [&pair.a, &pair.b][side]);
+            caveat_notes(&self.manifests[side], &Vec::from_iter(trials), energy)
         });
-        let mut notes: Vec<_> = shared_or_a
-            .chain(
-                b.iter()
-                    .filter(|note| !a.contains(note))
-                    .map(|note| note.caveat.note(format!("B: {}", note.text))),
-            )
-            .collect();
+        let marked = |run, note: &Note| note.caveat.note(format!("{run}: {}", note.text));
+        let of_a = a.iter().map(|note| match b.contains(note) {
+            true => note.clone(),
+            false => marked("A", note),
+        });
+        let only_of_b = b.iter().filter(|note| !a.contains(note));
+        let mut notes = Vec::from_iter(of_a.chain(only_of_b.map(|note| marked("B", note))));
         if self.pairs.iter().any(|pair| !pair.same_data) {
             let text = "The two runs' data differ, so not every ratio is of the same work.";
             notes.push(Caveat::DifferentData.note(text));
@@ -248,86 +194,44 @@ impl Comparison {
     /// A row for each pair.
     pub fn table(&self) -> Table {
         let columns = self.columns();
-        let several = self
-            .pairs
-            .iter()
-            .any(|pair| pair.b.trial.machine != self.pairs[0].b.trial.machine);
+        let machine = |pair: &Pair| pair.b.trial.machine.clone();
+        let several = IndexSet::<_>::from_iter(self.pairs.iter().map(machine)).len() > 1;
         let energy = self.pairs.iter().any(|pair| pair.energy.is_some());
-        let mut table = Table::new(
-            format!("B ({}) against A ({})", self.names[1], self.names[0]),
-            columns
-                .iter()
-                .map(|column| self.manifests[0].heading(column)),
-        );
-        let headings = [
-            "machine in B",
-            "Time A (ms)",
-            "Time B (ms)",
-            "Time B/A",
-            "B is",
-            "Energy A (J)",
-            "Energy B (J)",
-            "Energy B/A",
-            "B uses",
-        ];
-        let shown = usize::from(!several)..if energy { headings.len() } else { 5 };
-        table.columns.extend(
-            headings[shown.clone()]
-                .iter()
-                .map(|heading| heading.to_string()),
-        );
-        let verdict = |ratio: Option<Ratio>, [less, more]: [&'static str; 2]| match ratio
-            .map(|r| (r.significant(), r.value < 1.0))
-        {
+        let mut headings = Vec::from_iter(columns.iter().map(|key| self.manifest().heading(key)));
+        headings.extend(several.then_some("machine in B"));
+        headings.extend(["Time A (ms)", "Time B (ms)", "Time B/A", "B is"]);
+        if energy {
+            headings.extend(["Energy A (J)", "Energy B (J)", "Energy B/A", "B uses"]);
+        }
+        let caption = format!("B ({}) against A ({})", self.names[1], self.names[0]);
+        let mut table = Table::new(caption, headings);
+        let verdict = |ratio: Option<Ratio>, less, more| match ratio.map(|r| r.significant()) {
             None => "not comparable",
-            Some((None, _)) => "no interval",
-            Some((Some(false), _)) => "within noise",
-            Some((Some(true), lower)) => {
-                if lower {
-                    less
-                } else {
-                    more
-                }
-            }
+            Some(None) => "no interval",
+            Some(Some(false)) => "within noise",
+            Some(Some(true)) if ratio.is_some_and(|r| r.value < 1.0) => less,
+            Some(Some(true)) => more,
         };
-        for Pair {
-            a,
-            b,
-            time,
-            energy,
-            same_data,
-        } in &self.pairs
-        {
-            let data = if *same_data { "" } else { " (other data)" };
-            let cells: [Cell; 9] = [
-                b.trial.machine.as_str().into(),
-                a.total_ms.into(),
-                b.total_ms.into(),
-                (*time).into(),
-                format!("{}{data}", verdict(*time, ["faster", "slower"])).into(),
-                a.energy_j.into(),
-                b.energy_j.into(),
-                (*energy).into(),
-                verdict(*energy, ["less", "more"]).into(),
-            ];
-            let keys = columns.iter().map(|column| a.trial.get(column).into());
-            table
-                .rows
-                .push(keys.chain(cells[shown.clone()].iter().cloned()).collect());
+        for pair @ Pair { a, b, .. } in &self.pairs {
+            let mut row = Vec::from_iter(columns.iter().map(|column| a.trial.get(column).into()));
+            row.extend(several.then(|| machine(pair).into()));
+            row.extend([a.total_ms.into(), b.total_ms.into(), pair.time.into()]);
+            let data = if pair.same_data { "" } else { " (other data)" };
+            row.push(format!("{}{data}", verdict(pair.time, "faster", "slower")).into());
+            if energy {
+                row.extend([a.energy_j.into(), b.energy_j.into(), pair.energy.into()]);
+                row.push(verdict(pair.energy, "less", "more").into());
+            }
+            table.rows.push(row);
         }
         table.notes.push("A difference is significant if the 95 % interval of its ratio excludes 1; about one in twenty is so by chance.".into());
-        if self
-            .pairs
-            .iter()
-            .any(|pair| pair.energy.is_none() && pair.a.energy_j.or(pair.b.energy_j).is_some())
-        {
-            table.notes.push(
-                "Energy is compared only where both runs measured it with like coverage.".into(),
-            );
+        let is_one_sided = |p: &Pair| p.energy.is_none() && p.a.energy_j.or(p.b.energy_j).is_some();
+        if self.pairs.iter().any(is_one_sided) {
+            let note = "Energy is compared only where both runs measured it with like coverage.";
+            table.notes.push(note.into());
         }
-        table
-            .notes
-            .extend(self.caveats(true).into_iter().map(|note| note.text));
+        let caveats = self.caveats(true).into_iter();
+        table.notes.extend(caveats.map(|note| note.text));
         table
     }
 }
@@ -358,52 +262,35 @@ fn facts(manifest: &Manifest) -> IndexMap<String, IndexSet<String>> {
     add("wattmatch", manifest.tool_version.clone());
     add("Warm-up passes", manifest.method.warmup.to_string());
     add("Pause", format!("{} s", manifest.method.pause_s));
-    for machine in &manifest.machines {
-        let Machine {
-            name,
-            board,
-            os,
-            arch,
-            cpu,
-            cores,
-            memory_mb,
-            governors,
-            device,
-            sensors,
-            sysfs_root,
-            libraries,
-            ..
-        } = machine;
-        add("Machine", name.clone());
-        board.iter().for_each(|board| add("Board", board.clone()));
-        add("Processor", format!("{cpu} ({cores} cores, {arch})"));
-        add("Memory", format!("{memory_mb} MB"));
-        add("System", os.clone());
-        governors
-            .iter()
-            .for_each(|(cores, governor)| add("Governors", format!("{cores} {governor}")));
-        device.iter().for_each(|d| {
-            add(
-                "OpenCL device",
-                format!("{} (driver {})", d.label, d.driver),
-            )
-        });
-        sensors
-            .iter()
-            .for_each(|sensor| add("Sensors", sensor.name.clone()));
-        sysfs_root
-            .iter()
-            .for_each(|root| add("Mock sysfs root", root.clone()));
-        libraries
-            .iter()
-            .for_each(|(library, version)| add(library, version.clone()));
+    for m in &manifest.machines {
+        add("Machine", m.name.clone());
+        m.board.iter().for_each(|board| add("Board", board.clone()));
+        add(
+            "Processor",
+            format!("{} ({} cores, {})", m.cpu, m.cores, m.arch),
+        );
+        add("Memory", format!("{} MB", m.memory_mb));
+        add("System", m.os.clone());
+        for (cores, governor) in &m.governors {
+            add("Governors", format!("{cores} {governor}"));
+        }
+        if let Some(Device { label, driver, .. }) = &m.device {
+            add("OpenCL device", format!("{label} (driver {driver})"));
+        }
+        for sensor in &m.sensors {
+            add("Sensors", sensor.name.clone());
+        }
+        if let Some(root) = &m.sysfs_root {
+            add("Mock sysfs root", root.clone());
+        }
+        for (library, version) in &m.libraries {
+            add(library, version.clone());
+        }
     }
     for set in &manifest.data_sets {
-        let hash: String = set.sha256.chars().take(12).collect();
-        add(
-            &format!("Data set {} ({})", set.name, set.label()),
-            format!("{} bytes with SHA-256 {hash}", set.bytes),
-        );
+        let what = format!("Data set {} ({})", set.name, set.label());
+        let DataSet { bytes, sha256, .. } = set;
+        add(&what, format!("{bytes} bytes with SHA-256 {sha256:.12}"));
     }
     facts
 }
@@ -415,13 +302,9 @@ fn differences(a: &Manifest, b: &Manifest) -> Vec<String> {
     };
     let keys: IndexSet<_> = a.keys().chain(b.keys()).collect();
     let differing = keys.into_iter().filter(|what| a.get(*what) != b.get(*what));
-    differing
-        .map(|what| {
-            format!(
-                "{what}: {} in A, {} in B.",
-                text(a.get(what)),
-                text(b.get(what))
-            )
-        })
-        .collect()
+    let says = |what| {
+        let [a, b] = [&a, &b].map(|facts| text(facts.get(what)));
+        format!("{what}: {a} in A, {b} in B.")
+    };
+    differing.map(says).collect()
 }

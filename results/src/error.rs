@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// A fault in reading or writing a run. The message names the file and the mend.
+/// A fault in reading or writing a run. The message names the file and the remedy.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -16,7 +16,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// A file could not be written.
-    #[error("cannot write {}: {cause}; {}", path.display(), mend(cause))]
+    #[error("cannot write {}: {cause}; {}", path.display(), remedy(cause))]
     Write {
         /// The file.
         path: PathBuf,
@@ -30,7 +30,7 @@ pub enum Error {
         path: PathBuf,
         /// The line, from 1.
         line: u64,
-        /// The cause and the mend.
+        /// The cause and the remedy.
         message: String,
     },
     /// A whole file or folder cannot be used.
@@ -38,12 +38,12 @@ pub enum Error {
     Refused {
         /// The file or folder.
         path: PathBuf,
-        /// The cause and the mend.
+        /// The cause and the remedy.
         message: String,
     },
 }
 
-fn mend(cause: &io::Error) -> &'static str {
+fn remedy(cause: &io::Error) -> &'static str {
     match cause.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
             "free some space and run the same command again: the finished samples are kept"

@@ -2,11 +2,11 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
-use std::fmt;
 
 use indexmap::IndexSet;
+use wattmatch_core::words;
 
-use crate::{Coverage, Phase, Role, Status, Trial};
+use crate::{Coverage, Phase, Role, Status, Summary, Trial};
 
 /// The columns, other than parameters, that say what a trial is and where it ran.
 pub const KEY_COLUMNS: [&str; 7] = [
@@ -16,32 +16,10 @@ pub const KEY_COLUMNS: [&str; 7] = [
 /// The columns of a scenario: what trials must share to be ranked against each other.
 pub const SCENARIO_COLUMNS: [&str; 5] = ["machine", "job", "patterns", "traffic", "view"];
 
-macro_rules! names {
-    ($type:ident: $($variant:ident $name:literal),*) => {
-        impl $type {
-            /// Every value, in order.
-            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
-
-            /// The spelling in CSV.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name),*
-                }
-            }
-        }
-
-        impl fmt::Display for $type {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.name())
-            }
-        }
-    };
-}
-
-names!(Status: Ok "ok", Wrong "wrong", Unsupported "unsupported", Timeout "timeout", Crashed "crashed");
-names!(Role: Patterns "patterns", Traffic "traffic");
-names!(Coverage: Full "full", Partial "partial", None "none");
-names!(Phase: Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", WarmUp "warm-up", Match "match", Teardown "teardown");
+words!(Status, "status": Ok "ok", Wrong "wrong", Unsupported "unsupported", Timeout "timeout", Crashed "crashed");
+words!(Role, "role": Patterns "patterns", Traffic "traffic");
+words!(Coverage, "coverage": Full "full", Partial "partial", None "none");
+words!(Phase, "phase": Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", WarmUp "warm-up", Match "match", Teardown "teardown");
 
 impl Trial {
     /// The value of a key column or parameter; empty if the trial has none.
@@ -63,15 +41,29 @@ impl Trial {
     }
 
     /// The values of some columns in a few words, as in `mine, threads=2`.
-    pub fn describe(&self, columns: &[String]) -> String {
+    pub fn describe(&self, columns: &[impl AsRef<str>]) -> String {
         let words = columns
             .iter()
+            .map(AsRef::as_ref)
             .filter(|column| !self.get(column).is_empty())
             .map(|column| match self.parameters.get(column) {
                 Some(value) => format!("{column}={value}"),
                 None => self.get(column).into(),
             });
         words.collect::<Vec<_>>().join(", ")
+    }
+
+    /// Every parameter, in the words of [`Self::describe`].
+    pub fn configuration(&self) -> String {
+        self.describe(&Vec::from_iter(self.parameters.keys()))
+    }
+
+    /// The engine, and in brackets the values of some columns if it has any.
+    pub fn title(&self, columns: &[String]) -> String {
+        match self.describe(columns) {
+            rest if rest.is_empty() => self.engine.clone(),
+            rest => format!("{} ({rest})", self.engine),
+        }
     }
 
     /// The values of [`SCENARIO_COLUMNS`].
@@ -106,35 +98,25 @@ impl Trial {
 
     /// Everything that defines the trial, as one key.
     pub(crate) fn identity(&self) -> String {
-        format!(
-            "{:?}{:?}",
-            KEY_COLUMNS.map(|key| self.get(key)),
-            self.parameters
-        )
+        let keys = KEY_COLUMNS.map(|key| self.get(key));
+        format!("{keys:?}{:?}", self.parameters)
     }
 
     pub(crate) fn same_setup(&self, other: &Self) -> bool {
-        KEY_COLUMNS
-            .iter()
-            .all(|key| self.get(key) == other.get(key))
-            && self.parameters == other.parameters
+        let is_same = |key| self.get(key) == other.get(key);
+        KEY_COLUMNS.into_iter().all(is_same) && self.parameters == other.parameters
     }
 }
 
 /// What precedes the first number of a name, and that number's size, with its commas and prefix.
 fn stem_and_size(name: &str) -> (&str, f64) {
-    let (stem, rest) = name.split_at(
-        name.find(|c: char| c.is_ascii_digit())
-            .unwrap_or(name.len()),
-    );
+    let first_digit = name.find(|c: char| c.is_ascii_digit());
+    let (stem, rest) = name.split_at(first_digit.unwrap_or(name.len()));
     let unit = rest.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | ','));
     let digits = rest[..rest.len() - unit.len()].replace(',', "");
     let mut words = unit.trim_start().split(|c: char| !c.is_alphabetic());
-    let factor = match words
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(['B', 'i'])
-    {
+    let prefix = words.next().unwrap_or_default();
+    let factor = match prefix.trim_end_matches(['B', 'i']) {
         "k" | "K" => 1e3,
         "M" => 1e6,
         "G" => 1e9,
@@ -161,6 +143,18 @@ pub fn value_order(a: &str, b: &str) -> Ordering {
                 .then_with(|| a.cmp(b))
         }
     }
+}
+
+/// Whether these trials differ in a column.
+pub fn differ(rows: &[&Summary], column: &str) -> bool {
+    rows.iter()
+        .any(|s| s.trial.get(column) != rows[0].trial.get(column))
+}
+
+/// The values that these trials have in a column, each once.
+pub fn distinct<'a>(rows: &[&'a Summary], column: &str) -> IndexSet<&'a str> {
+    let values = rows.iter().map(|s| s.trial.get(column));
+    values.filter(|value| !value.is_empty()).collect()
 }
 
 /// The columns needed to tell these trials apart: keys first, then parameters.

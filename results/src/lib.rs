@@ -25,7 +25,7 @@ pub use caveats::{Caveat, Note, caveat_notes, caveats};
 pub use compare::{Comparison, Pair};
 pub use error::Error;
 pub use journal::{Journal, Lock};
-pub use keys::{KEY_COLUMNS, SCENARIO_COLUMNS, value_order, varying};
+pub use keys::{KEY_COLUMNS, SCENARIO_COLUMNS, differ, distinct, value_order, varying};
 pub use machine::{Device, Machine, Rail, Sensor};
 pub use manifest::{
     DataSet, EngineRecord, FORMAT_VERSION, JobRecord, Manifest, Method, Role, Shard,
@@ -36,9 +36,10 @@ pub use overview::{failures, overview, trial_table};
 pub use record::{Coverage, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
 pub use run::{Run, read_samples};
 pub use search::{Candidate, Objective, Search, SearchStep, TimeEnergy};
-pub use stats::{Estimate, Ratio, RunningMean, pareto_front, ratio};
+pub use stats::{Estimate, Ratio, RunningMean, pareto_front};
+pub use store::draft::write_file;
 pub use store::json::Upgrade;
 pub use store::quantities::read_quantities;
 pub use store::samples::is_fixed_column;
-pub use summary::{Summary, by_scenario, ranked, summarize, summary_csv};
+pub use summary::{Summary, by_scenario, has_energy, ranked, summarize, summary_csv};
 pub use table::{Cell, Number, Table, latex_text};

@@ -38,30 +38,27 @@ pub struct Machine {
 impl Machine {
     /// Whether the two have the same hardware, driver and sensors.
     pub fn is_like(&self, other: &Self) -> bool {
-        let traits = |m: &Self| {
-            let device = m
-                .device
+        let device = |m: &Self| {
+            m.device
                 .clone()
-                .map(|device| (device.label, device.compute_units, device.driver));
-            let hardware = (
-                m.board.clone(),
-                m.arch.clone(),
-                m.cpu.clone(),
-                m.cores,
-                device,
-            );
-            (hardware, m.rails(), m.sysfs_root.is_some())
+                .map(|d| (d.label, d.compute_units, d.driver))
         };
-        traits(self) == traits(other)
+        (&self.board, &self.arch, &self.cpu) == (&other.board, &other.arch, &other.cpu)
+            && self.cores == other.cores
+            && device(self) == device(other)
+            && self.rails_in_total() == other.rails_in_total()
+            && self.sysfs_root.is_some() == other.sysfs_root.is_some()
     }
 
     /// The names of the rails that `energy_j` adds up.
-    pub fn rails(&self) -> Vec<String> {
-        let rails = self.sensors.iter().flat_map(|sensor| &sensor.rails);
-        rails
-            .filter(|rail| rail.in_total)
-            .map(|rail| rail.name.clone())
-            .collect()
+    pub fn rails_in_total(&self) -> Vec<&str> {
+        let counted = self.rails().filter(|rail| rail.in_total);
+        counted.map(|rail| rail.name.as_str()).collect()
+    }
+
+    /// The rails of all its sensors.
+    pub fn rails(&self) -> impl Iterator<Item = &Rail> {
+        self.sensors.iter().flat_map(|sensor| &sensor.rails)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::caveats::some_of;
 use crate::measured::{ENERGY_J, TOTAL_MS};
 use crate::summary::by_trial;
 use crate::{Cell, Coverage, KEY_COLUMNS, Manifest, Run, Sample, Status, Summary, Table, Trial};
-use crate::{caveats, varying};
+use crate::{by_scenario, caveats, distinct, has_energy, ranked, varying};
 
 /// Above this many trials, the overview keeps only each engine's best.
 const MOST_ROWS: usize = 40;
@@ -18,61 +18,59 @@ const MOST_ROWS: usize = 40;
 /// Of a large grid it shows each engine's three fastest configurations and its most frugal one.
 pub fn overview(run: &Run) -> Table {
     let summaries = run.summaries();
-    let time = |s: &Summary| s.total_ms.map_or(f64::INFINITY, |e| e.mean);
+    let all = Vec::from_iter(&summaries);
+    let time = |s: &Summary| s.mean(&TOTAL_MS).unwrap_or(f64::INFINITY);
     let mut shown = Vec::new();
-    for scenario in summaries.chunk_by(|a, b| a.trial.scenario() == b.trial.scenario()) {
+    for scenario in by_scenario(&all) {
         let start = shown.len();
         for engine in scenario.chunk_by(|a, b| a.trial.engine == b.trial.engine) {
-            let mut trials: Vec<_> = engine.iter().collect();
+            let mut trials = engine.to_vec();
             trials.sort_by(|a, b| time(a).total_cmp(&time(b)));
-            let energies = trials
-                .iter()
-                .enumerate()
-                .filter_map(|(i, s)| Some((i, s.energy_j?.mean)));
-            let frugal = energies.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(i, _)| i);
-            let keep = |i| summaries.len() <= MOST_ROWS || i < 3 || Some(i) == frugal;
-            shown.extend(
-                trials
-                    .into_iter()
-                    .enumerate()
-                    .filter(|(i, _)| keep(*i))
-                    .map(|(_, s)| s),
-            );
+            let frugal = ranked(&trials, &ENERGY_J).first().copied();
+            for (place, s) in trials.into_iter().enumerate() {
+                shown.extend(
+                    (all.len() <= MOST_ROWS || place < 3 || Some(s) == frugal).then_some(s),
+                );
+            }
         }
         shown[start..].sort_by(|a, b| time(a).total_cmp(&time(b)));
     }
     let mut table = trial_table(&run.manifest, &shown);
     if shown.len() < summaries.len() {
-        let note = format!(
-            "Each engine's best: {} of {} trials. summary.csv has them all.",
-            shown.len(),
-            summaries.len()
-        );
+        let count = format!("{} of {} trials", shown.len(), all.len());
+        let note = format!("Each engine's best: {count}. summary.csv has them all.");
         table.notes.insert(0, note);
     }
-    let failed = failures(&run.samples);
-    for row in failed.rows.iter().take(MOST_ROWS) {
-        let [status, trials, count, reason] = [0, 1, 2, 3].map(|i| row[i].to_string());
-        let count = if count == "1" {
-            String::new()
-        } else {
-            format!(" ({count} trials)")
+    let failed = failed_groups(&run.samples);
+    for Failed {
+        status,
+        name,
+        trials,
+        reason,
+    } in failed.iter().take(MOST_ROWS)
+    {
+        let note = match trials {
+            1 => format!("{status}: {name}: {reason}"),
+            _ => format!("{status}: {name} ({trials} trials): {reason}"),
         };
-        table
-            .notes
-            .push(format!("{status}: {trials}{count}: {reason}"));
+        table.notes.push(note);
     }
-    if failed.rows.len() > MOST_ROWS {
-        table.notes.push(format!(
-            "{} more kinds of failure are in samples.csv.",
-            failed.rows.len() - MOST_ROWS
-        ));
+    if let more @ 1.. = failed.len().saturating_sub(MOST_ROWS) {
+        let note = format!("{more} more kinds of failure are in samples.csv.");
+        table.notes.push(note);
     }
     table
 }
 
-/// The trials with a sample that is not `ok`: a row for each status, engine and reason.
-pub fn failures(samples: &[Sample]) -> Table {
+/// The trials of one engine that have a sample with the same status and reason.
+struct Failed<'a> {
+    status: Status,
+    name: String,
+    trials: usize,
+    reason: &'a str,
+}
+
+fn failed_groups(samples: &[Sample]) -> Vec<Failed<'_>> {
     let mut trials: Vec<_> = by_trial(samples).collect();
     trials.sort_by(|a, b| a[0].trial.order(&b[0].trial));
     let mut columns = varying(trials.iter().map(|group| &group[0].trial));
@@ -80,38 +78,45 @@ pub fn failures(samples: &[Sample]) -> Table {
     let mut groups: IndexMap<_, Vec<&Trial>> = IndexMap::new();
     for group in &trials {
         let failed = group.iter().filter(|sample| sample.status != Status::Ok);
-        for key in failed
-            .map(|s| (s.status, &s.trial.engine, &s.reason))
-            .collect::<IndexSet<_>>()
-        {
+        let keys = failed.map(|s| (s.status, &s.trial.engine, s.reason.as_str()));
+        for key in IndexSet::<_>::from_iter(keys) {
             groups.entry(key).or_default().push(&group[0].trial);
         }
     }
     groups.sort_by_key(|(status, ..), _| (*status == Status::Unsupported, *status as u8));
-    let mut table = Table::new(
-        "Trials that failed or could not run",
-        ["Status", "Trial", "Count", "Reason"],
-    );
-    for ((status, engine, reason), trials) in groups {
-        let shared = |column: &&String| {
-            trials
-                .iter()
-                .all(|t| t.get(column) == trials[0].get(column))
-        };
-        let shared: Vec<_> = columns.iter().filter(shared).cloned().collect();
-        let name = format!("{engine} {}", trials[0].describe(&shared));
-        let count = Cell::fixed(trials.len() as f64, 0);
-        table.rows.push(vec![
-            status.name().into(),
-            name.trim_end().into(),
-            count,
-            reason.as_str().into(),
-        ]);
+    let failed = groups
+        .into_iter()
+        .map(|((status, engine, reason), trials)| {
+            let mut shared = columns.clone();
+            shared.retain(|column| {
+                trials
+                    .iter()
+                    .all(|t| t.get(column) == trials[0].get(column))
+            });
+            let name = format!("{engine} {}", trials[0].describe(&shared));
+            Failed {
+                status,
+                name: name.trim_end().into(),
+                trials: trials.len(),
+                reason,
+            }
+        });
+    failed.collect()
+}
+
+/// The trials with a sample that is not `ok`: a row for each status, engine and reason.
+pub fn failures(samples: &[Sample]) -> Table {
+    let columns = ["Status", "Trial", "Count", "Reason"];
+    let mut table = Table::new("Trials that failed or could not run", columns);
+    for group in failed_groups(samples) {
+        let [status, name, reason] =
+            [group.status.name(), &group.name, group.reason].map(Cell::from);
+        let count = Cell::fixed(group.trials as f64, 0);
+        table.rows.push(vec![status, name, count, reason]);
     }
-    if table.rows.iter().any(|row| row[0] == Cell::from("wrong")) {
-        table
-            .notes
-            .push("A trial with any wrong answer is left out of every result.".into());
+    if samples.iter().any(|sample| sample.status == Status::Wrong) {
+        let note = "A trial with any wrong answer is left out of every result.";
+        table.notes.push(note.into());
     }
     table
 }
@@ -123,10 +128,7 @@ pub fn failures(samples: &[Sample]) -> Table {
 pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
     let mut keys = varying(summaries.iter().map(|s| &s.trial));
     if !keys.iter().any(|key| key == "engine") {
-        let place = keys
-            .iter()
-            .take_while(|key| KEY_COLUMNS.contains(&key.as_str()))
-            .count();
+        let place = keys.partition_point(|key| KEY_COLUMNS.contains(&key.as_str()));
         keys.insert(place, "engine".into());
     }
     let mut table = Table::new(
@@ -156,8 +158,7 @@ pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
         for costs in scenarios.values().filter(|costs| costs.len() > 1) {
             let least = costs
                 .iter()
-                .map(|(_, cost)| *cost)
-                .fold(f64::INFINITY, f64::min);
+                .fold(f64::INFINITY, |least, (_, cost)| least.min(*cost));
             for (row, _) in costs.iter().filter(|(_, cost)| *cost == least) {
                 if let Some(Cell::Number(number)) = table.rows[*row].last_mut() {
                     number.best = true;
@@ -168,32 +169,28 @@ pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
     let remarks: Vec<_> = summaries.iter().map(|s| remarks(s)).collect();
     if remarks.iter().any(|remark| !remark.is_empty()) {
         table.columns.push("Remarks".into());
-        table
-            .rows
-            .iter_mut()
-            .zip(remarks)
-            .for_each(|(row, remark)| row.push(remark.into()));
+        for (row, remark) in table.rows.iter_mut().zip(remarks) {
+            row.push(remark.into());
+        }
     }
     table.notes = shared_facts(manifest, summaries, &keys);
-    let energy = summaries.iter().any(|s| s.energy_j.is_some());
     table.notes.extend(energy_notes(manifest, summaries));
-    table.notes.extend(caveats(manifest, summaries, energy));
+    table
+        .notes
+        .extend(caveats(manifest, summaries, has_energy(summaries)));
     table
 }
 
 fn remarks(s: &Summary) -> String {
-    let outliers = s.outliers.len();
-    let remarks = [
-        (s.energy_coverage == Coverage::Partial).then(|| "partial energy".into()),
-        (s.throttled > 0).then(|| format!("{} throttled", s.throttled)),
-        (outliers > 0)
-            .then(|| format!("{outliers} outlier{}", if outliers > 1 { "s" } else { "" })),
-    ];
-    remarks
-        .into_iter()
-        .flatten()
-        .collect::<Vec<String>>()
-        .join(", ")
+    let mut remarks = Vec::new();
+    remarks.extend((s.energy_coverage == Coverage::Partial).then(|| "partial energy".into()));
+    remarks.extend((s.throttled > 0).then(|| format!("{} throttled", s.throttled)));
+    match s.outliers.len() {
+        0 => {}
+        1 => remarks.push("1 outlier".into()),
+        count => remarks.push(format!("{count} outliers")),
+    }
+    remarks.join(", ")
 }
 
 fn shared_facts(manifest: &Manifest, summaries: &[&Summary], shown: &[String]) -> Vec<String> {
@@ -207,46 +204,26 @@ fn shared_facts(manifest: &Manifest, summaries: &[&Summary], shown: &[String]) -
         _ => return vec!["No trial has a result.".into()],
     }];
     let hidden = |key: &&str| !shown.iter().any(|column| column == key);
-    let facts = ["machine", "patterns", "traffic", "view", "device"]
-        .into_iter()
-        .filter(hidden)
-        .filter_map(|key| {
-            let values: IndexSet<_> = summaries
-                .iter()
-                .map(|s| s.trial.get(key))
-                .filter(|v| !v.is_empty())
-                .collect();
-            (!values.is_empty())
-                .then(|| format!("{}: {}", manifest.heading(key), some_of(values, 4)))
-        });
+    let keys = ["machine", "patterns", "traffic", "view", "device"].into_iter();
+    let facts = keys.filter(hidden).filter_map(|key| {
+        let values = distinct(summaries, key);
+        (!values.is_empty()).then(|| format!("{}: {}", manifest.heading(key), some_of(values, 4)))
+    });
     let facts = facts.collect::<Vec<_>>().join("; ");
     if let Some(first) = facts.get(..1) {
         notes.push(format!("{}{}.", first.to_uppercase(), &facts[1..]));
     }
-    let engines: IndexMap<_, _> = summaries
-        .iter()
-        .map(|s| (&s.trial.engine, &s.trial))
-        .collect();
-    let mut by_setting: IndexMap<String, Vec<&String>> = IndexMap::new();
-    for (engine, trial) in engines {
-        let fixed: Vec<_> = trial
-            .parameters
-            .keys()
-            .filter(|key| hidden(&key.as_str()))
-            .cloned()
-            .collect();
-        if !fixed.is_empty() {
-            by_setting
-                .entry(trial.describe(&fixed))
-                .or_default()
-                .push(engine);
-        }
+    let trials = summaries.iter().map(|s| (&s.trial.engine, &s.trial));
+    let mut by_setting: IndexMap<String, Vec<&str>> = IndexMap::new();
+    for (engine, trial) in IndexMap::<_, _>::from_iter(trials) {
+        let fixed = trial.parameters.keys().map(String::as_str).filter(hidden);
+        let setting = trial.describe(&Vec::from_iter(fixed));
+        by_setting.entry(setting).or_default().push(engine);
     }
-    notes.extend(
-        by_setting
-            .into_iter()
-            .map(|(setting, engines)| format!("{}: {setting}.", some_of(engines, usize::MAX))),
-    );
+    by_setting.shift_remove("");
+    for (setting, engines) in by_setting {
+        notes.push(format!("{}: {setting}.", engines.join(", ")));
+    }
     notes
 }
 
@@ -255,36 +232,31 @@ fn energy_notes(manifest: &Manifest, summaries: &[&Summary]) -> IndexSet<String>
     let sentence = |text: &str| text.trim().trim_end_matches('.').to_owned();
     let mut notes = IndexSet::new();
     let mut missing: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
-    let any = summaries.iter().any(|s| s.energy_j.is_some());
+    let any = has_energy(summaries);
     for machine in &manifest.machines {
         let mut here = summaries.iter().filter(|s| s.trial.machine == machine.name);
         if !machine.energy_scope.is_empty() && here.any(|s| s.energy_j.is_some()) {
-            let place = if manifest.machines.len() > 1 {
-                format!(" on {}", machine.name)
-            } else {
-                String::new()
-            };
-            notes.insert(format!(
-                "Sensors{place}: {}.",
-                sentence(&machine.energy_scope)
-            ));
+            let scope = sentence(&machine.energy_scope);
+            notes.insert(match manifest.machines.len() {
+                1 => format!("Sensors: {scope}."),
+                _ => format!("Sensors on {}: {scope}.", machine.name),
+            });
         }
     }
     for s in summaries.iter().filter(|s| s.energy_j.is_none()) {
-        let reason = if s.energy_reason.is_empty() {
-            "not measured"
-        } else {
-            &s.energy_reason
-        };
-        missing.entry(reason).or_default().insert(&s.trial.engine);
+        let reason = Some(&*s.energy_reason).filter(|reason| !reason.is_empty());
+        let engines = missing.entry(reason.unwrap_or("not measured")).or_default();
+        engines.insert(&s.trial.engine);
     }
     for (reason, engines) in missing.into_iter().take(4) {
-        let whose = if any {
-            format!(" for {}", some_of(engines, 6))
-        } else {
-            String::new()
-        };
-        notes.insert(format!("No energy{whose}: {}.", sentence(reason)));
+        notes.insert(match any {
+            true => format!(
+                "No energy for {}: {}.",
+                some_of(engines, 6),
+                sentence(reason)
+            ),
+            false => format!("No energy: {}.", sentence(reason)),
+        });
     }
     notes
 }

@@ -22,6 +22,13 @@ pub enum Status {
     Crashed,
 }
 
+impl Status {
+    /// Whether something went wrong. That a machine cannot run a trial is no failure.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Ok | Self::Unsupported)
+    }
+}
+
 /// Whether the sensors see the processors that an engine uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -27,15 +27,14 @@ impl Run {
     /// Reads a run folder. Only `run.json` must be there.
     pub fn open(dir: impl AsRef<Path>, upgrade: Upgrade) -> Result<Self, Error> {
         let dir = dir.as_ref();
-        let mend = "name the folder that holds a run's run.json and samples.csv";
+        let refuse = |what| {
+            let remedy = "name the folder that holds a run's run.json and samples.csv";
+            Error::refused(dir, format!("there is no {what}; {remedy}"))
+        };
         if !dir.is_dir() {
-            return Err(Error::refused(
-                dir,
-                format!("there is no such folder; {mend}"),
-            ));
+            return Err(refuse("such folder"));
         }
-        let mut manifest = json::read_manifest(dir, upgrade)?
-            .ok_or_else(|| Error::refused(dir, format!("there is no run.json; {mend}")))?;
+        let mut manifest = json::read_manifest(dir, upgrade)?.ok_or_else(|| refuse("run.json"))?;
         let path = dir.join(store::SAMPLES);
         let stored = samples::read(&path, &manifest)?;
         let listed = manifest.parameters.len();
@@ -53,7 +52,7 @@ impl Run {
             format!("samples.csv: run.json does not list the column `{name}`, so it is read as a parameter")
         });
         let machines = strangers.into_iter().map(|name| {
-            format!("samples.csv: run.json has no machine `{name}`, so its rows are kept apart; mend the name if it is a slip")
+            format!("samples.csv: run.json has no machine `{name}`, so its rows are kept apart; correct the name if it is a slip")
         });
         let warnings = torn.into_iter().chain(columns).chain(machines).collect();
         Ok(Self {

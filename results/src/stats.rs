@@ -142,11 +142,6 @@ impl Ratio {
     }
 }
 
-/// The mean of `a` over the mean of `b`; see [`Estimate::over`].
-pub fn ratio(a: &[f64], b: &[f64]) -> Option<Ratio> {
-    Estimate::of(a)?.over(&Estimate::of(b)?)
-}
-
 /// The indices of the points that no other beats, lower being better on both axes, by rising x.
 pub fn pareto_front(points: &[(f64, f64)]) -> Vec<usize> {
     let mut order: Vec<_> = (0..points.len())

@@ -123,6 +123,11 @@ impl Summary {
     }
 }
 
+/// Whether any of these trials has an energy.
+pub fn has_energy(rows: &[&Summary]) -> bool {
+    rows.iter().any(|s| s.energy_j.is_some())
+}
+
 /// The trials that have a metric, best first.
 pub fn ranked<'a>(rows: &[&'a Summary], metric: &Metric) -> Vec<&'a Summary> {
     let mut costs = Vec::from_iter(rows.iter().filter_map(|s| Some((s.cost(metric)?, *s))));

@@ -14,7 +14,7 @@ use crate::fault::usage;
 enum Target {
     /// The automaton
     Anml,
-    /// A circuit, and beside it a test evaluator
+    /// A circuit, and beside it a test bench
     Verilog,
 }
 
@@ -75,10 +75,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             verilog::module(automaton),
             args.out.file_stem().unwrap_or_default(),
         );
-        let evaluator = args.out.with_file_name(format!("{}_tb.v", stem.display()));
+        let bench = args.out.with_file_name(format!("{}_tb.v", stem.display()));
         write(&args.out, &module)?;
-        write(&evaluator, &verilog::test_bench(automaton))?;
-        lines.push(format!("The test evaluator is {}", evaluator.display()));
+        write(&bench, &verilog::test_bench(automaton))?;
+        lines.push(format!("The test bench is {}", bench.display()));
         lines.extend((!args.no_estimate).then(|| estimate(&module)).transpose()?);
     }
     writeln!(stdout(), "{}", lines.join("\n"))?;

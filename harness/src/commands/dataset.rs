@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use wattmatch_datasets::Error;
 
+use super::warn;
 use crate::fault::usage;
 
 #[derive(clap::Args)]
@@ -54,10 +55,4 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ => error,
     })?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn warn(warnings: &[String]) {
-    for warning in warnings {
-        eprintln!("warning: {warning}");
-    }
 }

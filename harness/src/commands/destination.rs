@@ -54,11 +54,8 @@ impl Destination {
             None => {
                 let path = new_folder(&runner.experiment.name)?;
                 words.extend(["--out".into(), path.display().to_string()]);
-                eprintln!(
-                    "Writing to {}. To resume: {}",
-                    path.display(),
-                    quoted(&words)
-                );
+                let again = quoted(&words);
+                eprintln!("Writing to {}. To resume: {again}", path.display());
                 (path, None)
             }
         };
@@ -71,17 +68,11 @@ impl Destination {
         let mut session = Session::open(runner, lock, &folder)?;
         let outcome = work(&mut session).inspect_err(|error| {
             if error.is::<crate::fault::Interrupted>() {
-                eprintln!(
-                    "\nStopped; every finished sample is kept. To resume: {}",
-                    quoted(&words)
-                );
+                let again = quoted(&words);
+                eprintln!("\nStopped; every finished sample is kept. To resume: {again}");
             }
         })?;
-        let status = if session.any_failed() {
-            ExitCode::FAILURE
-        } else {
-            ExitCode::SUCCESS
-        };
+        let status = ExitCode::from(u8::from(session.any_failed()));
         let _still_locked = session.close()?;
         // The session has brought the folder to the present format.
         let run = Run::open(&folder.path, &|_| {})?;
@@ -109,14 +100,10 @@ pub fn show(run: &Run) {
 }
 
 pub fn point_to_report(folder: &Path) {
-    if !folder.join("report.html").exists() {
-        return;
+    let [page, charts] = ["report.html", "plots"].map(|name| folder.join(name));
+    if page.exists() {
+        eprintln!("Report: {}; charts in {}", page.display(), charts.display());
     }
-    eprintln!(
-        "Report: {}; charts in {}",
-        folder.join("report.html").display(),
-        folder.join("plots").display()
-    );
 }
 
 fn quoted(words: &[String]) -> String {

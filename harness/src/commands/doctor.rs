@@ -34,7 +34,7 @@ pub struct Args {
     sensors: SensorFlags,
 }
 
-/// What is known about one subject, and what is wrong with it. Each problem includes its mend.
+/// What is known about one subject, and what is wrong with it. Each problem includes its remedy.
 #[derive(Default, Serialize)]
 struct Section {
     found: Vec<String>,
@@ -219,8 +219,8 @@ fn bandwidth(measured: Result<Bandwidth, Failure>, section: &mut Section) -> Opt
             measured.host_to_device_gb_s, measured.device_to_host_gb_s, measured.on_device_gb_s
         )),
         Err(Failure::Trial(_, reason) | Failure::Input(reason)) => {
-            let mend = "check its driver";
-            let problem = format!("the default device cannot copy a buffer: {reason}; {mend}");
+            let remedy = "check its driver";
+            let problem = format!("the default device cannot copy a buffer: {reason}; {remedy}");
             section.problems.push(problem);
         }
     }
@@ -270,10 +270,10 @@ fn sensors(sampler: &Sampler) -> anyhow::Result<(Section, Vec<Rail>)> {
         for rail in sensor.rails {
             let watts = readings.next().transpose().unwrap_or_else(|reason| {
                 if rail.in_total {
-                    let mend = "try again on a quiet machine, then check the driver with `dmesg`";
+                    let remedy = "try again on a quiet machine, then check the driver with `dmesg`";
                     section
                         .problems
-                        .push(format!("{}: {reason}; {mend}", rail.name));
+                        .push(format!("{}: {reason}; {remedy}", rail.name));
                 }
                 None
             });

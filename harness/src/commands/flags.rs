@@ -8,8 +8,8 @@ use wattmatch_power::Meter;
 
 use crate::Registry;
 use crate::experiment::{
-    self, EngineEntry, Experiment, Settings, canonical_settings, check_limits, check_patterns,
-    find_engine, parse_share,
+    self, EngineEntry, Experiment, Settings, Shorthand, canonical_settings, check_limits,
+    check_patterns, find_engine, parse_share,
 };
 use crate::fault::usage;
 use crate::runner::Place;
@@ -126,11 +126,8 @@ impl WorkFlags {
                     name: self.engine.join(", "),
                     ..Experiment::default()
                 };
-                experiment.adopt(
-                    registry
-                        .job_of(&self.engine[0])
-                        .unwrap_or(registry.matching()),
-                );
+                let job = registry.job_of(&self.engine[0]);
+                experiment.adopt(job.unwrap_or(registry.matching()));
                 experiment
             }
             name => experiment::load(name.unwrap_or("quick"), registry)?,
@@ -138,22 +135,13 @@ impl WorkFlags {
         let job = registry.job_for(&experiment)?;
         job.workload.map_err(usage)?;
         self.choose_engines(&mut experiment, &job.infos())?;
-        let settings = self.settings()?;
-        let settings = canonical_settings(
-            &settings,
-            &registry
-                .used_by(&experiment)?
-                .infos()
-                .iter()
-                .collect::<Vec<_>>(),
-        );
-        for (name, values) in
-            settings.map_err(|complaint| usage(format!("--set: {}", complaint.message)))?
-        {
-            experiment
-                .engines
-                .iter_mut()
-                .for_each(|entry| drop(entry.set.shift_remove(&name)));
+        let used = registry.used_by(&experiment)?.infos();
+        let settings = canonical_settings(&self.settings()?, &Vec::from_iter(&used))
+            .map_err(|complaint| usage(format!("--set: {}", complaint.message)))?;
+        for (name, values) in settings {
+            for entry in &mut experiment.engines {
+                entry.set.shift_remove(&name);
+            }
             experiment.set.insert(name, values);
         }
         if !self.patterns.is_empty() {
@@ -195,16 +183,17 @@ impl WorkFlags {
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let mut settings = Settings::new();
         for setting in &self.set {
-            let (name, values) = setting.split_once('=').ok_or_else(|| {
-                usage(format!(
-                    "--set {setting}: write NAME=VALUE, or NAME=V1,V2 for several"
-                ))
-            })?;
-            settings.entry(name.trim().into()).or_default().0.extend(
-                values
-                    .split(',')
-                    .map(|value| Value::Text(value.trim().into())),
-            );
+            let form = "write NAME=VALUE, or NAME=V1,V2 for several";
+            let pair = setting.split_once('=');
+            let (name, values) = pair.ok_or_else(|| usage(format!("--set {setting}: {form}")))?;
+            let values = values
+                .split(',')
+                .map(|text| Value::Text(text.trim().into()));
+            settings
+                .entry(name.trim().into())
+                .or_default()
+                .0
+                .extend(values);
         }
         Ok(settings)
     }
@@ -220,19 +209,12 @@ impl WorkFlags {
             let name = &find_engine(engines, name)
                 .map_err(|message| usage(format!("--engine: {message}")))?
                 .name;
-            let listed = experiment
-                .engines
-                .iter()
-                .filter(|entry| entry.name == *name)
-                .cloned();
-            let before = chosen.len();
-            chosen.extend(listed);
-            if chosen.len() == before {
-                chosen.push(EngineEntry {
-                    name: name.clone(),
-                    ..EngineEntry::default()
-                });
+            let mut listed = experiment.engines.clone();
+            listed.retain(|entry| entry.name == *name);
+            if listed.is_empty() {
+                listed.push(EngineEntry::from_text(name));
             }
+            chosen.extend(listed);
         }
         if !chosen.is_empty() {
             experiment.engines = chosen;

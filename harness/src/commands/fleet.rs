@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use wattmatch_power::Host;
-use wattmatch_results::{Journal, Status};
+use wattmatch_results::Journal;
 
 use super::destination::new_folder;
 use super::flags::WorkFlags;
@@ -55,12 +55,8 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         ));
     }
     let experiment = args.work.experiment(Some(&args.experiment), registry)?;
-    let trials = plan(
-        &experiment,
-        &registry.used_by(&experiment)?.infos(),
-        &Host::probe(None),
-    )?
-    .len();
+    let engines = registry.used_by(&experiment)?.infos();
+    let trials = plan(&experiment, &engines, &Host::probe(None))?.len();
     let hosts = read_hosts(&args.hosts)?;
     let binaries = args.binary.iter().map(|text| {
         let pair = text
@@ -98,13 +94,13 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     anyhow::ensure!(
         left.is_empty(),
-        "no result came from {}; mend the hosts, and run the same command again",
+        "no result came from {}; fix the hosts, and run the same command again",
         left.join(", ")
     );
     let failed = registry
         .open(&out)?
         .samples
         .iter()
-        .any(|sample| !matches!(sample.status, Status::Ok | Status::Unsupported));
+        .any(|sample| sample.status.is_failure());
     Ok(ExitCode::from(u8::from(failed)))
 }

@@ -65,9 +65,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         meters: args.sensors.meter,
         ..Options::default()
     })?;
-    for problem in sampler.problems() {
-        eprintln!("warning: {problem}");
-    }
+    super::warn(sampler.problems());
     let pause_s = args.pause.unwrap_or_else(|| default_pause(&sampler));
     interrupt::sleep(pause_s)?;
 

@@ -94,35 +94,23 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let (mut objects, mut tables) = (Vec::new(), Vec::new());
     for choices in &mut jobs {
         let trial = choices[0].summary.trial.clone();
-        let caption = format!(
-            "Where to run {}, at H = {weight}",
-            trial.describe(&["job", "patterns", "traffic"].map(String::from))
-        );
-        let mut table = Table::new(
-            caption,
-            [
-                "Score",
-                "Machine",
-                "Engine",
-                "MB/s",
-                "J/GB",
-                "W",
-                "Configuration",
-            ],
-        );
+        let job = trial.describe(&["job", "patterns", "traffic"]);
+        let columns = [
+            "Score",
+            "Machine",
+            "Engine",
+            "MB/s",
+            "J/GB",
+            "W",
+            "Configuration",
+        ];
+        let mut table = Table::new(format!("Where to run {job}, at H = {weight}"), columns);
         table.notes = narrow(choices, &args.limits, weight > 0.0);
-        table.notes.extend(
-            choices
-                .is_empty()
-                .then(|| "Nothing is within the limits.".into()),
-        );
-        let mut ranked: Vec<_> = scores(
-            &Vec::from_iter(choices.iter().map(|choice| choice.cost)),
-            weight,
-        )
-        .into_iter()
-        .zip(&*choices)
-        .collect();
+        if choices.is_empty() {
+            table.notes.push("Nothing is within the limits.".into());
+        }
+        let costs = Vec::from_iter(choices.iter().map(|choice| choice.cost));
+        let mut ranked = Vec::from_iter(scores(&costs, weight).into_iter().zip(&*choices));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let ranking = ranked.into_iter().take(args.top).map(|(score, choice)| {
             let own = &choice.summary;
@@ -133,7 +121,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
                 own.throughput_mb_s.into(),
                 own.energy_nj_per_byte.into(),
                 choice.watts().into(),
-                choice.configuration().into(),
+                own.trial.configuration().into(),
             ]);
             json!({
                 "score": score, "machine": choice.machine.name, "engine": own.trial.engine,

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use wattmatch_plots::{ChartSpec, Error, Format, Kind, ReportOptions, Size, Value, Values};
+use wattmatch_core::Value;
+use wattmatch_plots::{ChartSpec, Error, Format, Kind, ReportOptions, Size};
 
 use crate::Registry;
 use crate::fault::usage;
@@ -43,7 +44,7 @@ pub struct Args {
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "One more chart")]
 struct ChartFlags {
-    #[arg(long, value_name = "KIND", help = format!("One of {} [default: {}]", Kind::names().join(", "), Kind::default()))]
+    #[arg(long, value_name = "KIND", help = format!("One of {} [default: {}]", Kind::ALL.map(Kind::name).join(", "), Kind::default()))]
     chart: Option<Kind>,
     /// The column along the axis: a parameter, engine, patterns, traffic, machine, ...
     #[arg(long, value_name = "COLUMN")]
@@ -95,24 +96,18 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 impl AdjustFlags {
     fn spec(self) -> ChartSpec {
         let value = |text: &str| Value::Text(text.trim().into());
-        let mut filter: indexmap::IndexMap<String, Vec<Value>> = Default::default();
-        for (column, values) in self.filter {
-            filter
-                .entry(column)
-                .or_default()
-                .extend(values.split(',').map(value));
-        }
-        ChartSpec {
-            filter: filter
-                .into_iter()
-                .map(|(column, values)| (column, Values::Any(values)))
-                .collect(),
+        let mut spec = ChartSpec {
             baseline: self.baseline.as_deref().map(value),
             order: self.order.iter().map(|text| value(text)).collect(),
             labels: self.label.into_iter().collect(),
             log: (self.log || self.linear).then_some(self.log),
             ..ChartSpec::default()
+        };
+        for (column, values) in self.filter {
+            let allowed = spec.filter.entry(column).or_default();
+            allowed.0.extend(values.split(',').map(value));
         }
+        spec
     }
 }
 
@@ -138,46 +133,30 @@ pub fn as_usage(error: Error) -> anyhow::Error {
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let charts = args.charts.as_deref().map(charts_in).transpose()?;
     let mut options = ReportOptions {
         formats: args.pictures.format,
         size: args.pictures.size,
-        charts: args
-            .charts
-            .as_deref()
-            .map(charts_in)
-            .transpose()?
-            .unwrap_or_default(),
+        charts: charts.unwrap_or_default(),
         defaults: args.adjust.spec(),
     };
     if args.chart != ChartFlags::default() {
-        let ChartFlags {
-            chart,
-            x,
-            y,
-            group,
-            name,
-            title,
-        } = args.chart;
-        let adjusted = std::mem::take(&mut options.defaults);
         options.charts.push(ChartSpec {
-            kind: chart.unwrap_or_default(),
-            x,
-            y,
-            group,
-            name,
-            title,
-            ..adjusted
+            kind: args.chart.chart.unwrap_or_default(),
+            x: args.chart.x,
+            y: args.chart.y,
+            group: args.chart.group,
+            name: args.chart.name,
+            title: args.chart.title,
+            ..std::mem::take(&mut options.defaults)
         });
     }
     super::warn(crate::studies::report(&registry.open(&args.dir)?, &options).map_err(as_usage)?);
     let mut out = stdout().lock();
     writeln!(out, "{}", args.dir.join("report.html").display())?;
     for chart in &options.charts {
-        writeln!(
-            out,
-            "{}*",
-            args.dir.join("plots").join(chart.file_stem()).display()
-        )?;
+        let stem = args.dir.join("plots").join(chart.file_stem());
+        writeln!(out, "{}*", stem.display())?;
     }
     Ok(ExitCode::SUCCESS)
 }

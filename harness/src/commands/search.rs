@@ -4,20 +4,19 @@ use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
 use serde_json::json;
 use wattmatch_engines::Config;
-use wattmatch_results::{Coverage, Objective, Search};
+use wattmatch_results::{Coverage, Objective, Search, write_file};
 
-use super::destination::{Destination, Ended, point_to_report};
+use super::destination::{Destination, point_to_report};
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
 use crate::Registry;
 use crate::experiment::{self, Experiment, SearchSettings, canonical_settings, find_engine};
 use crate::fault::usage;
 use crate::runner::{RunKind, Runner, dry_run};
 use crate::search::{
-    Live, Regret, Replay, Space, Strategy, conclusion, experiment_file, pareto_points,
-    pareto_table, regret_table, rehearsal, search, step_table, typed,
+    Regret, Replay, Space, Strategy, conclusion, experiment_file, pareto_points, pareto_table,
+    regret_table, rehearsal, search, search_live, step_table, typed,
 };
 use crate::studies;
 
@@ -93,12 +92,12 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         ));
     }
     let space = Space::of(&experiment, &engine, &place.host)?;
-    let (settings, seed) = (experiment.search.clone(), experiment.seed);
+    let objective = experiment.search.objective;
 
     let destination = Destination::claim(&args.method, None)?;
     let runner = Runner::start(experiment.clone(), job, place)?;
-    if settings.objective.needs_energy() && runner.coverage(&engine) == Coverage::None {
-        let (objective, scope) = (settings.objective, runner.sensors.scope());
+    if objective.needs_energy() && runner.coverage(&engine) == Coverage::None {
+        let scope = runner.sensors.scope();
         return Err(usage(format!(
             "the objective `{objective}` needs a sensor that sees {}; use --objective time. {scope}",
             engine.name
@@ -106,7 +105,7 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     let mut runner = runner.with_data(inputs)?;
     if args.method.dry_run {
-        let stages = rehearsal(&runner, &engine, &space, &settings)?;
+        let stages = rehearsal(&runner, &space)?;
         dry_run(&mut runner, &stages, &mut stdout())?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -114,39 +113,20 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         name: "searched",
         details: json!(engine.name),
     };
-    let Ended {
-        outcome: found,
-        run,
-        status,
-    } = destination.measure(runner, kind, |session| {
-        let found = search(
-            &mut Live {
-                session,
-                engine: &engine,
-                data: 0,
-            },
-            &space,
-            &settings,
-            seed,
-            &mut |step| args.show_step(step),
-        )?;
-        session.save_search(found.clone())?;
-        Ok(found)
-    })?;
-    let best = typed(&found.best, |name| engine.kind(name));
+    let work = |session: &mut _| search_live(session, &space, &mut |step| args.show_step(step));
+    let ended = destination.measure(runner, kind, work)?;
+    let best = typed(&ended.outcome.best, |name| engine.kind(name));
     let file = experiment_file(&engine.name, &best, Some(&experiment))?;
-    args.show(
-        Finding {
-            search: found,
-            space,
-            best,
-            file,
-            strategies: None,
-        },
-        Some(&run.dir),
-    )?;
-    point_to_report(&run.dir);
-    Ok(status)
+    let finding = Finding {
+        search: ended.outcome,
+        space,
+        best,
+        file,
+        strategies: None,
+    };
+    args.show(&finding, Some(&ended.run.dir))?;
+    point_to_report(&ended.run.dir);
+    Ok(ended.status)
 }
 
 fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitCode> {
@@ -204,16 +184,14 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
     let file = format!(
         "# Run this with --patterns and --traffic; without them the data is synthetic.\n{file}"
     );
-    args.show(
-        Finding {
-            search: found,
-            space,
-            best,
-            file,
-            strategies,
-        },
-        args.method.out.as_deref(),
-    )?;
+    let finding = Finding {
+        search: found,
+        space,
+        best,
+        file,
+        strategies,
+    };
+    args.show(&finding, args.method.out.as_deref())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -236,40 +214,28 @@ impl Args {
         }
     }
 
-    fn show(&self, finding: Finding, folder: Option<&Path>) -> anyhow::Result<()> {
-        let Finding {
-            search,
-            space,
-            best,
-            file,
-            strategies,
-        } = finding;
-        if let Some(folder) = folder {
-            let path = folder.join("best.toml");
-            let written =
-                std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, &file));
-            written.with_context(|| format!("cannot write {}", path.display()))?;
+    fn show(&self, finding: &Finding, folder: Option<&Path>) -> anyhow::Result<()> {
+        let Finding { search, space, .. } = finding;
+        if let Some(path) = folder.map(|folder| folder.join("best.toml")) {
+            write_file(&path, &finding.file)?;
             eprintln!("The winner is in {}.", path.display());
         }
         let mut out = stdout().lock();
-        let pareto = pareto_points(&search, &space);
+        let pareto = pareto_points(search, space);
         if self.json {
-            let mut object = serde_json::to_value(&search)?;
-            object["best"] = json!(best);
+            let mut object = json!(search);
+            object["best"] = json!(finding.best);
             object["pareto"] = json!(pareto);
-            object["strategies"] = json!(strategies);
+            object["strategies"] = json!(finding.strategies);
             return Ok(writeln!(out, "{object}")?);
         }
         if !pareto.is_empty() {
             writeln!(out, "{}", pareto_table(&pareto).to_text())?;
         }
-        if let Some(regrets) = &strategies {
-            writeln!(out, "{}", regret_table(regrets, &search, &space).to_text())?;
+        if let Some(regrets) = &finding.strategies {
+            writeln!(out, "{}", regret_table(regrets, search, space).to_text())?;
         }
-        Ok(write!(
-            out,
-            "{}\n\n{file}",
-            conclusion(&search, &space, self.replay.is_some())
-        )?)
+        let conclusion = conclusion(search, space, self.replay.is_some());
+        Ok(write!(out, "{conclusion}\n\n{}", finding.file)?)
     }
 }

@@ -3,7 +3,7 @@
 use wattmatch_core::{same_name, unknown};
 use wattmatch_engines::{EngineInfo, Value};
 
-use super::{EngineEntry, Experiment, Settings, Values};
+use super::{EngineEntry, Experiment, Settings, Shorthand, Values};
 use crate::Registry;
 use crate::cores::{self, Cores};
 use crate::jobs::Job;
@@ -31,13 +31,8 @@ impl Complaint {
 
 pub fn find_engine<'a>(engines: &'a [EngineInfo], name: &str) -> Result<&'a EngineInfo, String> {
     let found = engines.iter().find(|engine| same_name(&engine.name, name));
-    found.ok_or_else(|| {
-        unknown(
-            "engine",
-            name,
-            engines.iter().map(|engine| engine.name.as_str()),
-        )
-    })
+    let names = engines.iter().map(|engine| engine.name.as_str());
+    found.ok_or_else(|| unknown("engine", name, names))
 }
 
 /// Checks an experiment as a file gives it, before flags change it.
@@ -77,33 +72,24 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
             .check(&parameters, &metrics)
             .map_err(|message| Complaint::new(&["charts", &place.to_string()], message))?;
     }
-    for (key, empty) in [
-        ("patterns", experiment.patterns.is_empty()),
-        ("traffic", experiment.traffic.is_empty()),
-    ] {
-        if empty {
-            return Err(Complaint::new(
-                &[key],
-                format!(
-                    "`{key}` is empty; name a data set, or leave the key out for a synthetic one"
-                ),
-            ));
-        }
+    let sizes = [
+        ("patterns", experiment.patterns.len()),
+        ("traffic", experiment.traffic.len()),
+    ];
+    if let Some((key, _)) = sizes.iter().find(|(_, size)| *size == 0) {
+        let message =
+            format!("`{key}` is empty; name a data set, or leave the key out for a synthetic one");
+        return Err(Complaint::new(&[key], message));
     }
     check_limits(experiment)
 }
 
 /// Refuses patterns for a job that takes none.
 pub fn check_patterns(experiment: &Experiment, job: &Job) -> Result<(), Complaint> {
-    let is_given = experiment
-        .patterns
-        .iter()
-        .any(|spec| !spec.source.is_empty());
-    if is_given && job.patterns.is_none() {
-        return Err(Complaint::new(
-            &["patterns"],
-            format!("the {} job takes no patterns; leave them out", job.name),
-        ));
+    let mut sources = experiment.patterns.iter().map(|spec| &spec.source);
+    if job.patterns.is_none() && sources.any(|source| !source.is_empty()) {
+        let message = format!("the {} job takes no patterns; leave them out", job.name);
+        return Err(Complaint::new(&["patterns"], message));
     }
     Ok(())
 }
@@ -113,21 +99,14 @@ pub fn check_patterns(experiment: &Experiment, job: &Job) -> Result<(), Complain
 fn adopt_own(experiment: &mut Experiment, engines: &[EngineInfo]) -> Result<(), Complaint> {
     for (place, own) in experiment.own.iter().enumerate() {
         let place = place.to_string();
-        let engine = find_engine(engines, &own.name).map_err(|_| {
-            Complaint::new(
-                &["own", &place],
-                "engines of your own do the `match` job only",
-            )
-        })?;
+        let other_job = "engines of your own do the `match` job only";
+        let engine = find_engine(engines, &own.name)
+            .map_err(|_| Complaint::new(&["own", &place], other_job))?;
         let declared = canonical_settings(&own.parameters, &[engine])
             .map_err(|complaint| complaint.under(&["own", &place, "parameters"]))?;
         let is_it = |entry: &EngineEntry| same_name(&entry.name, &own.name);
         if !experiment.engines.iter().any(is_it) {
-            let name = own.name.clone();
-            experiment.engines.push(EngineEntry {
-                name,
-                ..EngineEntry::default()
-            });
+            experiment.engines.push(EngineEntry::from_text(&own.name));
         }
         for entry in experiment.engines.iter_mut().filter(|entry| is_it(entry)) {
             for (name, values) in &declared {
@@ -144,6 +123,8 @@ fn adopt_own(experiment: &mut Experiment, engines: &[EngineInfo]) -> Result<(), 
 /// Checks the numbers, which a file or a flag may have given.
 pub fn check_limits(experiment: &Experiment) -> Result<(), Complaint> {
     const WEEK_S: f64 = 604_800.0;
+    let memory_limit = experiment.memory_limit.map(|bytes| bytes as f64);
+    let budget = experiment.search.budget.map(|budget| budget as f64);
     let limits = [
         ("repeats", Some(f64::from(experiment.repeats)), 1.0, 1e6),
         ("warmup", Some(f64::from(experiment.warmup)), 0.0, 1e6),
@@ -152,26 +133,14 @@ pub fn check_limits(experiment: &Experiment) -> Result<(), Complaint> {
         ("pause_s", Some(experiment.pause_s), 0.0, 3600.0),
         ("timeout_s", experiment.timeout_s, 0.001, WEEK_S),
         ("cool_to_c", experiment.cool_to_c, 1.0, 200.0),
-        (
-            "memory_limit",
-            experiment.memory_limit.map(|bytes| bytes as f64),
-            1e6,
-            1e15,
-        ),
-        (
-            "search.budget",
-            experiment.search.budget.map(|budget| budget as f64),
-            1.0,
-            1e6,
-        ),
+        ("memory_limit", memory_limit, 1e6, 1e15),
+        ("search.budget", budget, 1.0, 1e6),
     ];
     for (key, value, least, most) in limits {
         if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
             let path: Vec<&str> = key.split('.').collect();
-            return Err(Complaint::new(
-                &path,
-                format!("`{key}` must be from {least} to {most}, not {value}"),
-            ));
+            let message = format!("`{key}` must be from {least} to {most}, not {value}");
+            return Err(Complaint::new(&path, message));
         }
     }
     Ok(())
@@ -216,16 +185,9 @@ fn canonical_value(name: &str, text: &str, engines: &[&EngineInfo]) -> Result<Va
     }
     let mut value = None;
     for engine in engines {
-        if let Some(parameter) = engine
-            .parameters
-            .iter()
-            .find(|parameter| parameter.name == name)
-        {
-            value = Some(
-                parameter
-                    .parse(text)
-                    .map_err(|message| format!("for {}, {message}", engine.name))?,
-            );
+        if let Some(parameter) = engine.parameters.iter().find(|p| p.name == name) {
+            let of_engine = |message| format!("for {}, {message}", engine.name);
+            value = Some(parameter.parse(text).map_err(of_engine)?);
         }
     }
     Ok(value.expect("the name is one of these engines' parameters"))

@@ -29,7 +29,7 @@ pub struct Variation {
         deserialize_with = "lenient::size",
         skip_serializing_if = "Option::is_none"
     )]
-    #[schemars(with = "Option<lenient::Scalar>")]
+    #[schemars(with = "Option<wattmatch_core::Value>")]
     min_bytes: Option<u64>,
     /// Take at most this many patterns, spread evenly over the set.
     #[serde(
@@ -76,6 +76,20 @@ impl Experiment {
             alike.insert(inputs);
         }
         by_traffic.into_values().flatten().collect()
+    }
+
+    /// The paths of the files and folders that its data comes from.
+    pub fn paths(&mut self) -> Vec<&mut String> {
+        let mut paths = Vec::new();
+        for spec in &mut self.patterns {
+            let is_file = !spec.is_synthetic();
+            paths.extend(spec.arguments.as_mut());
+            paths.extend(is_file.then_some(&mut spec.source));
+        }
+        let files = self.traffic.iter_mut().filter(|spec| !spec.is_synthetic());
+        paths.extend(files.map(|spec| &mut spec.source));
+        paths.retain(|path| !path.is_empty());
+        paths
     }
 
     /// For each entry of `engines`, the places of its pairs in [`Self::inputs`].

@@ -28,44 +28,23 @@ pub fn load(name: &str, registry: &Registry) -> anyhow::Result<Experiment> {
 
 pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Experiment> {
     let at = |offset: Option<usize>, message: &str| {
-        let line = offset.map(|offset| {
-            format!(
-                ":{}",
-                text.as_bytes()[..offset]
-                    .iter()
-                    .filter(|&&byte| byte == b'\n')
-                    .count()
-                    + 1
-            )
-        });
-        usage(format!(
-            "{}{}: {message}",
-            path.display(),
-            line.unwrap_or_default()
-        ))
+        let line_of = |offset| text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1;
+        let line = offset.map_or(String::new(), |offset| format!(":{}", line_of(offset)));
+        usage(format!("{}{line}: {message}", path.display()))
     };
     let syntax = |error: toml::de::Error| {
-        at(
-            error.span().map(|span| span.start),
-            &reworded(error.message()),
-        )
+        let offset = error.span().map(|span| span.start);
+        at(offset, &reworded(error.message()))
     };
     let table = DeTable::parse(text).map_err(syntax)?.into_inner();
     if table.is_empty() {
-        return Err(at(
-            None,
-            "the experiment is empty; `wattmatch init` writes one to start from",
-        ));
+        let message = "the experiment is empty; `wattmatch init` writes one to start from";
+        return Err(at(None, message));
     }
     let mut experiment: Experiment = toml::from_str(text).map_err(syntax)?;
-    let first = experiment
-        .engines
-        .first()
-        .and_then(|entry| registry.job_of(&entry.name));
-    let job = if table.contains_key("job") {
-        registry.job(&experiment.job, &[]).ok()
-    } else {
-        first.cloned()
+    let job = match experiment.engines.first() {
+        _ if table.contains_key("job") => registry.job(&experiment.job, &[]).ok(),
+        first => first.and_then(|entry| registry.job_of(&entry.name).cloned()),
     };
     if let Some(job) = job {
         let traffic = experiment.traffic.clone();
@@ -78,18 +57,12 @@ pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Exp
     let checked = resolve_paths(&mut experiment, folder, registry)
         .and_then(|()| resolve_own(&mut experiment, folder, registry))
         .and_then(|()| check(&mut experiment, registry));
-    checked.map_err(|complaint| {
-        at(
-            locate(&DeValue::Table(table), &complaint.path),
-            &complaint.message,
-        )
-    })?;
+    if let Err(Complaint { path, message }) = checked {
+        return Err(at(locate(&DeValue::Table(table), &path), &message));
+    }
     if experiment.name.is_empty() {
-        experiment.name = path
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into();
+        let stem = path.file_stem().unwrap_or_default();
+        experiment.name = stem.to_string_lossy().into();
     }
     Ok(experiment)
 }
@@ -137,25 +110,8 @@ fn resolve_paths(
     folder: &Path,
     registry: &Registry,
 ) -> Result<(), Complaint> {
-    for arguments in experiment
-        .patterns
-        .iter_mut()
-        .filter_map(|spec| spec.arguments.as_mut())
-    {
-        *arguments = folder.join(&arguments).to_string_lossy().into();
-    }
-    let patterns = experiment
-        .patterns
-        .iter_mut()
-        .filter(|spec| !spec.is_synthetic())
-        .map(|spec| &mut spec.source);
-    let traffic = experiment
-        .traffic
-        .iter_mut()
-        .filter(|spec| !spec.is_synthetic())
-        .map(|spec| &mut spec.source);
-    for source in patterns.chain(traffic).filter(|source| !source.is_empty()) {
-        *source = folder.join(&source).to_string_lossy().into();
+    for path in experiment.paths() {
+        *path = folder.join(&path).to_string_lossy().into();
     }
     for (place, entry) in experiment.engines.iter_mut().enumerate() {
         let Some(search) = entry.winner.take() else {
@@ -166,10 +122,8 @@ fn resolve_paths(
             |message| Complaint::new(&["engines", &place.to_string(), "winner"], message);
         let run = Run::open(&search, &|manifest| registry.upgrade(manifest))
             .map_err(|error| complain(error.to_string()))?;
-        let found = run
-            .searches
-            .into_iter()
-            .find(|found| same_name(&found.engine, &entry.name));
+        let mut searches = run.searches.into_iter();
+        let found = searches.find(|found| same_name(&found.engine, &entry.name));
         let found = found.ok_or_else(|| {
             complain(format!(
                 "{} holds no finished search of {}; run `wattmatch search` with it as --out",
@@ -250,8 +204,8 @@ mod tests {
     }
 
     #[test]
-    fn complaints_name_the_line_and_the_mend() {
-        for (text, line, mend) in [
+    fn complaints_name_the_line_and_the_remedy() {
+        for (text, line, remedy) in [
             ("seed = 1\nrepeets = 3", 2, "did you mean `repeats`?"),
             (
                 "engines = [\n'dfc-cpu',\n'dfc-gpuu',\n]",
@@ -285,7 +239,7 @@ mod tests {
         ] {
             let message = read(text).unwrap_err();
             assert!(
-                message.starts_with(&format!("lab/e.toml:{line}: ")) && message.contains(mend),
+                message.starts_with(&format!("lab/e.toml:{line}: ")) && message.contains(remedy),
                 "{message}"
             );
         }

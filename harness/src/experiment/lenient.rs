@@ -7,35 +7,11 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
-use wattmatch_core::parse_size;
+use serde::{Deserialize, Deserializer};
+use wattmatch_core::{Kind, OneOrMany, Value, parse_size};
 use wattmatch_datasets::{PatternSpec, TrafficSpec};
-use wattmatch_engines::Value;
 
 use super::EngineEntry;
-
-/// The values of one parameter.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
-#[schemars(with = "OneOrMany<Scalar>")]
-pub struct Values(pub Vec<Value>);
-
-impl<'de> Deserialize<'de> for Values {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(
-            untagged,
-            expecting = "expected a value or a list of values, such as [8, 16]"
-        )]
-        enum Form {
-            One(Value),
-            Many(Vec<Value>),
-        }
-        Ok(match Form::deserialize(input)? {
-            Form::One(value) => Self(vec![value]),
-            Form::Many(values) => Self(values),
-        })
-    }
-}
 
 /// A table that may be written as its first key's value alone.
 pub trait Shorthand {
@@ -116,6 +92,10 @@ pub fn word<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(
     parsed(input, str::parse).map(Some)
 }
 
+pub fn spelt<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(input: D) -> Result<T, D::Error> {
+    parsed(input, str::parse)
+}
+
 pub fn number<'de, D: Deserializer<'de>, T: FromStr>(input: D) -> Result<T, D::Error> {
     let kind = if "0.5".parse::<T>().is_ok() {
         "a number with no unit"
@@ -143,9 +123,8 @@ pub fn share<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Erro
 }
 
 pub fn switch<'de, D: Deserializer<'de>>(input: D) -> Result<bool, D::Error> {
-    parsed(input, |text| match text.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Ok(true),
-        "false" | "no" | "off" | "0" => Ok(false),
+    parsed(input, |text| match Kind::Bool.parse(text) {
+        Some(Value::Bool(on)) => Ok(on),
         _ => Err(format!("expected true or false, not `{text}`")),
     })
 }
@@ -167,24 +146,7 @@ pub type Entries<T> = OneOrMany<Entry<T>>;
 #[derive(JsonSchema)]
 #[schemars(untagged, inline)]
 #[expect(dead_code, reason = "only describes the schema")]
-pub enum OneOrMany<T> {
-    One(T),
-    Many(Vec<T>),
-}
-
-#[derive(JsonSchema)]
-#[schemars(untagged, inline)]
-#[expect(dead_code, reason = "only describes the schema")]
 pub enum Entry<T> {
     Short(String),
     Table(T),
-}
-
-#[derive(JsonSchema)]
-#[schemars(untagged)]
-#[expect(dead_code, reason = "only describes the schema")]
-pub enum Scalar {
-    Switch(bool),
-    Number(f64),
-    Text(String),
 }

@@ -26,8 +26,9 @@ pub use data::Variation;
 pub use file::load;
 #[cfg(any(test, fuzzing))]
 pub use file::parse;
-pub use lenient::{Values, parse_share};
+pub use lenient::{Shorthand, parse_share};
 pub use own::Own;
+pub use wattmatch_core::Values;
 
 /// Values to sweep, by parameter name.
 pub type Settings = IndexMap<String, Values>;
@@ -66,14 +67,14 @@ pub struct Experiment {
     pub set: Settings,
     /// The OpenCL device: an index, part of a name, `gpu` or `cpu`. Default: the largest GPU.
     #[serde(deserialize_with = "lenient::word")]
-    #[schemars(with = "Option<lenient::Scalar>")]
+    #[schemars(with = "Option<wattmatch_core::Value>")]
     pub device: Option<String>,
     /// Samples of each trial; the least number if `precision` is set.
     #[serde(deserialize_with = "lenient::number")]
     pub repeats: u32,
     /// Repeat until the 95 % interval is within this share of the mean, such as 0.02 or "2%".
     #[serde(deserialize_with = "lenient::share")]
-    #[schemars(with = "Option<lenient::Scalar>")]
+    #[schemars(with = "Option<wattmatch_core::Value>")]
     pub precision: Option<f64>,
     /// With `precision`: stop repeating a trial after this many seconds of timed passes.
     #[serde(deserialize_with = "lenient::number")]
@@ -95,7 +96,7 @@ pub struct Experiment {
     pub timeout_s: Option<f64>,
     /// The memory that the worker may use, such as "1.5GB". Default: what is available.
     #[serde(deserialize_with = "lenient::size")]
-    #[schemars(with = "Option<lenient::Scalar>")]
+    #[schemars(with = "Option<wattmatch_core::Value>")]
     pub memory_limit: Option<u64>,
     /// False measures time alone, which is much quicker where sensors are slow.
     #[serde(deserialize_with = "lenient::switch")]
@@ -136,6 +137,7 @@ pub struct SearchSettings {
     #[schemars(with = "String")]
     pub objective: Objective,
     /// `greedy`, `stable`, `random` or `grid`.
+    #[serde(deserialize_with = "lenient::spelt")]
     #[schemars(with = "String")]
     pub strategy: Strategy,
     /// The parameters to search, in order. Default: all, in the engine's order.
@@ -201,11 +203,13 @@ impl Experiment {
             ..self.clone()
         };
         for spec in &mut bare.patterns {
-            (spec.name, spec.source) = (Some(spec.name()), String::new());
+            spec.name = Some(spec.name());
+            spec.source.clear();
             spec.arguments = None;
         }
         for spec in &mut bare.traffic {
-            (spec.name, spec.source) = (Some(spec.name()), String::new());
+            spec.name = Some(spec.name());
+            spec.source.clear();
         }
         for own in &mut bare.own {
             own.folder = None;

@@ -35,28 +35,16 @@ pub fn write(folder: &Path, experiment: &Experiment) -> anyhow::Result<()> {
         Ok(())
     };
     let mut sent = experiment.clone();
-    for spec in sent
-        .patterns
-        .iter_mut()
-        .filter(|spec| !spec.is_synthetic() && !spec.source.is_empty())
-    {
-        spec.arguments = spec
-            .arguments_file()?
-            .map(|path| path.to_string_lossy().into());
-        spec.arguments
-            .iter_mut()
-            .chain([&mut spec.source])
-            .try_for_each(&mut link)?;
+    for spec in &mut sent.patterns {
+        if !spec.is_synthetic() && !spec.source.is_empty() {
+            let beside = spec.arguments_file()?;
+            spec.arguments = beside.map(|path| path.to_string_lossy().into());
+        }
     }
-    sent.traffic
-        .iter_mut()
-        .filter(|spec| !spec.is_synthetic())
-        .try_for_each(|spec| link(&mut spec.source))?;
+    sent.paths().into_iter().try_for_each(&mut link)?;
     for (place, own) in sent.own.iter_mut().enumerate() {
-        let (from, to) = (
-            own.folder.take().unwrap_or_default(),
-            PathBuf::from(format!("own-{place}")),
-        );
+        let from = own.folder.take().unwrap_or_default();
+        let to = PathBuf::from(format!("own-{place}"));
         fs::create_dir_all(folder.join(&to))?;
         for file in indexmap::IndexSet::<&Path>::from_iter(own.words().map(Path::new)) {
             if file.is_relative() && from.join(file).is_file() {
@@ -65,18 +53,14 @@ pub fn write(folder: &Path, experiment: &Experiment) -> anyhow::Result<()> {
                     "{} lies outside the experiment's folder, so it cannot be sent; move it in",
                     file.display()
                 );
-                link_at(
-                    &from.join(file).canonicalize()?,
-                    &folder.join(&to).join(file),
-                )?;
+                let real = from.join(file).canonicalize()?;
+                link_at(&real, &folder.join(&to).join(file))?;
             }
         }
         own.folder = Some(to);
     }
-    Ok(fs::write(
-        folder.join("experiment.toml"),
-        toml::to_string(&sent)?,
-    )?)
+    let text = toml::to_string(&sent)?;
+    Ok(fs::write(folder.join("experiment.toml"), text)?)
 }
 
 fn link_at(real: &Path, place: &Path) -> anyhow::Result<()> {

@@ -118,8 +118,9 @@ impl Parallel {
 /// Hands on each line that `command` prints, and says whether it succeeded.
 fn follow(mut command: Command, mut each_line: impl FnMut(&str)) -> anyhow::Result<bool> {
     interrupt::catch()?;
-    let mend = "cannot start GNU parallel; install the packages parallel, rsync and openssh-client";
-    let mut child = command.stdout(Stdio::piped()).spawn().context(mend)?;
+    let remedy =
+        "cannot start GNU parallel; install the packages parallel, rsync and openssh-client";
+    let mut child = command.stdout(Stdio::piped()).spawn().context(remedy)?;
     let output = BufReader::new(child.stdout.take().context("no pipe")?);
     let (sender, lines) = std::sync::mpsc::channel();
     std::thread::spawn(move || {

@@ -126,12 +126,12 @@ impl Failure {
             .ok_or_else(|| Self::changed(described))
     }
 
-    pub(super) fn unless_it_fits(needed: u64, memory: u64, mend: &str) -> Result<(), Self> {
+    pub(super) fn unless_it_fits(needed: u64, memory: u64, remedy: &str) -> Result<(), Self> {
         if needed <= memory {
             return Ok(());
         }
         let [needed, memory] = [needed, memory].map(|bytes| bytes / 1_000_000);
-        let reason = format!("needs up to {needed} MB, of {memory}; {mend}");
+        let reason = format!("needs up to {needed} MB, of {memory}; {remedy}");
         Err(Self::Trial(Status::Unsupported, reason))
     }
 

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use anyhow::ensure;
 use indexmap::{IndexMap, IndexSet};
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use wattmatch_results::{DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor};
 
 use super::{Folder, Runner};
@@ -53,28 +53,14 @@ pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest
 
 /// The stored manifest with what `fresh` adds, if the two are the same run.
 pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow::Result<Manifest> {
-    let refuse = |why: String| {
-        usage(format!(
-            "{} {why}; choose another --out",
-            folder.path.display()
-        ))
-    };
+    let path = folder.path.display();
+    let refuse = |why: String| usage(format!("{path} {why}; choose another --out"));
     if stored.experiment_id != fresh.experiment_id {
-        let differs = |(key, value): &(&String, &serde_json::Value)| {
-            stored.experiment.get(key) != Some(value)
-        };
-        let keys: Vec<&str> = fresh
-            .experiment
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(differs)
-            .map(|(key, _)| key.as_str())
-            .collect();
-        return Err(refuse(format!(
-            "holds a different experiment (it differs in: {})",
-            keys.join(", ")
-        )));
+        let keys = fresh.experiment.as_object().into_iter().flatten();
+        let differing = keys.filter(|(key, value)| stored.experiment.get(key) != Some(value));
+        let keys = Vec::from_iter(differing.map(|(key, _)| key.as_str())).join(", ");
+        let why = format!("holds a different experiment (it differs in: {keys})");
+        return Err(refuse(why));
     }
     if stored.merged {
         return Err(refuse("was made by merging, and cannot be resumed".into()));
@@ -96,64 +82,39 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
         )));
     }
     let now = &fresh.machines[0];
-    let Some(then) = stored
-        .machines
-        .iter()
-        .find(|machine| machine.name == now.name)
-    else {
-        let names: Vec<&str> = stored
-            .machines
-            .iter()
-            .map(|machine| machine.name.as_str())
-            .collect();
+    let Some(then) = stored.machines.iter().find(|m| m.name == now.name) else {
+        let names = Vec::from_iter(stored.machines.iter().map(|m| m.name.as_str())).join(", ");
         return Err(refuse(format!(
-            "was measured on {}, not on {} (--machine names this one)",
-            names.join(", "),
+            "was measured on {names}, not on {} (--machine names this one)",
             now.name
         )));
     };
-    let rails = |machine: &Machine| {
-        machine
-            .sensors
-            .iter()
-            .flat_map(|sensor| &sensor.rails)
-            .map(|rail| rail.name.clone())
-            .collect::<Vec<_>>()
-    };
+    let rails = |machine: &Machine| Vec::from_iter(machine.rails().map(|rail| rail.name.clone()));
     let unmeasured = |device| Device {
         bus_gb_s: None,
         memory_gb_s: None,
         ..device
     };
     let device = then.device.clone().map(unmeasured);
-    for (what, same) in [
+    let same_sensors =
+        rails(then) == rails(now) && then.sysfs_root.is_some() == now.sysfs_root.is_some();
+    let musts = [
         ("another processor", then.cpu == now.cpu),
         ("another OpenCL device or driver", device == now.device),
-        (
-            "other sensors",
-            rails(then) == rails(now) && then.sysfs_root.is_some() == now.sysfs_root.is_some(),
-        ),
-    ] {
-        if !same {
-            return Err(refuse(format!("was measured with {what}")));
-        }
+        ("other sensors", same_sensors),
+    ];
+    if let Some((what, _)) = musts.iter().find(|(_, same)| !same) {
+        return Err(refuse(format!("was measured with {what}")));
     }
+    let same_release = stored.tool_version == fresh.tool_version;
+    let same_libraries = then.libraries == now.libraries;
     for (what, same) in [
-        (
-            "another release of wattmatch",
-            stored.tool_version == fresh.tool_version,
-        ),
+        ("another release of wattmatch", same_release),
         ("other frequency governors", then.governors == now.governors),
-        (
-            "other versions of the engines' libraries",
-            then.libraries == now.libraries,
-        ),
+        ("other versions of the engines' libraries", same_libraries),
     ] {
-        if !same {
-            stored
-                .warnings
-                .push(format!("the run was resumed with {what}"));
-        }
+        let warning = format!("the run was resumed with {what}");
+        stored.warnings.extend((!same).then_some(warning));
     }
     add_data_sets(&mut stored, &fresh.data_sets)
         .map_err(|error| refuse(format!("holds other data: {error}")))?;
@@ -181,16 +142,12 @@ fn add_data_sets<'a>(
 fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
     let mut libraries = IndexMap::new();
     for engine in &runner.job.engines {
-        libraries.extend(
-            runner
-                .executor
-                .worker
-                .ask::<Option<(String, String)>>(&Request::Library(engine.info.name.clone()))?,
-        );
+        let request = Request::Library(engine.info.name.clone());
+        let library: Option<(String, String)> = runner.executor.worker.ask(&request)?;
+        libraries.extend(library);
     }
-    let system = System::new_with_specifics(
-        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
-    )?;
+    let mut system = System::new()?;
+    system.refresh_memory();
     let (cpu, cores) = processor()?;
     let sensors = runner
         .sensors

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use wattmatch_results::{Role, Sample, Status};
+use wattmatch_results::{Role, Sample};
 
 /// How often a log, which has no bar, gets a line.
 const LOG_EVERY: Duration = Duration::from_secs(20);
@@ -42,7 +42,7 @@ impl Progress {
 
     /// Tells at once of a sample that went wrong, since a sweep may have hours to go.
     pub fn report(&self, sample: &Sample) {
-        if !matches!(sample.status, Status::Ok | Status::Unsupported) {
+        if sample.status.is_failure() {
             let trial = &sample.trial;
             self.bar.suspend(|| {
                 eprintln!(

@@ -120,13 +120,8 @@ impl Session {
     ///
     /// Trials on the same traffic go together, since the worker holds one traffic set at a time.
     pub fn measure(&mut self, Stage { rounds, trials }: &Stage) -> anyhow::Result<()> {
-        let keys: Vec<String> = self
-            .runner
-            .executor
-            .data
-            .iter()
-            .map(|data| data.inputs.traffic_key())
-            .collect();
+        let data = self.runner.executor.data.iter();
+        let keys = Vec::from_iter(data.map(|data| data.inputs.traffic_key()));
         let mut groups: IndexMap<&str, Vec<&Trial>> = IndexMap::new();
         let mut tallies = HashMap::new();
         for trial in trials {

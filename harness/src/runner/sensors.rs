@@ -129,13 +129,10 @@ impl Sensors {
                 _ => Ok(self.sampler.span(mark.start, mark.end, pause_s)),
             };
             if mark.phase == Phase::Match {
-                if let Err(reason) = energy
-                    .as_ref()
-                    .map_err(String::clone)
-                    .and_then(|energy| fill(sample, energy, mark, &self.idle))
-                {
-                    sample.measured.energy_reason = reason;
-                }
+                let filled = energy
+                    .clone()
+                    .and_then(|energy| fill(sample, &energy, mark, &self.idle));
+                sample.measured.energy_reason = filled.err().unwrap_or_default();
                 let conditions = self.sampler.conditions(mark.start, mark.end, cpus);
                 sample.measured.throttled = conditions.throttled;
                 sample.measured.temperature_c = conditions.temperature_c;

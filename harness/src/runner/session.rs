@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use wattmatch_results::{
-    Caveat, Journal, Lock, Manifest, PowerRow, Run, Sample, Search, Shard, Status,
+    Caveat, Journal, Lock, Machine, Manifest, PowerRow, Run, Sample, Search, Shard,
 };
 
 use super::sensors::Idle;
@@ -45,14 +45,11 @@ impl Session {
         if !stored.is_empty() {
             eprintln!("Resuming after {} samples.", stored.len());
         }
-        for sample in stored
-            .into_iter()
-            .filter(|sample| sample.trial.machine == runner.executor.place.machine)
-        {
-            samples
-                .entry(sample.trial.trial_id.clone())
-                .or_default()
-                .push(sample);
+        for sample in stored {
+            if sample.trial.machine == runner.place().machine {
+                let id = sample.trial.trial_id.clone();
+                samples.entry(id).or_default().push(sample);
+            }
         }
         let searches = Run::open(&folder.path, &|_| {})?.searches;
         // A whole second before a resumed run keeps its readings apart from the earlier ones.
@@ -79,20 +76,15 @@ impl Session {
 
     /// The samples that `stage` has of a trial, oldest first.
     pub fn samples(&self, stage: &str, trial: &Trial) -> Vec<&Sample> {
-        let all = self
-            .samples
-            .get(&self.runner.key(trial).trial_id)
-            .into_iter()
-            .flatten();
+        let id = self.runner.key(trial).trial_id;
+        let all = self.samples.get(&id).into_iter().flatten();
         all.filter(|sample| sample.stage == stage).collect()
     }
 
     /// Whether any trial gave a wrong answer, crashed or timed out.
     pub fn any_failed(&self) -> bool {
-        self.samples
-            .values()
-            .flatten()
-            .any(|sample| !matches!(sample.status, Status::Ok | Status::Unsupported))
+        let mut all = self.samples.values().flatten();
+        all.any(|sample| sample.status.is_failure())
     }
 
     /// Takes a sample, and returns once it is on disk.
@@ -103,15 +95,8 @@ impl Session {
         pause_s: f64,
     ) -> anyhow::Result<&Sample> {
         let id = self.runner.key(trial).trial_id;
-        let repeat = self
-            .samples
-            .get(&id)
-            .into_iter()
-            .flatten()
-            .map(|sample| sample.repeat)
-            .max()
-            .unwrap_or(0)
-            + 1;
+        let earlier = self.samples.get(&id).into_iter().flatten();
+        let repeat = earlier.map(|sample| sample.repeat).max().unwrap_or(0) + 1;
         let (mut sample, mut phases) = self.runner.sample(trial, repeat, pause_s)?;
         sample.stage = stage.into();
         for phase in &mut phases {
@@ -168,15 +153,8 @@ impl Session {
 
     /// Measures idle power once for a run, so that all its rows have the same baseline.
     fn find_idle_power(&mut self) -> anyhow::Result<()> {
-        let here = self
-            .manifest
-            .machines
-            .iter_mut()
-            .filter(|machine| machine.name == self.runner.executor.place.machine);
-        let mut rails: Vec<_> = here
-            .flat_map(|machine| &mut machine.sensors)
-            .flat_map(|sensor| &mut sensor.rails)
-            .collect();
+        let sensors = here(&mut self.manifest, &self.runner).sensors.iter_mut();
+        let mut rails = Vec::from_iter(sensors.flat_map(|sensor| &mut sensor.rails));
         if self.runner.experiment.energy && rails.iter().any(|rail| rail.idle_w.is_none()) {
             self.runner.cool_down()?;
             let idle = Idle::measure(&self.runner.sensors.sampler, &*self.runner.clock)?;
@@ -184,26 +162,20 @@ impl Session {
                 rail.idle_w = rail.idle_w.or(idle.0.get(&rail.name).copied());
             }
         }
-        self.runner.sensors.idle = Idle(
-            rails
-                .iter()
-                .filter_map(|rail| Some((rail.name.clone(), rail.idle_w?)))
-                .collect(),
-        );
+        let known = rails
+            .iter()
+            .filter_map(|r| Some((r.name.clone(), r.idle_w?)));
+        self.runner.sensors.idle = Idle(known.collect());
         Ok(self.journal.save_manifest(&self.manifest)?)
     }
 
     /// Measures a GPU's bandwidth once for a run. That wakes the card, so it follows idle power.
     fn find_bandwidth(&mut self) -> anyhow::Result<()> {
-        let executor = &mut self.runner.executor;
-        let mut machines = self.manifest.machines.iter_mut();
-        let here = machines.find(|machine| machine.name == executor.place.machine);
-        let recorded = here.and_then(|machine| machine.device.as_mut());
-        let (Some(recorded), Ok(device)) = (recorded, &executor.device) else {
-            return Ok(());
-        };
-        if device.gpu && recorded.bus_gb_s.is_none() {
-            let measured = executor.worker.bandwidth(device)?.ok();
+        if let Some(recorded) = &mut here(&mut self.manifest, &self.runner).device
+            && recorded.bus_gb_s.is_none()
+            && let Some(gpu) = self.runner.executor.gpu().cloned()
+        {
+            let measured = self.runner.executor.worker.bandwidth(&gpu)?.ok();
             recorded.bus_gb_s = measured.map(|measured| measured.host_to_device_gb_s);
             recorded.memory_gb_s = measured.map(|measured| measured.on_device_gb_s);
         }
@@ -227,4 +199,10 @@ impl Session {
         }
         Ok(())
     }
+}
+
+fn here<'a>(manifest: &'a mut Manifest, runner: &Runner) -> &'a mut Machine {
+    let mut machines = manifest.machines.iter_mut();
+    let found = machines.find(|machine| machine.name == runner.place().machine);
+    found.expect("a run is resumed only on a machine that it lists")
 }

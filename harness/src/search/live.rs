@@ -1,18 +1,45 @@
 //! A search's samples, measured on this machine.
 
-use wattmatch_engines::EngineInfo;
-use wattmatch_results::{Sample, Status, TimeEnergy};
+use wattmatch_results::{Sample, Search, Status, TimeEnergy};
 
 use super::{Evaluator, Observed, Point, Space, search};
-use crate::experiment::SearchSettings;
+
+use crate::experiment::Experiment;
 use crate::plan::Trial;
 use crate::runner::{Rounds, Runner, Session, Stage};
 
-pub struct Live<'a> {
-    pub session: &'a mut Session,
-    pub engine: &'a EngineInfo,
-    /// The place of the inputs among the run's.
-    pub data: usize,
+/// Searches on the run's first pair of data sets, and stores the outcome.
+pub fn search_live(
+    session: &mut Session,
+    space: &Space,
+    on_step: &mut dyn FnMut(&Search),
+) -> anyhow::Result<Search> {
+    let settings = session.runner.experiment.search.clone();
+    let seed = session.runner.experiment.seed;
+    let engine = &space.engine;
+    let found = search(
+        &mut Live { session, engine },
+        space,
+        &settings,
+        seed,
+        on_step,
+    )?;
+    session.save_search(found.clone())?;
+    Ok(found)
+}
+
+fn stage_of(runner: &Runner, engine: &str, name: &str, points: &[&Point]) -> anyhow::Result<Stage> {
+    let engine = &runner.job.engine(engine).info;
+    let trial = |point: &&Point| Trial::single(engine, point, &runner.place().host, 0);
+    Ok(Stage {
+        rounds: Rounds::of(&runner.experiment, name),
+        trials: points.iter().map(trial).collect::<Result<_, _>>()?,
+    })
+}
+
+struct Live<'a> {
+    session: &'a mut Session,
+    engine: &'a str,
 }
 
 impl Evaluator for Live<'_> {
@@ -22,23 +49,15 @@ impl Evaluator for Live<'_> {
         points: &[&Point],
         effort: u32,
     ) -> anyhow::Result<Vec<Observed>> {
-        let runner = &self.session.runner;
-        let trial =
-            |point: &&Point| Trial::single(self.engine, point, &runner.place().host, self.data);
-        let trials = points
-            .iter()
-            .map(trial)
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        let mut rounds = Rounds::of(&runner.experiment, stage);
-        rounds.repeats *= effort;
-        let stage = Stage { rounds, trials };
+        let mut stage = stage_of(&self.session.runner, self.engine, stage, points)?;
+        stage.rounds.repeats *= effort;
         self.session.measure(&stage)?;
-        let Stage { rounds, trials } = &stage;
         // A resumed stage may hold later samples too. Leaving them out repeats the same decisions.
-        Ok(trials
-            .iter()
-            .map(|trial| Observed::of(rounds.taken(&self.session.samples(&rounds.stage, trial))))
-            .collect())
+        let observed = |trial| {
+            let samples = self.session.samples(&stage.rounds.stage, trial);
+            Observed::of(stage.rounds.taken(&samples))
+        };
+        Ok(stage.trials.iter().map(observed).collect())
     }
 }
 
@@ -68,52 +87,39 @@ impl Observed {
 }
 
 /// The stages of a search in which the start wins every step, to estimate its length from.
-pub fn rehearsal(
-    runner: &Runner,
-    engine: &EngineInfo,
-    space: &Space,
-    settings: &SearchSettings,
-) -> anyhow::Result<Vec<Stage>> {
-    struct Notes(Vec<Vec<Point>>);
+pub fn rehearsal(runner: &Runner, space: &Space) -> anyhow::Result<Vec<Stage>> {
+    /// Notes each stage, and gives every configuration the same cost.
+    struct Rehearsal<'a> {
+        runner: &'a Runner,
+        engine: &'a str,
+        stages: Vec<Stage>,
+    }
 
-    impl Evaluator for Notes {
-        fn observe(
-            &mut self,
-            _stage: &str,
-            points: &[&Point],
-            _effort: u32,
-        ) -> anyhow::Result<Vec<Observed>> {
-            self.0.push(points.iter().copied().cloned().collect());
-            Ok(vec![
-                Observed {
-                    samples: vec![TimeEnergy {
-                        total_ms: Some(1.0),
-                        energy_j: Some(1.0)
-                    }],
-                    reason: String::new()
-                };
-                points.len()
-            ])
+    impl Evaluator for Rehearsal<'_> {
+        fn observe(&mut self, _: &str, points: &[&Point], _: u32) -> anyhow::Result<Vec<Observed>> {
+            self.stages
+                .push(stage_of(self.runner, self.engine, "", points)?);
+            let samples = vec![TimeEnergy {
+                total_ms: Some(1.0),
+                energy_j: Some(1.0),
+            }];
+            let reason = String::new();
+            Ok(vec![Observed { samples, reason }; points.len()])
         }
     }
 
-    let mut notes = Notes(Vec::new());
-    search(
-        &mut notes,
-        space,
-        settings,
-        runner.experiment.seed,
-        &mut |_| {},
-    )?;
-    notes.0.push(vec![space.start.clone(); 2]);
-    let stage = |points: Vec<Point>| {
-        let trials = points
-            .iter()
-            .map(|point| Trial::single(engine, point, &runner.place().host, 0));
-        Ok(Stage {
-            rounds: Rounds::of(&runner.experiment, ""),
-            trials: trials.collect::<anyhow::Result<_>>()?,
-        })
+    let mut rehearsal = Rehearsal {
+        runner,
+        engine: &space.engine,
+        stages: Vec::new(),
     };
-    notes.0.into_iter().map(stage).collect()
+    let Experiment {
+        search: settings,
+        seed,
+        ..
+    } = &runner.experiment;
+    search(&mut rehearsal, space, settings, *seed, &mut |_| {})?;
+    // The closing run of the start against the winner.
+    rehearsal.observe("", &[&space.start; 2], 1)?;
+    Ok(rehearsal.stages)
 }

@@ -11,7 +11,7 @@ mod winner;
 use indexmap::IndexMap;
 use wattmatch_results::TimeEnergy;
 
-pub use live::{Live, rehearsal};
+pub use live::{rehearsal, search_live};
 
 pub use replay::{Regret, Replay};
 pub use space::Space;

@@ -55,18 +55,11 @@ impl Replay {
         let run = read_samples(&file, upgrade)?;
         let mut rows = run.samples;
         for &(column, wanted) in [("engine", engine)].iter().chain(only) {
-            let present: IndexSet<String> = rows
-                .iter()
-                .map(|row| row.trial.get(column).into())
-                .collect();
-            rows.retain(|row| same_name(row.trial.get(column), wanted));
-            if rows.is_empty() {
-                return Err(refuse(unknown(
-                    column,
-                    wanted,
-                    present.iter().map(String::as_str),
-                )));
+            let present = IndexSet::<_>::from_iter(rows.iter().map(|row| row.trial.get(column)));
+            if !present.iter().any(|cell| same_name(cell, wanted)) {
+                return Err(refuse(unknown(column, wanted, present)));
             }
+            rows.retain(|row| same_name(row.trial.get(column), wanted));
         }
         for column in ["machine", "patterns", "traffic", "view", "device"] {
             let present: IndexSet<&str> = rows.iter().map(|row| row.trial.get(column)).collect();
@@ -78,51 +71,31 @@ impl Replay {
             }
         }
         let declared = known.map(|info| &info.parameters[..]).unwrap_or_default();
-        let mut names: Vec<&String> = Vec::from_iter(
-            rows.iter()
-                .flat_map(|row| row.trial.parameters.keys())
-                .collect::<IndexSet<_>>(),
-        );
-        names.sort_by_key(|name| {
-            declared
-                .iter()
-                .position(|parameter| parameter.name == **name)
-                .unwrap_or(usize::MAX)
-        });
+        let place = |name: &String| declared.iter().position(|p| p.name == *name);
+        let names = rows.iter().flat_map(|row| row.trial.parameters.keys());
+        let mut names = IndexSet::<_>::from_iter(names);
+        names.sort_by_key(|name| place(name).unwrap_or(usize::MAX));
 
         let mut groups: IndexMap<Vec<String>, Vec<&Sample>> = IndexMap::new();
         for row in &rows {
-            let spelt =
-                |name: &&String| match declared.iter().find(|parameter| parameter.name == **name) {
-                    Some(parameter) => parameter
-                        .parse(row.trial.get(name))
-                        .map(|value| value.to_string())
-                        .map_err(refuse),
-                    None => Ok(row.trial.get(name).into()),
-                };
-            groups
-                .entry(names.iter().map(spelt).collect::<anyhow::Result<_>>()?)
-                .or_default()
-                .push(row);
+            let spelt = |name: &&String| match (place(name), row.trial.get(name)) {
+                (Some(place), cell) => declared[place].parse(cell).map(|value| value.to_string()),
+                (None, cell) => Ok(cell.into()),
+            };
+            let values: Result<_, _> = names.iter().map(spelt).collect();
+            groups.entry(values.map_err(refuse)?).or_default().push(row);
         }
+        let point =
+            |values: &Vec<String>| names.iter().copied().cloned().zip(values.clone()).collect();
+        let points = groups.keys().map(point).collect();
+        let observed = groups
+            .into_iter()
+            .map(|(key, rows)| (key, Observed::of(&rows)));
         Ok(Self {
             engine: rows[0].trial.engine.clone(),
             manifest: run.manifest,
-            points: groups
-                .keys()
-                .map(|values| {
-                    names
-                        .iter()
-                        .copied()
-                        .cloned()
-                        .zip(values.iter().cloned())
-                        .collect()
-                })
-                .collect(),
-            observed: groups
-                .iter()
-                .map(|(values, rows)| (values.clone(), Observed::of(rows)))
-                .collect(),
+            points,
+            observed: observed.collect(),
         })
     }
 
@@ -146,43 +119,24 @@ impl Replay {
         given: &Settings,
         order: &[String],
     ) -> anyhow::Result<Space> {
-        if let Some(name) = given
-            .keys()
-            .find(|name| !self.points[0].contains_key(*name))
-        {
-            return Err(usage(unknown(
-                "column",
-                name,
-                self.points[0].keys().map(String::as_str),
-            )));
+        let columns = &self.points[0];
+        if let Some(name) = given.keys().find(|name| !columns.contains_key(*name)) {
+            let known = columns.keys().map(String::as_str);
+            return Err(usage(unknown("column", name, known)));
         }
+        let defaults = known.map(EngineInfo::defaults).unwrap_or_default();
         let mut axes: IndexMap<String, Vec<String>> = IndexMap::new();
-        for name in self.points[0].keys() {
-            let default = known
-                .and_then(|info| {
-                    info.parameters
-                        .iter()
-                        .find(|parameter| parameter.name == *name)
-                })
-                .map(|parameter| parameter.default.to_string());
-            let mut values = Vec::from_iter(
-                self.points
-                    .iter()
-                    .map(|point| point[name].clone())
-                    .collect::<IndexSet<_>>(),
-            );
+        for name in columns.keys() {
+            let default = defaults.get(name).map(ToString::to_string);
+            let is_default = |value: &String| Some(value) == default.as_ref();
+            let mut values = Vec::from_iter(self.points.iter().map(|point| point[name].clone()));
             // A run's rows are shuffled, so their order must not decide a tie.
-            values.sort_by(|a, b| {
-                (Some(a) != default.as_ref())
-                    .cmp(&(Some(b) != default.as_ref()))
-                    .then_with(|| value_order(a, b))
-            });
-            axes.insert(
-                name.clone(),
-                given.get(name).map_or(values, |given| {
-                    given.0.iter().map(ToString::to_string).collect()
-                }),
-            );
+            values.sort_by(|a, b| is_default(b).cmp(&is_default(a)).then(value_order(a, b)));
+            values.dedup();
+            if let Some(given) = given.get(name) {
+                values = given.0.iter().map(ToString::to_string).collect();
+            }
+            axes.insert(name.clone(), values);
         }
         let places = |point: &Point| -> Option<Vec<usize>> {
             axes.iter()
@@ -191,13 +145,7 @@ impl Replay {
         };
         self.points.retain(|point| places(point).is_some());
         self.points.sort_by_cached_key(places);
-        let moved = |point: &&Point| {
-            places(point)
-                .into_iter()
-                .flatten()
-                .filter(|&place| place > 0)
-                .count()
-        };
+        let moved = |point: &&Point| places(point).iter().flatten().filter(|&&p| p > 0).count();
         let start = self.points.iter().min_by_key(moved).ok_or_else(|| {
             usage("no row has the values of --set; leave it out to use the file's")
         })?;
@@ -216,35 +164,24 @@ impl Replay {
         settings: &SearchSettings,
         seed: u64,
     ) -> anyhow::Result<Option<Vec<Regret>>> {
-        if self
-            .points
-            .iter()
-            .filter(|point| space.contains(point))
-            .count()
-            < space.size()
-        {
+        let stored = self.points.iter().filter(|point| space.contains(point));
+        if stored.count() < space.size() {
             return Ok(None);
         }
         let mut outcome = |strategy, budget, seed| {
-            let found = search(
-                self,
-                space,
-                &SearchSettings {
-                    strategy,
-                    budget,
-                    ..settings.clone()
-                },
-                seed,
-                &mut |_| {},
-            )
-            .ok()?;
+            let settings = SearchSettings {
+                strategy,
+                budget,
+                ..settings.clone()
+            };
+            let found = search(self, space, &settings, seed, &mut |_| {}).ok()?;
             Some((found.trials, winning_cost(&found)?))
         };
         let Some((_, optimum)) = outcome(Strategy::Grid, None, seed) else {
             return Ok(None);
         };
         let mut regrets = Vec::new();
-        for (strategy, _) in Strategy::ALL {
+        for strategy in Strategy::ALL {
             let seeds = if strategy == Strategy::Random {
                 SEEDS
             } else {

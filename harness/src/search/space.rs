@@ -1,6 +1,6 @@
 //! The configurations that a search may try.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use wattmatch_core::{same_name, unknown};
 use wattmatch_engines::EngineInfo;
 use wattmatch_power::Host;
@@ -23,16 +23,12 @@ impl Space {
     /// candidates, starting from its default.
     pub fn of(experiment: &Experiment, engine: &EngineInfo, host: &Host) -> anyhow::Result<Self> {
         let mut own = Settings::new();
-        for (name, values) in experiment
-            .engines
-            .iter()
-            .filter(|entry| entry.name == engine.name)
-            .flat_map(|entry| &entry.set)
-        {
+        let entries = experiment.engines.iter().filter(|e| e.name == engine.name);
+        for (name, Values(values)) in entries.flat_map(|entry| &entry.set) {
             own.entry(name.clone())
                 .or_default()
                 .0
-                .extend(values.0.iter().cloned());
+                .extend(values.clone());
         }
         let suggested = engine.parameters.iter().map(|parameter| {
             let values = [&parameter.default]
@@ -63,15 +59,10 @@ impl Space {
     pub fn ordered(mut self, order: &[String]) -> anyhow::Result<Self> {
         if !order.is_empty() {
             let find = |typed: &String| {
-                let found = self.axes.iter().find(|(name, _)| same_name(name, typed));
-                let found = found.ok_or_else(|| {
-                    usage(unknown(
-                        "parameter",
-                        typed,
-                        self.axes.keys().map(String::as_str),
-                    ))
-                })?;
-                Ok((found.0.clone(), found.1.clone()))
+                let names = || self.axes.keys().map(String::as_str);
+                let name = names().find(|name| same_name(name, typed));
+                let name = name.ok_or_else(|| usage(unknown("parameter", typed, names())))?;
+                Ok((name.to_owned(), self.axes[name].clone()))
             };
             self.axes = order.iter().map(find).collect::<anyhow::Result<_>>()?;
         }
@@ -88,11 +79,7 @@ impl Space {
 
     /// How many of them one greedy pass tries.
     pub fn greedy_size(&self) -> usize {
-        1 + self
-            .axes
-            .values()
-            .map(|values| values.len() - 1)
-            .sum::<usize>()
+        self.axes.values().fold(1, |n, values| n + values.len() - 1)
     }
 
     /// The configuration that takes value `pick(count)` of each parameter, the last one first.
@@ -125,16 +112,12 @@ impl Space {
 
     /// The values that vary, as in `granularity=8 overlap=true`.
     pub fn label(&self, point: &Point) -> String {
-        let names: IndexSet<&String> = if self.axes.is_empty() {
-            point.keys().collect()
-        } else {
-            self.axes.keys().collect()
+        let names = match self.axes.is_empty() {
+            true => Vec::from_iter(point.keys()),
+            false => Vec::from_iter(self.axes.keys()),
         };
-        names
-            .into_iter()
-            .map(|name| format!("{name}={}", point[name]))
-            .collect::<Vec<_>>()
-            .join(" ")
+        let pairs = names.iter().map(|&name| format!("{name}={}", point[name]));
+        Vec::from_iter(pairs).join(" ")
     }
 }
 

@@ -1,16 +1,14 @@
 //! The strategies, and the step that they are all made of.
 
 use std::collections::HashSet;
-use std::fmt;
-use std::str::FromStr;
 
 use anyhow::bail;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde::{Deserialize, Serialize};
-use wattmatch_core::unknown;
-use wattmatch_results::{Candidate, Estimate, Search, SearchStep, TimeEnergy, ratio};
+use serde::Serialize;
+use wattmatch_core::words;
+use wattmatch_results::{Candidate, Estimate, Search, SearchStep, TimeEnergy};
 
 use super::space::key;
 use super::{Evaluator, Observed, Point, Space};
@@ -24,8 +22,8 @@ const MOST_PASSES: usize = 5;
 /// How many times the usual repeats a close pair gets.
 const CLOSE_EFFORT: u32 = 3;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Strategy {
     /// One parameter at a time, keeping the best.
     #[default]
@@ -36,14 +34,9 @@ pub enum Strategy {
     Grid,
 }
 
-impl Strategy {
-    pub const ALL: [(Self, &str); 4] = [
-        (Self::Greedy, "greedy"),
-        (Self::Stable, "stable"),
-        (Self::Random, "random"),
-        (Self::Grid, "grid"),
-    ];
+words!(Strategy, "strategy": Greedy "greedy", Stable "stable", Random "random", Grid "grid");
 
+impl Strategy {
     /// The most configurations that the strategy tries in `space`.
     pub fn most_trials(self, space: &Space, budget: Option<usize>) -> usize {
         let own = match self {
@@ -144,12 +137,8 @@ impl Walk<'_> {
         }
         let space = self.space;
         // Drawn as u32, so that a 32-bit board picks the same configurations.
-        self.step(
-            None,
-            std::iter::repeat_with(|| {
-                space.point(|count| random.random_range(0..count as u32) as usize)
-            }),
-        )
+        let draw = || space.point(|count| random.random_range(0..count as u32) as usize);
+        self.step(None, std::iter::repeat_with(draw))
     }
 
     fn grid(&mut self) -> anyhow::Result<()> {
@@ -160,14 +149,9 @@ impl Walk<'_> {
     }
 
     fn stored_points(&self) -> Option<Vec<Point>> {
-        Some(
-            self.evaluator
-                .stored()?
-                .iter()
-                .filter(|point| self.space.contains(point))
-                .cloned()
-                .collect(),
-        )
+        let mut points = self.evaluator.stored()?.to_vec();
+        points.retain(|point| self.space.contains(point));
+        Some(points)
     }
 
     /// Sets the incumbent against those of `challengers` that the budget allows.
@@ -192,26 +176,20 @@ impl Walk<'_> {
         if points.len() == 1 && parameter.is_some() {
             return Ok(());
         }
-        let stage = format!(
-            "search-{}-{}",
-            self.space.engine,
-            self.record.steps.len() + 1
-        );
-        let mut observed = self
-            .evaluator
-            .observe(&stage, &points.iter().collect::<Vec<_>>(), 1)?;
+        let number = self.record.steps.len() + 1;
+        let stage = format!("search-{}-{number}", self.space.engine);
+        let all = Vec::from_iter(&points);
+        let mut observed = self.evaluator.observe(&stage, &all, 1)?;
         let mut ranking = self.rank(&observed);
         if let [first, second, ..] = ranking.order[..]
             && ranking.within_noise == Some(true)
             && self.evaluator.stored().is_none()
         {
-            let again =
-                self.evaluator
-                    .observe(&stage, &[&points[first], &points[second]], CLOSE_EFFORT)?;
-            [first, second]
-                .into_iter()
-                .zip(again)
-                .for_each(|(place, more)| observed[place] = more);
+            let pair = [&points[first], &points[second]];
+            let again = self.evaluator.observe(&stage, &pair, CLOSE_EFFORT)?;
+            for (place, more) in [first, second].into_iter().zip(again) {
+                observed[place] = more;
+            }
             ranking = self.rank(&observed);
         }
         let winner = ranking.order.first().copied().unwrap_or(0);
@@ -237,7 +215,7 @@ impl Walk<'_> {
         let usable = |&means: &TimeEnergy| objective.cost(means, means).is_some();
         self.scale = self
             .scale
-            .or_else(|| observed.iter().map(means).find(usable));
+            .or_else(|| observed.iter().map(Observed::means).find(usable));
         let mut ranked: Vec<(usize, Estimate)> = observed
             .iter()
             .enumerate()
@@ -256,18 +234,12 @@ impl Walk<'_> {
 
     fn cost(&self, observed: &Observed) -> Option<Estimate> {
         let scale = self.scale?;
-        Estimate::of(
-            &observed
-                .samples
-                .iter()
-                .filter_map(|&sample| self.settings.objective.cost(sample, scale))
-                .collect::<Vec<_>>(),
-        )
+        observed.estimate(|sample| self.settings.objective.cost(sample, scale))
     }
 
     fn candidate(&self, parameter: Option<&str>, point: Point, observed: &Observed) -> Candidate {
         let cost = self.cost(observed);
-        let TimeEnergy { total_ms, energy_j } = means(observed);
+        let TimeEnergy { total_ms, energy_j } = observed.means();
         Candidate {
             label: parameter.map_or_else(|| self.space.label(&point), |name| point[name].clone()),
             parameters: point,
@@ -276,11 +248,7 @@ impl Walk<'_> {
             cost_ci: cost.and_then(|cost| cost.ci),
             total_ms,
             energy_j,
-            reason: if cost.is_some() {
-                String::new()
-            } else {
-                observed.reason.clone()
-            },
+            reason: cost.map_or(observed.reason.clone(), |_| String::new()),
         }
     }
 
@@ -303,17 +271,10 @@ impl Walk<'_> {
         self.record.speedup = Some(1.0);
         if self.record.best != self.space.start {
             let stage = format!("search-{}-final", self.space.engine);
-            let pair =
-                self.evaluator
-                    .observe(&stage, &[&self.space.start, &self.record.best], 1)?;
-            let times = |observed: &Observed| {
-                observed
-                    .samples
-                    .iter()
-                    .filter_map(|sample| sample.total_ms)
-                    .collect::<Vec<_>>()
-            };
-            let speedup = ratio(&times(&pair[0]), &times(&pair[1]));
+            let pair = [&self.space.start, &self.record.best];
+            let pair = self.evaluator.observe(&stage, &pair, 1)?;
+            let [start, best] = [0, 1].map(|side| pair[side].estimate(|sample| sample.total_ms));
+            let speedup = start.zip(best).and_then(|(start, best)| start.over(&best));
             self.record.speedup = speedup.map(|ratio| ratio.value);
             self.record.speedup_ci = speedup.and_then(|ratio| ratio.ci);
         }
@@ -321,50 +282,17 @@ impl Walk<'_> {
     }
 }
 
-fn means(observed: &Observed) -> TimeEnergy {
-    let mean = |values: Vec<f64>| Estimate::of(&values).map(|estimate| estimate.mean);
-    let samples = observed.samples.iter();
-    TimeEnergy {
-        total_ms: mean(
-            samples
-                .clone()
-                .filter_map(|sample| sample.total_ms)
-                .collect(),
-        ),
-        energy_j: mean(samples.filter_map(|sample| sample.energy_j).collect()),
+impl Observed {
+    fn estimate(&self, value: impl Fn(TimeEnergy) -> Option<f64>) -> Option<Estimate> {
+        let samples = self.samples.iter().copied();
+        Estimate::of(&Vec::from_iter(samples.filter_map(value)))
     }
-}
 
-impl FromStr for Strategy {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let found = Self::ALL
-            .iter()
-            .find(|(_, name)| name.eq_ignore_ascii_case(text.trim()));
-        found
-            .map(|(strategy, _)| *strategy)
-            .ok_or_else(|| unknown("strategy", text, Self::ALL.map(|(_, name)| name)))
-    }
-}
-
-impl fmt::Display for Strategy {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(Self::ALL[*self as usize].1)
-    }
-}
-
-impl TryFrom<String> for Strategy {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Strategy> for String {
-    fn from(strategy: Strategy) -> Self {
-        strategy.to_string()
+    fn means(&self) -> TimeEnergy {
+        TimeEnergy {
+            total_ms: self.estimate(|s| s.total_ms).map(|e| e.mean),
+            energy_j: self.estimate(|s| s.energy_j).map(|e| e.mean),
+        }
     }
 }
 

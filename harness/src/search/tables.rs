@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 use wattmatch_core::Unit;
-use wattmatch_results::{Candidate, Cell, Estimate, Objective, Ratio, Search, Table, pareto_front};
+use wattmatch_results::{Candidate, Cell, Number, Objective, Ratio, Search, Table, pareto_front};
 
 use super::replay::SEEDS;
 use super::space::key;
@@ -19,53 +19,28 @@ pub fn step_table(search: &Search) -> Table {
         Unit::None => search.objective.to_string(),
         unit => format!("{} ({unit})", search.objective),
     };
-    let caption = format!(
-        "{}, step {}: {}",
-        search.engine,
-        search.steps.len(),
-        step.parameter
-    );
-    let other = if search.objective == Objective::Time {
-        "energy (J)"
-    } else {
-        "time (ms)"
-    };
-    let mut table = Table::new(
-        caption,
-        [step.parameter.as_str(), "samples", &cost, other, ""],
-    );
-    let mut rows: Vec<(usize, &Candidate)> = step.candidates.iter().enumerate().collect();
+    let number = search.steps.len();
+    let caption = format!("{}, step {number}: {}", search.engine, step.parameter);
+    let by_time = search.objective == Objective::Time;
+    let other = if by_time { "energy (J)" } else { "time (ms)" };
+    let mut table = Table::new(caption, [&*step.parameter, "samples", &cost, other, ""]);
+    let mut rows = Vec::from_iter(step.candidates.iter().enumerate());
     if rows.len() > MOST_ROWS {
-        rows.sort_by(|a, b| {
-            a.1.cost
-                .unwrap_or(f64::INFINITY)
-                .total_cmp(&b.1.cost.unwrap_or(f64::INFINITY))
-        });
-        table
-            .notes
-            .push(format!("The best {MOST_ROWS} of {}.", rows.len()));
-        rows.truncate(MOST_ROWS);
+        let note = format!("The best {MOST_ROWS} of {}.", rows.len());
+        table.notes.push(note);
+        rows = step.best(MOST_ROWS);
     }
-    for (place, candidate) in rows {
-        let cost = candidate.cost.map(|mean| Estimate {
-            n: candidate.samples,
-            mean,
-            median: mean,
-            ci: candidate.cost_ci,
+    for (place, one) in rows {
+        let cost = one.cost.map(|value| Number {
+            ci: one.cost_ci,
+            ..value.into()
         });
-        let other = if search.objective == Objective::Time {
-            candidate.energy_j
-        } else {
-            candidate.total_ms
-        };
-        let remark = if place == step.winner && cost.is_some() {
-            "kept"
-        } else {
-            candidate.reason.as_str()
-        };
+        let other = if by_time { one.energy_j } else { one.total_ms };
+        let is_kept = place == step.winner && cost.is_some();
+        let remark = if is_kept { "kept" } else { &one.reason };
         table.rows.push(vec![
-            candidate.label.as_str().into(),
-            Cell::fixed(candidate.samples as f64, 0),
+            one.label.as_str().into(),
+            Cell::count(one.samples as u64),
             cost.into(),
             other.into(),
             remark.into(),
@@ -157,10 +132,7 @@ pub fn conclusion(search: &Search, space: &Space, replayed: bool) -> String {
     } else {
         "in a fresh run of the two"
     };
-    let speedup = match search.speedup.map(|value| Ratio {
-        value,
-        ci: search.speedup_ci,
-    }) {
+    let speedup = match search.speedup() {
         _ if search.best == space.start => "The starting configuration is the best.".into(),
         Some(Ratio { value, ci: None }) => {
             format!("It is {value:.2} times as fast as the start, {source}.")

@@ -4,6 +4,7 @@ use wattmatch_engines::{Config, Kind, Value};
 
 use super::Point;
 use crate::experiment::Experiment;
+use crate::jobs::Inputs;
 
 /// The values as booleans, numbers and strings. A declared word stays one, and so does any text
 /// that would be spelt differently as a number.
@@ -29,18 +30,14 @@ pub fn experiment_file(
     let mut file = toml::Table::new();
     file.insert("engines".into(), vec![engine].into());
     if let Some(experiment) = measured {
-        let mut inputs = experiment.inputs().swap_remove(0);
-        let (patterns, traffic) = (&mut inputs.patterns, &mut inputs.traffic);
-        if let Some(arguments) = &mut patterns.arguments {
-            *arguments = std::path::absolute(&arguments)?.to_string_lossy().into();
-        }
-        for (synthetic, source) in [
-            (patterns.is_synthetic(), &mut patterns.source),
-            (traffic.is_synthetic(), &mut traffic.source),
-        ] {
-            if !synthetic && !source.is_empty() {
-                *source = std::path::absolute(&source)?.to_string_lossy().into();
-            }
+        let Inputs { patterns, traffic } = experiment.inputs().swap_remove(0);
+        let mut alone = Experiment {
+            patterns: vec![patterns],
+            traffic: vec![traffic],
+            ..Experiment::default()
+        };
+        for path in alone.paths() {
+            *path = std::path::absolute(&path)?.to_string_lossy().into();
         }
         if let Some(own) = experiment.own.iter().find(|own| own.name == engine) {
             file.insert("own".into(), vec![own.for_any_folder()?].into());
@@ -49,21 +46,15 @@ pub fn experiment_file(
             file.insert("device".into(), device.as_str().into());
         }
         for (key, mut spec) in [
-            ("patterns", toml::Table::try_from(patterns)?),
-            ("traffic", toml::Table::try_from(traffic)?),
+            ("patterns", toml::Table::try_from(&alone.patterns[0])?),
+            ("traffic", toml::Table::try_from(&alone.traffic[0])?),
         ] {
             if spec["source"].as_str() == Some("") {
                 continue;
             }
             spec.retain(|_, value| value.as_bool() != Some(false));
-            file.insert(
-                key.into(),
-                if spec.len() == 1 {
-                    spec["source"].clone()
-                } else {
-                    spec.into()
-                },
-            );
+            let source_alone = (spec.len() == 1).then(|| spec["source"].clone());
+            file.insert(key.into(), source_alone.unwrap_or(spec.into()));
         }
     }
     file.insert("set".into(), toml::Table::try_from(best)?.into());

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use wattmatch_engines::metrics::TABLE_BYTES;
 use wattmatch_plots::{Error, Output, Section};
 use wattmatch_results::measured::TOTAL_MS;
-use wattmatch_results::{Cell, Estimate, Phase, Run, Summary, Table, by_scenario, caveats, ranked};
+use wattmatch_results::{
+    Cell, Estimate, Phase, Run, Summary, Table, by_scenario, caveats, has_energy, ranked,
+};
 
 use super::Study;
 use crate::experiment::Builtin;
@@ -86,11 +88,8 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
         };
         let time = |s: Option<&Summary>| Some(s?.total_ms?.mean);
         let compile = |s: &Summary| {
-            Some(
-                compile_s
-                    .get(&(s.trial.trial_id.clone(), s.trial.machine.clone()))?
-                    .mean,
-            )
+            let key = (s.trial.trial_id.clone(), s.trial.machine.clone());
+            Some(compile_s.get(&key)?.mean)
         };
         let size = |s: &Summary| s.mean(&TABLE_BYTES);
         let ratios = [
@@ -114,12 +113,7 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
         of_streams.extend((sieve.trial.view != "packets").then_some(ratios));
     }
     if of_streams.len() > 1 && !with_machine {
-        let mut row = vec![
-            "Geometric mean".into(),
-            "not as packets".into(),
-            "".into(),
-            "".into(),
-        ];
+        let mut row = Vec::from(["Geometric mean", "not as packets", "", ""].map(Cell::from));
         row.extend((0..RATIOS.len()).map(|column| {
             let logs: Option<f64> = of_streams.iter().map(|row| Some(row[column]?.ln())).sum();
             two_places(logs.map(|sum| (sum / of_streams.len() as f64).exp()))
@@ -129,11 +123,8 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
     table
         .notes
         .push("Speeds are means ± 95 % intervals; ratios are of mean times.".into());
-    table.notes.extend(caveats(
-        &run.manifest,
-        &shown,
-        shown.iter().any(|s| s.energy_j.is_some()),
-    ));
+    let caveats = caveats(&run.manifest, &shown, has_energy(&shown));
+    table.notes.extend(caveats);
     Ok(table)
 }
 
@@ -165,11 +156,8 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
         "Energy (J/GB)",
     ];
     let (mut table, with_machine) = table(run, "sieve-gpu, at its fastest end to end", &columns);
-    let own: Vec<_> = all
-        .iter()
-        .copied()
-        .filter(|s| s.trial.engine == "sieve-gpu")
-        .collect();
+    let mut own = all.to_vec();
+    own.retain(|s| s.trial.engine == "sieve-gpu");
     let mut shown = Vec::new();
     for scenario in by_scenario(&own) {
         let Some(&s) = ranked(scenario, &TOTAL_MS).first() else {
@@ -195,10 +183,7 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
     table
         .notes
         .push("The kernel's speed is its best in any configuration, by the device's clock, with the data on the card.".into());
-    table.notes.extend(caveats(
-        &run.manifest,
-        &shown,
-        shown.iter().any(|s| s.energy_j.is_some()),
-    ));
+    let caveats = caveats(&run.manifest, &shown, has_energy(&shown));
+    table.notes.extend(caveats);
     table
 }

@@ -6,10 +6,10 @@ use wattmatch_core::{Direction, Metric};
 use wattmatch_results::measured::{
     CPU_MS, KERNEL_MS, READ_MS, THROUGHPUT_MB_S, TOTAL_MS, WRITE_MS,
 };
-use wattmatch_results::{KEY_COLUMNS, Summary, ranked};
+use wattmatch_results::{KEY_COLUMNS, Summary, differ, ranked};
 
 use super::{Drawn, Request, comparable, datum, listed, settings, without};
-use crate::{Axis, Chart, Datum, Figure, Grid, Kind, Row, Stack};
+use crate::{Axis, Chart, Datum, Grid, Kind, Row, Stack};
 
 /// How many configurations of a lone engine get a bar each.
 const MOST_CONFIGURATIONS: usize = 12;
@@ -38,21 +38,18 @@ struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     fn shown(&self) -> impl Iterator<Item = &'a Summary> {
-        self.series
-            .iter()
-            .flat_map(|(_, cells)| cells)
-            .flatten()
-            .copied()
+        let cells = self.series.iter().flat_map(|(_, cells)| cells);
+        cells.flatten().copied()
     }
+}
+
+fn values_of<'a>(s: &'a Summary, columns: &[String]) -> Vec<&'a str> {
+    columns.iter().map(|column| s.trial.get(column)).collect()
 }
 
 impl<'a> Request<'a> {
     fn layout(&self) -> Layout {
-        let varies = |column: &&String| {
-            self.rows
-                .iter()
-                .any(|s| s.trial.get(column) != self.rows[0].trial.get(column))
-        };
+        let varies = |column: &&String| differ(&self.rows, column);
         let data: Vec<_> = self.scenarios.iter().filter(varies).cloned().collect();
         let engine = vec!["engine".to_owned()];
         let engines: Vec<_> = engine.iter().filter(varies).cloned().collect();
@@ -89,12 +86,7 @@ impl<'a> Request<'a> {
 
     /// The trials that have the columns that the chart names, split into its figures.
     fn plotted(&self, layout: &Layout) -> Vec<Vec<&'a Summary>> {
-        let named = || self.spec.x.iter().chain(&self.spec.group);
-        let has = |s: &&Summary| named().all(|column| !s.trial.get(column).is_empty());
-        self.apart(
-            &self.rows.iter().copied().filter(has).collect::<Vec<_>>(),
-            &layout.all(),
-        )
+        self.apart(&self.having(&self.named()), &layout.all())
     }
 
     fn cells(&self, rows: &[&'a Summary], layout: &Layout, metric: &Metric) -> Cells<'a> {
@@ -105,28 +97,19 @@ impl<'a> Request<'a> {
             || layout.categories == ["engine"] && layout.series.is_empty();
         if chosen || ranking && self.spec.order.is_empty() {
             let cost = |rows: &[&Summary]| {
-                rows.iter()
-                    .filter_map(|s| s.cost(metric))
-                    .fold(f64::INFINITY, f64::min)
+                let costs = rows.iter().filter_map(|s| s.cost(metric));
+                costs.fold(f64::INFINITY, f64::min)
             };
             categories.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
         }
-        categories.truncate(if chosen {
-            MOST_CONFIGURATIONS
-        } else {
-            usize::MAX
-        });
-        let key = |s: &'a Summary| {
-            layout
-                .categories
-                .iter()
-                .map(|column| s.trial.get(column))
-                .collect::<Vec<_>>()
-        };
+        if chosen {
+            categories.truncate(MOST_CONFIGURATIONS);
+        }
+        let key = |s| values_of(s, &layout.categories);
         let places: HashMap<_, _> = categories
             .iter()
-            .enumerate()
-            .map(|(index, rows)| (key(rows[0]), index))
+            .map(|rows| key(rows[0]))
+            .zip(0_usize..)
             .collect();
         let mut series = Vec::new();
         for rows in self.split(rows, &layout.series) {
@@ -183,44 +166,26 @@ impl<'a> Request<'a> {
         metric: &Metric,
     ) -> Result<Option<(String, String)>, String> {
         let columns = [&layout.series[..], &layout.categories].concat();
-        let values = || {
-            columns
-                .iter()
-                .flat_map(|column| rows.iter().map(move |s| (column, s.trial.get(column))))
-        };
-        let found = match &self.spec.baseline {
-            Some(baseline) => values()
-                .find(|(column, cell)| self.holds(column, cell, baseline))
-                .ok_or_else(|| {
-                    format!(
-                        "its baseline `{baseline}` has no result on its axes; use one of {}",
-                        listed(values().map(|(_, cell)| cell))
-                    )
-                })?,
-            None if self.spec.kind == Kind::Speedup => {
-                let varies = |column: &&String| {
-                    rows.iter()
-                        .any(|s| s.trial.get(column) != rows[0].trial.get(column))
-                };
-                let column = columns
-                    .iter()
-                    .find(varies)
-                    .ok_or("it has only one bar, so nothing to compare")?;
-                let measured = || {
-                    rows.iter()
-                        .filter(|s| s.get(metric).is_some())
-                        .map(|s| s.trial.get(column))
-                };
-                let usual = (self.run.manifest.job.baselines.iter().map(String::as_str))
-                    .find(|name| measured().any(|cell| cell == *name));
-                (
-                    column,
-                    usual.or_else(|| measured().next()).unwrap_or_default(),
-                )
-            }
-            None => return Ok(None),
-        };
-        Ok(Some((found.0.clone(), found.1.into())))
+        if let Some(baseline) = &self.spec.baseline {
+            let cells = |column| rows.iter().map(move |s| (column, s.trial.get(column)));
+            let cells = || columns.iter().map(String::as_str).flat_map(cells);
+            let found = cells().find(|(column, cell)| self.holds(column, cell, baseline));
+            let (column, value) = found.ok_or_else(|| {
+                let known = listed(cells().map(|(_, cell)| cell));
+                format!("its baseline `{baseline}` has no result on its axes; use one of {known}")
+            })?;
+            return Ok(Some((column.into(), value.into())));
+        }
+        if self.spec.kind != Kind::Speedup {
+            return Ok(None);
+        }
+        let column = columns.iter().find(|column| differ(rows, column));
+        let column = column.ok_or("it has only one bar, so nothing to compare")?;
+        let measured = rows.iter().filter(|s| s.get(metric).is_some());
+        let measured = Vec::from_iter(measured.map(|s| s.trial.get(column)));
+        let usual = self.run.manifest.job.baselines.iter().map(String::as_str);
+        let value = usual.chain(measured.clone()).find(|v| measured.contains(v));
+        Ok(Some((column.clone(), value.unwrap_or_default().into())))
     }
 
     /// Divides each bar by the one that differs from it only in having the baseline's value.
@@ -233,17 +198,9 @@ impl<'a> Request<'a> {
         (column, value): &(String, String),
     ) {
         let others = without(&layout.all(), std::slice::from_ref(column));
-        let key = |s: &'a Summary| {
-            others
-                .iter()
-                .map(|column| s.trial.get(column))
-                .collect::<Vec<_>>()
-        };
-        let bases: HashMap<_, _> = cells
-            .shown()
-            .filter(|s| s.trial.get(column) == value)
-            .map(|s| (key(s), s))
-            .collect();
+        let key = |s| values_of(s, &others);
+        let bases = cells.shown().filter(|s| s.trial.get(column) == value);
+        let bases: HashMap<_, _> = bases.map(|s| (key(s), s)).collect();
         let speedup = self.spec.kind == Kind::Speedup;
         let inverted = speedup && metric.direction == Direction::Lower;
         for ((_, values), (_, cells)) in grid.series.iter_mut().zip(&cells.series) {
@@ -317,14 +274,10 @@ impl<'a> Request<'a> {
                 }
             }
             if !panels.is_empty() {
-                let mut figure = Figure {
-                    panels,
-                    ..self.figure(&what, &shown, metric.is_energy(), &layout.all())
-                };
-                figure.notes.splice(
-                    0..0,
-                    chosen.then(|| self.choice_note(&layout, metric, rows.len())),
-                );
+                let mut figure = self.figure(&what, &shown, metric.is_energy(), &layout.all());
+                figure.panels = panels;
+                let note = chosen.then(|| self.choice_note(&layout, metric, rows.len()));
+                figure.notes.splice(0..0, note);
                 figures.push(figure);
             }
         }
@@ -361,58 +314,37 @@ impl<'a> Request<'a> {
         let mut figures = Vec::new();
         for rows in self.plotted(&layout) {
             let cells = self.cells(&rows, &layout, metric);
-            let parts = PARTS
-                .iter()
-                .map(|(part, _)| *part)
-                .chain(["OTHER"])
-                .map(String::from)
-                .collect();
+            let parts = PARTS.iter().map(|(part, _)| *part).chain(["OTHER"]);
             let mut stack = Stack {
                 axis: self.axis(metric),
-                parts,
+                parts: parts.map(String::from).collect(),
                 rows: Vec::new(),
             };
             for (index, category) in cells.categories.iter().enumerate() {
                 for (series, bars) in &cells.series {
-                    let names = (
-                        category.trial.describe(&layout.categories),
-                        series.trial.describe(&layout.series),
-                    );
-                    let (group, label) = if cells.series.len() > 1 {
-                        names
-                    } else {
-                        (names.1, names.0)
-                    };
-                    stack.rows.push(row(group, label, bars[index]));
+                    let category = category.trial.describe(&layout.categories);
+                    let series = series.trial.describe(&layout.series);
+                    stack.rows.push(match cells.series.len() {
+                        1 => row(series, category, bars[index]),
+                        _ => row(category, series, bars[index]),
+                    });
                 }
             }
-            if stack
-                .rows
-                .iter()
-                .flat_map(|row| &row.parts)
-                .all(Option::is_none)
-            {
+            let mut parts = stack.rows.iter().flat_map(|row| &row.parts);
+            if parts.all(Option::is_none) {
                 continue;
             }
             let shown: Vec<_> = cells.shown().collect();
-            let mut figure = self.figure(
-                "Where the time of a pass goes, by the host's clock",
-                &shown,
-                false,
-                &layout.all(),
-            );
+            let what = "Where the time of a pass goes, by the host's clock";
+            let mut figure = self.figure(what, &shown, false, &layout.all());
             if stack.rows.iter().any(|row| row.overlapped) {
-                figure.notes.insert(
-                    0,
-                    "Parts drawn side by side overlap in time and do not add up.".into(),
-                );
+                let note = "Parts drawn side by side overlap in time and do not add up.";
+                figure.notes.insert(0, note.into());
             }
-            figure.notes.splice(
-                0..0,
-                cells
-                    .chosen
-                    .then(|| self.choice_note(&layout, metric, rows.len())),
-            );
+            if cells.chosen {
+                let note = self.choice_note(&layout, metric, rows.len());
+                figure.notes.insert(0, note);
+            }
             figure.panels.push((String::new(), Chart::Stack(stack)));
             figures.push(figure);
         }

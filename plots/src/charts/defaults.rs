@@ -2,9 +2,9 @@
 
 use wattmatch_core::Metric;
 use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
-use wattmatch_results::{Run, Summary};
+use wattmatch_results::{Run, Summary, distinct};
 
-use super::effect::{swept, values};
+use super::effect::swept;
 use super::{Request, slug};
 use crate::{ChartSpec, Kind};
 
@@ -14,7 +14,7 @@ const MOST_SCENARIOS: usize = 3;
 /// The default charts, with the filter, order, labels, scale and baseline of `shared`.
 pub fn defaults<'a>(
     run: &'a Run,
-    summaries: &'a [Summary],
+    summaries: &[&'a Summary],
     shared: &ChartSpec,
 ) -> Vec<Request<'a>> {
     let request = |kind, name: &str, y: Option<&Metric>| {
@@ -34,14 +34,7 @@ pub fn defaults<'a>(
     let all = request(Kind::Bars, "throughput", None);
     let mut scenarios = all.apart(&all.rows, &[]);
     scenarios.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
-    let largest = |count: usize| {
-        scenarios
-            .iter()
-            .take(count)
-            .flatten()
-            .copied()
-            .collect::<Vec<_>>()
-    };
+    let largest = |count: usize| scenarios[..count.min(scenarios.len())].concat();
     let within = |count, request: Request<'a>| Request {
         rows: largest(count),
         ..request
@@ -49,7 +42,7 @@ pub fn defaults<'a>(
     let rows = largest(MOST_SCENARIOS);
 
     let mut requests = vec![request(Kind::Bars, "energy", Some(&ENERGY_J))];
-    if values(&all.rows, "engine").len() > 1 || shared.baseline.is_some() {
+    if distinct(&all.rows, "engine").len() > 1 || shared.baseline.is_some() {
         requests.push(Request {
             is_vital: shared.baseline.is_some(),
             ..request(Kind::Speedup, "speedup", None)
@@ -69,7 +62,7 @@ pub fn defaults<'a>(
             return false;
         };
         let (slice, _) = all.slice(rows, &free, &TOTAL_MS);
-        let [across, down] = [0, 1].map(|axis| values(&slice, &free[axis]).len());
+        let [across, down] = [0, 1].map(|axis| distinct(&slice, &free[axis]).len());
         across.min(down) > 1 && slice.len() >= across + down
     };
     let grids = scenarios

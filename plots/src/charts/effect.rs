@@ -2,25 +2,16 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
 use wattmatch_core::Metric;
-use wattmatch_results::Summary;
+use wattmatch_results::{Summary, distinct};
 
-use super::{Drawn, Request, comparable, datum, may_be_numeric, settings, without};
-use crate::{Chart, Figure, Grid};
-
-/// The distinct values of a column.
-pub fn values<'a>(rows: &[&'a Summary], column: &str) -> IndexSet<&'a str> {
-    rows.iter()
-        .map(|s| s.trial.get(column))
-        .filter(|value| !value.is_empty())
-        .collect()
-}
+use super::{Drawn, Request, datum, may_be_numeric, panels, settings, without};
+use crate::{Chart, Grid};
 
 /// The parameters that vary, those with most values first.
 pub fn swept(rows: &[&Summary]) -> Vec<String> {
     let mut parameters = settings(rows);
-    parameters.sort_by_cached_key(|parameter| std::cmp::Reverse(values(rows, parameter).len()));
+    parameters.sort_by_cached_key(|parameter| std::cmp::Reverse(distinct(rows, parameter).len()));
     parameters
 }
 
@@ -53,11 +44,18 @@ impl<'a> Request<'a> {
     }
 
     /// The trials that have every one of these columns.
-    fn having(&self, columns: &[String]) -> Vec<&'a Summary> {
-        self.rows
+    pub(super) fn having(&self, columns: &[String]) -> Vec<&'a Summary> {
+        let has = |s: &&Summary| columns.iter().all(|c| !s.trial.get(c).is_empty());
+        self.rows.iter().copied().filter(has).collect()
+    }
+
+    /// The columns that the chart names.
+    pub(super) fn named(&self) -> Vec<String> {
+        self.spec
+            .x
             .iter()
-            .copied()
-            .filter(|s| columns.iter().all(|c| !s.trial.get(c).is_empty()))
+            .chain(&self.spec.group)
+            .cloned()
             .collect()
     }
 
@@ -93,18 +91,13 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn lines(&self) -> Drawn {
-        let x = self
-            .spec
-            .x
-            .clone()
-            .or_else(|| swept(&self.rows).into_iter().next());
+        let most_swept = || swept(&self.rows).into_iter().next();
+        let x = self.spec.x.clone().or_else(most_swept);
         let x = x.ok_or("no parameter varies; give it an x")?;
         let metric = self.metric();
         let engine = ["engine".to_owned()];
-        let free: Vec<_> = [x.clone()]
-            .into_iter()
-            .chain(self.spec.group.clone())
-            .collect();
+        let mut free = vec![x.clone()];
+        free.extend(self.spec.group.clone());
         let series = [&without(&engine, &free), &free[1..]].concat();
         let mut figures = Vec::new();
         for rows in self.apart(&self.having(&free), &free) {
@@ -112,98 +105,65 @@ impl<'a> Request<'a> {
             for rows in self.split(&rows, &engine) {
                 let (slice, note) = self.slice(&rows, &free, metric);
                 // An engine with one value has no line, unless the engines are the axis.
-                if x == "engine" || values(&slice, &x).len() > 1 {
-                    held.extend(
-                        (!note.is_empty())
-                            .then(|| format!("{}: {note}.", self.labelled(&rows[0].trial.engine))),
-                    );
+                if x == "engine" || distinct(&slice, &x).len() > 1 {
+                    let name = self.labelled(&rows[0].trial.engine);
+                    held.extend((!note.is_empty()).then(|| format!("{name}: {note}.")));
                     shown.extend(slice);
                 }
             }
-            let panel = |(title, rows): (String, Vec<_>)| {
-                let grid = self.cross(&rows, &x, &series, metric);
-                let numeric = may_be_numeric(self.run, &x)
-                    && grid
-                        .categories
-                        .iter()
-                        .all(|value| value.parse::<f64>().is_ok());
+            let chart = |rows: &[&'a Summary]| {
+                let grid = self.cross(rows, &x, &series, metric);
+                let is_number = |value: &String| value.parse::<f64>().is_ok();
                 // A line between `local` and `texture` would suggest values in between.
-                (
-                    title,
-                    if numeric {
-                        Chart::Lines(grid)
-                    } else {
-                        Chart::Bars(grid)
-                    },
-                )
+                match may_be_numeric(self.run, &x) && grid.categories.iter().all(is_number) {
+                    true => Chart::Lines(grid),
+                    false => Chart::Bars(grid),
+                }
             };
-            let panels: Vec<_> = comparable(&shown, metric).into_iter().map(panel).collect();
-            if !panels.is_empty() {
-                let what = format!("{} by {x}: means with 95 % intervals", metric.label);
-                let mut figure = Figure {
-                    panels,
-                    ..self.figure(&what, &shown, metric.is_energy(), &free)
-                };
-                figure.notes.splice(0..0, held);
-                figures.push(figure);
-            }
+            let what = format!("{} by {x}: means with 95 % intervals", metric.label);
+            let mut figure = self.figure(&what, &shown, metric.is_energy(), &free);
+            figure.panels = panels(&shown, metric, chart);
+            figure.notes.splice(0..0, held);
+            figures.extend((!figure.panels.is_empty()).then_some(figure));
         }
         Ok(figures)
     }
 
     pub(super) fn heatmaps(&self) -> Drawn {
         let metric = self.metric();
-        let given: Vec<_> = self
-            .spec
-            .x
-            .iter()
-            .chain(&self.spec.group)
-            .cloned()
-            .collect();
+        let given = self.named();
         let engine = ["engine".to_owned()];
         let mut figures = Vec::new();
         for scenario in self.apart(&self.having(&given), &given) {
             for rows in self.split(&scenario, &without(&engine, &given)) {
                 let mut others = without(&swept(&rows), &given).into_iter();
                 let x = self.spec.x.clone().or_else(|| others.next());
-                let Some(free) = x.zip(self.spec.group.clone().or_else(|| others.next())) else {
+                let Some((x, y)) = x.zip(self.spec.group.clone().or_else(|| others.next())) else {
                     continue;
                 };
-                let free = [free.0, free.1];
-                let slices: Vec<_> = self
-                    .split(&rows, &engine)
-                    .iter()
-                    .map(|rows| self.slice(rows, &free, metric))
-                    .collect();
+                let what = format!(
+                    "Mean {} by {x} and {y}; the best cell is outlined",
+                    metric.heading()
+                );
+                let free = [x, y];
+                let by_engine = self.split(&rows, &engine).into_iter();
+                let slices = Vec::from_iter(by_engine.map(|rows| self.slice(&rows, &free, metric)));
                 let shown: Vec<_> = slices.iter().flat_map(|(rows, _)| rows).copied().collect();
-                let panel = |(title, rows): (String, Vec<_>)| {
-                    let mut grid = self.cross(&rows, &free[0], &free[1..], metric);
-                    let prefix = format!("{}=", free[1]);
-                    grid.series.iter_mut().for_each(|(name, _)| {
-                        *name = name.strip_prefix(&prefix).unwrap_or(name).into()
-                    });
-                    (
-                        title,
-                        Chart::Heatmap(Grid {
-                            series_label: self.column_label(&free[1]),
-                            ..grid
-                        }),
-                    )
+                let chart = |rows: &[&'a Summary]| {
+                    let mut grid = self.cross(rows, &free[0], &free[1..], metric);
+                    for ((name, _), rows) in
+                        grid.series.iter_mut().zip(self.split(rows, &free[1..]))
+                    {
+                        *name = rows[0].trial.get(&free[1]).into();
+                    }
+                    grid.series_label = self.column_label(&free[1]);
+                    Chart::Heatmap(grid)
                 };
-                let panels: Vec<_> = comparable(&shown, metric).into_iter().map(panel).collect();
-                if panels.is_empty() {
+                let mut figure = self.figure(&what, &shown, metric.is_energy(), &free);
+                figure.panels = panels(&shown, metric, chart);
+                if figure.panels.is_empty() {
                     continue;
                 }
-                let what = format!(
-                    "Mean {} by {} and {}; the best cell is outlined",
-                    metric.heading(),
-                    free[0],
-                    free[1]
-                );
-                let mut figure = Figure {
-                    panels,
-                    ..self.figure(&what, &shown, metric.is_energy(), &free)
-                };
                 // Several engines are named on an axis, so only what is held needs a note.
                 let noted = slices
                     .iter()
@@ -217,11 +177,8 @@ impl<'a> Request<'a> {
                     }
                 });
                 figure.notes.splice(0..0, held);
-                figure.name = format!(
-                    "{}-{}",
-                    rows[0].trial.describe(&without(&engine, &given)),
-                    figure.name
-                );
+                let engine = rows[0].trial.describe(&without(&engine, &given));
+                figure.name = format!("{engine}-{}", figure.name);
                 figures.push(figure);
             }
         }

@@ -7,14 +7,16 @@ mod others;
 mod phases;
 
 use indexmap::{IndexMap, IndexSet};
-use wattmatch_core::Metric;
+use wattmatch_core::{Metric, Value, Values};
 use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
-    Caveat, Coverage, Note, Run, SCENARIO_COLUMNS, Summary, caveat_notes, value_order, varying,
+    Caveat, Coverage, Note, Run, SCENARIO_COLUMNS, Summary, caveat_notes, differ, value_order,
+    varying,
 };
 
-use crate::{Axis, ChartSpec, Datum, Figure, Kind, Value};
+use crate::{Axis, Chart, ChartSpec, Datum, Figure, Kind};
 pub use defaults::defaults;
+pub use others::lengths_panel;
 pub use phases::Recordings;
 
 /// The figures of a chart, or why there is nothing to draw.
@@ -32,54 +34,39 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub fn new(run: &'a Run, summaries: &'a [Summary], spec: ChartSpec) -> Self {
-        let passes = |s: &&Summary| {
-            spec.filter.iter().all(|(column, values)| {
-                let cell = s.trial.get(column);
-                // An engine that lacks a parameter is not filtered by it.
-                cell.is_empty()
-                    || values
-                        .as_slice()
-                        .iter()
-                        .any(|value| holds(run, column, cell, value))
-            })
-        };
-        let varies = |column: &&str| {
-            summaries
-                .iter()
-                .any(|s| s.trial.get(column) != summaries[0].trial.get(column))
-        };
-        let scenarios = SCENARIO_COLUMNS
-            .into_iter()
-            .filter(varies)
-            .map(String::from)
-            .collect();
-        Self {
+    pub fn new(run: &'a Run, all: &[&'a Summary], spec: ChartSpec) -> Self {
+        let mut this = Self {
             run,
-            rows: summaries.iter().filter(passes).collect(),
+            rows: Vec::new(),
             spec,
-            scenarios,
+            scenarios: scenario_columns(all),
             is_vital: false,
-        }
+        };
+        let passes = |s: &&Summary| {
+            // An engine that lacks a parameter is not filtered by it.
+            let mut cells = this.spec.filter.keys().map(|key| (key, s.trial.get(key)));
+            cells.all(|(column, cell)| cell.is_empty() || this.allows(column, cell))
+        };
+        this.rows = all.iter().copied().filter(passes).collect();
+        this
+    }
+
+    /// Whether the filter lets this value of a column through.
+    fn allows(&self, column: &str, cell: &str) -> bool {
+        let lists = |Values(values): &Values| values.iter().any(|v| self.holds(column, cell, v));
+        self.spec.filter.get(column).is_none_or(lists)
     }
 
     pub fn figures(&self, recordings: &Recordings) -> Drawn {
-        for (column, values) in &self.spec.filter {
-            let known: IndexSet<_> = self
-                .run
-                .samples
-                .iter()
-                .map(|s| s.trial.get(column))
-                .filter(|v| !v.is_empty())
-                .collect();
-            if let Some(value) = values
-                .as_slice()
-                .iter()
-                .find(|value| !known.iter().any(|cell| self.holds(column, cell, value)))
-            {
+        for (column, Values(values)) in &self.spec.filter {
+            let cells = self.run.samples.iter().map(|s| s.trial.get(column));
+            let known: IndexSet<_> = cells.filter(|cell| !cell.is_empty()).collect();
+            let is_absent =
+                |value: &&Value| !known.iter().any(|cell| self.holds(column, cell, value));
+            if let Some(value) = values.iter().find(is_absent) {
+                let known = listed(known);
                 return Err(format!(
-                    "no trial has {column} `{value}`; the run has {}",
-                    listed(known)
+                    "no trial has {column} `{value}`; the run has {known}"
                 ));
             }
         }
@@ -114,8 +101,14 @@ impl<'a> Request<'a> {
         Ok(figures)
     }
 
+    /// Whether a cell holds a value that the user typed. `10.0` is the number 10, but not the word `10`.
     fn holds(&self, column: &str, cell: &str, value: &Value) -> bool {
-        holds(self.run, column, cell, value)
+        let text = value.to_string();
+        let same_number = || {
+            text.parse::<f64>()
+                .is_ok_and(|number| cell.parse() == Ok(number))
+        };
+        text == cell || same_number() && may_be_numeric(self.run, column)
     }
 
     pub fn stem(&self) -> String {
@@ -126,29 +119,17 @@ impl<'a> Request<'a> {
     ///
     /// `on_axes` are the columns that the chart itself names.
     fn figure(&self, what: &str, shown: &[&Summary], energy: bool, on_axes: &[String]) -> Figure {
-        let shared = |column: &&String| {
-            shown
-                .iter()
-                .all(|s| s.trial.get(column) == shown[0].trial.get(column))
-        };
         let describe = |columns: &[String]| {
-            let columns: Vec<_> = columns
-                .iter()
-                .filter(|c| !on_axes.contains(c))
-                .filter(shared)
-                .cloned()
-                .collect();
+            let mut shared = without(columns, on_axes);
+            shared.retain(|column| !differ(shown, column));
             shown
                 .first()
-                .map(|s| s.trial.describe(&columns))
-                .unwrap_or_default()
+                .map_or(String::new(), |s| s.trial.describe(&shared))
         };
         let place = describe(&["patterns", "traffic", "machine"].map(String::from));
         let name = describe(&self.scenarios);
-        let mut notes: Vec<_> = (!name.is_empty())
-            .then(|| format!("On {}.", self.labelled(&name)))
-            .into_iter()
-            .collect();
+        let mut notes =
+            Vec::from_iter((!name.is_empty()).then(|| format!("On {}.", self.labelled(&name))));
         let caveats = caveat_notes(&self.run.manifest, shown, energy);
         notes.extend(caveats.into_iter().map(in_picture));
         let caption = if place.is_empty() {
@@ -197,17 +178,13 @@ impl<'a> Request<'a> {
     fn split(&self, rows: &[&'a Summary], columns: &[String]) -> Vec<Vec<&'a Summary>> {
         let mut groups: IndexMap<Vec<&str>, Vec<&Summary>> = IndexMap::new();
         for row in rows {
-            groups
-                .entry(columns.iter().map(|column| row.trial.get(column)).collect())
-                .or_default()
-                .push(row);
+            let key = columns.iter().map(|column| row.trial.get(column));
+            groups.entry(key.collect()).or_default().push(row);
         }
         let rank = |column, cell: &str| {
-            self.spec
-                .order
-                .iter()
-                .position(|value| self.holds(column, cell, value))
-                .unwrap_or(usize::MAX)
+            let mut first = self.spec.order.iter();
+            let place = first.position(|value| self.holds(column, cell, value));
+            place.unwrap_or(usize::MAX)
         };
         groups.sort_by(|a, _, b, _| {
             let differing = columns
@@ -236,22 +213,11 @@ fn may_be_numeric(run: &Run, column: &str) -> bool {
     kinds.all(|kind| kind.is_numeric())
 }
 
-/// Whether a cell holds a value that the user typed. `10.0` is the number 10, but not the word `10`.
-fn holds(run: &Run, column: &str, cell: &str, value: &Value) -> bool {
-    let text = value.to_string();
-    let same_number = || {
-        text.parse::<f64>()
-            .is_ok_and(|number| cell.parse() == Ok(number))
-    };
-    text == cell || same_number() && may_be_numeric(run, column)
-}
-
 /// A trial's value of a metric, to be drawn.
 fn datum(metric: &Metric, s: &Summary) -> Option<Datum> {
-    let parameters: Vec<_> = s.trial.parameters.keys().cloned().collect();
     Some(Datum {
         throttled: s.throttled > 0,
-        detail: s.trial.describe(&parameters),
+        detail: s.trial.configuration(),
         ..s.get(metric)?.into()
     })
 }
@@ -282,6 +248,24 @@ pub fn comparable<'a>(rows: &[&'a Summary], metric: &Metric) -> Vec<(String, Vec
     classes.iter().map(panel).collect()
 }
 
+/// A panel for each set of trials that may be ranked together.
+fn panels<'a>(
+    rows: &[&'a Summary],
+    metric: &Metric,
+    chart: impl Fn(&[&'a Summary]) -> Chart,
+) -> Vec<(String, Chart)> {
+    let sets = comparable(rows, metric).into_iter();
+    sets.map(|(title, rows)| (title, chart(&rows))).collect()
+}
+
+/// The columns of a scenario in which these trials differ.
+pub fn scenario_columns(rows: &[&Summary]) -> Vec<String> {
+    let differing = SCENARIO_COLUMNS
+        .iter()
+        .filter(|column| differ(rows, column));
+    differing.map(ToString::to_string).collect()
+}
+
 /// A note as a picture prints it: that on throttling explains the dagger of a [`Datum`].
 pub fn in_picture(note: Note) -> String {
     match note.caveat {
@@ -298,11 +282,8 @@ pub fn settings(rows: &[&Summary]) -> Vec<String> {
 }
 
 fn without(columns: &[String], others: &[String]) -> Vec<String> {
-    columns
-        .iter()
-        .filter(|column| !others.contains(column))
-        .cloned()
-        .collect()
+    let kept = columns.iter().filter(|column| !others.contains(column));
+    kept.cloned().collect()
 }
 
 fn listed<'a>(values: impl IntoIterator<Item = &'a str>) -> String {

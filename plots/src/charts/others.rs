@@ -1,9 +1,9 @@
 //! The Pareto front, the steps of a search, and pattern lengths.
 
 use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
-use wattmatch_results::{Candidate, Search, SearchStep, Summary, ranked};
+use wattmatch_results::{Candidate, DataSet, Search, Summary, ranked};
 
-use super::{Drawn, Request, comparable, datum};
+use super::{Drawn, Request, datum, panels};
 use crate::{Axis, Chart, Datum, Figure, Histogram, Row, Scatter, Stack};
 
 /// How many of a step's candidates are drawn.
@@ -18,47 +18,37 @@ impl<'a> Request<'a> {
         // A front is drawn within one scenario, whatever the points are coloured by.
         for rows in self.apart(&self.rows, &[]) {
             let shown = ranked(&ranked(&rows, time), metric);
-            let panel = |(title, rows): (String, Vec<&'a Summary>)| {
-                let series = self.split(&rows, &group).into_iter().map(|rows| {
-                    let points = rows
-                        .iter()
-                        .filter_map(|s| datum(time, s).zip(datum(metric, s)));
-                    let name = rows[0].trial.describe(&group);
-                    (
-                        if name.is_empty() {
-                            format!("no {}", group[0])
-                        } else {
-                            name
-                        },
-                        points.collect(),
-                    )
+            let chart = |rows: &[&'a Summary]| {
+                let series = self.split(rows, &group).into_iter().map(|rows| {
+                    let point = |s: &&Summary| datum(time, s).zip(datum(metric, s));
+                    let name = match rows[0].trial.describe(&group) {
+                        name if name.is_empty() => format!("no {}", group[0]),
+                        name => name,
+                    };
+                    (name, rows.iter().filter_map(point).collect())
                 });
-                let scatter = Scatter {
+                Chart::Scatter(Scatter {
                     x: Axis {
                         log: None,
                         ..self.axis(time)
                     },
                     y: self.axis(metric),
                     series: series.collect(),
-                };
-                (title, Chart::Scatter(scatter))
+                })
             };
             if shown.len() > 1 {
                 let what = format!(
                     "{} against time, a point for each trial; no trial beats one on the front in both",
                     metric.label
                 );
-                let panels = comparable(&shown, metric).into_iter().map(panel).collect();
-                let mut figure = Figure {
-                    panels,
-                    ..self.figure(&what, &shown, metric.is_energy(), &[])
-                };
-                if shown.len() < rows.len() {
-                    figure.notes.push(format!(
-                        "Not measured, so left out: {} of {} trials.",
-                        rows.len() - shown.len(),
+                let mut figure = self.figure(&what, &shown, metric.is_energy(), &[]);
+                figure.panels = panels(&shown, metric, chart);
+                if let missing @ 1.. = rows.len() - shown.len() {
+                    let note = format!(
+                        "Not measured, so left out: {missing} of {} trials.",
                         rows.len()
-                    ));
+                    );
+                    figure.notes.push(note);
                 }
                 figures.push(figure);
             }
@@ -66,139 +56,103 @@ impl<'a> Request<'a> {
         Ok(figures)
     }
 
-    /// Whether the filter lets this value of a column through.
-    fn allows(&self, column: &str, cell: &str) -> bool {
-        self.spec.filter.get(column).is_none_or(|values| {
-            values
-                .as_slice()
-                .iter()
-                .any(|value| self.holds(column, cell, value))
-        })
-    }
-
     pub(super) fn searches(&self) -> Drawn {
-        let searches = self
-            .run
-            .searches
-            .iter()
-            .filter(|s| self.allows("engine", &s.engine) && !s.steps.is_empty());
+        let is_shown = |s: &&Search| self.allows("engine", &s.engine) && !s.steps.is_empty();
         let figure = |search: &Search| {
-            let shown: Vec<_> = self
-                .rows
-                .iter()
-                .copied()
-                .filter(|s| s.trial.engine == search.engine)
-                .collect();
-            let what = format!(
-                "The steps of the {} search of {}",
-                search.strategy, search.engine
-            );
-            let mut figure = self.figure(&what, &shown, search.objective.needs_energy(), &[]);
-            let throttled = |candidate: &Candidate| {
-                shown
-                    .iter()
-                    .any(|s| s.throttled > 0 && s.trial.parameters == candidate.parameters)
-            };
-            let rows = search
-                .steps
-                .iter()
-                .enumerate()
-                .flat_map(|(index, step)| step_rows(search, index, step, &throttled));
+            let Search {
+                engine,
+                strategy,
+                objective,
+                ..
+            } = search;
+            let mut shown = self.rows.clone();
+            shown.retain(|s| s.trial.engine == *engine);
+            let what = format!("The steps of the {strategy} search of {engine}");
+            let mut figure = self.figure(&what, &shown, objective.needs_energy(), &[]);
+            let rows = (0..search.steps.len()).flat_map(|step| step_rows(search, step, &shown));
             let stack = Stack {
-                axis: Axis::lower(search.objective.metric().heading()),
+                axis: Axis::lower(objective.metric().heading()),
                 parts: Vec::new(),
                 rows: rows.collect(),
             };
-            figure.notes.insert(
-                0,
-                format!(
-                    "{}: each step's winner is in colour.",
-                    self.labelled(&search.engine)
-                ),
+            let note = format!(
+                "{}: each step's winner is in colour.",
+                self.labelled(engine)
             );
-            Figure {
-                name: format!("{}-{}", search.engine, search.objective),
-                panels: vec![(String::new(), Chart::Stack(stack))],
-                ..figure
-            }
+            figure.notes.insert(0, note);
+            figure.name = format!("{engine}-{objective}");
+            figure.panels = vec![(String::new(), Chart::Stack(stack))];
+            figure
         };
-        Ok(searches.map(figure).collect())
+        Ok(self
+            .run
+            .searches
+            .iter()
+            .filter(is_shown)
+            .map(figure)
+            .collect())
     }
 
     pub(super) fn lengths(&self) -> Drawn {
-        let sets = self
-            .run
-            .manifest
-            .data_sets
-            .iter()
-            .filter(|set| !set.lengths.is_empty() && self.allows("patterns", &set.name));
-        let mut figure = Figure {
+        let mut sets = Vec::from_iter(&self.run.manifest.data_sets);
+        sets.retain(|set| !set.lengths.is_empty() && self.allows("patterns", &set.name));
+        let note = "Synthetic patterns are generated, not taken from real rules.";
+        let figure = Figure {
             caption: "The lengths of the patterns.".into(),
+            panels: sets.iter().map(|set| lengths_panel(set, None)).collect(),
+            notes: Vec::from_iter(sets.iter().any(|set| set.synthetic).then(|| note.into())),
             ..Figure::default()
         };
-        for set in sets {
-            let title = if set.synthetic && !set.name.contains("synthetic") {
-                format!("{}, synthetic", set.name)
-            } else {
-                set.name.clone()
-            };
-            let histogram = Histogram {
-                x: Axis::plain("Length (bytes)"),
-                y: Axis::plain("Patterns"),
-                counts: set.lengths.clone(),
-            };
-            figure.panels.push((title, Chart::Histogram(histogram)));
-            if set.synthetic && figure.notes.is_empty() {
-                figure
-                    .notes
-                    .push("Synthetic patterns are generated, not taken from real rules.".into());
-            }
-        }
-        Ok((!figure.panels.is_empty())
-            .then_some(figure)
-            .into_iter()
-            .collect())
+        Ok(Vec::from_iter((!sets.is_empty()).then_some(figure)))
     }
 }
 
-fn step_rows(
-    search: &Search,
-    index: usize,
-    step: &SearchStep,
-    throttled: &dyn Fn(&Candidate) -> bool,
-) -> Vec<Row> {
+/// A histogram of a set's lengths, with a line at `limit`.
+pub fn lengths_panel(set: &DataSet, limit: Option<f64>) -> (String, Chart) {
+    let title = match set.synthetic && !set.name.contains("synthetic") {
+        true => format!("{}, synthetic", set.name),
+        false => set.name.clone(),
+    };
+    let histogram = Histogram {
+        x: Axis {
+            reference: limit,
+            ..Axis::plain("Length (bytes)")
+        },
+        y: Axis::plain("Patterns"),
+        counts: set.lengths.clone(),
+    };
+    (title, Chart::Histogram(histogram))
+}
+
+fn step_rows(search: &Search, index: usize, trials: &[&Summary]) -> Vec<Row> {
+    let step = &search.steps[index];
     let mut group = format!("{}. {}", index + 1, step.parameter);
     let mut candidates: Vec<_> = step.candidates.iter().enumerate().collect();
     if candidates.len() > MOST_CANDIDATES {
         group += &format!(", best {MOST_CANDIDATES} of {}", candidates.len());
-        let cost = |candidate: &Candidate| candidate.cost.unwrap_or(f64::INFINITY);
-        candidates.sort_by(|a, b| cost(a.1).total_cmp(&cost(b.1)));
-        candidates.truncate(MOST_CANDIDATES);
+        candidates = step.best(MOST_CANDIDATES);
     } else {
         candidates.sort_by(|a, b| wattmatch_results::value_order(&a.1.label, &b.1.label));
     }
     if step.within_noise == Some(true) {
         group += " (winner within noise)";
     }
-    let row = |(place, candidate): (usize, &Candidate)| Row {
-        group: group.clone(),
-        label: candidate.label.clone(),
-        total: candidate.cost.map(|cost| Datum {
-            ci: candidate.cost_ci,
-            throttled: throttled(candidate),
-            detail: if place == step.winner {
-                "winner".into()
-            } else {
-                String::new()
-            },
-            ..cost.into()
-        }),
-        colour_of: if place == step.winner {
-            search.engine.clone()
-        } else {
-            String::new()
-        },
-        ..Row::default()
+    let row = |(place, candidate): (usize, &Candidate)| {
+        let if_won = |text: &str| if place == step.winner { text } else { "" }.to_owned();
+        let is_throttled =
+            |s: &&Summary| s.throttled > 0 && s.trial.parameters == candidate.parameters;
+        Row {
+            group: group.clone(),
+            label: candidate.label.clone(),
+            total: candidate.cost.map(|value| Datum {
+                value,
+                ci: candidate.cost_ci,
+                throttled: trials.iter().any(is_throttled),
+                detail: if_won("winner"),
+            }),
+            colour_of: if_won(&search.engine),
+            ..Row::default()
+        }
     };
     candidates.into_iter().map(row).collect()
 }

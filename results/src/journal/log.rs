@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 use crate::store::cells::Line;
-use crate::store::replace;
+use crate::store::draft::Draft;
 use crate::store::series::{Row, Rows};
 
 #[derive(Debug)]
@@ -30,7 +30,9 @@ impl Log {
     ) -> Result<Self, Error> {
         let end = end.filter(|_| starts_with(path, &header));
         if end.is_none() {
-            replace(path, std::iter::once(Ok(header)).chain(lines()?))?;
+            let mut draft = Draft::create(path, header)?;
+            lines()?.try_for_each(|line| draft.write(line?))?;
+            draft.commit()?;
         }
         let open = || -> io::Result<Self> {
             let mut file = OpenOptions::new().read(true).append(true).open(path)?;

@@ -41,14 +41,9 @@ impl Joined {
         let mut unfinished = Vec::new();
         for folder in folders {
             let run = read(folder)?;
-            let refuse = |why: String| {
-                Error::refused(
-                    folder,
-                    format!(
-                        "{why} than {}; merge the parts of one experiment, or use `wattmatch compare`",
-                        first.display()
-                    ),
-                )
+            let refuse = |why| {
+                let remedy = "merge the parts of one experiment, or use `wattmatch compare`";
+                Error::refused(folder, format!("{why} than {}; {remedy}", first.display()))
             };
             this.admit(&run).map_err(refuse)?;
             let names = run
@@ -64,11 +59,8 @@ impl Joined {
                 true => finished.extend(run.shards),
                 false => unfinished.push((folder.display().to_string(), run.shards)),
             }
-            inherited.extend(
-                run.warnings
-                    .into_iter()
-                    .filter(|text| !run.gaps.contains(text)),
-            );
+            let lasting = |text: &String| !run.gaps.contains(text);
+            inherited.extend(run.warnings.into_iter().filter(lasting));
         }
         // A shard that was cut short may have been run again elsewhere.
         unfinished
@@ -116,12 +108,8 @@ impl Joined {
             } else {
                 format!("{stem}-{number}")
             };
-            match self
-                .manifest
-                .machines
-                .iter()
-                .find(|known| known.name == name)
-            {
+            let mut known = self.manifest.machines.iter();
+            match known.find(|known| known.name == name) {
                 Some(known) if known.is_like(machine) => return Ok(name),
                 Some(_) if pool.is_some() => break,
                 Some(_) => {}

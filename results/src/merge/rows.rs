@@ -1,53 +1,16 @@
 //! Writes the rows of a merged run.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs::{self, File};
+
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+
+use std::path::Path;
 
 use crate::store::cells::Line;
+use crate::store::draft::Draft;
 use crate::store::series::Row;
 use crate::store::{self, samples};
 use crate::{Error, Manifest, PhaseRow, PowerRow, Run};
-
-/// A file under a hidden name, until all of it is there.
-struct Draft {
-    path: PathBuf,
-    hidden: PathBuf,
-    out: BufWriter<File>,
-}
-
-impl Draft {
-    fn create(dir: &Path, name: &str, header: &str) -> Result<Self, Error> {
-        let (path, hidden) = (dir.join(name), dir.join(format!(".{name}.new")));
-        let out = BufWriter::new(File::create(&hidden).map_err(Error::write(&path))?);
-        let mut this = Self { path, hidden, out };
-        this.write(header).map(|()| this)
-    }
-
-    fn write(&mut self, line: &str) -> Result<(), Error> {
-        self.out
-            .write_all(line.as_bytes())
-            .map_err(Error::write(&self.path))
-    }
-
-    fn commit(mut self) -> Result<(), Error> {
-        let synced = self
-            .out
-            .flush()
-            .and_then(|()| self.out.get_ref().sync_all());
-        synced
-            .and_then(|()| fs::rename(&self.hidden, &self.path))
-            .map_err(Error::write(&self.path))
-    }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.hidden);
-    }
-}
 
 /// 128 bits, so that no two of any number of rows agree by chance.
 fn digest(value: impl Hash) -> u128 {
@@ -76,9 +39,9 @@ impl<'a> Rows<'a> {
     pub fn create(dir: &Path, manifest: &'a Manifest) -> Result<Self, Error> {
         Ok(Self {
             manifest,
-            samples: Draft::create(dir, store::SAMPLES, &samples::header(manifest))?,
-            phases: Draft::create(dir, store::PHASES, &Line::of(PhaseRow::COLUMNS))?,
-            power: Draft::create(dir, store::POWER, &Line::of(PowerRow::COLUMNS))?,
+            samples: Draft::create(&dir.join(store::SAMPLES), samples::header(manifest))?,
+            phases: Draft::create(&dir.join(store::PHASES), Line::of(PhaseRow::COLUMNS))?,
+            power: Draft::create(&dir.join(store::POWER), Line::of(PowerRow::COLUMNS))?,
             contents: HashSet::new(),
             numbers: HashSet::new(),
             highest: HashMap::new(),
@@ -93,12 +56,8 @@ impl<'a> Rows<'a> {
         names: &HashMap<String, String>,
         pooled: bool,
     ) -> Result<(), Error> {
-        if let Some(column) = run
-            .manifest
-            .parameters
-            .iter()
-            .find(|name| !self.manifest.parameters.contains(name))
-        {
+        let is_unlisted = |name: &&String| !self.manifest.parameters.contains(name);
+        if let Some(column) = run.manifest.parameters.iter().find(is_unlisted) {
             return Err(Error::refused(
                 &run.dir,
                 format!("run.json does not list the column `{column}` of samples.csv; remove it"),
@@ -130,7 +89,7 @@ impl<'a> Rows<'a> {
             };
             *highest = sample.repeat.max(*highest);
             self.numbers.insert(digest((trial, sample.repeat)));
-            self.samples.write(&samples::line(&sample, self.manifest))?;
+            self.samples.write(samples::line(&sample, self.manifest))?;
             repeats.insert(
                 digest((&sample.trial.trial_id, &old_machine, old_repeat)),
                 sample.repeat,
@@ -151,34 +110,20 @@ impl<'a> Rows<'a> {
             };
             for row in run.phases()? {
                 let mut row = row?;
-                if let Some(&repeat) = repeats
-                    .get(&digest((&row.trial_id, &old, row.repeat)))
-                    .filter(|_| row.machine == old)
-                {
-                    [&mut row.start_s, &mut row.end_s]
-                        .into_iter()
-                        .for_each(&mut shift);
-                    self.phases.write(
-                        &PhaseRow {
-                            machine: machine.clone(),
-                            repeat,
-                            ..row
-                        }
-                        .line(),
-                    )?;
+                let repeat = repeats.get(&digest((&row.trial_id, &old, row.repeat)));
+                if let Some(&repeat) = repeat.filter(|_| row.machine == old) {
+                    shift(&mut row.start_s);
+                    shift(&mut row.end_s);
+                    row.machine.clone_from(&machine);
+                    self.phases.write(PhaseRow { repeat, ..row }.line())?;
                 }
             }
             for row in run.power()? {
                 let mut row = row?;
                 if row.machine == old {
                     shift(&mut row.time_s);
-                    self.power.write(
-                        &PowerRow {
-                            machine: machine.clone(),
-                            ..row
-                        }
-                        .line(),
-                    )?;
+                    row.machine.clone_from(&machine);
+                    self.power.write(row.line())?;
                 }
             }
             self.clocks.insert(machine, latest);

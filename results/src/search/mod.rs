@@ -5,6 +5,7 @@ mod objective;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::Ratio;
 pub use objective::{Objective, TimeEnergy};
 
 /// One search of one engine's parameters.
@@ -31,6 +32,14 @@ pub struct Search {
     pub speedup_ci: Option<(f64, f64)>,
 }
 
+impl Search {
+    /// The speed-up with its interval.
+    pub fn speedup(&self) -> Option<Ratio> {
+        let ci = self.speedup_ci;
+        self.speedup.map(|value| Ratio { value, ci })
+    }
+}
+
 /// Configurations that were measured against each other.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,6 +54,17 @@ pub struct SearchStep {
     pub winner: usize,
     /// Whether the winner is within noise of the runner-up; `None` where that cannot be told.
     pub within_noise: Option<bool>,
+}
+
+impl SearchStep {
+    /// The candidates of least cost, best first, each with its place.
+    pub fn best(&self, count: usize) -> Vec<(usize, &Candidate)> {
+        let cost = |candidate: &Candidate| candidate.cost.unwrap_or(f64::INFINITY);
+        let mut best = Vec::from_iter(self.candidates.iter().enumerate());
+        best.sort_by(|a, b| cost(a.1).total_cmp(&cost(b.1)));
+        best.truncate(count);
+        best
+    }
 }
 
 /// One configuration in one step.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use wattmatch_core::Metric;
 
 use super::MANIFEST;
+use super::draft::Draft;
 use crate::{Error, FORMAT_VERSION, Manifest};
 
 /// Reads a JSON file; `None` if there is none.
@@ -37,22 +38,19 @@ pub fn read_manifest(dir: &Path, upgrade: Upgrade) -> Result<Option<Manifest>, E
     }
     let path = dir.join(MANIFEST);
     // The version comes first, as a newer format may not parse.
-    match read::<Version>(&path)?.map(|found| found.format_version) {
-        None => Ok(None),
-        Some(None) => Err(Error::refused(
-            &path,
-            "it has no format_version, so wattmatch did not write it; name another folder",
-        )),
-        Some(Some(version)) if version > FORMAT_VERSION.into() => Err(Error::refused(
-            &path,
-            format!(
-                "the run has format version {version}, and this release reads up to \
-                 {FORMAT_VERSION}; use a newer wattmatch"
-            ),
-        )),
-        Some(Some(2..)) => read(&path),
-        Some(Some(_)) => Ok(read(&path)?.map(|old| from_format_1(old, upgrade))),
-    }
+    let message = match read::<Version>(&path)?.map(|found| found.format_version) {
+        None => return Ok(None),
+        Some(None) => {
+            "it has no format_version, so wattmatch did not write it; name another folder".into()
+        }
+        Some(Some(version)) if version > FORMAT_VERSION.into() => format!(
+            "the run has format version {version}, and this release reads up to \
+             {FORMAT_VERSION}; use a newer wattmatch"
+        ),
+        Some(Some(2..)) => return read(&path),
+        Some(Some(_)) => return Ok(read(&path)?.map(|old| from_format_1(old, upgrade))),
+    };
+    Err(Error::refused(&path, message))
 }
 
 #[derive(Deserialize)]
@@ -81,5 +79,5 @@ fn from_format_1(Format1 { figures, rest }: Format1, upgrade: Upgrade) -> Manife
 
 pub fn write<T: Serialize + ?Sized>(path: &Path, value: &T) -> Result<(), Error> {
     let text = serde_json::to_string_pretty(value).map_err(|e| Error::write(path)(e.into()))?;
-    super::replace(path, [Ok(text + "\n")])
+    Draft::create(path, text + "\n")?.commit()
 }

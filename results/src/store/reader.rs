@@ -144,22 +144,15 @@ impl Reader {
         };
         let key = layout.required[0];
         let (delimiter, header, above) = find_header(&head, key).ok_or_else(|| lacks(key))?;
-        if let Some(name) = layout
-            .required
-            .iter()
-            .find(|name| position(&header, name).is_none())
-        {
+        let is_absent = |name: &&&str| position(&header, name).is_none();
+        if let Some(name) = layout.required.iter().find(is_absent) {
             return Err(lacks(name));
         }
         let mut seen = std::collections::HashSet::new();
-        if let Some(name) = header
-            .iter()
-            .find(|name| !name.is_empty() && !seen.insert(*name))
-        {
-            return Err(Error::refused(
-                path,
-                format!("two columns are named `{name}`; remove one"),
-            ));
+        let is_repeated = |name: &&String| !name.is_empty() && !seen.insert(name.to_string());
+        if let Some(name) = header.iter().find(is_repeated) {
+            let message = format!("two columns are named `{name}`; remove one");
+            return Err(Error::refused(path, message));
         }
         let decimal_mark =
             find_decimal_mark(&head, delimiter, &header).or((delimiter == b',').then_some('.'));
@@ -224,7 +217,7 @@ impl Reader {
             let mut beyond = self.row.iter().skip(self.header.len());
             if self.row.len() < named || beyond.any(|cell| !cell.trim().is_empty()) {
                 return Err(self.error(format!(
-                    "the row has {} cells and the header {}; mend or delete the row",
+                    "the row has {} cells and the header {}; correct or delete the row",
                     self.row.len(),
                     self.header.len()
                 )));
@@ -319,11 +312,8 @@ impl Reader {
     }
 
     pub fn flag(&self, column: Option<usize>) -> Result<Option<bool>, Error> {
-        self.word(
-            column,
-            &[true, false],
-            |flag| if flag { "true" } else { "false" },
-        )
+        let name = |flag| if flag { "true" } else { "false" };
+        self.word(column, &[true, false], name)
     }
 
     /// The one of `choices` that the cell names.

@@ -13,11 +13,7 @@ use crate::{Coverage, Error, Manifest, Measured, Sample, Status, Trial};
 const LAYOUT: Layout = Layout {
     required: &["engine"],
     last: "status",
-    is_whole: |cell| {
-        Status::ALL
-            .iter()
-            .any(|status| cell.trim().eq_ignore_ascii_case(status.name()))
-    },
+    is_whole: |cell| cell.parse::<Status>().is_ok(),
 };
 
 pub const KEYS: [&str; 9] = [
@@ -47,10 +43,8 @@ pub fn header(manifest: &Manifest) -> String {
 /// Starts a row with [`KEYS`] and the parameters.
 pub fn key_cells(trial: &Trial, parameters: &[String]) -> Line {
     let mut line = Line::default();
-    for key in KEYS
-        .into_iter()
-        .chain(parameters.iter().map(String::as_str))
-    {
+    let parameters = parameters.iter().map(String::as_str);
+    for key in KEYS.into_iter().chain(parameters) {
         line.text(trial.get(key));
     }
     line
@@ -98,16 +92,13 @@ impl Columns {
             parameters: Vec::new(),
             metrics: Vec::new(),
         };
-        let mut taken: HashSet<usize> = [
-            &columns.keys[..],
-            &columns.repeat,
-            &columns.outcome,
-            &columns.measured,
-        ]
-        .concat()
-        .into_iter()
-        .flatten()
-        .collect();
+        let fixed = [&columns.keys[..], &columns.repeat, &columns.outcome].concat();
+        let mut taken: HashSet<usize> = fixed
+            .iter()
+            .chain(&columns.measured)
+            .flatten()
+            .copied()
+            .collect();
         let mut claim = |name: &str| {
             let index = reader.column(name).filter(|index| taken.insert(*index))?;
             Some((name.to_owned(), index))
@@ -129,32 +120,22 @@ impl Columns {
     }
 
     fn sample(&self, reader: &Reader, manifest: &Manifest) -> Result<Sample, Error> {
-        let [
-            trial_id,
-            machine,
-            job,
-            engine,
-            patterns,
-            traffic,
-            view,
-            device,
-            _,
-        ] = self.keys.map(|column| reader.text(column).to_owned());
-        if engine.trim().is_empty() {
-            return Err(reader.error("the row names no engine; fill it in or delete the row"));
-        }
+        let key = |place: usize| reader.text(self.keys[place]).to_owned();
         let mut trial = Trial {
-            trial_id,
-            machine,
-            job,
-            engine,
-            patterns,
-            traffic,
-            view,
-            device,
+            trial_id: key(0),
+            machine: key(1),
+            job: key(2),
+            engine: key(3),
+            patterns: key(4),
+            traffic: key(5),
+            view: key(6),
+            device: key(7),
             untuned: reader.flag(self.keys[8])?.unwrap_or(false),
             parameters: Default::default(),
         };
+        if trial.engine.trim().is_empty() {
+            return Err(reader.error("the row names no engine; fill it in or delete the row"));
+        }
         let filled = |(_, index): &&(String, usize)| !reader.text(Some(*index)).trim().is_empty();
         trial
             .parameters
@@ -181,15 +162,13 @@ impl Columns {
         if !self.coverage_stated && measured.energy_j.is_some() {
             measured.energy_coverage = Coverage::Full;
         }
-        for (name, value) in [
+        let costs = [
             ("total_ms", measured.total_ms),
             ("energy_j", measured.energy_j),
-        ] {
-            if value.is_some_and(|value| value < 0.0) {
-                return Err(
-                    reader.bad_cell(reader.column(name), "is negative; mend or empty the cell")
-                );
-            }
+        ];
+        if let Some((name, _)) = costs.iter().find(|(_, value)| value.unwrap_or(0.0) < 0.0) {
+            let fault = "is negative; correct or empty the cell";
+            return Err(reader.bad_cell(reader.column(name), fault));
         }
         for (name, index) in &self.metrics {
             if let Some(value) = reader.real(Some(*index))? {
@@ -220,15 +199,9 @@ pub fn read(path: &Path, manifest: &Manifest) -> Result<Stored, Error> {
     let Some(mut reader) = Reader::open(path, LAYOUT, Some(&header(manifest)))? else {
         return Ok(Stored::default());
     };
-    if reader
-        .column("total_ms")
-        .or(reader.column("energy_j"))
-        .is_none()
-    {
-        return Err(Error::refused(
-            path,
-            "no column is named `total_ms` or `energy_j`; add one",
-        ));
+    if reader.column("total_ms").is_none() && reader.column("energy_j").is_none() {
+        let message = "no column is named `total_ms` or `energy_j`; add one";
+        return Err(Error::refused(path, message));
     }
     let columns = Columns::of(&reader, manifest);
     let mut samples: Vec<Sample> = Vec::new();

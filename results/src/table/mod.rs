@@ -73,6 +73,11 @@ impl Table {
 }
 
 impl Cell {
+    /// A whole number.
+    pub fn count(value: u64) -> Self {
+        Self::fixed(value as f64, 0)
+    }
+
     /// A number with a set count of decimals.
     pub fn fixed(value: f64, decimals: usize) -> Self {
         Number {

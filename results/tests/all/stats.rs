@@ -3,6 +3,10 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 
+fn ratio(a: &[f64], b: &[f64]) -> Option<Ratio> {
+    Estimate::of(a)?.over(&Estimate::of(b)?)
+}
+
 /// Normal noise, by Box and Muller.
 fn draw(rng: &mut ChaCha8Rng, n: usize, mean: f64, deviation: f64) -> Vec<f64> {
     let mut normal = || {

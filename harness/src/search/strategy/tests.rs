@@ -92,7 +92,7 @@ fn each_strategy_ends_where_it_should() {
 
 #[test]
 fn no_strategy_exceeds_its_budget() {
-    for (strategy, _) in Strategy::ALL {
+    for strategy in Strategy::ALL {
         assert_eq!(
             run(ridge, 0.0, with(strategy, Some(4))).0.unwrap().trials,
             4,

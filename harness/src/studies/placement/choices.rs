@@ -44,11 +44,6 @@ impl Choice<'_> {
     pub fn watts(&self) -> f64 {
         self.cost.joules / self.cost.seconds
     }
-
-    pub fn configuration(&self) -> String {
-        let trial = &self.summary.trial;
-        trial.describe(&Vec::from_iter(trial.parameters.keys().cloned()))
-    }
 }
 
 /// The choices of each job. Data counts by its hash, whatever each run calls it.
@@ -71,10 +66,8 @@ pub fn by_job<'a>(runs: &'a [Run], limits: &Limits) -> Vec<Vec<Choice<'a>>> {
             if is_wanted(&limits.patterns, &trial.patterns)
                 && is_wanted(&limits.traffic, &trial.traffic)
             {
-                let (megabytes, joules) = (
-                    bytes as f64 / 1e6,
-                    summary.energy_j.map_or(f64::NAN, |energy| energy.mean),
-                );
+                let megabytes = bytes as f64 / 1e6;
+                let joules = summary.energy_j.map_or(f64::NAN, |energy| energy.mean);
                 let cost = Cost {
                     seconds: time.mean / 1e3 / megabytes,
                     joules: joules / megabytes,
@@ -119,21 +112,13 @@ pub fn narrow(choices: &mut Vec<Choice>, limits: &Limits, by_energy: bool) -> Ve
             .is_none_or(|least| 1.0 / choice.cost.seconds >= least)
             && limits.max_watts.is_none_or(|most| choice.watts() <= most)
     });
-    let scope = |choice: &Choice| (choice.machine.rails(), choice.summary.energy_coverage);
-    if needs_energy
-        && choices
-            .iter()
-            .any(|choice| scope(choice) != scope(&choices[0]))
-    {
-        let each = choices.iter().map(|choice| {
-            format!(
-                "{} has {} ({})",
-                choice.machine.name,
-                choice.machine.rails().join(" + "),
-                choice.summary.energy_coverage
-            )
-        });
-        let each = Vec::from_iter(IndexSet::<String>::from_iter(each)).join("; ");
+    let scope = |choice: &Choice| {
+        let rails = choice.machine.rails_in_total().join(" + ");
+        format!("{rails} ({})", choice.summary.energy_coverage)
+    };
+    if needs_energy && choices.iter().any(|c| scope(c) != scope(&choices[0])) {
+        let says = |choice: &Choice| format!("{} has {}", choice.machine.name, scope(choice));
+        let each = Vec::from_iter(IndexSet::<_>::from_iter(choices.iter().map(says))).join("; ");
         let warning = format!(
             "the sensors cover different things, so the energies are not like for like: {each}"
         );
@@ -141,11 +126,8 @@ pub fn narrow(choices: &mut Vec<Choice>, limits: &Limits, by_energy: bool) -> Ve
         notes.insert(format!("Warning: {warning}."));
     }
     for own in choices.chunk_by(|a, b| std::ptr::eq(a.run, b.run)) {
-        notes.extend(caveats(
-            &own[0].run.manifest,
-            &Vec::from_iter(own.iter().map(|choice| &choice.summary)),
-            needs_energy,
-        ));
+        let summaries = Vec::from_iter(own.iter().map(|choice| &choice.summary));
+        notes.extend(caveats(&own[0].run.manifest, &summaries, needs_energy));
     }
     notes.into_iter().collect()
 }

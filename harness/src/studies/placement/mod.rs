@@ -5,7 +5,7 @@ mod simulation;
 
 use std::path::Path;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{bail, ensure};
 use serde::Serialize;
 use wattmatch_plots::{Axis, Chart, Error, Figure, Grid, Output, Section};
 use wattmatch_results::{Cell, Machine, Summary, Table, read_quantities};
@@ -20,36 +20,22 @@ const LABEL: &str = "Simulation over measured profiles, not a measurement.";
 fn hosts(choices: &[Choice]) -> anyhow::Result<Vec<Host>> {
     let mut hosts: Vec<(&Machine, Host)> = Vec::new();
     for Choice { machine, cost, .. } in choices {
-        match hosts
-            .iter_mut()
-            .find(|(known, _)| known.name == machine.name && known.is_like(machine))
-        {
-            Some((_, host)) => host.costs.push(*cost),
-            None => {
-                let rails = machine
-                    .sensors
-                    .iter()
-                    .flat_map(|sensor| &sensor.rails)
-                    .filter(|rail| rail.in_total);
-                let idle_w = rails
-                    .map(|rail| rail.idle_w)
-                    .sum::<Option<f64>>()
-                    .filter(|&watts| watts > 0.0);
-                let idle_w = idle_w.ok_or_else(|| {
-                    anyhow!(
-                        "the run has no idle power for {}, which the simulation needs",
-                        machine.name
-                    )
-                })?;
-                hosts.push((
-                    machine,
-                    Host {
-                        idle_w,
-                        costs: vec![*cost],
-                    },
-                ));
-            }
+        let is_it =
+            |(known, _): &&mut (&Machine, _)| known.name == machine.name && known.is_like(machine);
+        if let Some((_, host)) = hosts.iter_mut().find(is_it) {
+            host.costs.push(*cost);
+            continue;
         }
+        let counted = machine.rails().filter(|rail| rail.in_total);
+        let idle_w: Option<f64> = counted.map(|rail| rail.idle_w).sum();
+        let Some(idle_w) = idle_w.filter(|&watts| watts > 0.0) else {
+            bail!(
+                "the run has no idle power for {}, which the simulation needs",
+                machine.name
+            );
+        };
+        let costs = vec![*cost];
+        hosts.push((machine, Host { idle_w, costs }));
     }
     ensure!(
         !hosts.is_empty(),

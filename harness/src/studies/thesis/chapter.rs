@@ -25,6 +25,9 @@ pub const BARS_STAGE: &str = "figures";
 /// The `stage` of those behind the power traces.
 pub const TRACES_STAGE: &str = "traces";
 
+/// Every stage but the searches.
+pub const STAGES: [&str; 3] = [TABLES_STAGE, BARS_STAGE, TRACES_STAGE];
+
 /// The pattern sets, with their approximate counts. The first is the one that is tuned on.
 pub const PATTERNS: [(&str, u64); 3] = [
     ("Snort HTTP", 2_500),
@@ -191,62 +194,29 @@ const VARIANTS: &[&str] = &[CPU, GPU, HETERO];
 /// Every engine of the thesis.
 pub const ENGINES: &[&str] = &[CPU, GPU, HETERO, AHO_CORASICK];
 
+const ALL_OF_GPU: &[usize] = &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14];
+const ALL_OF_HETERO: &[usize] = &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
+
+const fn by(engine: &'static str, parameter: &'static str, rows: &'static [usize]) -> Content {
+    Content::Rows(engine, Some(parameter), rows)
+}
+
 /// The tables and figures, under the names of their files.
 pub const ITEMS: [(&str, Content); 24] = [
-    ("table-5.1", Content::Rows(GPU, Some("map_memory"), &[0, 1])),
-    (
-        "table-5.2",
-        Content::Rows(HETERO, Some("map_memory"), &[0, 1]),
-    ),
-    (
-        "table-5.3",
-        Content::Rows(GPU, Some("granularity"), &[1, 2, 3, 4, 5, 6, 7]),
-    ),
-    (
-        "table-5.4",
-        Content::Rows(HETERO, Some("granularity"), &[1, 2, 3]),
-    ),
-    ("table-5.5", Content::Rows(GPU, Some("memory"), &[6, 8, 9])),
-    (
-        "table-5.6",
-        Content::Rows(HETERO, Some("memory"), &[2, 4, 5]),
-    ),
-    (
-        "table-5.7",
-        Content::Rows(GPU, Some("vectorized"), &[6, 10]),
-    ),
-    (
-        "table-5.8",
-        Content::Rows(HETERO, Some("vectorized"), &[2, 6]),
-    ),
-    (
-        "table-5.9",
-        Content::Rows(GPU, Some("workgroup"), &[6, 11, 12]),
-    ),
-    (
-        "table-5.10",
-        Content::Rows(HETERO, Some("workgroup"), &[2, 7, 8]),
-    ),
-    (
-        "table-5.11",
-        Content::Rows(GPU, Some("chunk_mb"), &[6, 13, 14]),
-    ),
-    (
-        "table-5.12",
-        Content::Rows(HETERO, Some("chunk_mb"), &[2, 9, 10]),
-    ),
-    (
-        "table-A.1",
-        Content::Rows(
-            GPU,
-            None,
-            &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14],
-        ),
-    ),
-    (
-        "table-A.2",
-        Content::Rows(HETERO, None, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10]),
-    ),
+    ("table-5.1", by(GPU, "map_memory", &[0, 1])),
+    ("table-5.2", by(HETERO, "map_memory", &[0, 1])),
+    ("table-5.3", by(GPU, "granularity", &[1, 2, 3, 4, 5, 6, 7])),
+    ("table-5.4", by(HETERO, "granularity", &[1, 2, 3])),
+    ("table-5.5", by(GPU, "memory", &[6, 8, 9])),
+    ("table-5.6", by(HETERO, "memory", &[2, 4, 5])),
+    ("table-5.7", by(GPU, "vectorized", &[6, 10])),
+    ("table-5.8", by(HETERO, "vectorized", &[2, 6])),
+    ("table-5.9", by(GPU, "workgroup", &[6, 11, 12])),
+    ("table-5.10", by(HETERO, "workgroup", &[2, 7, 8])),
+    ("table-5.11", by(GPU, "chunk_mb", &[6, 13, 14])),
+    ("table-5.12", by(HETERO, "chunk_mb", &[2, 9, 10])),
+    ("table-A.1", Content::Rows(GPU, None, ALL_OF_GPU)),
+    ("table-A.2", Content::Rows(HETERO, None, ALL_OF_HETERO)),
     ("figure-5.1", Content::Lengths),
     ("figure-5.2", Content::Overlap),
     ("figure-5.3", Content::Traces),
@@ -267,26 +237,18 @@ impl Content {
         };
         let both_ways = [(GPU, false), (GPU, true), (HETERO, false), (HETERO, true)].into_iter();
         match self {
-            Self::Rows(engine, _, rows) => (
-                TABLES_STAGE,
-                rows.iter()
-                    .map(|&row| Case::of(engine, &printed(engine)[row]))
-                    .collect(),
-            ),
-            Self::Overlap => (
-                BARS_STAGE,
-                both_ways
-                    .flat_map(|(engine, overlap)| on_all_traffic(engine, overlap, 0))
-                    .collect(),
-            ),
+            Self::Rows(engine, _, rows) => {
+                let case = |&row: &usize| Case::of(engine, &printed(engine)[row]);
+                (TABLES_STAGE, rows.iter().map(case).collect())
+            }
+            Self::Overlap => {
+                let cases = both_ways.flat_map(|(engine, on)| on_all_traffic(engine, on, 0));
+                (BARS_STAGE, cases.collect())
+            }
             Self::Traces => {
                 let engines = [(CPU, false)].into_iter().chain(both_ways);
-                (
-                    TRACES_STAGE,
-                    engines
-                        .map(|(engine, overlap)| Case::picked(engine, overlap, 0, 0))
-                        .collect(),
-                )
+                let cases = engines.map(|(engine, on)| Case::picked(engine, on, 0, 0));
+                (TRACES_STAGE, cases.collect())
             }
             Self::Engines(engines, sets) => {
                 let on_set = |&set| {

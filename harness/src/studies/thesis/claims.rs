@@ -78,17 +78,11 @@ impl Pairs<'_> {
     ) -> Claim {
         let lookup = self.lookup;
         let cases = || self.pairs.iter().flat_map(|(base, trial)| [base, trial]);
-        let few_chunks = |case: &Case| {
-            let chunk_mb = case
-                .parameters
-                .get("chunk_mb")
-                .and_then(|value| value.parse::<f64>().ok());
-            chunk_mb
-                .zip(lookup.traffic(case.traffic))
-                .is_some_and(|(chunk_mb, traffic)| {
-                    (traffic.bytes as f64 / 1e6 / chunk_mb).ceil() < LEAST_CHUNKS
-                })
+        let chunks = |case: &Case| {
+            let chunk_mb: f64 = case.parameters.get("chunk_mb")?.parse().ok()?;
+            Some((lookup.traffic(case.traffic)?.bytes as f64 / 1e6 / chunk_mb).ceil())
         };
+        let few_chunks = |case| chunks(case).is_some_and(|count| count < LEAST_CHUNKS);
         let obstacles = [
             (!lookup.on_the_board(), "other hardware"),
             (cases().any(|case| lookup.stands_in(case)), "synthetic data"),
@@ -122,27 +116,19 @@ pub fn test(lookup: &Lookup) -> Vec<Claim> {
         (GPU, "Table A.1: the first row, and that with CHUNK 25", 3.5),
         (HETERO, "Table A.2: the first and third rows", 1.36),
     ] {
-        let tuning = pairs(
-            TABLES_STAGE,
-            vec![(
-                Case::of(engine, &printed(engine)[0]),
-                Case::picked(engine, false, 0, 0),
-            )],
-        );
+        let start = Case::of(engine, &printed(engine)[0]);
+        let picked = Case::picked(engine, false, 0, 0);
+        let tuning = pairs(TABLES_STAGE, vec![(start, picked)]);
         let measured = tuning.gains(&TOTAL_MS).map(|gains| gains[0]);
-        claims.push(tuning.claim(
-            format!("Tuning speeds up {engine}"),
-            (cells, "the first TOTAL over the second"),
-            value,
-            measured,
-        ));
+        let says = format!("Tuning speeds up {engine}");
+        let method = (cells, "the first TOTAL over the second");
+        claims.push(tuning.claim(says, method, value, measured));
     }
     for (engine, value) in [(GPU, 1.26), (HETERO, 1.35)] {
         let on = |traffic| {
-            (
-                Case::picked(engine, false, 0, traffic),
-                Case::picked(engine, true, 0, traffic),
-            )
+            [false, true]
+                .map(|on| Case::picked(engine, on, 0, traffic))
+                .into()
         };
         let overlap = pairs(BARS_STAGE, (0..RANDOM).map(on).collect());
         let measured = overlap
@@ -152,36 +138,21 @@ pub fn test(lookup: &Lookup) -> Vec<Claim> {
             "Figure 5.2: the three captures, since the thesis names no single one",
             "geometric mean of time without overlap over time with it",
         );
-        claims.push(overlap.claim(
-            format!("Overlap speeds up {engine}"),
-            method,
-            value,
-            measured,
-        ));
+        let says = format!("Overlap speeds up {engine}");
+        claims.push(overlap.claim(says, method, value, measured));
     }
 
     let against = |rival, sets: usize, traffic: usize| {
-        (0..sets).flat_map(move |set| {
-            (0..traffic).map(move |traffic| {
-                (
-                    Case::picked(rival, true, set, traffic),
-                    Case::picked(GPU, true, set, traffic),
-                )
-            })
-        })
+        let pair = move |set, on| [rival, GPU].map(|e| Case::picked(e, true, set, on)).into();
+        (0..sets).flat_map(move |set| (0..traffic).map(move |on| pair(set, on)))
     };
     let rivals = [
         (CPU, PATTERNS.len()),
         (HETERO, PATTERNS.len()),
         (AHO_CORASICK, SETS_WITH_AHO_CORASICK),
     ];
-    let everywhere = pairs(
-        BARS_STAGE,
-        rivals
-            .into_iter()
-            .flat_map(|(rival, sets)| against(rival, sets, TRAFFIC.len()))
-            .collect(),
-    );
+    let all = rivals.map(|(rival, sets)| against(rival, sets, TRAFFIC.len()));
+    let everywhere = pairs(BARS_STAGE, all.into_iter().flatten().collect());
     let measured = everywhere
         .gains(&TOTAL_MS)
         .and_then(|gains| gains.into_iter().reduce(f64::min));
@@ -189,36 +160,22 @@ pub fn test(lookup: &Lookup) -> Vec<Claim> {
         "Figures 5.4 to 5.8: every bar",
         "least of a rival's time over dfc-gpu's",
     );
+    let says = format!("{GPU} is fastest everywhere");
     claims.push(Claim {
         at_least: true,
-        ..everywhere.claim(
-            format!("{GPU} is fastest everywhere"),
-            method,
-            1.0,
-            measured,
-        )
+        ..everywhere.claim(says, method, 1.0, measured)
     });
 
-    let captures = pairs(
-        BARS_STAGE,
-        against(AHO_CORASICK, SETS_WITH_AHO_CORASICK, RANDOM).collect(),
-    );
-    let peak = captures.gains(&TOTAL_MS).and_then(|gains| {
-        gains
-            .into_iter()
-            .enumerate()
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-    });
+    let captures = against(AHO_CORASICK, SETS_WITH_AHO_CORASICK, RANDOM);
+    let captures = pairs(BARS_STAGE, captures.collect());
+    let gains = captures.gains(&TOTAL_MS).into_iter().flatten();
+    let peak = gains.enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
     let method = (
         "Figures 5.7 and 5.8: the three captures",
         "greatest of aho-corasick's time over dfc-gpu's",
     );
-    claims.push(captures.claim(
-        format!("{GPU} beats {AHO_CORASICK} by up to"),
-        method,
-        1.67,
-        peak.map(|(_, gain)| gain),
-    ));
+    let says = format!("{GPU} beats {AHO_CORASICK} by up to");
+    claims.push(captures.claim(says, method, 1.67, peak.map(|(_, gain)| gain)));
 
     let share = peak.and_then(|(place, _)| {
         let (base, trial) = &captures.pairs[place];

@@ -111,18 +111,16 @@ pub fn choose_data(
             name: Some(name.into()),
             ..TrafficSpec::new(source)
         };
-        let spec = match (
-            traffic.get(set),
-            CAPTURES
-                .get(set)
-                .map(|(name, places)| (name, fetched(places))),
-        ) {
+        let seed = set + 1;
+        let spec = match (traffic.get(set), CAPTURES.get(set)) {
             (Some(given), _) => TrafficSpec::new(given),
-            (None, Some((name, Some(path)))) => named(name, path.to_string_lossy().into()),
-            (None, Some((name, None))) => named(
-                &format!("synthetic {name}"),
-                format!("synthetic:http,size={size},seed={}", set + 1),
-            ),
+            (None, Some((name, places))) => match fetched(places) {
+                Some(path) => named(name, path.to_string_lossy().into()),
+                None => named(
+                    &format!("synthetic {name}"),
+                    format!("synthetic:http,size={size},seed={seed}"),
+                ),
+            },
             (None, None) => named("synthetic random", format!("synthetic:random,size={size}")),
         };
         experiment.traffic.push(TrafficSpec {

@@ -1,10 +1,10 @@
 //! The thesis's figures, from this run.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use wattmatch_core::Metric;
-use wattmatch_plots::{Axis, Chart, Datum, Error, Figure, Grid, Histogram, Trace};
+use wattmatch_plots::{Axis, Chart, Datum, Error, Figure, Grid, Reading, Trace, lengths_panel};
 use wattmatch_results::measured::{ENERGY_J, THROUGHPUT_MB_S};
-use wattmatch_results::{Status, Summary};
+use wattmatch_results::{Machine, Sample, Status, Summary};
 
 use super::chapter::{Case, Content, TRAFFIC};
 use super::{Lookup, title};
@@ -21,17 +21,17 @@ pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, 
         notes,
         ..Figure::default()
     };
+    let bar_chart = |caption: &str, say_overlap| {
+        let panels = bars(lookup, stage, &cases, say_overlap);
+        vec![figure(caption, panels, lookup.notes(stage, &cases))]
+    };
     Ok(match content {
         Content::Lengths => {
-            let notes = [0, 2]
-                .into_iter()
-                .filter_map(|set| lookup.patterns_note(set))
-                .chain(["The line is the limit of 64 bytes; longer patterns are left out.".into()]);
-            vec![figure(
-                "the lengths of the patterns.",
-                lengths(lookup),
-                notes.collect(),
-            )]
+            let sets = [0, 2].iter().filter_map(|&set| lookup.patterns(set));
+            let panels = sets.map(|set| lengths_panel(set, Some(64.0))).collect();
+            let mut notes = Vec::from_iter([0, 2].iter().filter_map(|&s| lookup.patterns_note(s)));
+            notes.push("The line is the limit of 64 bytes; longer patterns are left out.".into());
+            vec![figure("the lengths of the patterns.", panels, notes)]
         }
         Content::Traces => {
             let mut figures = Vec::new();
@@ -48,54 +48,19 @@ pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, 
             }
             figures
         }
-        Content::Overlap => vec![figure(
-            "with and without overlap.",
-            bars(lookup, stage, &cases, true),
-            lookup.notes(stage, &cases),
-        )],
+        Content::Overlap => bar_chart("with and without overlap.", true),
         _ => {
-            let caption = format!(
-                "the engines on {}, the GPU variants with overlap.",
-                lookup.setup.patterns[cases[0].patterns]
-            );
-            vec![figure(
-                &caption,
-                bars(lookup, stage, &cases, false),
-                lookup.notes(stage, &cases),
-            )]
+            let patterns = &lookup.setup.patterns[cases[0].patterns];
+            let caption = format!("the engines on {patterns}, the GPU variants with overlap.");
+            bar_chart(&caption, false)
         }
     })
 }
 
-fn lengths(lookup: &Lookup) -> Vec<(String, Chart)> {
-    let sets = [0, 2].into_iter().filter_map(|set| lookup.patterns(set));
-    let x = Axis {
-        reference: Some(64.0),
-        ..Axis::plain("Length (bytes)")
-    };
-    sets.map(|set| {
-        (
-            set.name.clone(),
-            Chart::Histogram(Histogram {
-                x: x.clone(),
-                y: Axis::plain("Patterns"),
-                counts: set.lengths.clone(),
-            }),
-        )
-    })
-    .collect()
-}
-
 fn series_name(case: &Case, say_overlap: bool) -> String {
-    let overlaps = say_overlap
-        && case
-            .parameters
-            .get("overlap")
-            .is_some_and(|value| value == "true");
-    if overlaps {
-        format!("{}, overlap", case.engine)
-    } else {
-        case.engine.into()
+    match case.parameters.get("overlap").map(String::as_str) {
+        Some("true") if say_overlap => format!("{}, overlap", case.engine),
+        _ => case.engine.into(),
     }
 }
 
@@ -150,87 +115,39 @@ fn bars(lookup: &Lookup, stage: &str, cases: &[Case], say_overlap: bool) -> Vec<
 /// The first good sample of each case, in time since its first pause began.
 fn traces(lookup: &Lookup, stage: &str, cases: &[Case]) -> Result<Vec<Trace>, Error> {
     let good = |case| {
-        lookup.summary(stage, case).and_then(|_| {
-            lookup
-                .samples(stage, case)
-                .find(|sample| sample.status == Status::Ok)
-        })
+        lookup.summary(stage, case)?;
+        lookup.samples(stage, case).find(|s| s.status == Status::Ok)
     };
     let samples: Vec<_> = cases.iter().map(good).collect();
-    let mut phases = vec![IndexMap::new(); cases.len()];
+    let mut phases = vec![Vec::new(); cases.len()];
     for row in lookup.run.phases()? {
         let row = row?;
-        let is_its = |sample: &&wattmatch_results::Sample| {
-            (&sample.trial.trial_id, &sample.trial.machine, sample.repeat)
+        let is_its = |s: &Sample| {
+            (&s.trial.trial_id, &s.trial.machine, s.repeat)
                 == (&row.trial_id, &row.machine, row.repeat)
         };
-        if let Some(place) = samples
-            .iter()
-            .position(|sample| sample.as_ref().is_some_and(is_its))
-        {
-            phases[place].insert(row.phase, (row.start_s, row.end_s));
+        if let Some(place) = samples.iter().position(|s| s.is_some_and(is_its)) {
+            phases[place].push(row);
         }
     }
-    let windows: Vec<_> = phases
-        .iter()
-        .map(|phases| Some(phases.first()?.1.0 - MARGIN_S..=phases.last()?.1.1 + MARGIN_S))
-        .collect();
-    let mut rails = vec![IndexMap::<String, Vec<_>>::new(); cases.len()];
-    for row in lookup.run.power()? {
-        let row = row?;
-        for ((window, sample), rails) in windows.iter().zip(&samples).zip(&mut rails) {
-            if let (Some(window), Some(sample)) = (window, sample)
-                && window.contains(&row.time_s)
-                && sample.trial.machine == row.machine
-            {
-                rails
-                    .entry(row.rail.clone())
-                    .or_default()
-                    .push((row.time_s - window.start(), row.watts));
-            }
-        }
-    }
-    let mut traces = Vec::new();
-    for ((phases, window), mut rails) in phases.into_iter().zip(windows).zip(rails) {
-        let zero = window.map_or(0.0, |window| *window.start());
-        rails.sort_keys();
-        let mut rails = Vec::from_iter(rails);
-        rails.extend(total(lookup, &rails));
-        let phases = phases
-            .into_iter()
-            .map(|(phase, (start, end))| (phase.to_string(), start - zero, end - zero));
-        traces.push(Trace {
-            rails,
-            phases: phases.collect(),
-        });
+    let phases = Vec::from_iter(phases.iter().map(Vec::as_slice));
+    let mut traces = wattmatch_plots::traces(lookup.run, &phases, |_| MARGIN_S, MARGIN_S)?;
+    for Trace { rails, .. } in &mut traces {
+        rails.sort_by(|a, b| a.0.cmp(&b.0));
+        rails.extend(total(lookup, rails).map(|sums| ("total".into(), sums)));
     }
     Ok(traces)
 }
 
 /// The sum of each rail's latest reading, where several rails make up the total.
-fn total(
-    lookup: &Lookup,
-    rails: &[(String, Vec<wattmatch_plots::Reading>)],
-) -> Option<(String, Vec<wattmatch_plots::Reading>)> {
-    let known = lookup
-        .run
-        .manifest
-        .machines
-        .iter()
-        .flat_map(|machine| &machine.sensors)
-        .flat_map(|sensor| &sensor.rails);
-    let counted: IndexSet<&str> = known
-        .filter(|rail| rail.in_total)
-        .map(|rail| rail.name.as_str())
-        .collect();
-    let mut readings: Vec<(f64, usize, Option<f64>)> = Vec::new();
+fn total(lookup: &Lookup, rails: &[(String, Vec<Reading>)]) -> Option<Vec<Reading>> {
+    let machines = lookup.run.manifest.machines.iter();
+    let counted: IndexSet<&str> = machines.flat_map(Machine::rails_in_total).collect();
+    let mut readings = Vec::new();
     for (name, rail) in rails {
-        readings.extend(
-            counted
-                .get_index_of(name.as_str())
-                .into_iter()
-                .flat_map(|place| rail.iter().map(move |&(time, watts)| (time, place, watts))),
-        );
+        if let Some(place) = counted.get_index_of(name.as_str()) {
+            readings.extend(rail.iter().map(|&(time, watts)| (time, place, watts)));
+        }
     }
     readings.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut latest = vec![None; counted.len()];
@@ -238,5 +155,5 @@ fn total(
         latest[place] = watts;
         (time, latest.iter().copied().sum())
     });
-    (counted.len() > 1).then(|| ("total".into(), sums.collect()))
+    (counted.len() > 1).then(|| sums.collect())
 }

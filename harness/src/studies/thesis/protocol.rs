@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use wattmatch_core::unknown;
-use wattmatch_engines::{EngineInfo, Value};
+use wattmatch_engines::Value;
 
 use super::chapter::{self, Case, Content, ITEMS, PATTERNS, Setup, printed};
 use crate::experiment::{Experiment, Settings};
@@ -10,7 +10,7 @@ use crate::fault::usage;
 use crate::jobs::Inputs;
 use crate::plan::Trial;
 use crate::runner::{Protocol, Rounds, RunKind, Runner, Session, Stage};
-use crate::search::{Live, Space, rehearsal, search};
+use crate::search::{Space, rehearsal, search_live};
 
 /// The pause around each phase of the power traces.
 const PAUSE_S: f64 = 1.0;
@@ -20,7 +20,7 @@ pub struct Stages {
     /// The pairs of data sets that the chosen items need.
     inputs: Vec<Inputs>,
     /// The places of their patterns and traffic among the thesis's.
-    pairs: Vec<(usize, usize)>,
+    pairs: IndexSet<(usize, usize)>,
     contents: Vec<Content>,
     trace_repeats: u32,
 }
@@ -36,13 +36,8 @@ impl Stages {
         let contents = choose(only)?;
         let mut pairs = IndexSet::new();
         for content in &contents {
-            pairs.extend(
-                content
-                    .cases()
-                    .1
-                    .iter()
-                    .map(|case| (case.patterns, case.traffic)),
-            );
+            let (_, cases) = content.cases();
+            pairs.extend(cases.iter().map(|case| (case.patterns, case.traffic)));
             match content {
                 Content::Lengths => pairs.extend([(0, 0), (2, 0)]),
                 Content::Searches => pairs.extend([(0, 0)]),
@@ -62,7 +57,7 @@ impl Stages {
                 .iter()
                 .map(|&(patterns, traffic)| of(patterns, traffic).clone())
                 .collect(),
-            pairs: pairs.into_iter().collect(),
+            pairs,
             contents,
             trace_repeats: repeats.unwrap_or(1),
         })
@@ -79,17 +74,13 @@ impl Stages {
             }
         }
         let trial = |case: &Case| {
+            let pair = (case.patterns, case.traffic);
             let data = self
                 .pairs
-                .iter()
-                .position(|&pair| pair == (case.patterns, case.traffic))
+                .get_index_of(&pair)
                 .expect("every case's pair is listed");
-            Trial::single(
-                &runner.job.engine(case.engine).info,
-                &case.parameters,
-                &runner.place().host,
-                data,
-            )
+            let engine = &runner.job.engine(case.engine).info;
+            Trial::single(engine, &case.parameters, &runner.place().host, data)
         };
         let stage = |(stage, cases): (&str, Vec<Case>)| {
             let mut rounds = Rounds::of(&runner.experiment, stage);
@@ -110,7 +101,7 @@ impl Stages {
     }
 
     /// Each GPU variant, with the values that the thesis tried for it.
-    fn searches(&self, runner: &Runner) -> anyhow::Result<Vec<(EngineInfo, Space)>> {
+    fn searches(&self, runner: &Runner) -> anyhow::Result<Vec<Space>> {
         let searched = [chapter::GPU, chapter::HETERO]
             .into_iter()
             .filter(|_| self.contents.contains(&Content::Searches));
@@ -124,17 +115,11 @@ impl Stages {
             for (parameter, value) in cases.flat_map(|case| case.parameters) {
                 set.entry(parameter).or_default().0.push(Value::Text(value));
             }
-            Ok((
-                engine.clone(),
-                Space::of(
-                    &Experiment {
-                        set,
-                        ..runner.experiment.clone()
-                    },
-                    engine,
-                    &runner.place().host,
-                )?,
-            ))
+            let experiment = Experiment {
+                set,
+                ..runner.experiment.clone()
+            };
+            Space::of(&experiment, engine, &runner.place().host)
         };
         searched.map(space).collect()
     }
@@ -155,13 +140,8 @@ impl Protocol for Stages {
     /// Every stage, with the searches as if their start won each step.
     fn stages(&self, runner: &Runner) -> anyhow::Result<Vec<Stage>> {
         let mut stages = self.sweeps(runner)?;
-        for (engine, space) in self.searches(runner)? {
-            stages.extend(rehearsal(
-                runner,
-                &engine,
-                &space,
-                &runner.experiment.search,
-            )?);
+        for space in self.searches(runner)? {
+            stages.extend(rehearsal(runner, &space)?);
         }
         Ok(stages)
     }
@@ -170,25 +150,10 @@ impl Protocol for Stages {
         for stage in self.sweeps(&session.runner)? {
             session.measure(&stage)?;
         }
-        let (settings, seed) = (
-            session.runner.experiment.search.clone(),
-            session.runner.experiment.seed,
-        );
-        for (engine, space) in self.searches(&session.runner)? {
-            // The tuning data is the first pair. With no device there is nothing to search.
-            if session.runner.executor.device.is_ok() {
-                let found = search(
-                    &mut Live {
-                        session,
-                        engine: &engine,
-                        data: 0,
-                    },
-                    &space,
-                    &settings,
-                    seed,
-                    &mut |_| {},
-                )?;
-                session.save_search(found)?;
+        // The tuning data is the first pair. With no device there is nothing to search.
+        if session.runner.executor.device.is_ok() {
+            for space in self.searches(&session.runner)? {
+                search_live(session, &space, &mut |_| {})?;
             }
         }
         Ok(())
@@ -202,26 +167,15 @@ impl Protocol for Stages {
 /// `5.3` is the table and the figure of that number; `table-5.3` or `Figure 5.3` is one of them.
 fn choose(only: &[String]) -> anyhow::Result<Vec<Content>> {
     let names = |typed: &str, name: &str| {
-        let typed = typed
-            .split([' ', '-', '_'])
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join("-");
-        [
-            name,
-            name.split_once('-').map_or(name, |(_, number)| number),
-        ]
-        .iter()
-        .any(|name| name.eq_ignore_ascii_case(&typed))
+        let words = typed.split([' ', '-', '_']).filter(|word| !word.is_empty());
+        let typed = Vec::from_iter(words).join("-");
+        let number = name.split_once('-').map_or(name, |(_, number)| number);
+        typed.eq_ignore_ascii_case(name) || typed.eq_ignore_ascii_case(number)
     };
-    if let Some(typed) = only
-        .iter()
-        .find(|typed| !ITEMS.iter().any(|(name, _)| names(typed, name)))
-    {
-        return Err(usage(format!(
-            "--only: {}",
-            unknown("table or figure", typed, ITEMS.map(|(name, _)| name))
-        )));
+    let known = ITEMS.map(|(name, _)| name);
+    if let Some(typed) = only.iter().find(|t| !known.iter().any(|k| names(t, k))) {
+        let message = unknown("table or figure", typed, known);
+        return Err(usage(format!("--only: {message}")));
     }
     let chosen = ITEMS
         .into_iter()

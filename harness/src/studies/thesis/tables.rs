@@ -38,14 +38,8 @@ pub fn gain(base: Option<&Summary>, trial: Option<&Summary>, metric: &Metric) ->
         return None;
     }
     let ratio = base.get(metric)?.over(&trial.get(metric)?)?;
-    Some(if std::ptr::eq(base, trial) {
-        Ratio {
-            value: 1.0,
-            ci: None,
-        }
-    } else {
-        ratio
-    })
+    let ci = ratio.ci.filter(|_| !std::ptr::eq(base, trial));
+    Some(Ratio { ci, ..ratio })
 }
 
 fn ratio_cell(ratio: Option<Ratio>) -> Cell {
@@ -54,11 +48,11 @@ fn ratio_cell(ratio: Option<Ratio>) -> Cell {
 
 /// A value as the thesis spells it.
 fn spelt(case: &Case, parameter: &str) -> Cell {
-    match case.parameters[parameter].as_str() {
-        "true" => "YES".into(),
-        "false" => "NO".into(),
-        "global" => "NORMAL".into(),
-        other => other.to_uppercase().into(),
+    match case.parameters.get(parameter).map(String::as_str) {
+        Some("true") => "YES".into(),
+        Some("false") => "NO".into(),
+        Some("global") => "NORMAL".into(),
+        other => other.map(str::to_uppercase).into(),
     }
 }
 
@@ -93,19 +87,14 @@ pub fn rows(
     );
     let mut table = Table::new(caption, headings.into_iter().chain(RESULTS));
     let (stage, cases) = content.cases();
-    let summaries: Vec<Option<&Summary>> = cases
-        .iter()
-        .map(|case| lookup.summary(stage, case))
-        .collect();
-    let least = |metric: &Metric| {
-        summaries
-            .iter()
-            .filter_map(|summary| Some((*summary)?.get(metric)?.mean))
-            .reduce(f64::min)
+    let summaries = Vec::from_iter(cases.iter().map(|case| lookup.summary(stage, case)));
+    let least = |metric| {
+        let means = summaries.iter().flatten().filter_map(|s| s.mean(metric));
+        means.reduce(f64::min)
     };
     for (case, &summary) in cases.iter().zip(&summaries) {
-        let get = |metric: &Metric| summary.and_then(|summary| summary.get(metric));
-        let mean = |metric: &Metric| get(metric).map(|estimate| estimate.mean);
+        let get = |metric| summary?.get(metric);
+        let mean = |metric| summary?.mean(metric);
         let parts = [&WRITE_MS, &READ_MS, &KERNEL_MS, &CPU_MS].map(mean);
         let other = mean(&TOTAL_MS)
             .zip(parts.into_iter().sum::<Option<f64>>())
@@ -114,23 +103,13 @@ pub fn rows(
         let decimals = mean(&TOTAL_MS).map_or(0, |total| {
             (3.0 - total.log10().floor()).clamp(0.0, 6.0) as usize
         });
-        let mut row: Vec<Cell> = parameters
-            .iter()
-            .map(|parameter| spelt(case, parameter))
-            .collect();
-        row.extend(
-            parts
-                .into_iter()
-                .chain([other])
-                .map(|ms| ms.map_or(Cell::Missing, |ms| Cell::fixed(ms, decimals))),
-        );
-        row.extend(
-            [&TOTAL_MS, &ENERGY_J]
-                .map(|metric| Cell::from(get(metric)).best(mean(metric) == least(metric))),
-        );
-        row.extend(
-            [&TOTAL_MS, &ENERGY_J].map(|metric| ratio_cell(gain(summaries[0], summary, metric))),
-        );
+        let mut row = Vec::from_iter(parameters.iter().map(|name| spelt(case, name)));
+        for ms in parts.into_iter().chain([other]) {
+            row.push(ms.map(|ms| Cell::fixed(ms, decimals)).into());
+        }
+        let wholes = [&TOTAL_MS, &ENERGY_J];
+        row.extend(wholes.map(|whole| Cell::from(get(whole)).best(mean(whole) == least(whole))));
+        row.extend(wholes.map(|whole| ratio_cell(gain(summaries[0], summary, whole))));
         table.rows.push(row);
     }
     table.notes = vec!["EXE and ENE are the first row's TOTAL and ENERGY over this row's. OTHER is the rest of TOTAL.".into()];
@@ -144,13 +123,8 @@ pub fn beside_the_thesis(lookup: &Lookup, content: Content, engine: &str) -> Tab
         .into_iter()
         .flat_map(|name| [name.to_string(), format!("{} as printed", name)]);
     let caption = format!("The {} variant: this run and the thesis", variant(engine));
-    let mut table = Table::new(
-        caption,
-        HEADINGS
-            .into_iter()
-            .map(|(_, short)| short.to_string())
-            .chain(results),
-    );
+    let headings = HEADINGS.into_iter().map(|(_, short)| short.to_string());
+    let mut table = Table::new(caption, headings.chain(results));
     let (stage, cases) = content.cases();
     let (base, first) = (lookup.summary(stage, &cases[0]), printed(engine)[0]);
     for (case, theirs) in cases.iter().zip(printed(engine)) {
@@ -187,16 +161,14 @@ pub fn beside_the_thesis(lookup: &Lookup, content: Content, engine: &str) -> Tab
 
 /// Every engine on every pair of data sets.
 pub fn comparison(lookup: &Lookup, content: Content) -> Table {
-    let mut table = Table::new(
-        "The three variants and Aho-Corasick",
-        [
-            "Patterns",
-            "Traffic",
-            "Engine",
-            "Throughput (MB/s)",
-            "Energy (J)",
-        ],
-    );
+    let columns = [
+        "Patterns",
+        "Traffic",
+        "Engine",
+        "Throughput (MB/s)",
+        "Energy (J)",
+    ];
+    let mut table = Table::new("The three variants and Aho-Corasick", columns);
     let (stage, mut cases) = content.cases();
     cases.sort_by_key(|case| (case.patterns, case.traffic));
     for rivals in cases.chunk_by(|a, b| (a.patterns, a.traffic) == (b.patterns, b.traffic)) {
@@ -223,21 +195,12 @@ pub fn comparison(lookup: &Lookup, content: Content) -> Table {
 
 /// What the greedy searches picked here, and what they picked in the thesis.
 pub fn searches(lookup: &Lookup) -> Table {
-    let headings = HEADINGS
-        .into_iter()
-        .map(|(_, short)| short)
-        .chain(["OVERLAP", "Speed-up"]);
-    let mut table = Table::new(
-        "The winners of the greedy searches",
-        ["Engine", "Searched"].into_iter().chain(headings),
-    );
+    let mut columns = vec!["Engine", "Searched"];
+    columns.extend(HEADINGS.map(|(_, short)| short));
+    columns.extend(["OVERLAP", "Speed-up"]);
+    let mut table = Table::new("The winners of the greedy searches", columns);
     for engine in [chapter::GPU, chapter::HETERO] {
-        let Some(search) = lookup
-            .run
-            .searches
-            .iter()
-            .find(|search| search.engine == engine)
-        else {
+        let Some(search) = lookup.run.searches.iter().find(|s| s.engine == engine) else {
             continue;
         };
         let theirs = Case::picked(engine, true, 0, 0);
@@ -245,38 +208,18 @@ pub fn searches(lookup: &Lookup) -> Table {
             parameters: search.best.clone(),
             ..theirs.clone()
         };
-        let speedup = search.speedup.map(|value| Ratio {
-            value,
-            ci: search.speedup_ci,
-        });
-        for (place, case, speedup) in [("here", ours, speedup), ("thesis", theirs, None)] {
-            let values = PARAMETERS.map(|name| {
-                if case.parameters.contains_key(name) {
-                    spelt(&case, name)
-                } else {
-                    Cell::Missing
-                }
-            });
-            table.rows.push(
-                [engine.into(), place.into()]
-                    .into_iter()
-                    .chain(values)
-                    .chain([speedup.into()])
-                    .collect(),
-            );
+        for (place, case, speedup) in [("here", ours, search.speedup()), ("thesis", theirs, None)] {
+            let mut row = vec![engine.into(), place.into()];
+            row.extend(PARAMETERS.map(|name| spelt(&case, name)));
+            row.push(speedup.into());
+            table.rows.push(row);
         }
     }
-    table.notes = vec!["The speed-up is over the starting configuration, overlap included, from a fresh run of the two.".into()];
-    table
-        .notes
-        .extend(lookup.notes("", &[Case::picked(chapter::GPU, true, 0, 0)]));
-    table.notes.extend(lookup.cautions());
-    table.notes = table
-        .notes
-        .into_iter()
-        .collect::<indexmap::IndexSet<_>>()
-        .into_iter()
-        .collect();
+    let method = "The speed-up is over the starting configuration, overlap included, from a fresh run of the two.";
+    let mut notes = indexmap::IndexSet::from([method.into()]);
+    notes.extend(lookup.notes("", &[Case::picked(chapter::GPU, true, 0, 0)]));
+    notes.extend(lookup.cautions());
+    table.notes = notes.into_iter().collect();
     table
 }
 
@@ -297,12 +240,12 @@ pub fn data(lookup: &Lookup) -> Table {
     for ((name, size), ours, unit) in patterns.chain(traffic) {
         let Some(ours) = ours else { continue };
         let kind = if ours.synthetic { "synthetic" } else { "real" };
-        let count = |count: u64| Cell::fixed(count as f64, 0);
+
         table.rows.push(vec![
             name.into(),
-            count(size),
+            Cell::count(size),
             ours.name.as_str().into(),
-            count(ours.count.unwrap_or(ours.bytes)),
+            Cell::count(ours.count.unwrap_or(ours.bytes)),
             unit.into(),
             kind.into(),
         ]);

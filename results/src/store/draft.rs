@@ -1,0 +1,57 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+
+/// A file under a hidden name, until all of it is there.
+pub struct Draft {
+    path: PathBuf,
+    hidden: PathBuf,
+    out: BufWriter<File>,
+}
+
+impl Draft {
+    pub fn create(path: &Path, start: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let hidden = path.with_file_name(format!(".{name}.new"));
+        let out = BufWriter::new(File::create(&hidden).map_err(Error::write(path))?);
+        let path = path.into();
+        let mut this = Self { path, hidden, out };
+        this.write(start).map(|()| this)
+    }
+
+    pub fn write(&mut self, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+        let written = self.out.write_all(bytes.as_ref());
+        written.map_err(Error::write(&self.path))
+    }
+
+    /// Puts the file in place, so that even a power cut leaves either the old or the new one.
+    pub fn commit(mut self) -> Result<(), Error> {
+        let synced = self.out.flush().and(self.out.get_ref().sync_all());
+        synced.map_err(Error::write(&self.path))?;
+        self.rename()?;
+        // Some file systems cannot sync a folder; the rename has happened all the same.
+        let _ = File::open(self.path.with_file_name(".")).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
+
+    fn rename(&mut self) -> Result<(), Error> {
+        self.out.flush().map_err(Error::write(&self.path))?;
+        fs::rename(&self.hidden, &self.path).map_err(Error::write(&self.path))
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.hidden);
+    }
+}
+
+/// Writes a file that can be made again, and its folder. It is replaced in one step, but not synced.
+pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+    fs::create_dir_all(path.parent().unwrap_or(path)).map_err(Error::write(path))?;
+    Draft::create(path, bytes)?.rename()
+}
