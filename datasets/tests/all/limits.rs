@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use wattmatch_datasets::{Pattern, PatternSet, PatternSpec, TrafficSpec, read_text};
 
-use crate::support::{Folder, assert_mentions, gzip};
+use crate::support::{Folder, assert_mentions, gzip, zstd};
 
 #[test]
 fn the_longest_pattern_loads_and_one_byte_more_does_not() {
@@ -37,10 +37,24 @@ fn the_pattern_after_the_last_allowed_is_refused() {
 
 #[test]
 fn a_compression_bomb_is_refused() {
-    let bomb = gzip(&vec![0; 1_000_000]).repeat(10_000);
     let folder = Folder::new();
-    let refusal = TrafficSpec::new(folder.save("bomb", bomb)).inspect(&PatternSet::default());
-    assert_mentions(refusal.unwrap_err(), "more than 500 times its size");
+    for pack in [gzip, zstd] {
+        let bomb = pack(&vec![0; 1_000_000]).repeat(10_000);
+        let refusal = TrafficSpec::new(folder.save("bomb", bomb)).inspect(&PatternSet::default());
+        assert_mentions(refusal.unwrap_err(), "more than 500 times its size");
+    }
+}
+
+#[test]
+fn a_zstd_window_may_be_128_mib_and_no_more() {
+    let load = |window_log: u8| {
+        let mut frame = zstd(b"pattern\n");
+        // The window descriptor follows the magic number and the frame header descriptor.
+        frame[5] = (window_log - 10) << 3;
+        PatternSpec::new(Folder::new().save("list", frame)).load()
+    };
+    assert!(load(27).is_ok());
+    assert_mentions(load(28).unwrap_err(), "too much memory");
 }
 
 #[test]

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use aho_corasick::AhoCorasick;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-use ruzstd::encoding::CompressionLevel;
 use wattmatch_datasets::{MIN_BUFFER_BYTES, PatternSet, TrafficSpec, View};
 
 /// The folder of real data, or `None` after saying that the test is skipped.
@@ -90,7 +89,10 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 pub fn zstd(bytes: &[u8]) -> Vec<u8> {
-    ruzstd::encoding::compress_to_vec(bytes, CompressionLevel::Fastest)
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    encoder.include_checksum(true).unwrap();
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
 }
 
 /// A temporary folder.

@@ -5,7 +5,8 @@
 use std::net::IpAddr;
 
 use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice};
-use pcap_file::DataLink;
+
+use super::link;
 
 pub(super) enum Decoded<'a> {
     Transport {
@@ -37,18 +38,16 @@ pub(super) fn decode(link_type: u16, frame: &[u8]) -> Decoded<'_> {
 
 #[inline]
 pub(super) fn ip_packet(link_type: u16, frame: &[u8]) -> Result<Option<&[u8]>, UnsupportedLink> {
-    Ok(match DataLink::from(u32::from(link_type)) {
-        DataLink::ETHERNET => after_link_header(frame, 12, 14),
-        DataLink::LINUX_SLL => after_link_header(frame, 14, 16),
-        DataLink::LINUX_SLL2 => after_link_header(frame, 0, 20),
+    Ok(match link_type {
+        link::ETHERNET => after_link_header(frame, 12, 14),
+        link::LINUX_SLL => after_link_header(frame, 14, 16),
+        link::LINUX_SLL2 => after_link_header(frame, 0, 20),
         // The address family's number differs between systems; the IP version does not.
-        DataLink::NULL | DataLink::LOOP => frame.get(4..),
-        DataLink::RAW | DataLink::IPV4 | DataLink::IPV6 => Some(frame),
-        DataLink::PPP | DataLink::PPP_HDLC => {
-            after_ppp(frame.strip_prefix(&[0xff, 0x03]).unwrap_or(frame))
-        }
-        DataLink::PPP_ETHER => frame.get(6..).and_then(after_ppp),
-        DataLink::C_HDLC => after_link_header(frame, 2, 4),
+        link::NULL | link::LOOP => frame.get(4..),
+        link::RAW | link::IPV4 | link::IPV6 => Some(frame),
+        link::PPP | link::PPP_HDLC => after_ppp(frame.strip_prefix(&[0xff, 0x03]).unwrap_or(frame)),
+        link::PPP_ETHER => frame.get(6..).and_then(after_ppp),
+        link::C_HDLC => after_link_header(frame, 2, 4),
         // What DLT_RAW is on most systems and on OpenBSD, which old writers stored unmapped.
         _ if matches!(link_type, 12 | 14) => Some(frame),
         _ => return Err(UnsupportedLink),

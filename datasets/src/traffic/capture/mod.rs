@@ -1,6 +1,7 @@
 //! From a capture file to its TCP and UDP payloads.
 
 mod frame;
+mod link;
 mod records;
 
 use std::io;
@@ -136,9 +137,9 @@ impl Capture {
 
     fn link_doubt(&self) -> Option<String> {
         let number = self.unsupported_link?;
-        let name = pcap_file::DataLink::from(u32::from(number));
+        let name = link::name(number).map_or_else(String::new, |name| format!(" ({name})"));
         Some(format!(
-            "link type {number} ({name:?}) is not supported, so {} packet(s) were skipped; \
+            "link type {number}{name} is not supported, so {} packet(s) were skipped; \
              convert the capture to Ethernet or raw IP, or use the raw view",
             self.counts.packets_unsupported_link
         ))
