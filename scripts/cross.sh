@@ -4,7 +4,7 @@
 #   scripts/cross.sh [test] [armv7] [aarch64] [x86_64] [-- CARGO FLAGS]
 #
 # Prints the path of each binary; with `test`, runs `cargo test` with the flags in its place.
-# The tools that it fetches stay under target/cross.
+# `-- --features onnx` adds the classify job. The tools that it fetches stay under target/cross.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -28,7 +28,7 @@ done
 cd "$root"
 tools=$root/target/cross
 mkdir -p "$tools"
-can_link_opencl || install_packages gcc libc6-dev ocl-icd-opencl-dev
+need_compilers
 
 # Zig's linker can aim at an old glibc.
 if [ ! -x "$tools/zig/bin/cargo-zigbuild" ]; then
@@ -59,21 +59,8 @@ find_standard_library() {
     export __CARGO_TESTS_ONLY_SRC_ROOT=$tools/rust-src/lib/rustlib/src/rust/library
 }
 
-# The linker needs only the names in libOpenCL; the board supplies the real one.
-make_opencl_stub() {
-    local folder=$tools/opencl-$1 zig_target=${1/-unknown/}
-    [ -f "$folder/libOpenCL.so" ] && return
-    mkdir -p "$folder"
-    nm --dynamic --defined-only "$(cc -print-file-name=libOpenCL.so)" |
-        sed -n 's/.* T \(cl[A-Za-z0-9]*\).*/void \1(void) {}/p' >"$folder/stub.c"
-    python3 -m ziglang cc -target "${zig_target/armv7/arm}.$glibc" -shared -Wl,-soname,libOpenCL.so.1 \
-        -o "$folder/libOpenCL.so" "$folder/stub.c"
-}
-
-for target in "${targets[@]}"; do
-    find_standard_library "$target"
-    make_opencl_stub "$target"
-    cargo-zigbuild "${verb[@]}" --release --target "$target.$glibc" "${std[@]}" \
-        --config "target.$target.rustflags=['-L', '$tools/opencl-$target']" "$@"
-    [ "${verb[0]}" = test ] || echo "${CARGO_TARGET_DIR:-$root/target}/$target/release/wattmatch"
+for triple in "${targets[@]}"; do
+    find_standard_library "$triple"
+    cargo-zigbuild "${verb[@]}" --release --target "$triple.$glibc" "${std[@]}" "$@"
+    [ "${verb[0]}" = test ] || echo "$target/$triple/release/wattmatch"
 done

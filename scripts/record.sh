@@ -4,6 +4,7 @@
 #   WATTMATCH_DATA=FOLDER scripts/record.sh MACHINE RUN...
 #
 # WATTMATCH names the program, so that a machine without Rust can take part. The same command resumes.
+# The run `classify` needs a program with that job, which `scripts/run.sh run classify --dry-run` builds.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 runs='cpu-shootout cpu-literals cpu-nfa automata dedup firewall classify

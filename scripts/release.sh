@@ -7,18 +7,16 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 [ $# != 0 ] || set -- x86_64 aarch64 armv7
-set_up
 cd "$root"
 # The build for this machine writes the manual for all of them.
-native=$(scripts/cross.sh "$(uname -m)" -- --locked)
-target=${CARGO_TARGET_DIR:-$root/target}
+native=$(scripts/cross.sh "$(uname -m)" -- --locked --features onnx)
 version=$("$native" --version | cut -d ' ' -f 2)
 
 for arch in "$@"; do
     name=wattmatch-$version-$arch-linux
     folder=$target/dist/$name
     rm -rf "$folder"
-    binary=$(scripts/cross.sh "$arch" -- --locked)
+    binary=$(scripts/cross.sh "$arch" -- --locked --features onnx)
     install -D "$binary" "$folder/bin/wattmatch"
     "$native" manual "$folder/share"
     cp -r --parents README.md LICENSE-APACHE LICENSE-MIT docs plots/gallery "$folder"

@@ -3,7 +3,13 @@
 
 # shellcheck disable=SC2034 # read by the scripts that source this one
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
 export PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/sbin:/usr/sbin"
+
+# Cargo's flags for the tests' build. It keeps its objects with those of the release build, and so shares the dependencies,
+# but its programs go to target/tests: one with debug assertions must never stand in target/release.
+# shellcheck disable=SC2034 # read by the scripts that source this one
+test_build=(--config "$root/scripts/test-profile.toml" --config "build.build-dir='$target'" --target-dir "$target/tests")
 
 say() { printf '%s\n' "$*" >&2; }
 has() { command -v "$1" >/dev/null; }
@@ -34,10 +40,6 @@ need_packages() {
     [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
 }
 
-can_link_opencl() {
-    echo 'int main(void) { return 0; }' | cc -x c - -lOpenCL -o /dev/null 2>/dev/null
-}
-
 has_opencl_platform() {
     compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null
 }
@@ -58,28 +60,30 @@ install_python() {
     "$python_tools/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
-# Gets the machine ready to build, and sets `features` to cargo's flags for it.
+need_rust() {
+    has cargo && return
+    say "wattmatch needs Rust 1.95 or later. Install it from https://rustup.rs and run this again."
+    exit 1
+}
+
+need_compilers() {
+    need_rust
+    has cc || install_packages gcc libc6-dev || {
+        say "wattmatch needs a C compiler. Install gcc and run this again."
+        exit 1
+    }
+}
+
+# Gets the machine ready to build the program, and to run its GPU engines.
 set_up() {
-    if ! has cargo; then
-        say "wattmatch needs Rust 1.95 or later. Install it from https://rustup.rs and run this again."
-        exit 1
-    fi
-    if ! has cc && ! install_packages gcc libc6-dev; then
-        say "wattmatch needs a C compiler to link with. Install gcc and run this again."
-        exit 1
-    fi
+    need_compilers
     local wanted=()
-    can_link_opencl || wanted+=(ocl-icd-opencl-dev)
+    has_library libOpenCL.so.1 || wanted+=(ocl-icd-libopencl1)
     has_opencl_platform || has_gpu || wanted+=(pocl-opencl-icd)
     if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
-        say "Could not install ${wanted[*]}."
+        say "Could not install ${wanted[*]}. Without OpenCL only the CPU engines run."
     fi
-    features=()
-    if ! can_link_opencl; then
-        say "There is no OpenCL library to link with, so this build has the CPU engines only."
-        # shellcheck disable=SC2034 # read by the scripts that source this one
-        features=(--no-default-features --features 'wattmatch/print,wattmatch/fetch,wattmatch/onnx')
-    elif ! has_opencl_platform && has_gpu; then
+    if ! has_opencl_platform && has_gpu; then
         say "There is a GPU but no OpenCL platform; 'wattmatch doctor' says how to register its driver."
     fi
 }

@@ -15,8 +15,7 @@ cargo build --quiet --package wattmatch-power --features mock --example mock_xu3
 scratch=$(mktemp -d)
 board=
 trap '[ -z "$board" ] || kill "$board"; rm -rf "$scratch"' EXIT
-ln -s "$root/target/cross/opencl-armv7-unknown-linux-gnueabihf/libOpenCL.so" "$scratch/libOpenCL.so.1"
-qemu=(qemu-arm -cpu cortex-a15 -L /usr/arm-linux-gnueabihf -E "LD_LIBRARY_PATH=$scratch")
+qemu=(qemu-arm -cpu cortex-a15 -L /usr/arm-linux-gnueabihf)
 
 for engine in dfc-cpu dfc-simd aho-corasick ffbf dfa-cpu sieve-cpu; do
     tail -n +2 "$data/expected-matches.tsv" | while read -r file expected; do
@@ -32,7 +31,7 @@ for engine in flow-tuned gd-vanilla; do
         --no-report --out "$scratch/$engine"
 done
 
-"${CARGO_TARGET_DIR:-target}/debug/examples/mock_xu3" "$scratch/sys" 300 >/dev/null &
+"$target/debug/examples/mock_xu3" "$scratch/sys" 300 >/dev/null &
 board=$!
 sleep 1
 WATTMATCH_EMULATOR=${qemu[*]@Q} "${qemu[@]}" "$binary" run --engine dfc-cpu --traffic synthetic:http,size=1MB --repeats 3 \

@@ -8,19 +8,24 @@ source "$(dirname "$0")/setup.sh"
 set_up
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# The test profile and this target folder, so that the other crates need not be built again.
-target=${CARGO_TARGET_DIR:-$root/target}
-profile=(--config profile.dev.opt-level=1 --config profile.dev.debug=false)
+# With the tests' build the dependencies are there already. Packed crates have no workspace to take their profiles from.
+sed -n '/^\[profile/,$p' "$root/Cargo.toml" >"$scratch/profiles.toml"
+build=(--config "$scratch/profiles.toml" "${test_build[@]}" --config profile.release.incremental=false)
+for name in automata datasets engines power; do
+    build+=(--config "profile.release.package.wattmatch-$name.opt-level=0")
+done
 
 run_quick() {
-    (cd "$(mktemp -d -p "$scratch")" && "$1" run quick --out run && test -s run/plots/throughput.svg)
+    cd "$(mktemp -d -p "$scratch")"
+    "$1" run quick --traffic synthetic:http,size=1MB --repeats 1 --out run
+    test -s run/plots/throughput.svg
+    cd "$root"
 }
 
-cargo install --locked --debug --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" \
-    --root "$scratch" --target-dir "$target" "${features[@]}" wattmatch
+cargo install --locked --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" --root "$scratch" "${build[@]}" wattmatch
 run_quick "$scratch/bin/wattmatch"
 
-cargo package --manifest-path "$root/Cargo.toml" --workspace --locked --no-verify --allow-dirty --target-dir "$scratch"
+cargo package --manifest-path "$root/Cargo.toml" --workspace --exclude wattmatch-testing --locked --no-verify --allow-dirty --target-dir "$scratch"
 # The crates find each other here in place of a registry.
 patches=()
 for crate in "$scratch"/package/*.crate; do
@@ -29,5 +34,5 @@ for crate in "$scratch"/package/*.crate; do
     tar -xzf "$crate" -C "$scratch/$name" --strip-components 1
     [[ $name != wattmatch-* ]] || patches+=(--config "patch.crates-io.$name.path='$scratch/$name'")
 done
-cargo build --manifest-path "$scratch/wattmatch/Cargo.toml" --target-dir "$target" "${profile[@]}" "${patches[@]}" "${features[@]}"
-run_quick "$target/debug/wattmatch"
+cargo build --release --manifest-path "$scratch/wattmatch/Cargo.toml" "${build[@]}" "${patches[@]}"
+run_quick "$target/tests/release/wattmatch"

@@ -1,39 +1,89 @@
 #!/usr/bin/env bash
-# Installs what the tests need and runs them. Arguments go to `cargo test`.
-# A test whose tool or data is missing says so and skips; with CI set, it fails.
+# Runs the tests, and lists at the end those that skipped.
+#
+#   scripts/test.sh [--quick] [FLAGS OF CARGO TEST]
+#
+# The full tier installs the tools that it needs. With --quick nothing is installed, and the tests that are slow or need
+# anything outside the repository skip. testing/src/lib.rs has the rules.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-set_up
-wanted=()
-if ! has_library libhs.so.5; then
-    case $(uname -m) in
-    x86_64) wanted+=(libhyperscan5) ;;
-    aarch64) wanted+=(libvectorscan5) ;;
-    esac
-fi
-has oclgrind || wanted+=(oclgrind)
-has iverilog || wanted+=(iverilog)
-has yosys || wanted+=(yosys)
-has python3 || wanted+=(python3)
-has parallel || wanted+=(parallel)
-has rsync || wanted+=(rsync)
-has sshd || wanted+=(openssh-server)
-kpsewhich IEEEtran.cls >/dev/null 2>&1 || wanted+=(texlive-latex-recommended texlive-fonts-recommended texlive-publishers)
-has pdffonts || wanted+=(poppler-utils)
-has chromium || wanted+=(chromium)
-if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
-    say "Could not install ${wanted[*]}."
-fi
-if [ -z "${ORT_DYLIB_PATH-}" ] && install_python --no-deps onnxruntime; then
-    ORT_DYLIB_PATH=$(find "$python_tools" -name 'libonnxruntime.so.*' -print -quit)
-    export ORT_DYLIB_PATH
+install_tools() {
+    set_up
+    local wanted=()
+    if ! has_library libhs.so.5; then
+        case $(uname -m) in
+        x86_64) wanted+=(libhyperscan5) ;;
+        aarch64) wanted+=(libvectorscan5) ;;
+        esac
+    fi
+    has oclgrind || wanted+=(oclgrind)
+    has iverilog || wanted+=(iverilog)
+    has yosys || wanted+=(yosys)
+    has python3 || wanted+=(python3)
+    has parallel || wanted+=(parallel)
+    has rsync || wanted+=(rsync)
+    has sshd || wanted+=(openssh-server)
+    kpsewhich IEEEtran.cls >/dev/null 2>&1 || wanted+=(texlive-latex-recommended texlive-fonts-recommended texlive-publishers)
+    has pdffonts || wanted+=(poppler-utils)
+    has chromium || wanted+=(chromium)
+    if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
+        say "Could not install ${wanted[*]}."
+    fi
+    if [ -z "${ORT_DYLIB_PATH-}" ] && install_python --no-deps onnxruntime; then
+        ORT_DYLIB_PATH=$(find "$python_tools" -name 'libonnxruntime.so.*' -print -quit)
+        export ORT_DYLIB_PATH
+    fi
+}
+
+# Leaves the tests no OpenCL platform, and no programs but a few that every Linux has. One that uses more without asking
+# then fails here, and not only on a machine that lacks it.
+hide_tools() {
+    local program
+    mkdir "$scratch/bin" "$scratch/no-vendors"
+    for program in sh bash cat cp echo false printf rm seq sleep touch true; do
+        ln -s "$(type -P "$program")" "$scratch/bin"
+    done
+    local runner
+    runner="['$(type -P env)', 'PATH=$scratch/bin', 'OCL_ICD_VENDORS=$scratch/no-vendors']"
+    flags+=(--config "target.'cfg(all())'.runner=$runner")
+}
+
+list_skips() {
+    if [ -s "$WATTMATCH_SKIPS" ]; then
+        echo "Skipped, in whole or in part:"
+        LC_ALL=C sort -u "$WATTMATCH_SKIPS" | awk -F '\t' '$1 != reason { print "  " (reason = $1) } { print "    " $2 }'
+    else
+        echo "No test skipped."
+    fi
+}
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export WATTMATCH_SKIPS=$scratch/skips
+flags=(--release "${test_build[@]}" --workspace --features wattmatch/onnx)
+if [ "${1-}" = --quick ]; then
+    shift
+    export WATTMATCH_QUICK=1
+    need_rust
+    hide_tools
+else
+    unset WATTMATCH_QUICK
+    install_tools
 fi
 if [ -n "${WATTMATCH_DATA-}" ]; then
-    # Cargo runs each package's tests from that package's folder.
-    WATTMATCH_DATA=$(cd "$WATTMATCH_DATA" && pwd)
-    export WATTMATCH_DATA
+    WATTMATCH_DATA=$(realpath -m "$WATTMATCH_DATA")
+else
+    unset WATTMATCH_DATA
 fi
+
 cd "$root"
-exec cargo test --workspace "${features[@]}" "$@"
+if cargo test "${flags[@]}" "$@"; then
+    list_skips
+else
+    status=$?
+    [ ! -s "$WATTMATCH_SKIPS" ] || list_skips
+    say "The tests failed."
+    exit $status
+fi

@@ -87,6 +87,9 @@ impl Matcher for FaultyMatcher {
 }
 
 fn each_fault_is_a_row_and_the_sweep_goes_on() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::of(std::env::current_exe().unwrap());
     let run = format!(
         "run {SMALL} --engine faulty --set fault={} --repeats 2 --timeout 5 --no-energy --out r",

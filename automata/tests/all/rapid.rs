@@ -156,11 +156,10 @@ fn statements_report_where_the_language_says() {
 /// The listing is read from the paper, which lies beside the data, and is not kept here.
 #[test]
 fn figure_1_of_the_paper_compiles() {
-    let paper = std::env::var_os("WATTMATCH_DATA")
-        .map(|data| std::path::Path::new(&data).join("../papers/rapid.txt"));
-    let Some(paper) = paper.and_then(|path| std::fs::read_to_string(path).ok()) else {
-        return eprintln!("skipped: needs papers/rapid.txt beside WATTMATCH_DATA");
+    let Some(paper) = wattmatch_testing::beside_data("papers/rapid.txt") else {
+        return;
     };
+    let paper = std::fs::read_to_string(paper).unwrap();
     let lines = paper.split("```").nth(1).unwrap().lines();
     let listing: Vec<_> = lines
         .map(|line| line.trim_start_matches(|c: char| c.is_ascii_digit()))
@@ -261,6 +260,9 @@ fn a_fault_is_named_with_its_line_and_column() {
 
 #[test]
 fn a_runaway_program_meets_a_limit() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let nested = format!(
         "network () {{ {}true{}; }}",
         "(".repeat(50_000),

@@ -3,15 +3,15 @@
 use std::process::Command;
 
 use wattmatch_automata::verilog;
+use wattmatch_testing::has_program;
 
 use crate::random::example;
 use crate::support::reports;
 
 #[test]
 fn circuits_report_what_the_simulator_does() {
-    if Command::new("iverilog").arg("-V").output().is_err() {
-        assert!(std::env::var_os("CI").is_none(), "CI needs iverilog");
-        return eprintln!("skipped: needs iverilog");
+    if !has_program("iverilog") {
+        return;
     }
     let folder = tempfile::tempdir().unwrap();
     let run = |line: &str| {

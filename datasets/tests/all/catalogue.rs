@@ -1,7 +1,8 @@
 use sha2::{Digest, Sha256};
 use wattmatch_datasets::{PatternSet, TrafficSpec, View, catalogue};
+use wattmatch_testing::data;
 
-use crate::support::{assert_mentions, read_all, real_data};
+use crate::support::{assert_mentions, read_all};
 
 #[test]
 fn every_listed_file_belongs_to_an_entry() {
@@ -28,7 +29,7 @@ fn every_listed_file_belongs_to_an_entry() {
 
 #[test]
 fn the_pinned_traffic_is_that_of_our_figures() {
-    let Some(data) = real_data() else { return };
+    let Some(data) = data() else { return };
     let files = catalogue::find("open-traffic").unwrap().files();
     assert_eq!(
         files.len(),

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use wattmatch_datasets::flows::{Flow, Header, Packet, Rules, Series, SeriesSet, each_header};
 use wattmatch_datasets::{PatternSpec, TrafficSpec, View};
+use wattmatch_testing::data;
 
 use crate::frames::{pcap, tcp4, udp6};
-use crate::support::{Folder, assert_mentions, real_data, saved_forms};
+use crate::support::{Folder, assert_mentions, saved_forms};
 
 fn headers(source: &str) -> Vec<(Header, u32)> {
     let mut all = Vec::new();
@@ -143,7 +144,7 @@ fn pcapng_stamps_follow_their_interface() {
 
 #[test]
 fn headers_of_real_traffic_account_for_its_payloads() {
-    let Some(data) = real_data() else { return };
+    let Some(data) = data() else { return };
     let source = data.join("traffic").display().to_string();
     let counts = TrafficSpec::new(&source)
         .inspect(&Default::default())

@@ -27,6 +27,9 @@ fn the_longest_pattern_loads_and_one_byte_more_does_not() {
 
 #[test]
 fn the_pattern_after_the_last_allowed_is_refused() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let mut list = String::new();
     (0..=PatternSet::MAX_PATTERNS).for_each(|number| writeln!(list, "{number}").unwrap());
     let refusal = PatternSpec::new(Folder::new().save("list", list))

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use wattmatch_datasets::{PatternSet, PatternSpec, Select, TrafficSpec};
+use wattmatch_testing::data;
 
-use crate::support::{matches, read_all, real_data};
+use crate::support::{matches, read_all};
 
 /// The rows of a table of expected counts: the path of a file in `folder`, and its numbers.
 fn expected(data: &Path, table: &str, folder: &str) -> Vec<(String, Vec<u64>)> {
@@ -27,7 +28,7 @@ fn traffic(data: &Path) -> Vec<u8> {
 
 #[test]
 fn captures_have_the_expected_payloads() {
-    let Some(data) = real_data() else { return };
+    let Some(data) = data() else { return };
     for (path, numbers) in expected(&data, "expected-captures.tsv", "captures") {
         let summary = TrafficSpec::new(&path).inspect(&PatternSet::default());
         let counts = summary.unwrap().capture.unwrap();
@@ -38,7 +39,7 @@ fn captures_have_the_expected_payloads() {
 
 #[test]
 fn rules_give_the_expected_patterns_and_matches() {
-    let Some(data) = real_data() else { return };
+    let Some(data) = data() else { return };
     let traffic = traffic(&data);
     for (path, numbers) in expected(&data, "expected-rules.tsv", "rules") {
         let mut spec = PatternSpec::new(&path);
@@ -57,7 +58,7 @@ fn rules_give_the_expected_patterns_and_matches() {
 
 #[test]
 fn pattern_lists_give_the_expected_matches() {
-    let Some(data) = real_data() else { return };
+    let Some(data) = data() else { return };
     let traffic = traffic(&data);
     for (path, numbers) in expected(&data, "expected-matches.tsv", "patterns") {
         let loaded = PatternSpec::new(&path).load().unwrap();

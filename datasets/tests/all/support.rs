@@ -1,22 +1,9 @@
 use std::io::Write;
-use std::path::PathBuf;
 
 use aho_corasick::AhoCorasick;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use wattmatch_datasets::{MIN_BUFFER_BYTES, PatternSet, TrafficSpec, View};
-
-/// The folder of real data, or `None` after saying that the test is skipped.
-pub fn real_data() -> Option<PathBuf> {
-    let folder = std::env::var_os("WATTMATCH_DATA").map(PathBuf::from);
-    // Cargo runs tests in the crate's folder, and users name the data from the workspace's.
-    let folder = folder.map(|folder| PathBuf::from("..").join(folder));
-    if folder.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "CI needs WATTMATCH_DATA");
-        eprintln!("skipped: WATTMATCH_DATA is not set");
-    }
-    folder
-}
 
 pub fn read_all(spec: &TrafficSpec, patterns: &PatternSet) -> Vec<u8> {
     let mut reader = spec.open(patterns).unwrap();

@@ -2,8 +2,9 @@ use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 use wattmatch_datasets::{PatternSet, PatternSpec, TrafficSpec, View};
+use wattmatch_testing::data;
 
-use crate::support::{Folder, assert_mentions, matches, read_all, real_data};
+use crate::support::{Folder, assert_mentions, matches, read_all};
 
 fn load(source: &str) -> PatternSet {
     PatternSpec::new(source).load().unwrap().set
@@ -84,6 +85,9 @@ fn assert_density(patterns: &PatternSet, density: f64) {
 
 #[test]
 fn the_chosen_density_is_obtained_within_5_percent() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let patterns = load("synthetic:rules");
     for density in [0.0005, 0.002, 0.04] {
         assert_density(&patterns, density);
@@ -102,7 +106,7 @@ fn the_chosen_density_is_obtained_within_5_percent() {
 
 #[test]
 fn the_chosen_density_is_obtained_with_real_rules() {
-    let Some(data) = real_data() else { return };
+    let Some(data) = data() else { return };
     let patterns = load(
         &data
             .join("patterns/snort-http.patterns")

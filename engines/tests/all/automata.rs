@@ -5,8 +5,8 @@ mod random;
 
 use wattmatch_datasets::{Language, PatternSet, PatternSpec};
 use wattmatch_engines::matching::Match;
+use wattmatch_testing::data;
 
-use crate::real_data::data;
 use crate::support::{Input, Subject, check_reference, every};
 
 fn example(seed: u64, text_bytes: usize) -> (PatternSet, [Input; 3]) {

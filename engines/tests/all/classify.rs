@@ -4,8 +4,7 @@ use wattmatch_datasets::flows::{Series, SeriesSet};
 use wattmatch_datasets::{ModelFile, PatternSpec, TrafficSpec};
 use wattmatch_engines::classify::{Classifier, Model, PRECISIONS, Scores, library};
 use wattmatch_engines::{Config, EngineError, Value};
-
-use crate::support::skip;
+use wattmatch_testing::has;
 
 fn files() -> Vec<ModelFile> {
     ModelFile::load_all(&PatternSpec::new("synthetic:shufflenet")).unwrap()
@@ -36,13 +35,11 @@ fn scores(engine: &str, precision: &str, batch: u64, threads: u64) -> Result<Sco
 
 #[test]
 fn tract_agrees_with_its_plain_operators_and_with_onnx_runtime() {
-    let (models, has_peer) = (
-        Model::read_all(files()).unwrap(),
-        library("onnxruntime").is_some(),
-    );
-    if !has_peer {
-        skip("needs ONNX Runtime");
+    if !wattmatch_testing::has_time() {
+        return;
     }
+    let models = Model::read_all(files()).unwrap();
+    let has_peer = has("ONNX Runtime", || library("onnxruntime").is_some());
     for precision in PRECISIONS {
         let model = Model::choose(&models, precision).unwrap();
         let ours = scores("tract", precision, 20, 1).unwrap();
@@ -64,6 +61,9 @@ fn tract_agrees_with_its_plain_operators_and_with_onnx_runtime() {
 
 #[test]
 fn batches_and_threads_change_no_score() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let models = Model::read_all(files()).unwrap();
     let whole = scores("tract", "f32", 90, 1).unwrap();
     for (batch, threads) in [(1, 2), (7, 3), (128, 2)] {

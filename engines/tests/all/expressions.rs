@@ -4,8 +4,9 @@ use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 use wattmatch_datasets::{Expression, Language, PatternSet, PatternSpec, Segment};
 use wattmatch_engines::matching::{Matcher, Sink, check_language, reference};
+use wattmatch_testing::data;
 
-use crate::real_data::{answer, data, traffic};
+use crate::real_data::{answer, traffic};
 use crate::support::{Input, Subject, check, check_reference, every};
 
 fn set(expressions: &[(&str, &str)]) -> PatternSet {

@@ -199,7 +199,7 @@ fn verdicts_stay_right_through_expiry_and_eviction() {
 
 #[test]
 fn engines_agree_on_real_traffic() {
-    let Some(data) = crate::real_data::data() else {
+    let Some(data) = wattmatch_testing::data() else {
         return;
     };
     let mut packets = Vec::new();

@@ -3,8 +3,10 @@
 use std::process::Command;
 use std::{env, fs};
 
+use wattmatch_testing::has_program;
+
 use crate::random::example;
-use crate::support::{Input, Subject, device, pattern_set, skip};
+use crate::support::{Input, Subject, device, pattern_set};
 
 const INSIDE: &str = "WATTMATCH_TEST_INSIDE_OCLGRIND";
 
@@ -16,6 +18,9 @@ fn oclgrind_finds_no_fault_in_any_kernel() {
     if env::var_os(INSIDE).is_some() {
         return run_every_kernel();
     }
+    if !has_program("oclgrind") {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("log");
     let output = Command::new("oclgrind")
@@ -24,10 +29,8 @@ fn oclgrind_finds_no_fault_in_any_kernel() {
         .arg(env::current_exe().unwrap())
         .args(["--exact", "oclgrind::oclgrind_finds_no_fault_in_any_kernel"])
         .env(INSIDE, "1")
-        .output();
-    let Ok(output) = output else {
-        return skip("oclgrind is not installed");
-    };
+        .output()
+        .unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|s| String::from_utf8_lossy(s));
     assert_eq!(fs::read_to_string(log).unwrap_or_default() + &stderr, "");
     assert!(stdout.contains(" 1 passed"), "{stdout}");

@@ -1,12 +1,13 @@
 //! Real rules on real traffic, from the folder in `WATTMATCH_DATA`.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fs;
+use std::path::Path;
 
 use wattmatch_datasets::{PatternSpec, Segment, TrafficSpec};
 use wattmatch_engines::matching::{Answer, Matcher, Sink, reference};
+use wattmatch_testing::data;
 
-use crate::support::{Subject, skip};
+use crate::support::Subject;
 
 pub fn answer(mut matcher: Box<dyn Matcher>, traffic: &[u8]) -> Answer {
     const SEGMENT_BYTES: usize = 13_000_001;
@@ -24,14 +25,6 @@ pub fn answer(mut matcher: Box<dyn Matcher>, traffic: &[u8]) -> Answer {
     }
     matcher.finish(&mut sink).unwrap();
     sink.answer()
-}
-
-pub fn data() -> Option<PathBuf> {
-    let folder = env::var_os("WATTMATCH_DATA").map(PathBuf::from);
-    if folder.is_none() {
-        skip("WATTMATCH_DATA is not set");
-    }
-    folder
 }
 
 pub fn traffic(data: &Path) -> Vec<u8> {

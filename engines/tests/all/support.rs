@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use wattmatch_datasets::{Language, Pattern, PatternSet, Segment};
 use wattmatch_engines::matching::{Engine, Match, Matcher, Sink, engines, reference};
 use wattmatch_engines::{Config, DeviceInfo, EngineError, Kind, choose_device, devices};
+use wattmatch_testing::{has, skip};
 
 /// Values beyond the candidates, which put seams in odd places.
 const AWKWARD: [(&str, &[&str]); 6] = [
@@ -18,23 +19,12 @@ const AWKWARD: [(&str, &[&str]); 6] = [
     ("threads", &["3"]),
 ];
 
-/// Says that a test lacks something. In CI that is a failure.
-pub fn skip(reason: &str) {
-    assert!(
-        std::env::var_os("CI").is_none(),
-        "cannot skip in CI: {reason}"
-    );
-    eprintln!("skipped: {reason}");
-}
-
 pub fn device() -> Option<&'static DeviceInfo> {
-    static DEVICE: LazyLock<Option<DeviceInfo>> = LazyLock::new(|| {
-        let found = devices().and_then(|all| choose_device(&all, None));
-        // A build without OpenCL is not missing anything.
-        let missing = |reason: &String| cfg!(feature = "opencl").then(|| skip(reason));
-        found.inspect_err(|reason| _ = missing(reason)).ok()
-    });
-    DEVICE.as_ref()
+    static DEVICE: LazyLock<Option<DeviceInfo>> =
+        LazyLock::new(|| devices().and_then(|all| choose_device(&all, None)).ok());
+    // A build without OpenCL is not missing anything.
+    let found = cfg!(feature = "opencl") && has("an OpenCL device", || DEVICE.is_some());
+    found.then(|| DEVICE.as_ref())?
 }
 
 /// An engine in one configuration.
@@ -65,8 +55,12 @@ impl Subject {
                 false => None,
             };
             let config = info.defaults();
-            if let Err(EngineError::Unsupported(reason)) = engine.setup(&config, device.as_ref()) {
-                skip(&reason);
+            let set_up = || engine.setup(&config, device.as_ref());
+            if info.name == "hyperscan" && !has("Hyperscan", || set_up().is_ok()) {
+                return None;
+            }
+            if let Err(EngineError::Unsupported(reason)) = set_up() {
+                skip(&format!("cannot set up {}: {reason}", info.name));
                 return None;
             }
             let engine = engine.into();

@@ -1,6 +1,8 @@
 //! RAPID programs and automata on the command line.
 
-use crate::support::{Lab, has_opencl, needs, number};
+use wattmatch_testing::has_program;
+
+use crate::support::{Lab, has_opencl, number};
 
 const PROGRAM: &str = "network (String[] words) {
     some (String word : words) { foreach (char c : word) c == input(); report; }
@@ -47,8 +49,7 @@ fn a_program_its_anml_and_its_arguments_in_either_format_match_alike() {
 #[test]
 fn the_benchmarks_simulate_to_the_same_reports_and_synthesize() {
     let lab = Lab::new();
-    let has = |tool| needs(lab.command_of(tool, "-V").output().is_ok(), tool);
-    if !has("iverilog") || !has("yosys") {
+    if !has_program("iverilog") || !has_program("yosys") {
         return;
     }
     for name in ["arm", "brill", "exact", "gappy", "motomata"] {
@@ -93,6 +94,9 @@ fn the_benchmarks_simulate_to_the_same_reports_and_synthesize() {
 
 #[test]
 fn the_experiment_gives_a_table_like_the_papers() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     if !has_opencl() {
         return;
     }

@@ -1,6 +1,7 @@
 use serde_json::json;
+use wattmatch_testing::data;
 
-use crate::support::{Lab, data};
+use crate::support::Lab;
 
 const RULES: &str = r#"alert http (content:"GET"; content:"/Admin|00|"; nocase;)
 alert tcp any any -> any 21 (content:"USER root";)

@@ -192,6 +192,9 @@ fn colliding_fingerprints_are_a_wrong_answer_and_never_a_ratio() {
 
 #[test]
 fn the_job_is_swept_measured_searched_and_drawn() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     lab.ok("run dedup --set chunk_bytes=256,4096 --repeats 1 --min-time 0 --out run");
     let rows = lab.rows("run/summary.csv");

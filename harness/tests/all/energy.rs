@@ -56,6 +56,9 @@ fn switches(lab: &Lab) -> Vec<String> {
 
 #[test]
 fn a_pass_far_shorter_than_an_update_is_within_two_percent() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     let rows = run_on_board(
         &lab,
@@ -114,6 +117,9 @@ fn a_pass_far_shorter_than_an_update_is_within_two_percent() {
 
 #[test]
 fn pauses_give_short_phases_an_energy() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     let _board = Xu3::with_period(&lab.path("sys"), 0.1, |_| IDLE);
     lab.ok(&format!(
@@ -145,6 +151,9 @@ fn pauses_give_short_phases_an_energy() {
 
 #[test]
 fn switches_that_a_killed_run_left_on_are_put_back_by_the_next() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     let _board = Xu3::with_period(&lab.path("sys"), 0.05, |_| IDLE);
     let run = format!("run {SMALL} --engine dfc-cpu --repeats 2 --sysfs-root sys --out r");
@@ -171,6 +180,9 @@ fn switches_that_a_killed_run_left_on_are_put_back_by_the_next() {
 
 #[test]
 fn a_meter_in_an_experiment_file_is_the_total() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     let meter = "meters = [{ kind = 'command', argv = ['sh', '-c', 'for i in $(seq 3000); do echo 7.5; sleep 0.02; done'], period_s = 0.1 }]";
     lab.write(

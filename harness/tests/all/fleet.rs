@@ -6,8 +6,9 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
+use wattmatch_testing::has_program;
 
-use crate::support::{Lab, needs};
+use crate::support::Lab;
 
 const SSHD: &str = "/usr/sbin/sshd";
 const EXPERIMENT: &str = r#"
@@ -101,8 +102,7 @@ impl Drop for Server {
 #[test]
 fn a_fleet_that_loses_a_host_and_is_interrupted_runs_what_one_machine_does() {
     let lab = Lab::new();
-    let has = |tool| needs(lab.command_of(tool, "--version").output().is_ok(), tool);
-    if ![SSHD, "parallel", "rsync"].into_iter().all(has) {
+    if ![SSHD, "parallel", "rsync"].into_iter().all(has_program) {
         return;
     }
     // As root, sshd needs this folder, which its service would make.

@@ -1,6 +1,8 @@
 //! The `firewall` and `classify` jobs in the runner.
 
-use crate::support::{Lab, data, number};
+use wattmatch_testing::data;
+
+use crate::support::{Lab, number};
 
 #[test]
 fn the_firewall_experiment_counts_its_packets_and_draws_its_charts() {
@@ -48,9 +50,12 @@ fn the_firewall_experiment_counts_its_packets_and_draws_its_charts() {
 #[test]
 #[cfg(feature = "onnx")]
 fn the_classify_experiment_measures_accuracy_and_draws_its_charts() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     lab.ok("dataset generate lengths,count=40 --out flows.csv");
-    lab.ok("run classify --traffic flows.csv --set batch=20 --set threads=1 --repeats 1 --min-time 0 --out run");
+    lab.ok("run classify --traffic flows.csv --set batch=20 --set threads=1 --repeats 1 --warmup 0 --min-time 0 --out run");
     let rows = lab.rows("run/samples.csv");
     for row in rows.iter().filter(|row| row["engine"] == "tract") {
         assert!(number(row, "accuracy") > 0.8 && number(row, "agreement_with_f32") > 0.9);
@@ -87,7 +92,8 @@ fn both_jobs_take_real_captures() {
     lab.ok("run firewall --traffic traffic --repeats 1 --min-time 0 --no-report --out firewall");
     assert!(number(&lab.rows("firewall/samples.csv")[0], "flows") > 100.0);
     if cfg!(feature = "onnx") {
-        lab.ok("run --engine tract --traffic traffic --repeats 1 --min-time 0 --no-report --out classify");
+        // One capture, as the tests' build of tract is not optimised.
+        lab.ok("run --engine tract --traffic traffic/zeek-bro.org.pcap.gz --repeats 1 --min-time 0 --no-report --out classify");
         let row = &lab.rows("classify/samples.csv")[0];
         assert_eq!(
             (&*row["accuracy"], number(row, "agreement_with_f32")),

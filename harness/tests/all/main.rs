@@ -22,3 +22,4 @@ mod shown;
 mod stored;
 mod support;
 mod thesis;
+mod without_opencl;

@@ -82,6 +82,9 @@ fn shards_merge_to_the_whole_with_no_gap_or_overlap() {
 
 #[test]
 fn unlike_machines_stay_apart_and_other_experiments_are_refused() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     for out in ["a", "b", "c"] {
         lab.ok(&grid(&format!("--machine odroid --out {out}")));

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use wattmatch_testing::has_program;
+
 use crate::support::{Lab, SMALL, has_opencl};
 
 /// A lab with a copy of one example, in a folder whose name a shell would mangle.
@@ -39,6 +41,9 @@ fn sweep(lab: &Lab, engine: &str, trials: usize) {
 
 #[test]
 fn the_python_example_is_swept_and_matches_across_segments() {
+    if !has_program("python3") {
+        return;
+    }
     let lab = with_example("python");
     sweep(&lab, "python-find", 2);
     assert_eq!(
@@ -58,6 +63,9 @@ fn the_python_example_is_swept_and_matches_across_segments() {
 
 #[test]
 fn the_c_example_is_swept_searched_and_its_winner_runs_from_anywhere() {
+    if !has_program("cc") {
+        return;
+    }
     let lab = with_example("c");
     let built = lab
         .command_of(
@@ -98,6 +106,9 @@ fn the_kernel_example_is_swept_and_its_errors_have_lines() {
 
 #[test]
 fn a_program_that_misbehaves_gets_the_matching_status() {
+    if !has_program("python3") {
+        return;
+    }
     let lab = with_example("python");
     let good = lab.read("my $own/matcher.py");
     let call = r#"search(patterns, text, ends, int(parameters["batch"]))"#;

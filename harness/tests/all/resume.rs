@@ -30,6 +30,9 @@ fn keys(lab: &Lab, out: &str) -> Vec<String> {
 
 #[test]
 fn a_sweep_killed_at_random_moments_resumes_to_the_same_rows() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     lab.ok(&sweep("whole"));
     let mut random = ChaCha8Rng::seed_from_u64(3);
@@ -80,6 +83,9 @@ fn a_torn_last_line_is_measured_again() {
 
 #[test]
 fn a_full_disk_stops_the_sweep_and_loses_nothing() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     // A limit on file size makes writes fail part-way, as a full disk does.
     let limited = format!(

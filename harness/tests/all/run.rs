@@ -139,6 +139,9 @@ fn bad_input_is_named_before_a_folder_is_made() {
 
 #[test]
 fn traffic_larger_than_memory_is_streamed_and_an_engine_too_large_is_a_row() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
     let flags = "--engine dfc-cpu --engine aho-corasick --patterns synthetic:rules,count=4000 --traffic synthetic:http,size=30MB --repeats 1 --warmup 0";
     lab.ok(&format!("run {flags} --memory-limit 20MB --out r"));

@@ -1,4 +1,6 @@
-use crate::support::{Lab, data, has_opencl};
+use wattmatch_testing::data;
+
+use crate::support::{Lab, has_opencl};
 
 #[test]
 fn lists_every_occurrence_in_order() {

@@ -54,6 +54,9 @@ fn a_run_of_format_1_reports_and_merges_whole() {
 /// The docs quote these summaries.
 #[test]
 fn every_recorded_run_still_gives_its_summary() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let folders = |path: &Path| {
         let entries = std::fs::read_dir(path).unwrap();
         Vec::from_iter(entries.map(|entry| entry.unwrap().path()))

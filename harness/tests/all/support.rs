@@ -142,15 +142,6 @@ pub fn number(row: &Row, column: &str) -> f64 {
         .unwrap_or_else(|_| panic!("no number in {column} of {row:?}"))
 }
 
-/// Whether a test may go on. What is missing skips it, but fails it in CI.
-pub fn needs(present: bool, what: &str) -> bool {
-    if !present {
-        assert!(std::env::var_os("CI").is_none(), "CI needs {what}");
-        eprintln!("skipped: needs {what}");
-    }
-    present
-}
-
 /// The top of the repository.
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -169,17 +160,8 @@ pub fn pages() -> impl Iterator<Item = PathBuf> {
         .chain([root().join("README.md")])
 }
 
-/// The folder of real rules and captures.
-pub fn data() -> Option<PathBuf> {
-    let folder =
-        std::env::var_os("WATTMATCH_DATA").and_then(|folder| std::fs::canonicalize(folder).ok());
-    needs(folder.is_some(), "a data folder in WATTMATCH_DATA");
-    folder
-}
-
 pub fn has_opencl() -> bool {
-    needs(
-        wattmatch::engines::devices().is_ok_and(|devices| !devices.is_empty()),
-        "an OpenCL device",
-    )
+    wattmatch_testing::has("an OpenCL device", || {
+        wattmatch::engines::devices().is_ok_and(|devices| !devices.is_empty())
+    })
 }

@@ -2,8 +2,9 @@ use std::collections::HashSet;
 
 use wattmatch::power::mock::Xu3;
 use wattmatch_results::thesis::{GPU, HETERO, PARAMETERS, printed};
+use wattmatch_testing::beside_data;
 
-use crate::support::{Lab, data, has_opencl};
+use crate::support::{Lab, has_opencl};
 
 #[test]
 fn the_whole_chapter_gives_every_table_and_figure() {
@@ -95,10 +96,7 @@ fn only_takes_a_part_and_finds_fetched_data() {
 
 #[test]
 fn the_embedded_figures_are_those_of_the_transcribed_tables() {
-    let Some(file) = data()
-        .map(|data| data.join("../thesis-tables.csv"))
-        .filter(|file| file.exists())
-    else {
+    let Some(file) = beside_data("thesis-tables.csv") else {
         return;
     };
     let embedded = [GPU, HETERO].into_iter().flat_map(|engine| {

@@ -2,17 +2,12 @@
 
 use std::process::Command;
 
+use wattmatch_testing::has_program;
+
 use super::*;
 
-/// Runs a program and returns what it printed. A missing one skips the test, but fails it in CI.
-fn run(dir: &Path, program: &str, arguments: &[&str]) -> Option<String> {
-    if !std::env::split_paths(&std::env::var_os("PATH").unwrap())
-        .any(|dir| dir.join(program).is_file())
-    {
-        assert!(std::env::var_os("CI").is_none(), "CI needs {program}");
-        eprintln!("skipped: needs {program}");
-        return None;
-    }
+/// Runs a program and returns what it printed.
+fn run(dir: &Path, program: &str, arguments: &[&str]) -> String {
     let output = Command::new("timeout")
         .args(["300", program])
         .args(arguments)
@@ -25,12 +20,15 @@ fn run(dir: &Path, program: &str, arguments: &[&str]) -> Option<String> {
         "{program}: {printed}{}",
         String::from_utf8_lossy(&output.stderr)
     );
-    Some(printed)
+    printed
 }
 
 #[test]
 #[cfg(feature = "print")]
 fn every_table_and_chart_fits_a_two_column_paper() {
+    if !has_program("pdflatex") || !has_program("pdffonts") {
+        return;
+    }
     let papers = [
         ("[conference]{IEEEtran}", Plan::crowded(), Size::Column),
         ("[conference]{IEEEtran}", Plan::typical(), Size::IeeeWide),
@@ -69,19 +67,15 @@ fn every_table_and_chart_fits_a_two_column_paper() {
         }
         assert!(paper.matches(".pdf").count() > 10 && paper.matches(".tex").count() > 5);
         fs::write(folder.path().join("paper.tex"), paper + "\\end{document}\n").unwrap();
-        let Some(log) = run(
+        let log = run(
             folder.path(),
             "pdflatex",
             &["-interaction=nonstopmode", "-halt-on-error", "paper.tex"],
-        ) else {
-            return;
-        };
+        );
         for fault in ["Overfull", "Float too large", "pdfTeX warning"] {
             assert!(!log.contains(fault), "{fault} in {class}:\n{log}");
         }
-        let Some(fonts) = run(folder.path(), "pdffonts", &["plots/throughput.pdf"]) else {
-            return;
-        };
+        let fonts = run(folder.path(), "pdffonts", &["plots/throughput.pdf"]);
         let embedded =
             |font: &str| font.contains("DejaVuSansCondensed") && font.contains("yes yes yes");
         assert!(
@@ -93,6 +87,9 @@ fn every_table_and_chart_fits_a_two_column_paper() {
 
 #[test]
 fn the_page_sorts_in_a_browser_and_runs_no_one_else_s_script() {
+    if !has_program("chromium") {
+        return;
+    }
     const PROBE: &str = "<script>
         const heading = [...document.querySelectorAll('th')].find((th) => th.textContent === 'Energy (J)');
         const column = () => [...heading.closest('table').tBodies[0].rows].map((row) => row.cells[heading.cellIndex].dataset.value);
@@ -112,9 +109,7 @@ fn the_page_sorts_in_a_browser_and_runs_no_one_else_s_script() {
         "--dump-dom",
         "probe.html",
     ];
-    let Some(dom) = run(folder.path(), "chromium", &arguments) else {
-        return;
-    };
+    let dom = run(folder.path(), "chromium", &arguments);
     let [_, scripts, fetched, rising, falling, _] = dom.split('|').collect::<Vec<_>>()[..] else {
         panic!("{dom}")
     };
