@@ -1,8 +1,9 @@
 use std::collections::HashSet;
 
 use wattmatch_power::mock::Xu3;
+use wattmatch_testing::beside_data;
 
-use crate::support::{Lab, data, has_opencl};
+use crate::support::{Lab, has_opencl};
 
 use chapter::{GPU, HETERO, PARAMETERS, printed};
 
@@ -101,10 +102,7 @@ fn only_takes_a_part_and_finds_fetched_data() {
 
 #[test]
 fn the_embedded_figures_are_those_of_the_transcribed_tables() {
-    let Some(file) = data()
-        .map(|data| data.join("../thesis-tables.csv"))
-        .filter(|file| file.exists())
-    else {
+    let Some(file) = beside_data("thesis-tables.csv") else {
         return;
     };
     let embedded = [GPU, HETERO].into_iter().flat_map(|engine| {
