@@ -14,12 +14,6 @@ pub struct Bandwidth {
 }
 
 /// Measures the fastest of several large copies of each kind, for 50 ms each.
-#[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
 pub fn bandwidth(device: &DeviceInfo) -> Result<Bandwidth, EngineError> {
-    #[cfg(feature = "opencl")]
-    return crate::opencl::bandwidth(device);
-    #[cfg(not(feature = "opencl"))]
-    Err(EngineError::Unsupported(
-        crate::device::BUILT_WITHOUT_OPENCL.into(),
-    ))
+    crate::opencl::bandwidth(device)
 }

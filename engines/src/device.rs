@@ -58,21 +58,14 @@ impl DeviceInfo {
     }
 }
 
-#[cfg(not(feature = "opencl"))]
-pub(crate) const BUILT_WITHOUT_OPENCL: &str = "this build has no OpenCL; install \
-    ocl-icd-opencl-dev and build again without --no-default-features";
-
 pub(crate) const NO_DEVICE: &str = "no OpenCL device was found; install your GPU's OpenCL \
     driver, or pocl-opencl-icd to run the kernels on the CPU";
 
 /// Every device of every platform. The list is empty if no platform is installed.
 ///
-/// Fails in a build without the `opencl` feature.
+/// Fails if the OpenCL library cannot be opened, or in a build without the `opencl` feature.
 pub fn devices() -> Result<Vec<DeviceInfo>, String> {
-    #[cfg(feature = "opencl")]
-    return crate::opencl::devices();
-    #[cfg(not(feature = "opencl"))]
-    Err(BUILT_WITHOUT_OPENCL.into())
+    crate::opencl::devices()
 }
 
 /// Picks the device that `wanted` names: an index, `gpu`, `cpu`, or part of a device's or a

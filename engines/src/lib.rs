@@ -13,7 +13,6 @@ mod device;
 mod engine;
 pub mod firewall;
 pub mod matching;
-#[cfg(feature = "opencl")]
 mod opencl;
 mod parameter;
 mod wide;

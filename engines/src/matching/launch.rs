@@ -11,7 +11,6 @@ pub(super) const MAX_LIST_BYTES: u64 = 64 << 20;
 
 /// How work is handed to the device.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "opencl"), allow(dead_code))]
 pub(super) struct Launch {
     pub map_memory: bool,
     pub granularity: usize,

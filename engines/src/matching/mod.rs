@@ -10,7 +10,6 @@ mod cpu;
 mod dfa;
 mod dfc;
 mod ffbf;
-#[cfg(feature = "opencl")]
 mod gpu;
 mod hyperscan;
 mod launch;

@@ -3,11 +3,12 @@
 use std::ptr::null;
 use std::time::{Duration, Instant};
 
-use ocl::ffi;
+use cl3::command_queue::{enqueue_copy_buffer, enqueue_read_buffer, enqueue_write_buffer};
 
-use super::host::Aligned;
-use super::{Access, Buffer, Device, Pinned, Queue};
-use crate::{Bandwidth, DeviceInfo, EngineError, HostMemory};
+use super::event::Event;
+use super::host::staging;
+use super::{Access, Buffer, Device, Queue, Transfers, ffi};
+use crate::{Bandwidth, DeviceInfo, EngineError};
 
 /// Larger than a GPU's caches. Where memory is shared it is scarcer, and the caches are smaller.
 const DISCRETE_BYTES: u64 = 128 << 20;
@@ -23,48 +24,49 @@ pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth, EngineError> {
     };
     let most = (info.limits.global_bytes / 4).min(info.limits.allocation_bytes);
     let len = wanted.min(most) as usize;
-    let mut host: Box<dyn HostMemory> = match Pinned::if_faster(&device, len) {
-        Some(pinned) => Box::new(pinned),
-        None => Box::new(Aligned::new(len)?),
-    };
+    let mut host = staging(&device, len)?;
     // Untouched pages would all be the same page of zeros.
     host.fill(0x5A);
     let buffer = || {
         let mut buffer = Buffer::new(&device, Access::ReadWrite, false)?;
         buffer.reserve(len).map(|()| buffer)
     };
-    let (first, second, queue) = (buffer()?, buffer()?, Queue::new(&device)?);
-    let (a, b) = (first.memory.mem.as_ptr(), second.memory.mem.as_ptr());
+    let buffers = [buffer()?, buffer()?];
+    let [a, b] = buffers.each_ref().map(|buffer| buffer.memory.handle.raw());
+    let queue = Queue::new(&device, Transfers::Blocking)?;
+    let (queue, action) = (queue.handle.raw(), "copy a buffer");
     let (host, block) = (host.as_mut_ptr().cast(), ffi::CL_TRUE);
-    // SAFETY: the call blocks, and `host` has `len` bytes.
-    let host_to_device_gb_s = fastest(&queue, len, |queue, event| unsafe {
-        ffi::clEnqueueWriteBuffer(queue, a, block, 0, len, host, 0, null(), event)
-    })?;
-    // SAFETY: as above.
-    let device_to_host_gb_s = fastest(&queue, len, |queue, event| unsafe {
-        ffi::clEnqueueReadBuffer(queue, a, block, 0, len, host, 0, null(), event)
-    })?;
-    // SAFETY: no host memory is passed.
-    let on_device_gb_s = fastest(&queue, len, |queue, event| unsafe {
-        ffi::clEnqueueCopyBuffer(queue, a, b, 0, 0, len, 0, null(), event)
-    })?;
     Ok(Bandwidth {
-        host_to_device_gb_s,
-        device_to_host_gb_s,
-        on_device_gb_s,
+        // SAFETY: the call blocks, and `host` has `len` bytes.
+        host_to_device_gb_s: fastest(len, || unsafe {
+            Event::new(
+                action,
+                enqueue_write_buffer(queue, a, block, 0, len, host, 0, null()),
+            )
+        })?,
+        // SAFETY: as above.
+        device_to_host_gb_s: fastest(len, || unsafe {
+            Event::new(
+                action,
+                enqueue_read_buffer(queue, a, block, 0, len, host, 0, null()),
+            )
+        })?,
+        // SAFETY: no host memory is passed.
+        on_device_gb_s: fastest(len, || unsafe {
+            Event::new(
+                action,
+                enqueue_copy_buffer(queue, a, b, 0, 0, len, 0, null()),
+            )
+        })?,
     })
 }
 
 /// GB/s of the fastest of several copies of `len` bytes, by the device's clock if it has one.
-fn fastest(
-    queue: &Queue,
-    len: usize,
-    copy: impl Fn(ffi::cl_command_queue, &mut ffi::cl_event) -> i32,
-) -> Result<f64, EngineError> {
+fn fastest(len: usize, copy: impl Fn() -> Result<Event, EngineError>) -> Result<f64, EngineError> {
     let (start, mut least, mut copies) = (Instant::now(), Duration::MAX, 0);
     while copies < 2 || start.elapsed() < REPEAT_FOR {
         let since = Instant::now();
-        let time = queue.complete("copy a buffer", &copy)?;
+        let time = copy()?.wait()?;
         least = least.min(time.filter(|t| !t.is_zero()).unwrap_or(since.elapsed()));
         copies += 1;
     }

@@ -2,16 +2,14 @@
 
 use std::ptr::null_mut;
 
-use ocl::core::Mem;
-use ocl::ffi;
+use cl3::memory::{create_buffer, release_mem_object};
 
-use super::Device;
-use super::status::create;
+use super::{Device, Handle, ffi};
 use crate::EngineError;
 
 /// A buffer or an image, counted against the device's limits.
 pub(crate) struct Memory {
-    pub(super) mem: Mem,
+    pub(super) handle: Handle,
     pub(super) bytes: usize,
     pub(super) device: Device,
 }
@@ -24,27 +22,18 @@ impl Memory {
         let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_COPY_HOST_PTR;
         let host = data.as_ptr().cast_mut().cast();
         // SAFETY: the call only reads `data.len()` bytes at `host`, and keeps no pointer to them.
-        Self::new(device, data.len(), |status| unsafe {
-            ffi::clCreateBuffer(device.context(), flags, data.len(), host, status)
+        Self::new(device, data.len(), |context| unsafe {
+            create_buffer(context, flags, data.len(), host)
         })
     }
 
     /// A buffer of zeros that kernels read and write.
     pub fn zeroed(device: &Device, bytes: usize) -> Result<Self, EngineError> {
-        let (bytes, flags) = (
-            bytes.max(4),
-            ffi::CL_MEM_READ_WRITE | ffi::CL_MEM_COPY_HOST_PTR,
-        );
+        let bytes = bytes.max(4);
+        let flags = ffi::CL_MEM_READ_WRITE | ffi::CL_MEM_COPY_HOST_PTR;
         // SAFETY: the call only reads `bytes` bytes of the zeros, and keeps no pointer to them.
-        Self::new(device, bytes, |status| unsafe {
-            let mut zeros = vec![0u8; bytes];
-            ffi::clCreateBuffer(
-                device.context(),
-                flags,
-                bytes,
-                zeros.as_mut_ptr().cast(),
-                status,
-            )
+        Self::new(device, bytes, |context| unsafe {
+            create_buffer(context, flags, bytes, vec![0u8; bytes].as_mut_ptr().cast())
         })
     }
 
@@ -54,22 +43,23 @@ impl Memory {
         bytes: usize,
     ) -> Result<Self, EngineError> {
         // SAFETY: no host memory is passed.
-        Self::new(device, bytes, |status| unsafe {
-            ffi::clCreateBuffer(device.context(), flags, bytes, null_mut(), status)
+        Self::new(device, bytes, |context| unsafe {
+            create_buffer(context, flags, bytes, null_mut())
         })
     }
 
+    /// `create` returns a new buffer or image. It is called only if the device has room.
     pub(super) fn new(
         device: &Device,
         bytes: usize,
-        allocate: impl FnOnce(&mut i32) -> ffi::cl_mem,
+        create: impl FnOnce(ffi::cl_context) -> Result<ffi::cl_mem, i32>,
     ) -> Result<Self, EngineError> {
         device.claim(bytes)?;
-        let mem = create(&format!("allocate {bytes} bytes"), allocate);
-        let mem = mem.inspect_err(|_| device.release(bytes))?;
+        let action = format!("allocate {bytes} bytes");
+        // SAFETY: the memory object is new.
+        let handle = unsafe { Handle::new(&action, create(device.context()), release_mem_object) };
         Ok(Self {
-            // SAFETY: the object was just created, and this is its only owner.
-            mem: unsafe { Mem::from_raw_create_ptr(mem) },
+            handle: handle.inspect_err(|_| device.release(bytes))?,
             bytes,
             device: device.clone(),
         })
@@ -90,7 +80,7 @@ pub(crate) enum Access {
     ReadWrite,
 }
 
-/// A buffer that a [`Queue`] fills or empties, by mapping it or by copying.
+/// A buffer that a [`Queue`](super::Queue) fills or empties, by mapping it or by copying.
 pub(crate) struct Buffer {
     pub(super) memory: Memory,
     pub(super) mapped: bool,
@@ -108,12 +98,10 @@ impl Buffer {
             Access::ReadWrite => ffi::CL_MEM_READ_WRITE,
         };
         // On a Mali, only memory that the driver allocates can be mapped without a copy.
-        let flags = access
-            | if mapped {
-                ffi::CL_MEM_ALLOC_HOST_PTR
-            } else {
-                0
-            };
+        let flags = match mapped {
+            true => access | ffi::CL_MEM_ALLOC_HOST_PTR,
+            false => access,
+        };
         Ok(Self {
             memory: Memory::blank(device, flags, Self::LEAST_BYTES)?,
             mapped,

@@ -1,16 +1,19 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::CString;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ocl::core::{self as cl, Context, DeviceId, Program, ProgramBuildInfo};
-use ocl::ffi;
+use cl3::context::{create_context, release_context};
+use cl3::program::{
+    build_program, create_program_with_source, get_program_build_data, release_program,
+};
 use wattmatch_kernels::Source;
 
-use super::discover::handles;
-use super::status::{check, create};
+use super::discover::{device_ids, load_library, text};
+use super::status::check;
+use super::{Handle, ffi};
 use crate::device::NO_DEVICE;
 use crate::{DeviceInfo, EngineError};
 
@@ -20,10 +23,15 @@ static OPENED: Mutex<Vec<Arc<Opened>>> = Mutex::new(Vec::new());
 
 struct Opened {
     index: usize,
-    id: DeviceId,
-    context: Context,
-    programs: Mutex<HashMap<Source, Program>>,
+    id: ffi::cl_device_id,
+    context: Handle,
+    programs: Mutex<HashMap<Source, Handle>>,
 }
+
+// SAFETY: since OpenCL 1.1, every call on a device, a context or a program is thread-safe.
+unsafe impl Send for Opened {}
+// SAFETY: as above.
+unsafe impl Sync for Opened {}
 
 /// One engine's use of a device. Clones share the count of its memory.
 #[derive(Clone)]
@@ -35,6 +43,7 @@ pub(crate) struct Device {
 
 impl Device {
     pub fn open(info: Option<&DeviceInfo>) -> Result<Self, EngineError> {
+        load_library().map_err(EngineError::Unsupported)?;
         let info = info.ok_or_else(|| EngineError::Unsupported(NO_DEVICE.into()))?;
         let mut all = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
         let opened = match all.iter().find(|opened| opened.index == info.index) {
@@ -52,12 +61,12 @@ impl Device {
         &self.info
     }
 
-    pub(super) fn id(&self) -> DeviceId {
+    pub(super) fn id(&self) -> ffi::cl_device_id {
         self.opened.id
     }
 
     pub(super) fn context(&self) -> ffi::cl_context {
-        self.opened.context.as_ptr()
+        self.opened.context.raw()
     }
 
     /// Counts `bytes` against the device's limits until they are released.
@@ -83,63 +92,48 @@ impl Device {
         self.allocated.update(|total| total - bytes as u64);
     }
 
-    pub(super) fn program(&self, source: &Source) -> Result<Program, EngineError> {
+    /// The built program, which lasts as long as the process.
+    pub(super) fn program(&self, source: &Source) -> Result<ffi::cl_program, EngineError> {
         let programs = &self.opened.programs;
         let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
         if !programs.contains_key(source) {
             programs.insert(source.clone(), self.build(source)?);
         }
-        Ok(programs[source].clone())
+        Ok(programs[source].raw())
     }
 
-    fn build(&self, source: &Source) -> Result<Program, EngineError> {
-        let (text, options) = (c_string(&source.text)?, c_string(&source.options)?);
-        // SAFETY: one string is passed, and it ends in a zero, so it needs no length.
-        let program = create("load a program", |status| unsafe {
-            ffi::clCreateProgramWithSource(self.context(), 1, &text.as_ptr(), null(), status)
-        })?;
-        // SAFETY: the program was just created, and this is its only owner.
-        let program = unsafe { Program::from_raw_create_ptr(program) };
-        let id = self.id().as_raw();
-        // SAFETY: one device is passed; with no callback, the call ends before `options` does.
-        let status = unsafe {
-            ffi::clBuildProgram(program.as_ptr(), 1, &id, options.as_ptr(), None, null_mut())
-        };
-        if status == ffi::CL_BUILD_PROGRAM_FAILURE {
-            let log = cl::get_program_build_info(&program, self.id(), ProgramBuildInfo::BuildLog);
-            let log = log.map(|log| log.to_string()).unwrap_or_default();
-            let reason = format!("kernel {} does not compile: {}", source.kernel, log.trim());
+    fn build(&self, source: &Source) -> Result<Handle, EngineError> {
+        // The text goes with its length, but a compiler might stop at a zero byte.
+        c_string(&source.text)?;
+        let created = create_program_with_source(self.context(), &[&source.text]);
+        // SAFETY: the program is new.
+        let program = unsafe { Handle::new("load a program", created, release_program)? };
+        let options = c_string(&source.options)?;
+        let built = build_program(program.raw(), &[self.id()], &options, None, null_mut());
+        if built == Err(ffi::CL_BUILD_PROGRAM_FAILURE) {
+            let log = get_program_build_data(program.raw(), self.id(), ffi::CL_PROGRAM_BUILD_LOG);
+            let reason = format!("kernel {} does not compile: {}", source.kernel, text(log));
             return Err(EngineError::Failed(reason));
         }
-        check("build a program", status).map(|()| program)
+        check("build a program", built).map(|()| program)
     }
 }
 
 impl Opened {
     fn new(info: &DeviceInfo) -> Result<Self, EngineError> {
-        let handles = handles().map_err(EngineError::Failed)?;
-        let Some(&(platform, id)) = handles.get(info.index) else {
+        let all = device_ids().map_err(EngineError::Failed)?;
+        let Some(ids) = all.get(info.index) else {
             let reason = format!("there is no OpenCL device {}", info.index);
             return Err(EngineError::Unsupported(reason));
         };
-        let platform = platform.as_ptr() as isize;
-        let properties = [ffi::CL_CONTEXT_PLATFORM as isize, platform, 0];
-        // SAFETY: the properties end in a zero, and one device of that platform is passed.
-        let context = create("open the device", |status| unsafe {
-            ffi::clCreateContext(
-                properties.as_ptr(),
-                1,
-                &id.as_raw(),
-                None,
-                null_mut(),
-                status,
-            )
-        })?;
+        // Pairs of a key and a value, and a zero to end them.
+        let properties = [ffi::CL_CONTEXT_PLATFORM, ids.platform as isize, 0];
+        let created = create_context(&[ids.device], properties.as_ptr(), None, null_mut());
         Ok(Self {
             index: info.index,
-            id,
-            // SAFETY: the context was just created, and this is its only owner.
-            context: unsafe { Context::from_raw_create_ptr(context) },
+            id: ids.device,
+            // SAFETY: the context is new.
+            context: unsafe { Handle::new("open the device", created, release_context)? },
             programs: Mutex::default(),
         })
     }

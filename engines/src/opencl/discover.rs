@@ -1,60 +1,78 @@
-//! Lists the platforms' devices.
+//! Opens the OpenCL library, and lists its platforms' devices.
 
 use std::sync::{Mutex, PoisonError};
 
-use ocl::core::{self as cl, DeviceId, DeviceType, PlatformId, PlatformInfo};
-use ocl::ffi;
+use cl3::device::{get_device_data, get_device_ids};
+use cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
+use cl3::platform::{get_platform_data, get_platform_ids};
 
+use super::ffi;
 use crate::{DeviceInfo, DeviceLimits};
 
-// From cl_khr_device_uuid, cl_khr_pci_bus_info and cl_nv_device_attribute_query.
-const DEVICE_UUID_KHR: u32 = 0x106A;
-const DEVICE_PCI_BUS_INFO_KHR: u32 = 0x410F;
-const DEVICE_PCI_BUS_ID_NV: u32 = 0x4008;
-const DEVICE_PCI_SLOT_ID_NV: u32 = 0x4009;
-const DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400A;
+/// From `cl_nv_device_attribute_query`.
+const CL_DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400A;
 
-pub(crate) fn devices() -> Result<Vec<DeviceInfo>, String> {
-    let found = handles()?.into_iter().enumerate();
-    Ok(found.map(|(i, (p, d))| describe(i, p, d)).collect())
+pub(super) struct DeviceId {
+    pub platform: ffi::cl_platform_id,
+    pub device: ffi::cl_device_id,
 }
 
-/// Each device with its platform, in the order of [`devices`].
-pub(super) fn handles() -> Result<Vec<(PlatformId, DeviceId)>, String> {
+/// Opens the library on the first call. Every other use of OpenCL comes after this.
+pub(super) fn load_library() -> Result<(), String> {
+    if !cfg!(feature = "opencl") {
+        return Err("this build has no OpenCL; build again with --features opencl".into());
+    }
+    match cl3::load_library() {
+        Ok(_) => Ok(()),
+        Err(error) => Err(format!(
+            "cannot open the OpenCL library ({error}); install ocl-icd-libopencl1 and your GPU's \
+             OpenCL driver, or pocl-opencl-icd to run the kernels on the CPU"
+        )),
+    }
+}
+
+pub(crate) fn devices() -> Result<Vec<DeviceInfo>, String> {
+    let all = device_ids()?.into_iter().enumerate();
+    Ok(all.map(|(index, id)| describe(index, id)).collect())
+}
+
+/// In the order of [`devices`].
+pub(super) fn device_ids() -> Result<Vec<DeviceId>, String> {
+    load_library()?;
     // While one thread starts PoCL, it tells the others that there is no device.
     static LISTING: Mutex<()> = Mutex::new(());
     let _alone = LISTING.lock().unwrap_or_else(PoisonError::into_inner);
-    if !any_platform() {
-        return Ok(Vec::new());
-    }
-    let platforms = cl::get_platform_ids()
-        .map_err(|error| format!("cannot list the OpenCL platforms: {error}"))?;
-    // A platform whose hardware is absent answers with an error, which must not hide the others.
+    let platforms = match get_platform_ids() {
+        Err(DLOPEN_FUNCTION_NOT_AVAILABLE) => {
+            return Err("the library has no OpenCL functions; check OPENCL_DYLIB_PATH".into());
+        }
+        // A loader that has no drivers answers with an error.
+        listed => listed.unwrap_or_default(),
+    };
+    // So does a platform whose hardware is absent, which must not hide the others.
     let devices_of = |platform| {
-        let ids = cl::get_device_ids(platform, Some(DeviceType::ALL), None).unwrap_or_default();
-        ids.into_iter().map(move |id| (platform, id))
+        let devices = get_device_ids(platform, ffi::CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        let id = move |device| DeviceId { platform, device };
+        devices.into_iter().map(id)
     };
     Ok(platforms.into_iter().flat_map(devices_of).collect())
 }
 
-/// `ocl` retries for ten seconds when there is no platform, so ask the loader first.
-fn any_platform() -> bool {
-    let mut count = 0;
-    // SAFETY: with no list to fill, the call only writes `count`.
-    let status = unsafe { ffi::clGetPlatformIDs(0, std::ptr::null_mut(), &mut count) };
-    status == ffi::CL_SUCCESS && count > 0
+/// A string that the driver returned; empty if it returned none.
+pub(super) fn text(bytes: Result<Vec<u8>, i32>) -> String {
+    let bytes = bytes.unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    text.trim_end_matches('\0').trim().to_owned()
 }
 
-fn describe(index: usize, platform: PlatformId, id: DeviceId) -> DeviceInfo {
-    let device = Properties(id);
+fn describe(index: usize, id: DeviceId) -> DeviceInfo {
+    let device = Properties(id.device);
     let number = |key| device.number(key).unwrap_or(0);
     let gpu = number(ffi::CL_DEVICE_TYPE) & ffi::CL_DEVICE_TYPE_GPU != 0;
     DeviceInfo {
         index,
         name: device.text(ffi::CL_DEVICE_NAME),
-        platform: cl::get_platform_info(platform, PlatformInfo::Name)
-            .map(|name| name.to_string())
-            .unwrap_or_default(),
+        platform: text(get_platform_data(id.platform, ffi::CL_PLATFORM_NAME)),
         driver: device.text(ffi::CL_DRIVER_VERSION),
         gpu,
         compute_units: number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS) as u32,
@@ -76,18 +94,16 @@ fn describe(index: usize, platform: PlatformId, id: DeviceId) -> DeviceInfo {
     }
 }
 
-/// Reads a device's properties by their numbers, as `ocl` has no names for those of extensions.
-struct Properties(DeviceId);
+/// Reads a device's properties. One that the driver does not know is `None` or empty.
+struct Properties(ffi::cl_device_id);
 
 impl Properties {
     fn bytes(&self, key: u32) -> Option<Vec<u8>> {
-        cl::get_device_info_raw(self.0, key).ok()
+        get_device_data(self.0, key).ok()
     }
 
     fn text(&self, key: u32) -> String {
-        let bytes = self.bytes(key).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        text.trim_end_matches('\0').trim().to_owned()
+        text(get_device_data(self.0, key))
     }
 
     /// A `cl_uint`, `cl_ulong` or `size_t`.
@@ -106,13 +122,13 @@ impl Properties {
 
     fn pci_address(&self) -> Option<String> {
         let [domain, bus, device, function] = if self.has("cl_khr_pci_bus_info") {
-            let bytes = self.bytes(DEVICE_PCI_BUS_INFO_KHR)?;
+            let bytes = self.bytes(ffi::CL_DEVICE_PCI_BUS_INFO_KHR)?;
             let words: [[u8; 4]; 4] = bytes.as_chunks().0.try_into().ok()?;
             words.map(|word| u32::from_ne_bytes(word).into())
         } else if self.has("cl_nv_device_attribute_query") {
-            let domain = self.number(DEVICE_PCI_DOMAIN_ID_NV).unwrap_or(0);
-            let bus = self.number(DEVICE_PCI_BUS_ID_NV)?;
-            let slot = self.number(DEVICE_PCI_SLOT_ID_NV)?;
+            let domain = self.number(CL_DEVICE_PCI_DOMAIN_ID_NV).unwrap_or(0);
+            let bus = self.number(ffi::CL_DEVICE_PCI_BUS_ID_NV)?;
+            let slot = self.number(ffi::CL_DEVICE_PCI_SLOT_ID_NV)?;
             [domain, bus, slot >> 3, slot & 7]
         } else {
             return None;
@@ -124,7 +140,7 @@ impl Properties {
         if !self.has("cl_khr_device_uuid") {
             return None;
         }
-        let bytes = self.bytes(DEVICE_UUID_KHR)?.try_into().ok()?;
+        let bytes = self.bytes(ffi::CL_DEVICE_UUID_KHR)?.try_into().ok()?;
         let hex = format!("{:032x}", u128::from_be_bytes(bytes));
         let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &hex[range]);
         Some(format!("GPU-{}", groups.join("-")))

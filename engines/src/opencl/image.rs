@@ -2,33 +2,44 @@
 
 use std::ptr::null_mut;
 
-use ocl::core::MemObjectType;
-use ocl::core::{ImageChannelDataType, ImageChannelOrder, ImageDescriptor, ImageFormat};
-use ocl::ffi;
+use cl3::memory::create_image;
 
-use super::{Buffer, Device, Memory};
+use super::{Buffer, Device, Memory, ffi};
 use crate::EngineError;
 
 /// A pixel of 1, 2 or 4 bytes is one number, and one of 16 is four.
 fn format(pixel_bytes: usize) -> ffi::cl_image_format {
-    let (order, number) = match pixel_bytes {
-        1 => (ImageChannelOrder::R, ImageChannelDataType::UnsignedInt8),
-        2 => (ImageChannelOrder::R, ImageChannelDataType::UnsignedInt16),
-        4 => (ImageChannelOrder::R, ImageChannelDataType::UnsignedInt32),
-        16 => (ImageChannelOrder::Rgba, ImageChannelDataType::UnsignedInt32),
+    let (image_channel_order, image_channel_data_type) = match pixel_bytes {
+        1 => (ffi::CL_R, ffi::CL_UNSIGNED_INT8),
+        2 => (ffi::CL_R, ffi::CL_UNSIGNED_INT16),
+        4 => (ffi::CL_R, ffi::CL_UNSIGNED_INT32),
+        16 => (ffi::CL_RGBA, ffi::CL_UNSIGNED_INT32),
         _ => unreachable!("no kernel reads other pixels"),
     };
-    ImageFormat::new(order, number).to_raw()
+    ffi::cl_image_format {
+        image_channel_order,
+        image_channel_data_type,
+    }
+}
+
+fn shape(image_type: ffi::cl_mem_object_type, width: usize, rows: usize) -> ffi::cl_image_desc {
+    ffi::cl_image_desc {
+        image_type,
+        image_width: width,
+        image_height: rows,
+        image_depth: 1,
+        image_array_size: 1,
+        image_row_pitch: 0,
+        image_slice_pitch: 0,
+        num_mip_levels: 0,
+        num_samples: 0,
+        buffer: null_mut(),
+    }
 }
 
 impl Memory {
-    /// An image that kernels only read, holding `data` in `rows` rows of four-word pixels.
-    pub fn image(device: &Device, data: &[u8], rows: usize) -> Result<Self, EngineError> {
-        Self::image_of(device, data, 16, rows)
-    }
-
-    /// The same, with pixels of another size.
-    pub fn image_of(
+    /// An image that kernels only read, holding `data` in `rows` rows.
+    pub fn image(
         device: &Device,
         data: &[u8],
         pixel_bytes: usize,
@@ -36,13 +47,12 @@ impl Memory {
     ) -> Result<Self, EngineError> {
         let width = data.len() / rows / pixel_bytes;
         device.require_images(width)?;
-        let shape = ImageDescriptor::new(MemObjectType::Image2d, width, rows, 1, 1, 0, 0, None);
-        let (format, shape) = (format(pixel_bytes), shape.to_raw());
+        let shape = shape(ffi::CL_MEM_OBJECT_IMAGE2D, width, rows);
         let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_COPY_HOST_PTR;
         let host = data.as_ptr().cast_mut().cast();
         // SAFETY: the call only reads `width * rows` pixels at `host`, which `data` holds.
-        Self::new(device, data.len(), |status| unsafe {
-            ffi::clCreateImage(device.context(), flags, &format, &shape, host, status)
+        Self::new(device, data.len(), |context| unsafe {
+            create_image(context, flags, &format(pixel_bytes), &shape, host)
         })
     }
 
@@ -50,20 +60,12 @@ impl Memory {
     pub fn as_image(&self, pixel_bytes: usize) -> Result<Self, EngineError> {
         let (device, width) = (&self.device, self.bytes / pixel_bytes);
         fits(width, device.info().limits.image_buffer_pixels)?;
-        let buffer = Some(self.mem.clone());
-        let shape =
-            ImageDescriptor::new(MemObjectType::Image1dBuffer, width, 1, 1, 1, 0, 0, buffer);
-        let (format, raw) = (format(pixel_bytes), shape.to_raw());
-        // SAFETY: no host memory is passed, and `shape` keeps the buffer alive during the call.
-        Self::new(device, 0, |status| unsafe {
-            ffi::clCreateImage(
-                device.context(),
-                ffi::CL_MEM_READ_ONLY,
-                &format,
-                &raw,
-                null_mut(),
-                status,
-            )
+        let mut shape = shape(ffi::CL_MEM_OBJECT_IMAGE1D_BUFFER, width, 1);
+        shape.buffer = self.handle.raw();
+        let flags = ffi::CL_MEM_READ_ONLY;
+        // SAFETY: no host memory is passed, and the buffer is alive.
+        Self::new(device, 0, |context| unsafe {
+            create_image(context, flags, &format(pixel_bytes), &shape, null_mut())
         })
     }
 }

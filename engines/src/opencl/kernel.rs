@@ -1,12 +1,11 @@
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
-use ocl::core as cl;
-use ocl::ffi;
+use cl3::kernel::{create_kernel, get_kernel_work_group_info, release_kernel, set_kernel_arg};
 use wattmatch_kernels::Source;
 
 use super::device::c_string;
-use super::status::{check, create};
-use super::{Buffer, Device, Memory};
+use super::status::check;
+use super::{Buffer, Device, Handle, Memory, ffi};
 use crate::EngineError;
 
 /// A value for one of a kernel's arguments.
@@ -22,18 +21,15 @@ pub(crate) enum Argument<'a> {
 
 /// A kernel, with a work-group size that the device can run it at.
 pub(crate) struct Kernel {
-    pub(super) kernel: cl::Kernel,
-    pub(super) workgroup: usize,
+    pub(super) handle: Handle,
+    workgroup: usize,
 }
 
 impl Kernel {
     pub fn new(device: &Device, source: &Source, workgroup: usize) -> Result<Self, EngineError> {
         let this = Self::up_to(device, source, workgroup)?;
-        fits_workgroup(
-            workgroup,
-            this.workgroup as u64,
-            "this kernel on this device",
-        )?;
+        let limit = this.workgroup as u64;
+        fits_workgroup(workgroup, limit, "this kernel on this device")?;
         Ok(this)
     }
 
@@ -41,20 +37,17 @@ impl Kernel {
     pub fn up_to(device: &Device, source: &Source, workgroup: usize) -> Result<Self, EngineError> {
         let limits = device.info().limits;
         fits_workgroup(workgroup, limits.workgroup, "the device")?;
-        let (program, name) = (device.program(source)?, c_string(&source.kernel)?);
-        // SAFETY: the program is built, and the name ends in a zero.
-        let kernel = create(
-            &format!("find the kernel `{}`", source.kernel),
-            |status| unsafe { ffi::clCreateKernel(program.as_ptr(), name.as_ptr(), status) },
-        )?;
-        // SAFETY: the kernel was just created, and this is its only owner.
-        let kernel = unsafe { cl::Kernel::from_raw_create_ptr(kernel) };
-        let mut this = Self { kernel, workgroup };
-
+        let created = create_kernel(device.program(source)?, &c_string(&source.kernel)?);
+        let action = format!("find the kernel `{}`", source.kernel);
+        // SAFETY: the kernel is new.
+        let handle = unsafe { Handle::new(&action, created, release_kernel)? };
+        let property = |key| {
+            let value = get_kernel_work_group_info(handle.raw(), device.id(), key);
+            check("read the kernel's limits", value)
+        };
         // On a Mali this falls as the kernel's use of registers rises.
-        let own_limit: usize = this.property(device, ffi::CL_KERNEL_WORK_GROUP_SIZE)?;
-        this.workgroup = workgroup.min(own_limit);
-        let local_bytes: u64 = this.property(device, ffi::CL_KERNEL_LOCAL_MEM_SIZE)?;
+        let workgroup = workgroup.min(property(ffi::CL_KERNEL_WORK_GROUP_SIZE)?.to_size());
+        let local_bytes = property(ffi::CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong();
         if local_bytes > limits.local_bytes {
             return Err(EngineError::Unsupported(format!(
                 "needs {local_bytes} bytes of local memory, but the device has {}; \
@@ -62,43 +55,30 @@ impl Kernel {
                 limits.local_bytes
             )));
         }
-        Ok(this)
+        Ok(Self { handle, workgroup })
     }
 
     pub fn workgroup(&self) -> usize {
         self.workgroup
     }
 
-    fn property<T: bytemuck::Pod>(&self, device: &Device, key: u32) -> Result<T, EngineError> {
-        let mut value = T::zeroed();
-        let (kernel, id) = (self.kernel.as_ptr(), device.id().as_raw());
-        let place = (&raw mut value).cast();
-        // SAFETY: the call writes at most the size of `T` at `place`, and any bits are a `T`.
-        let status = unsafe {
-            ffi::clGetKernelWorkGroupInfo(kernel, id, key, size_of::<T>(), place, null_mut())
-        };
-        check("read the kernel's limits", status).map(|()| value)
-    }
-
     pub(super) fn set(&self, index: u32, argument: Argument) -> Result<(), EngineError> {
-        match argument {
-            Argument::Memory(memory) => self.set_value(index, memory.mem.as_ptr()),
-            Argument::Buffer(buffer) => self.set_value(index, buffer.memory.mem.as_ptr()),
+        let set = match argument {
+            Argument::Memory(memory) => self.set_value(index, memory.handle.raw()),
+            Argument::Buffer(buffer) => self.set_value(index, buffer.memory.handle.raw()),
             Argument::Number(number) => self.set_value(index, number as u32),
-            Argument::Local(bytes) => {
-                // SAFETY: local memory takes a size and no value.
-                let status =
-                    unsafe { ffi::clSetKernelArg(self.kernel.as_ptr(), index, bytes, null()) };
-                check("set a kernel's argument", status)
-            }
-        }
+            // SAFETY: local memory takes a size and no value.
+            Argument::Local(bytes) => unsafe {
+                set_kernel_arg(self.handle.raw(), index, bytes, null())
+            },
+        };
+        check("set a kernel's argument", set)
     }
 
-    fn set_value<T>(&self, index: u32, value: T) -> Result<(), EngineError> {
-        let (kernel, place) = (self.kernel.as_ptr(), (&raw const value).cast());
+    fn set_value<T>(&self, index: u32, value: T) -> Result<(), i32> {
+        let place = (&raw const value).cast();
         // SAFETY: the call copies the size of `T` from `place`.
-        let status = unsafe { ffi::clSetKernelArg(kernel, index, size_of::<T>(), place) };
-        check("set a kernel's argument", status)
+        unsafe { set_kernel_arg(self.handle.raw(), index, size_of::<T>(), place) }
     }
 }
 

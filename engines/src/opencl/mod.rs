@@ -1,7 +1,7 @@
-//! The only module that knows the `ocl` crate.
+//! The only module that calls OpenCL. It does so through `cl3`, which opens `libOpenCL.so.1` at
+//! run time, so the program starts on a machine without that library.
 //!
-//! It uses `ocl`'s handles, which release themselves, but makes most calls through `ocl::ffi`:
-//! the crate's wrappers panic on a status that they do not know, and drivers have their own.
+//! The calls are those of OpenCL 1.1, but for `clCreateImage`.
 
 #![allow(unsafe_code)]
 
@@ -9,22 +9,26 @@ mod bandwidth;
 mod buffer;
 mod device;
 mod discover;
+mod event;
+mod handle;
 mod host;
 mod image;
 mod kernel;
 mod queue;
 mod shared;
 mod status;
-mod stream;
 mod times;
+
+// This module of `cl3` exports all of OpenCL's constants and types.
+use cl3::ext as ffi;
 
 pub(crate) use bandwidth::bandwidth;
 pub(crate) use buffer::{Access, Buffer, Memory};
 pub(crate) use device::Device;
 pub(crate) use discover::devices;
-pub(crate) use host::Pinned;
+use handle::Handle;
+pub(crate) use host::pinned;
 pub(crate) use kernel::{Argument, Kernel};
-pub(crate) use queue::Queue;
+pub(crate) use queue::{Queue, Scope, Transfers};
 pub(crate) use shared::Shared;
-pub(crate) use stream::{Loan, Stream};
 pub(crate) use times::Times;

@@ -1,73 +1,141 @@
+//! An in-order command queue that times what it does.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
-use std::time::{Duration, Instant};
+use std::rc::Rc;
+use std::time::Instant;
 
-use ocl::core::{CommandQueue, Event};
-use ocl::ffi;
+use cl3::command_queue as cl;
 
-use super::host::Aligned;
-use super::status::{check, check_claim, create};
-use super::{Argument, Buffer, Device, Kernel, Memory, Pinned, Times};
+use super::event::Event;
+use super::host::staging;
+use super::status::{check, check_claim};
+use super::times::Command;
+use super::{Argument, Buffer, Device, Handle, Kernel, Memory, Times, ffi};
 use crate::{EngineError, HostMemory};
 
-/// An in-order command queue that times what it does. Only kernels run in the background.
+/// How a queue copies. Kernels always run in the background, and mapping always blocks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Transfers {
+    /// The host waits for each copy.
+    Blocking,
+    /// Copies run while the host goes on.
+    Background,
+}
+
 pub(crate) struct Queue {
-    pub(super) queue: CommandQueue,
-    pub(super) device: Device,
-    pub(super) running: Option<Event>,
-    /// Where copied results land.
-    landing: Box<dyn HostMemory>,
-    pub(super) times: Times,
+    pub(super) handle: Rc<Handle>,
+    device: Device,
+    transfers: Transfers,
+    /// The commands that have not been waited for, oldest first.
+    pending: Vec<(Command, Event)>,
+    /// The source of [`Queue::send_with`].
+    outbox: Box<dyn HostMemory>,
+    /// The destination of [`Queue::request`].
+    inbox: Box<dyn HostMemory>,
+    /// The destination of [`Queue::read`], which leaves requested bytes as they are.
+    scratch: Box<dyn HostMemory>,
+    pub times: Times,
 }
 
 impl Queue {
-    pub fn new(device: &Device) -> Result<Self, EngineError> {
-        let (id, profiling) = (device.id().as_raw(), ffi::CL_QUEUE_PROFILING_ENABLE);
-        // SAFETY: the context is that device's.
-        let queue = create("create a queue", |status| unsafe {
-            ffi::clCreateCommandQueue(device.context(), id, profiling, status)
-        })?;
+    pub fn new(device: &Device, transfers: Transfers) -> Result<Self, EngineError> {
+        let profiling = ffi::CL_QUEUE_PROFILING_ENABLE;
+        // SAFETY: the context is that device's, and the call returns a new queue.
+        let handle = unsafe {
+            let queue = cl::create_command_queue(device.context(), device.id(), profiling);
+            Handle::new("create a queue", queue, cl::release_command_queue)?
+        };
         Ok(Self {
-            // SAFETY: the queue was just created, and this is its only owner.
-            queue: unsafe { CommandQueue::from_raw_create_ptr(queue) },
+            handle: Rc::new(handle),
             device: device.clone(),
-            running: None,
-            landing: Box::new(Vec::new()),
+            transfers,
+            pending: Vec::new(),
+            outbox: Box::new(Vec::new()),
+            inbox: Box::new(Vec::new()),
+            scratch: Box::new(Vec::new()),
             times: Times::default(),
         })
     }
 
-    /// The times since the last call.
-    pub fn take_times(&mut self) -> Times {
-        std::mem::take(&mut self.times)
+    fn blocks_on(&self, buffer: &Buffer) -> bool {
+        buffer.mapped || self.transfers == Transfers::Blocking
     }
 
-    /// Puts `data` at the start of `buffer`.
+    /// Puts `data` at the start of `buffer`, and waits until it is there.
     pub fn write(&mut self, buffer: &Buffer, data: &[u8]) -> Result<(), EngineError> {
         assert!(data.len() <= buffer.bytes());
         if data.is_empty() {
             return Ok(());
         }
-        let (since, memory) = (Instant::now(), &buffer.memory);
-        if buffer.mapped {
-            // Invalidating spares a discrete GPU from sending the old contents back first.
-            let flags = ffi::CL_MAP_WRITE_INVALIDATE_REGION;
-            let (start, mapping) = self.map(memory, flags, 0..data.len())?;
-            // SAFETY: `data.len()` bytes were just mapped at `start`, and no slice of them exists.
-            let unmapping = unsafe {
-                start.copy_from_nonoverlapping(data.as_ptr(), data.len());
-                self.unmap(memory, start)?
-            };
-            self.times.write.add(since, sum(mapping, unmapping));
-        } else {
-            let (mem, len, from) = (memory.mem.as_ptr(), data.len(), data.as_ptr().cast());
-            // SAFETY: the call blocks, and reads only `data`.
-            let copying = self.complete("write a buffer", |queue, event| unsafe {
-                ffi::clEnqueueWriteBuffer(queue, mem, ffi::CL_TRUE, 0, len, from, 0, null(), event)
-            })?;
-            self.times.write.add(since, copying);
+        if !buffer.mapped {
+            // SAFETY: the call blocks until the driver has read `data`.
+            unsafe { self.enqueue_write(buffer, data, ffi::CL_TRUE)? };
+            // Even so, the command may not have ended.
+            return self.wait();
         }
-        Ok(())
+        // Invalidating spares a discrete GPU from sending the old contents back first.
+        let flags = ffi::CL_MAP_WRITE_INVALIDATE_REGION;
+        let start = self.map(Command::Write, &buffer.memory, flags, 0..data.len())?;
+        let since = Instant::now();
+        // SAFETY: `data.len()` bytes were just mapped at `start`.
+        unsafe { start.copy_from_nonoverlapping(data.as_ptr(), data.len()) };
+        self.times.add_host(Command::Write, since);
+        // SAFETY: `start` maps this memory, and no slice of it exists.
+        unsafe { self.unmap(Command::Write, &buffer.memory, start) }
+    }
+
+    /// Like [`Queue::write`], but in the background if the queue and the buffer allow.
+    pub fn send<'a>(
+        &mut self,
+        buffer: &Buffer,
+        data: &'a [u8],
+        scope: &Scope<'a>,
+    ) -> Result<(), EngineError> {
+        if self.blocks_on(buffer) {
+            return self.write(buffer, data);
+        }
+        scope.add(&self.handle);
+        // SAFETY: the scope ends within `'a`, and waits for this queue.
+        unsafe { self.enqueue_write(buffer, data, ffi::CL_FALSE) }
+    }
+
+    /// Zeroes the first eight bytes of `buffer`, as [`Queue::send`] would.
+    pub fn clear(&mut self, buffer: &Buffer) -> Result<(), EngineError> {
+        static ZEROS: [u8; 8] = [0; 8];
+        if self.blocks_on(buffer) {
+            return self.write(buffer, &ZEROS);
+        }
+        // SAFETY: a static never changes.
+        unsafe { self.enqueue_write(buffer, &ZEROS[..], ffi::CL_FALSE) }
+    }
+
+    /// Like [`Queue::send`], for data that do not last. It waits for earlier commands.
+    pub fn send_copy(&mut self, buffer: &Buffer, data: &[u8]) -> Result<(), EngineError> {
+        if self.blocks_on(buffer) {
+            return self.write(buffer, data);
+        }
+        self.send_with(buffer, data.len(), |room| room.copy_from_slice(data))
+    }
+
+    /// Waits for earlier commands, and starts to copy `len` bytes that `fill` writes. They are
+    /// aligned for `u64`.
+    pub fn send_with(
+        &mut self,
+        buffer: &Buffer,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), EngineError> {
+        self.wait()?;
+        let since = Instant::now();
+        reserve(&mut self.outbox, &self.device, len, buffer.bytes())?;
+        fill(&mut self.outbox[..len]);
+        self.times.add_host(Command::Write, since);
+        let data = &raw const self.outbox[..len];
+        // SAFETY: the outbox changes only here, after a wait, and is dropped after one.
+        unsafe { self.enqueue_write(buffer, data, ffi::CL_FALSE) }
     }
 
     /// Hands a range of `buffer` to `work`, whose time counts as the CPU's.
@@ -79,40 +147,59 @@ impl Queue {
         range: Range<usize>,
         work: impl FnOnce(&[u8]) -> T,
     ) -> Result<T, EngineError> {
-        assert!(!range.is_empty() && range.end <= buffer.bytes());
-        let (at, len) = (range.start, range.len());
-        let (since, memory) = (Instant::now(), &buffer.memory);
+        assert!(range.end <= buffer.bytes());
+        self.wait()?;
+        let len = range.len();
+        if len == 0 {
+            return Ok(work(bytemuck::cast_slice::<u64, u8>(&[])));
+        }
         if buffer.mapped {
-            let (start, mapping) = self.map(memory, ffi::CL_MAP_READ, range)?;
-            self.times.read.add(since, mapping);
+            let start = self.map(Command::Read, &buffer.memory, ffi::CL_MAP_READ, range)?;
             // SAFETY: `len` bytes are mapped at `start`, and the slice cannot outlive `work`.
             let bytes = unsafe { std::slice::from_raw_parts(start, len) };
-            let result = timed(&mut self.times.cpu, || work(bytes));
-            let since = Instant::now();
+            let result = self.times.on_cpu(|| work(bytes));
             // SAFETY: `start` maps this memory, and its slice is gone.
-            let unmapping = unsafe { self.unmap(memory, start)? };
-            self.times.read.add(since, unmapping);
+            unsafe { self.unmap(Command::Read, &buffer.memory, start)? };
             return Ok(result);
         }
-        self.reserve_landing(len.next_power_of_two().min(buffer.bytes()))?;
-        let (mem, to) = (memory.mem.as_ptr(), self.landing.as_mut_ptr().cast());
-        // SAFETY: the call blocks, and writes `len` bytes, which `landing` has room for.
-        let copying = self.complete("read a buffer", |queue, event| unsafe {
-            ffi::clEnqueueReadBuffer(queue, mem, ffi::CL_TRUE, at, len, to, 0, null(), event)
-        })?;
-        self.times.read.add(since, copying);
-        Ok(timed(&mut self.times.cpu, || work(&self.landing[..len])))
+        let (since, room) = (Instant::now(), len.next_power_of_two().min(buffer.bytes()));
+        reserve(&mut self.scratch, &self.device, len, room)?;
+        self.times.add_host(Command::Read, since);
+        let to = self.scratch.as_mut_ptr();
+        // SAFETY: the scratch memory has room, and the call blocks until it is filled.
+        unsafe { self.enqueue_read(buffer, range, to, ffi::CL_TRUE)? };
+        self.wait()?;
+        Ok(self.times.on_cpu(|| work(&self.scratch[..len])))
     }
 
-    fn reserve_landing(&mut self, bytes: usize) -> Result<(), EngineError> {
-        if self.landing.len() < bytes {
-            self.landing = Box::new(Vec::new());
-            self.landing = match Pinned::if_faster(&self.device, bytes) {
-                Some(pinned) => Box::new(pinned),
-                None => Box::new(Aligned::new(bytes)?),
-            };
+    /// Announces a [`Queue::receive`] of up to `len` bytes, so that they can be copied in the
+    /// background if the queue and the buffer allow.
+    pub fn request(&mut self, buffer: &Buffer, len: usize) -> Result<(), EngineError> {
+        if self.blocks_on(buffer) || len == 0 {
+            return Ok(());
         }
-        Ok(())
+        let reading = |(command, _): &(Command, Event)| matches!(command, Command::Read);
+        assert!(!self.pending.iter().any(reading) && len <= buffer.bytes());
+        let since = Instant::now();
+        reserve(&mut self.inbox, &self.device, len, buffer.bytes())?;
+        self.times.add_host(Command::Read, since);
+        let to = self.inbox.as_mut_ptr();
+        // SAFETY: the inbox has room, and is not used or dropped until this copy has ended.
+        unsafe { self.enqueue_read(buffer, 0..len, to, ffi::CL_FALSE) }
+    }
+
+    /// Like [`Queue::read`], of the first `len` bytes of the buffer that was last requested.
+    pub fn receive<T>(
+        &mut self,
+        buffer: &Buffer,
+        len: usize,
+        work: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T, EngineError> {
+        if self.blocks_on(buffer) || len == 0 {
+            return self.read(buffer, 0..len, work);
+        }
+        self.wait()?;
+        Ok(self.times.on_cpu(|| work(&self.inbox[..len])))
     }
 
     /// Starts `kernel` on at least `items` work-items, in whole work-groups.
@@ -122,121 +209,194 @@ impl Queue {
         arguments: impl IntoIterator<Item = Argument<'a>>,
         items: usize,
     ) -> Result<(), EngineError> {
-        self.wait()?;
         let since = Instant::now();
         for (index, argument) in (0..).zip(arguments) {
             kernel.set(index, argument)?;
         }
-        let (queue, group) = (self.queue.as_ptr(), kernel.workgroup);
-        let (kernel, all) = (kernel.kernel.as_ptr(), items.next_multiple_of(group));
-        let mut event = null_mut();
+        let (queue, group) = (self.handle.raw(), kernel.workgroup());
+        let (kernel, all) = (kernel.handle.raw(), items.next_multiple_of(group));
         // SAFETY: one size of each kind is passed. The driver keeps the arguments' memory until the
         // kernel ends; that kernels stay inside it is checked by the tests under Oclgrind.
-        check_claim("launch the kernel", unsafe {
-            let event = &raw mut event;
-            ffi::clEnqueueNDRangeKernel(queue, kernel, 1, null(), &all, &group, 0, null(), event)
-        })?;
-        // SAFETY: the event was just created, and this is its only owner.
-        self.running = Some(unsafe { Event::from_raw_create_ptr(event) });
-        // SAFETY: the queue is alive. Until it is flushed, the driver need not start.
-        check_claim("start the kernel", unsafe { ffi::clFlush(queue) })?;
-        self.times.kernel.host += since.elapsed();
+        let event = unsafe {
+            let launched =
+                cl::enqueue_nd_range_kernel(queue, kernel, 1, null(), &all, &group, 0, null());
+            Event::new(
+                "run the kernel",
+                Ok(check_claim("launch the kernel", launched)?),
+            )?
+        };
+        self.pending.push((Command::Kernel, event));
+        // Until the queue is flushed, the driver need not start.
+        check_claim("start the kernel", cl::flush(queue))?;
+        self.times.add_host(Command::Kernel, since);
         Ok(())
     }
 
-    /// Waits for the kernel, if one is running.
+    /// Whether every command has ended.
+    pub fn is_idle(&self) -> bool {
+        let last = self.pending.last();
+        last.is_none_or(|(_, event)| event.has_ended())
+    }
+
+    /// Waits for every command.
     pub fn wait(&mut self) -> Result<(), EngineError> {
-        if let Some(event) = self.running.take() {
+        // One at a time, so that the commands after a fault are still pending.
+        while !self.pending.is_empty() {
+            let (command, event) = self.pending.remove(0);
             let since = Instant::now();
-            let running = wait_for("run the kernel", &event)?;
-            self.times.kernel.add(since, running);
+            self.times.add(command, since, event.wait()?);
         }
         Ok(())
     }
 
-    /// Maps a range of bytes. Also returns the device's time for it.
+    /// Maps a range of bytes. The time counts as `command`'s.
     pub(super) fn map(
-        &self,
+        &mut self,
+        command: Command,
         memory: &Memory,
         flags: ffi::cl_map_flags,
         range: Range<usize>,
-    ) -> Result<(*mut u8, Option<Duration>), EngineError> {
-        let (mem, block) = (memory.mem.as_ptr(), ffi::CL_TRUE);
+    ) -> Result<*mut u8, EngineError> {
+        let (mem, mut start) = (memory.handle.raw(), null_mut());
         let (at, len) = (range.start, range.len());
-        let (mut start, mut status) = (null_mut(), ffi::CL_SUCCESS);
-        let mapping = self.complete("map a buffer", |queue, event| {
-            // SAFETY: the handles are alive, and the driver checks the range.
-            start = unsafe {
-                let status = &raw mut status;
-                ffi::clEnqueueMapBuffer(queue, mem, block, flags, at, len, 0, null(), event, status)
-            };
-            status
-        })?;
-        Ok((start.cast(), mapping))
+        // SAFETY: the handles are alive, and the driver checks the range.
+        unsafe {
+            self.enqueue(command, "map a buffer", |queue| {
+                let block = ffi::CL_TRUE;
+                cl::enqueue_map_buffer(queue, mem, block, flags, at, len, &mut start, 0, null())
+            })?;
+        }
+        self.wait().map(|()| start.cast())
     }
 
     /// # Safety
     ///
     /// `start` must come from [`Queue::map`] on `memory`, and must not be used again.
     pub(super) unsafe fn unmap(
-        &self,
+        &mut self,
+        command: Command,
         memory: &Memory,
         start: *mut u8,
-    ) -> Result<Option<Duration>, EngineError> {
+    ) -> Result<(), EngineError> {
         // SAFETY: the caller's promise.
-        self.complete("unmap a buffer", |queue, event| unsafe {
-            ffi::clEnqueueUnmapMemObject(queue, memory.mem.as_ptr(), start.cast(), 0, null(), event)
-        })
+        unsafe {
+            self.enqueue(command, "unmap a buffer", |queue| {
+                cl::enqueue_unmap_mem_object(queue, memory.handle.raw(), start.cast(), 0, null())
+            })?;
+        }
+        self.wait()
     }
 
-    /// Enqueues a command and waits for it: even a blocking write may return before it is done.
-    pub(super) fn complete(
-        &self,
-        action: &str,
-        enqueue: impl FnOnce(ffi::cl_command_queue, &mut ffi::cl_event) -> i32,
-    ) -> Result<Option<Duration>, EngineError> {
-        let mut event = null_mut();
-        check(action, enqueue(self.queue.as_ptr(), &mut event))?;
-        // SAFETY: the event was just created, and this is its only owner.
-        wait_for(action, &unsafe { Event::from_raw_create_ptr(event) })
+    /// # Safety
+    ///
+    /// `data` must stay as it is until the driver has read it.
+    unsafe fn enqueue_write(
+        &mut self,
+        buffer: &Buffer,
+        data: *const [u8],
+        block: ffi::cl_bool,
+    ) -> Result<(), EngineError> {
+        let mem = buffer.memory.handle.raw();
+        // SAFETY: the caller's promise. The driver checks the length against the buffer's.
+        unsafe {
+            self.enqueue(Command::Write, "write a buffer", |queue| {
+                cl::enqueue_write_buffer(queue, mem, block, 0, data.len(), data.cast(), 0, null())
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `to` must have room for `range`, and be left alone until the driver has filled it.
+    unsafe fn enqueue_read(
+        &mut self,
+        buffer: &Buffer,
+        range: Range<usize>,
+        to: *mut u8,
+        block: ffi::cl_bool,
+    ) -> Result<(), EngineError> {
+        let (mem, to) = (buffer.memory.handle.raw(), to.cast());
+        // SAFETY: the caller's promise. The driver checks the range against the buffer's.
+        unsafe {
+            self.enqueue(Command::Read, "read a buffer", |queue| {
+                cl::enqueue_read_buffer(queue, mem, block, range.start, range.len(), to, 0, null())
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `call` must enqueue a command on the queue that it is given, and return its event.
+    unsafe fn enqueue(
+        &mut self,
+        command: Command,
+        action: &'static str,
+        call: impl FnOnce(ffi::cl_command_queue) -> Result<ffi::cl_event, i32>,
+    ) -> Result<(), EngineError> {
+        let since = Instant::now();
+        // SAFETY: the caller's promise.
+        let event = unsafe { Event::new(action, call(self.handle.raw()))? };
+        self.pending.push((command, event));
+        if self.transfers == Transfers::Background {
+            check(action, cl::flush(self.handle.raw()))?;
+        }
+        self.times.add_host(command, since);
+        Ok(())
     }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // After an error a kernel may be left, which must not run into the next measurement.
-        let _ = self.wait();
+        // After an error, commands may be left that use the queue's memory, or that would run into
+        // the next measurement. If this fails, the driver has abandoned them.
+        let _ = cl::finish(self.handle.raw());
     }
 }
 
-/// Waits for a command, which also flushes its queue, and returns the device's time for it.
-pub(super) fn wait_for(action: &str, event: &Event) -> Result<Option<Duration>, EngineError> {
-    // SAFETY: the handle is used only while `event` keeps it alive.
-    let handle = unsafe { *event.as_ptr_ref() };
-    // SAFETY: one live event is passed.
-    check(action, unsafe { ffi::clWaitForEvents(1, &handle) })?;
-    let nanoseconds = |key| {
-        let mut time = 0u64;
-        let place = (&raw mut time).cast();
-        // SAFETY: the call writes at most eight bytes at `place`.
-        let status = unsafe { ffi::clGetEventProfilingInfo(handle, key, 8, place, null_mut()) };
-        (status == ffi::CL_SUCCESS).then_some(time)
-    };
-    let start = nanoseconds(ffi::CL_PROFILING_COMMAND_START);
-    let end = nanoseconds(ffi::CL_PROFILING_COMMAND_END);
-    let elapsed = end
-        .zip(start)
-        .and_then(|(end, start)| end.checked_sub(start));
-    Ok(elapsed.map(Duration::from_nanos))
+/// Lets queues read memory that lives for `'a` in the background, as a scope of threads does.
+pub(crate) struct Scope<'a> {
+    queues: RefCell<Vec<Rc<Handle>>>,
+    /// Invariant, so that `'a` cannot shrink to admit shorter-lived memory.
+    borrowed: PhantomData<fn(&'a ()) -> &'a ()>,
 }
 
-fn sum(a: Option<Duration>, b: Option<Duration>) -> Option<Duration> {
-    Some(a? + b?)
+impl<'a> Scope<'a> {
+    /// However `work` ends, the queues that read memory through the scope are idle afterwards.
+    pub fn run<T>(work: impl FnOnce(&Scope<'a>) -> T) -> T {
+        work(&Self {
+            queues: RefCell::default(),
+            borrowed: PhantomData,
+        })
+    }
+
+    fn add(&self, queue: &Rc<Handle>) {
+        let mut queues = self.queues.borrow_mut();
+        if !queues.iter().any(|known| Rc::ptr_eq(known, queue)) {
+            queues.push(queue.clone());
+        }
+    }
 }
 
-fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
-    let since = Instant::now();
-    let result = work();
-    *total += since.elapsed();
-    result
+impl Drop for Scope<'_> {
+    fn drop(&mut self) {
+        for queue in self.queues.get_mut() {
+            // If this fails, the driver has abandoned the queue's commands.
+            let _ = cl::finish(queue.raw());
+        }
+    }
+}
+
+/// Makes `memory` hold `len` bytes. Pinning is slow, so if it must grow, it grows to `room`.
+fn reserve(
+    memory: &mut Box<dyn HostMemory>,
+    device: &Device,
+    len: usize,
+    room: usize,
+) -> Result<(), EngineError> {
+    if memory.len() < len {
+        // The old memory goes first, so that the two need not fit together.
+        *memory = Box::new(Vec::new());
+        *memory = staging(device, room.max(len))?;
+    }
+    Ok(())
 }

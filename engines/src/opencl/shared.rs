@@ -4,20 +4,19 @@
 //! So the buffer is mapped anew whenever the host turns from one to the other. Its address may
 //! then change, which is safe because no borrow lasts across the turn.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut};
 use std::ptr::null_mut;
 use std::rc::{Rc, Weak};
 
-use ocl::ffi;
-
-use super::{Device, Memory, Queue};
+use super::times::Command;
+use super::{Device, Memory, Queue, Transfers, ffi};
 use crate::EngineError;
 
 /// The kernels' side of the memory.
 pub(crate) struct Shared {
     memory: Memory,
-    queue: Queue,
+    queue: RefCell<Queue>,
     /// The host's part, without the padding.
     len: usize,
     /// Null while it is not mapped.
@@ -38,7 +37,7 @@ impl Shared {
         let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_ALLOC_HOST_PTR;
         let this = Self {
             memory: Memory::blank(device, flags, len + padding)?,
-            queue: Queue::new(device)?,
+            queue: RefCell::new(Queue::new(device, Transfers::Blocking)?),
             len,
             start: Cell::new(null_mut()),
             writable: Cell::new(false),
@@ -67,7 +66,8 @@ impl Shared {
             // SAFETY: the caller's promise.
             unsafe { self.unmap()? };
             let flags = ffi::CL_MAP_READ | if writable { ffi::CL_MAP_WRITE } else { 0 };
-            let (start, _) = self.queue.map(&self.memory, flags, 0..self.memory.bytes)?;
+            let mut queue = self.queue.borrow_mut();
+            let start = queue.map(Command::Write, &self.memory, flags, 0..self.memory.bytes)?;
             self.start.set(start);
             self.writable.set(writable);
         }
@@ -80,8 +80,9 @@ impl Shared {
     unsafe fn unmap(&self) -> Result<(), EngineError> {
         let start = self.start.replace(null_mut());
         if !start.is_null() {
+            let mut queue = self.queue.borrow_mut();
             // SAFETY: `start` maps this memory, and is now forgotten.
-            unsafe { self.queue.unmap(&self.memory, start)? };
+            unsafe { queue.unmap(Command::Write, &self.memory, start)? };
         }
         Ok(())
     }
@@ -95,7 +96,8 @@ impl Drop for Shared {
 }
 
 impl SharedBytes {
-    pub fn watch(&self) -> Weak<Shared> {
+    /// The kernels' side, which does not keep the memory alive.
+    pub fn downgrade(&self) -> Weak<Shared> {
         Rc::downgrade(&self.0)
     }
 }

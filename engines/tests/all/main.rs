@@ -10,6 +10,7 @@ mod expressions;
 mod extremes;
 mod firewall;
 mod limits;
+mod no_opencl;
 mod oclgrind;
 mod parameters;
 mod random;

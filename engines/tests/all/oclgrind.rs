@@ -24,6 +24,8 @@ fn oclgrind_finds_no_fault_in_any_kernel() {
         .arg(env::current_exe().unwrap())
         .args(["--exact", "oclgrind::oclgrind_finds_no_fault_in_any_kernel"])
         .env(INSIDE, "1")
+        // Oclgrind preloads this library, which does not replace one that is opened by name.
+        .env("OPENCL_DYLIB_PATH", "liboclgrind-rt.so")
         .output();
     let Ok(output) = output else {
         return skip("oclgrind is not installed");

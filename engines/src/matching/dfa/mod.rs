@@ -2,7 +2,6 @@
 
 mod build;
 mod cpu;
-#[cfg(feature = "opencl")]
 mod gpu;
 mod table;
 
@@ -119,19 +118,13 @@ impl Engine for DfaGpu {
         LANGUAGES
     }
 
-    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let config = self.info().complete(config)?;
-        #[cfg(feature = "opencl")]
-        return gpu::setup(&config, device);
-        #[cfg(not(feature = "opencl"))]
-        Err(EngineError::Unsupported(
-            crate::device::BUILT_WITHOUT_OPENCL.into(),
-        ))
+        gpu::setup(&config, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {

@@ -36,7 +36,6 @@ impl Lists {
         &self.items[self.starts[state as usize] as usize..self.starts[state as usize + 1] as usize]
     }
 
-    #[cfg(feature = "opencl")]
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
     }

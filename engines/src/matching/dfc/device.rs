@@ -63,7 +63,7 @@ impl Ready {
         let buffers = parts
             .iter()
             .map(|part| Memory::constant(&self.device, part));
-        let image = || Memory::image(&self.device, &filters[..2 * FILTER_BYTES], 2);
+        let image = || Memory::image(&self.device, &filters[..2 * FILTER_BYTES], 16, 2);
         buffers.chain(self.in_image.then(image)).collect()
     }
 }

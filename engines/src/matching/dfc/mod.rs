@@ -1,7 +1,6 @@
 //! Direct Filter Classification, with the filters of Kindström's thesis (section 4.2.2).
 
 mod cpu;
-#[cfg(feature = "opencl")]
 mod device;
 mod filters;
 mod layout;
@@ -11,7 +10,6 @@ mod simd;
 mod tables;
 mod text;
 mod tree;
-#[cfg(feature = "opencl")]
 mod verify;
 
 use wattmatch_datasets::{PatternSet, Segment};
@@ -40,7 +38,6 @@ pub(super) const MEMORIES: [(&str, Memory); 3] = [
 ];
 
 /// The value of the `memory` parameter.
-#[cfg(feature = "opencl")]
 pub(super) fn chosen_memory(config: &Config) -> Result<Memory, EngineError> {
     let word = config.text("memory")?;
     let found = MEMORIES.iter().find(|(name, _)| *name == word);
@@ -149,19 +146,12 @@ impl Engine for DfcOnDevice {
         }
     }
 
-    #[cfg(feature = "opencl")]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         device::setup(*self, &self.info().complete(config)?, device)
-    }
-
-    #[cfg(not(feature = "opencl"))]
-    fn setup(&self, _: &Config, _: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>, EngineError> {
-        let reason = crate::device::BUILT_WITHOUT_OPENCL;
-        Err(EngineError::Unsupported(reason.into()))
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {

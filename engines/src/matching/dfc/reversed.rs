@@ -26,19 +26,12 @@ impl Engine for DfcReversed {
         }
     }
 
-    #[cfg(feature = "opencl")]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         super::verify::setup(Launch::one_each(&self.info().complete(config)?)?, device)
-    }
-
-    #[cfg(not(feature = "opencl"))]
-    fn setup(&self, _: &Config, _: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>, EngineError> {
-        let reason = crate::device::BUILT_WITHOUT_OPENCL;
-        Err(EngineError::Unsupported(reason.into()))
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {

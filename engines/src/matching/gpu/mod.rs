@@ -12,7 +12,7 @@ pub(super) use listing::ListingSlot;
 use super::launch::Launch;
 use super::seam::History;
 use super::{Matcher, Sink};
-use crate::opencl::{Access, Buffer, Device, Pinned, Queue, Times};
+use crate::opencl::{Access, Buffer, Device, Queue, Times, Transfers, pinned};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory};
 
 /// The input of one launch. Its matches are those in `bytes` that start before `starts`, end
@@ -137,7 +137,7 @@ impl<S: Slot> GpuMatcher<S> {
     ) -> Result<Self, EngineError> {
         let slots = (0..launch.slots()).map(|_| {
             let lane = Lane {
-                queue: Queue::new(device)?,
+                queue: Queue::new(device, Transfers::Blocking)?,
                 input: Buffer::new(device, Access::Read, launch.map_memory)?,
             };
             Ok((lane, new_slot()?))
@@ -159,7 +159,7 @@ impl<S: Slot> Matcher for GpuMatcher<S> {
         if self.launch.map_memory {
             return Ok(None);
         }
-        Ok(Pinned::if_faster(&self.device, bytes).map(|pinned| Box::new(pinned) as _))
+        Ok(pinned(&self.device, bytes))
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
@@ -175,12 +175,12 @@ impl<S: Slot> Matcher for GpuMatcher<S> {
 
     fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
         self.history.clear();
-        let (mut times, mut cpu) = (Times::default(), Duration::ZERO);
+        let (mut times, mut cpu) = (Vec::new(), Duration::ZERO);
         for (lane, slot) in &mut self.slots {
-            times += lane.queue.take_times();
+            times.push(std::mem::take(&mut lane.queue.times));
             cpu += slot.take_cpu_time();
         }
-        let mut parts = times.breakdown(self.launch.overlap);
+        let mut parts = Times::breakdown(&times, self.launch.overlap);
         parts.cpu = parts.cpu.map(|queued| queued + cpu);
         Ok(parts)
     }

@@ -8,7 +8,9 @@ use super::pieces::{Feeder, Piece};
 use super::plan::{Node, Plan};
 use crate::matching::launch::{Launch, MAX_LIST_BYTES};
 use crate::matching::{Compiler, Hit, Matcher, Sink, gpu};
-use crate::opencl::{Access, Argument, Buffer, Device, Kernel, Memory, Pinned, Queue};
+use crate::opencl::{
+    Access, Argument, Buffer, Device, Kernel, Memory, Queue, Times, Transfers, pinned,
+};
 use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory, Value};
 
 pub(super) fn setup(
@@ -41,7 +43,7 @@ struct NfaMatcher {
 
 impl Matcher for NfaMatcher {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
-        Ok(Pinned::if_faster(&self.device, bytes).map(|pinned| Box::new(pinned) as _))
+        Ok(pinned(&self.device, bytes))
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
@@ -51,7 +53,10 @@ impl Matcher for NfaMatcher {
 
     fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
         self.feeder.finish(|piece| self.runner.run(piece, sink))?;
-        Ok(self.runner.queue.take_times().breakdown(false))
+        Ok(Times::breakdown(
+            &[std::mem::take(&mut self.runner.queue.times)],
+            false,
+        ))
     }
 
     fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
@@ -139,7 +144,7 @@ impl Runner {
         let mut high = buffer(Access::ReadWrite)?;
         high.reserve(nodes.len().saturating_mul(8 * kernel.workgroup()))?;
         Ok(Self {
-            queue: Queue::new(device)?,
+            queue: Queue::new(device, Transfers::Blocking)?,
             kernel,
             tables: [
                 Memory::constant(device, bytemuck::cast_slice(&parts))?,

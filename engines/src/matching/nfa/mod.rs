@@ -2,7 +2,6 @@
 //! element is high. `docs/automata.md` has the design.
 
 mod cpu;
-#[cfg(feature = "opencl")]
 mod gpu;
 mod pieces;
 mod plan;
@@ -88,19 +87,13 @@ impl Engine for NfaGpu {
         &[Language::Automaton]
     }
 
-    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let config = self.info().complete(config)?;
-        #[cfg(feature = "opencl")]
-        return gpu::setup(&config, device);
-        #[cfg(not(feature = "opencl"))]
-        Err(EngineError::Unsupported(
-            crate::device::BUILT_WITHOUT_OPENCL.into(),
-        ))
+        gpu::setup(&config, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {

@@ -9,7 +9,7 @@ use super::OwnKernel;
 use crate::matching::gpu::{self, GpuMatcher, ListingSlot};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Matcher};
-use crate::opencl::{Argument, Device, Kernel, Memory, Queue};
+use crate::opencl::{Argument, Device, Kernel, Memory, Queue, Transfers};
 use crate::{Config, DeviceInfo, EngineError, Value};
 
 pub(super) fn setup(
@@ -30,7 +30,7 @@ pub(super) fn setup(
     Ok(Box::new(move |patterns: &PatternSet| {
         let tables = tables(&device, patterns, table_words)?;
         if let Some(builder) = builder {
-            let mut queue = Queue::new(&device)?;
+            let mut queue = Queue::new(&device, Transfers::Blocking)?;
             let arguments = tables.iter().map(Argument::Memory);
             queue.launch(&builder, arguments, patterns.patterns().len().max(1))?;
             queue.wait()?;

@@ -43,19 +43,13 @@ impl Engine for OwnKernel {
         }
     }
 
-    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let config = self.info().complete(config)?;
-        #[cfg(feature = "opencl")]
-        return super::device::setup(self, &config, device);
-        #[cfg(not(feature = "opencl"))]
-        Err(EngineError::Unsupported(
-            crate::device::BUILT_WITHOUT_OPENCL.into(),
-        ))
+        super::device::setup(self, &config, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {

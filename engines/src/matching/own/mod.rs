@@ -1,6 +1,5 @@
 //! Engines that users bring: a program in any language, or an OpenCL kernel.
 
-#[cfg(feature = "opencl")]
 mod device;
 mod kernel;
 mod pipes;

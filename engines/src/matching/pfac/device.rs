@@ -41,7 +41,7 @@ pub(super) fn setup(
         let tables: Rc<[Memory]> = Rc::from([
             Memory::constant(&device, &count.to_ne_bytes())?,
             match in_image {
-                true => Memory::image(&device, bytes, size / ROW_BYTES as usize)?,
+                true => Memory::image(&device, bytes, 16, size / ROW_BYTES as usize)?,
                 false => Memory::constant(&device, bytes)?,
             },
         ]);

@@ -1,6 +1,5 @@
 //! Parallel Failureless Aho-Corasick (Lin, Liu, Chien and Chang), with a full transition table.
 
-#[cfg(feature = "opencl")]
 mod device;
 
 use wattmatch_datasets::PatternSet;
@@ -34,19 +33,12 @@ impl Engine for Pfac {
         }
     }
 
-    #[cfg(feature = "opencl")]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         device::setup(&self.info().complete(config)?, device)
-    }
-
-    #[cfg(not(feature = "opencl"))]
-    fn setup(&self, _: &Config, _: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>, EngineError> {
-        let reason = crate::device::BUILT_WITHOUT_OPENCL;
-        Err(EngineError::Unsupported(reason.into()))
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {

@@ -14,7 +14,7 @@ use crate::matching::gpu::{self, Chunk};
 use crate::matching::launch::MAX_LIST_BYTES;
 use crate::matching::seam::History;
 use crate::matching::{Compiler, Matcher, Sink};
-use crate::opencl::{Device, Kernel, Loan, Memory, Pinned, Shared, Times};
+use crate::opencl::{Device, Kernel, Memory, Scope, Shared, Times, pinned};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory};
 
 /// The most that a list grows to on a device with memory of its own.
@@ -97,14 +97,14 @@ impl SieveMatcher {
 impl Matcher for SieveMatcher {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
         if !self.in_place {
-            return Ok(Pinned::if_faster(&self.device, bytes).map(|pinned| Box::new(pinned) as _));
+            return Ok(pinned(&self.device, bytes));
         }
         // The kernel's offsets are signed words. Memory that it cannot have is copied instead.
         let fits = (1..=Segment::MAX_BYTES).contains(&bytes);
         let memory = fits.then(|| Shared::allocate(&self.device, bytes, PADDING).ok());
         Ok(memory.flatten().map(|memory| {
             self.shared.retain(|shared| shared.strong_count() > 0);
-            self.shared.push(memory.watch());
+            self.shared.push(memory.downgrade());
             Box::new(memory) as _
         }))
     }
@@ -119,18 +119,15 @@ impl Matcher for SieveMatcher {
                 .as_deref()
                 .and_then(|home| Some((home, home.offset_of(chunk.bytes)?))),
         });
-        Loan::during(|loan| run(jobs, &mut self.slots, loan, sink))?;
+        Scope::run(|scope| run(jobs, &mut self.slots, scope, sink))?;
         self.history.advance(segment);
         Ok(())
     }
 
     fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
         self.history.clear();
-        let mut times = Times::default();
-        for slot in &mut self.slots {
-            times += slot.take_times();
-        }
-        Ok(times.breakdown(self.slots.len() > 1))
+        let times = Vec::from_iter(self.slots.iter_mut().map(Slot::take_times));
+        Ok(Times::breakdown(&times, self.slots.len() > 1))
     }
 
     fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
@@ -144,7 +141,7 @@ impl Matcher for SieveMatcher {
 fn run<'a>(
     mut jobs: impl Iterator<Item = Job<'a>>,
     slots: &mut [Slot],
-    loan: &Loan<'a>,
+    scope: &Scope<'a>,
     sink: &mut Sink,
 ) -> Result<(), EngineError> {
     let count = slots.len();
@@ -153,7 +150,7 @@ fn run<'a>(
         let (middle, oldest) = ((newest + count - count / 2) % count, (newest + 1) % count);
         held[newest] = jobs.next();
         if let Some(job) = held[newest] {
-            slots[newest].submit(job, loan)?;
+            slots[newest].submit(job, scope)?;
         } else if held.iter().all(Option::is_none) {
             break;
         }

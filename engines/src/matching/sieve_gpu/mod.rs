@@ -1,18 +1,11 @@
 //! `sieve-gpu`: the project's own engine for an OpenCL device. `docs/sieve-gpu.md` has the design.
 
-#[cfg(feature = "opencl")]
 mod anchors;
-#[cfg(feature = "opencl")]
 mod chains;
-#[cfg(feature = "opencl")]
 mod delivery;
-#[cfg(feature = "opencl")]
 mod matcher;
-#[cfg(feature = "opencl")]
 mod slot;
-#[cfg(feature = "opencl")]
 mod tables;
-#[cfg(feature = "opencl")]
 mod tiling;
 
 use std::thread::available_parallelism;
@@ -30,7 +23,6 @@ const FIGURES: [&str; 3] = ["table_bytes", "filter_bytes", "workgroup_used"];
 pub(super) struct SieveGpu;
 
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "opencl"), allow(dead_code))]
 struct Settings {
     launch: Launch,
     filter_bytes: usize,
@@ -103,19 +95,13 @@ impl Engine for SieveGpu {
         }
     }
 
-    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let settings = Settings::new(config)?;
-        #[cfg(feature = "opencl")]
-        return matcher::setup(settings, device);
-        #[cfg(not(feature = "opencl"))]
-        Err(EngineError::Unsupported(
-            crate::device::BUILT_WITHOUT_OPENCL.into(),
-        ))
+        matcher::setup(settings, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {

@@ -13,7 +13,7 @@ use crate::EngineError;
 use crate::matching::Sink;
 use crate::matching::gpu::Chunk;
 use crate::opencl::{
-    Access, Argument, Buffer, Device, Kernel, Loan, Memory, Shared, Stream, Times,
+    Access, Argument, Buffer, Device, Kernel, Memory, Queue, Scope, Shared, Times, Transfers,
 };
 
 const WORD: usize = size_of::<u32>();
@@ -48,7 +48,7 @@ impl Job<'_> {
 /// When the list overflows, it grows and the kernel runs again. Once it can grow no more, each
 /// launch takes only a part of the chunk. Both changes last, so later passes repeat no work.
 pub(super) struct Slot {
-    stream: Stream,
+    stream: Queue,
     program: Rc<Program>,
     input: Buffer,
     packets: Buffer,
@@ -68,7 +68,7 @@ impl Slot {
     pub fn new(device: &Device, program: Rc<Program>, mapped: bool) -> Result<Self, EngineError> {
         let buffer = |access| Buffer::new(device, access, mapped);
         let mut this = Self {
-            stream: Stream::new(device)?,
+            stream: Queue::new(device, Transfers::Background)?,
             input: buffer(Access::Read)?,
             packets: buffer(Access::Read)?,
             list: buffer(Access::Write)?,
@@ -90,11 +90,11 @@ impl Slot {
     }
 
     pub fn take_times(&mut self) -> Times {
-        self.stream.take_times()
+        std::mem::take(&mut self.stream.times)
     }
 
     /// Starts the upload and the kernel.
-    pub fn submit<'a>(&mut self, job: Job<'a>, loan: &Loan<'a>) -> Result<(), EngineError> {
+    pub fn submit<'a>(&mut self, job: Job<'a>, scope: &Scope<'a>) -> Result<(), EngineError> {
         let chunk = job.chunk;
         if !chunk.packet_ends.is_empty() {
             tabulate_packets(chunk, &mut self.packet_table);
@@ -104,7 +104,7 @@ impl Slot {
         }
         if job.in_place.is_none() {
             self.input.reserve(chunk.bytes.len() + PADDING)?;
-            self.stream.send(&self.input, chunk.bytes, loan)?;
+            self.stream.send(&self.input, chunk.bytes, scope)?;
         }
         self.launch(job, 0)
     }

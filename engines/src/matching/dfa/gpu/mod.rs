@@ -14,7 +14,7 @@ use wattmatch_kernels::dfa::Variant;
 use super::build::Dfas;
 use super::{PLACES, launch_of};
 use crate::matching::{Compiler, Matcher, Sink, gpu};
-use crate::opencl::{Device, Loan, Pinned, Times};
+use crate::opencl::{Device, Scope, Times, pinned};
 use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory};
 use batches::{Cutter, Packets};
 use program::Program;
@@ -87,7 +87,7 @@ struct DfaMatcher {
 
 impl Matcher for DfaMatcher {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
-        Ok(Pinned::if_faster(&self.device, bytes).map(|pinned| Box::new(pinned) as _))
+        Ok(pinned(&self.device, bytes))
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
@@ -97,12 +97,12 @@ impl Matcher for DfaMatcher {
         }
         let mut batches = self.cutter.batches(segment);
         let count = self.slots.len();
-        Loan::during(|loan| {
+        Scope::run(|scope| {
             let mut held: Vec<Option<(Packets, Instant)>> = vec![None; count];
             for newest in (0..count).cycle() {
                 held[newest] = batches.next().map(|batch| (batch, Instant::now()));
                 match held[newest] {
-                    Some((batch, _)) => self.slots[newest].submit(batch, &self.carried, loan)?,
+                    Some((batch, _)) => self.slots[newest].submit(batch, &self.carried, scope)?,
                     None if held.iter().all(Option::is_none) => break,
                     None => {}
                 }
@@ -126,11 +126,8 @@ impl Matcher for DfaMatcher {
             .drain(..)
             .sum::<Duration>()
             .checked_div(batches);
-        let mut times = Times::default();
-        self.slots
-            .iter_mut()
-            .for_each(|slot| times += slot.take_times());
-        Ok(times.breakdown(self.slots.len() > 1))
+        let times = Vec::from_iter(self.slots.iter_mut().map(Slot::take_times));
+        Ok(Times::breakdown(&times, self.slots.len() > 1))
     }
 
     fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {

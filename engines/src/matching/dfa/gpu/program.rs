@@ -78,7 +78,7 @@ impl Program {
         if variant.place == Place::Texture2d {
             let row_bytes = ROW_ENTRIES as usize * entry_bytes;
             entries.resize(entries.len().max(1).next_multiple_of(row_bytes), 0);
-            memory.push(Memory::image_of(
+            memory.push(Memory::image(
                 device,
                 &entries,
                 entry_bytes,

@@ -10,7 +10,7 @@ use super::delivery::Delivery;
 use super::program::Program;
 use crate::EngineError;
 use crate::matching::Sink;
-use crate::opencl::{Access, Argument, Buffer, Device, Loan, Memory, Stream, Times};
+use crate::opencl::{Access, Argument, Buffer, Device, Memory, Queue, Scope, Times, Transfers};
 
 /// The bytes before a piece of a stream from which its state is guessed.
 const LEAD: usize = 64;
@@ -20,7 +20,7 @@ const PAIR_BYTES: usize = 8;
 /// When the list overflows, it grows and the kernel runs again. Once it can grow no more, each
 /// launch takes only some of the packets. Both changes last, so later passes repeat no work.
 pub(super) struct Slot {
-    stream: Stream,
+    stream: Queue,
     program: Rc<Program>,
     /// `input` as an image, if the kernel reads it so.
     image: Option<Memory>,
@@ -39,7 +39,7 @@ impl Slot {
     pub fn new(device: &Device, program: Rc<Program>) -> Result<Self, EngineError> {
         let buffer = |access| Buffer::new(device, access, false);
         Ok(Self {
-            stream: Stream::new(device)?,
+            stream: Queue::new(device, Transfers::Background)?,
             image: None,
             input: buffer(Access::Read)?,
             index: buffer(Access::Read)?,
@@ -54,7 +54,7 @@ impl Slot {
     }
 
     pub fn take_times(&mut self) -> Times {
-        self.stream.take_times()
+        std::mem::take(&mut self.stream.times)
     }
 
     /// Starts the upload and the kernel. `seeds` are the latest known states of a stream.
@@ -62,7 +62,7 @@ impl Slot {
         &mut self,
         batch: Packets<'a>,
         seeds: &[u32],
-        loan: &Loan<'a>,
+        scope: &Scope<'a>,
     ) -> Result<(), EngineError> {
         self.seeds.reserve(size_of_val(seeds))?;
         let (index_bytes, mut packed_bytes) = (PAIR_BYTES * (1 + batch.count()), 0);
@@ -85,7 +85,7 @@ impl Slot {
                 }
             })?;
         } else {
-            self.stream.send(&self.input, batch.bytes, loan)?;
+            self.stream.send(&self.input, batch.bytes, scope)?;
         }
         self.launch(batch, 0)
     }
