@@ -3,52 +3,78 @@
 use wattmatch_datasets::{Pattern, Segment};
 
 use crate::declare::{parameter, switch};
+use crate::opencl::Transfers;
 use crate::{Config, EngineError, Kind, Parameter, Value};
 
 /// The most that a list of matches grows to. With overlap there are two, which must fit on a
 /// board with 2 GB beside a data set of 1 GB.
 pub(super) const MAX_LIST_BYTES: u64 = 64 << 20;
 
+/// The host memory that an OpenCL driver takes for itself.
+pub(super) const DRIVER_BYTES: u64 = 128 << 20;
+
 /// How work is handed to the device.
 #[derive(Clone, Copy)]
 pub(super) struct Launch {
-    pub map_memory: bool,
-    pub granularity: usize,
     pub workgroup: usize,
     pub chunk_bytes: usize,
+    pub map_memory: bool,
     pub overlap: bool,
+    pub transfers: Transfers,
+    pub max_list_bytes: u64,
 }
 
 impl Launch {
-    pub fn new(config: &Config) -> Result<Self, EngineError> {
+    /// Reads `workgroup` and `chunk_mb`. One chunk is copied, matched and delivered at a time.
+    pub fn serial(config: &Config) -> Result<Self, EngineError> {
         let chunk_bytes = (config.number("chunk_mb")? * 1e6).round() as usize;
         Ok(Self {
-            map_memory: config.bool("map_memory")?,
-            granularity: config.integer("granularity")? as usize,
             workgroup: config.integer("workgroup")? as usize,
             chunk_bytes: chunk_bytes.clamp(1, Segment::MAX_BYTES),
-            overlap: config.bool("overlap")?,
+            map_memory: false,
+            overlap: false,
+            transfers: Transfers::Blocking,
+            max_list_bytes: MAX_LIST_BYTES,
         })
     }
 
-    /// For an engine without `granularity`, whose work-items each take one start.
-    pub fn one_each(config: &Config) -> Result<Self, EngineError> {
-        let mut config = config.clone();
-        config.set("granularity", Value::Integer(1));
-        Self::new(&config)
+    /// Also reads `map_memory` and `overlap`. The host waits for each transfer.
+    pub fn blocking(config: &Config) -> Result<Self, EngineError> {
+        Ok(Self {
+            map_memory: config.bool("map_memory")?,
+            overlap: config.bool("overlap")?,
+            ..Self::serial(config)?
+        })
     }
 
+    /// Also reads `overlap`. Copies run in the background.
+    pub fn background(config: &Config) -> Result<Self, EngineError> {
+        Ok(Self {
+            overlap: config.bool("overlap")?,
+            transfers: Transfers::Background,
+            ..Self::serial(config)?
+        })
+    }
+
+    /// The chunks in flight: one each for the kernel, the host, and copies that need no host.
     pub fn slots(self) -> u64 {
-        1 + u64::from(self.overlap)
+        match self.transfers {
+            _ if !self.overlap => 1,
+            Transfers::Blocking => 2,
+            Transfers::Background => 3,
+        }
     }
 
-    /// The memory of the driver and the buffers, on a device that shares the host's, if a chunk's
-    /// results take `result_bytes`.
-    pub fn memory_needed(self, result_bytes: u64) -> u64 {
-        const DRIVER_BYTES: u64 = 128 << 20;
-        let input = (self.chunk_bytes + Pattern::MAX_BYTES) as u64;
+    /// The memory of one slot, on a device that shares the host's, if a chunk's results take
+    /// `result_bytes`.
+    pub fn slot_bytes(self, result_bytes: u64) -> u64 {
         let copies = if self.map_memory { 1 } else { 2 };
-        DRIVER_BYTES + self.slots() * (input + copies * result_bytes)
+        (self.chunk_bytes + Pattern::MAX_BYTES) as u64 + copies * result_bytes
+    }
+
+    /// The memory of the driver and of every slot.
+    pub fn memory_needed(self, result_bytes: u64) -> u64 {
+        DRIVER_BYTES + self.slots() * self.slot_bytes(result_bytes)
     }
 }
 

@@ -154,3 +154,27 @@ fn the_thesiss_largest_run_fits_on_its_board() {
         assert!(engine.memory_needed(&config, &patterns) < 490_000_000);
     }
 }
+
+#[test]
+fn a_packet_whose_matches_fit_no_list_is_unsupported() {
+    let patterns = pattern_set([("a", false)]);
+    let segment = Segment {
+        bytes: &[b'a'; 20_000],
+        base: 0,
+        packet_ends: Some(&[10, 20_000]),
+    };
+    // The other engines can split a packet among launches.
+    for mut subject in Subject::on_device().filter(|s| s.engine.info().name == "dfa-gpu") {
+        subject.device.as_mut().unwrap().limits.allocation_bytes = 100_000;
+        let mut matcher = subject
+            .with("chunk_mb=50kB")
+            .try_compile(&patterns)
+            .unwrap();
+        let error = matcher.scan(segment, &mut Sink::new());
+        let expected = "take 159920 bytes, but the device can list 100000";
+        assert!(
+            matches!(&error, Err(EngineError::Unsupported(reason)) if reason.contains(expected)),
+            "{error:?}"
+        );
+    }
+}

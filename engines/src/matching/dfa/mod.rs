@@ -8,7 +8,7 @@ mod table;
 use wattmatch_datasets::{Language, PatternSet};
 use wattmatch_kernels::dfa::Place;
 
-use super::launch::{self, Launch, MAX_LIST_BYTES};
+use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter, trie_states};
 use crate::declare::{choice, count, parameter};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
@@ -128,17 +128,13 @@ impl Engine for DfaGpu {
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
-        let launch = self
-            .info()
-            .complete(config)
-            .and_then(|config| launch_of(&config));
-        let buffers = launch.map_or(0, |launch| 2 * launch.memory_needed(MAX_LIST_BYTES));
+        let config = self.info().complete(config);
+        let launch = config.and_then(|config| Launch::background(&config));
+        let buffers = launch.map_or(0, |launch| {
+            // A slot also holds states, and a copy of the packets in buckets.
+            let slots = if launch.overlap { 4 } else { 2 };
+            2 * DRIVER_BYTES + slots * launch.slot_bytes(MAX_LIST_BYTES)
+        });
         buffers + table_memory(patterns)
     }
-}
-
-fn launch_of(config: &Config) -> Result<Launch, EngineError> {
-    let mut config = config.clone();
-    config.set("map_memory", Value::Bool(false));
-    Launch::one_each(&config)
 }

@@ -8,10 +8,10 @@ use wattmatch_kernels::dfc::{self as kernels, FILTER_BYTES, Variant};
 use super::text::load;
 use super::{Dfc, DfcOnDevice, chosen_memory, flag_bytes};
 use crate::matching::batch::{HitBuffer, hit_buffer};
-use crate::matching::gpu::{self, Chunk, GpuMatcher, Lane, ListingSlot, Slot};
+use crate::matching::gpu::{self, Chunk, Listing, Pipeline, Slot, Stages, chunk_matcher};
 use crate::matching::launch::Launch;
-use crate::matching::{Batch, Compiler, Matcher, Sink};
-use crate::opencl::{Access, Argument, Buffer, Device, Kernel, Memory};
+use crate::matching::{Batch, Compiler, Sink};
+use crate::opencl::{Argument, Kernel, Memory, Scope};
 use crate::{Config, DeviceInfo, EngineError};
 
 pub(super) fn setup(
@@ -19,7 +19,8 @@ pub(super) fn setup(
     config: &Config,
     device: Option<&DeviceInfo>,
 ) -> Result<Box<dyn Compiler>, EngineError> {
-    let launch = Launch::new(config)?;
+    let launch = Launch::blocking(config)?;
+    let granularity = config.integer("granularity")? as usize;
     let variant = Variant {
         memory: chosen_memory(config)?,
         vectorized: config.bool("vectorized")?,
@@ -34,110 +35,99 @@ pub(super) fn setup(
         DfcOnDevice::Gpu => variant.match_kernel(),
         DfcOnDevice::Hetero => variant.flag_kernel(),
     };
-    Ok(Box::new(Ready {
-        engine,
-        kernel: Rc::new(Kernel::new(&device, &source, launch.workgroup)?),
-        device,
-        launch,
-        in_image,
-    }))
-}
-
-struct Ready {
-    engine: DfcOnDevice,
-    device: Device,
-    launch: Launch,
-    kernel: Rc<Kernel>,
-    in_image: bool,
-}
-
-impl Ready {
-    /// Copies to the device what the kernel takes as its last arguments.
-    fn upload(&self, dfc: &Dfc) -> Result<Rc<[Memory]>, EngineError> {
+    let kernel = Kernel::new(&device, &source, launch.workgroup)?;
+    Ok(Box::new(move |patterns: &PatternSet| {
+        let dfc = Rc::new(Dfc::new(patterns)?);
         let filters = bytemuck::bytes_of(&*dfc.filters);
-        let mut parts = match self.engine {
+        let mut parts = match engine {
             DfcOnDevice::Gpu => dfc.tables.parts().to_vec(),
             DfcOnDevice::Hetero => Vec::new(),
         };
         parts.push(filters);
-        let buffers = parts
-            .iter()
-            .map(|part| Memory::constant(&self.device, part));
-        let image = || Memory::image(&self.device, &filters[..2 * FILTER_BYTES], 16, 2);
-        buffers.chain(self.in_image.then(image)).collect()
-    }
-}
-
-impl Compiler for Ready {
-    fn compile(self: Box<Self>, patterns: &PatternSet) -> Result<Box<dyn Matcher>, EngineError> {
-        let (device, launch) = (&self.device, self.launch);
-        let dfc = Rc::new(Dfc::new(patterns)?);
-        let tables = self.upload(&dfc)?;
+        let buffers = parts.iter().map(|part| Memory::constant(&device, part));
+        let image = || Memory::image(&device, &filters[..2 * FILTER_BYTES], 16, 2);
+        let tables = buffers
+            .chain(in_image.then(image))
+            .collect::<Result<_, _>>()?;
         let on_host = dfc.clone();
         let figures = Box::new(move |segment: Segment| on_host.figures(segment));
-        Ok(match self.engine {
-            DfcOnDevice::Gpu => {
-                let slot = || ListingSlot::new(device, launch, self.kernel.clone(), tables.clone());
-                Box::new(GpuMatcher::new(device, launch, patterns, slot, figures)?)
-            }
-            DfcOnDevice::Hetero => {
-                let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u32);
-                let lengths: Rc<[u32]> = lengths.collect();
-                let slot = || {
-                    Ok(FlagSlot {
-                        kernel: self.kernel.clone(),
-                        filters: tables.clone(),
-                        dfc: dfc.clone(),
-                        lengths: lengths.clone(),
-                        granularity: launch.granularity,
-                        flags: Buffer::new(device, Access::Write, launch.map_memory)?,
-                        hits: hit_buffer(),
-                    })
-                };
-                Box::new(GpuMatcher::new(device, launch, patterns, slot, figures)?)
-            }
-        })
-    }
+        if let DfcOnDevice::Gpu = engine {
+            let listing = Listing {
+                kernel,
+                tables,
+                granularity,
+            };
+            return listing.into_matcher(&device, launch, patterns, figures);
+        }
+        let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u32);
+        let stages = Hetero {
+            kernel,
+            filters: tables,
+            dfc,
+            lengths: lengths.collect(),
+            granularity,
+            hits: hit_buffer(),
+        };
+        let pipeline = Pipeline::new(&device, launch, || Ok(()))?;
+        Ok(chunk_matcher(pipeline, stages, patterns, figures))
+    }))
 }
 
-/// The heterogeneous variant: the kernel flags positions, and the host verifies them.
-struct FlagSlot {
-    kernel: Rc<Kernel>,
-    filters: Rc<[Memory]>,
+/// The kernel flags positions, and the host verifies them. The flags take the place of the list,
+/// and as their size is known beforehand, they need no counter and never overflow.
+struct Hetero {
+    kernel: Kernel,
+    filters: Vec<Memory>,
     dfc: Rc<Dfc>,
-    lengths: Rc<[u32]>,
+    lengths: Vec<u32>,
     granularity: usize,
-    flags: Buffer,
     hits: Box<HitBuffer>,
 }
 
-impl Slot for FlagSlot {
-    fn prepare(&mut self, _lane: &mut Lane, chunk: Chunk) -> Result<(), EngineError> {
-        self.flags
-            .reserve(flag_bytes(chunk.starts, self.granularity))
+impl Stages for Hetero {
+    type Job<'a> = Chunk<'a>;
+    type State = ();
+
+    fn upload<'a>(
+        &mut self,
+        slot: &mut Slot<()>,
+        chunk: Chunk<'a>,
+        scope: &Scope<'a>,
+    ) -> Result<usize, EngineError> {
+        chunk.upload(slot, scope)?;
+        slot.list
+            .reserve(flag_bytes(chunk.starts, self.granularity))?;
+        Ok(chunk.starts)
     }
 
-    fn launch(&mut self, lane: &mut Lane, chunk: Chunk) -> Result<(), EngineError> {
+    fn reset(&mut self, _slot: &mut Slot<()>) -> Result<(), EngineError> {
+        Ok(())
+    }
+
+    fn launch(&mut self, slot: &mut Slot<()>, chunk: Chunk) -> Result<(), EngineError> {
         let arguments = [
-            Argument::Buffer(&lane.input),
+            Argument::Buffer(&slot.input),
             Argument::Number(chunk.starts),
             Argument::Number(self.granularity),
-            Argument::Buffer(&self.flags),
+            Argument::Buffer(&slot.list),
         ];
         let filters = self.filters.iter().map(Argument::Memory);
         let items = chunk.starts.div_ceil(self.granularity);
         let arguments = arguments.into_iter().chain(filters);
-        lane.queue.launch(&self.kernel, arguments, items)
+        slot.queue.launch(&self.kernel, arguments, items)
     }
 
-    fn collect(
+    fn list_bytes(&self, slot: &mut Slot<()>) -> Result<u64, EngineError> {
+        Ok(flag_bytes(slot.part.len(), self.granularity) as u64)
+    }
+
+    fn deliver(
         &mut self,
-        lane: &mut Lane,
+        slot: &mut Slot<()>,
         chunk: Chunk,
         sink: &mut Sink,
     ) -> Result<(), EngineError> {
-        let len = flag_bytes(chunk.starts, self.granularity);
-        lane.queue.read(&self.flags, 0..len, |flags| {
+        slot.queue.receive(&slot.list, slot.list_bytes, |flags| {
             let mut found = Batch::new(&mut self.hits, sink, chunk.base);
             if chunk.min_end > 0 {
                 found.keep_only_across(chunk.min_end, &self.lengths);

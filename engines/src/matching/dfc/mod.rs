@@ -155,14 +155,15 @@ impl Engine for DfcOnDevice {
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
-        let config = self.info().complete(config);
-        let buffers = config.and_then(|c| Launch::new(&c)).map_or(0, |launch| {
-            launch.memory_needed(match self {
+        let buffers = self.info().complete(config).and_then(|config| {
+            let launch = Launch::blocking(&config)?;
+            let granularity = config.integer("granularity")? as usize;
+            Ok(launch.memory_needed(match self {
                 Self::Gpu => MAX_LIST_BYTES,
-                Self::Hetero => flag_bytes(launch.chunk_bytes, launch.granularity) as u64,
-            })
+                Self::Hetero => flag_bytes(launch.chunk_bytes, granularity) as u64,
+            }))
         });
-        Dfc::memory_needed(patterns) + buffers
+        Dfc::memory_needed(patterns) + buffers.unwrap_or(0)
     }
 }
 

@@ -31,12 +31,12 @@ impl Engine for DfcReversed {
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
-        super::verify::setup(Launch::one_each(&self.info().complete(config)?)?, device)
+        super::verify::setup(Launch::blocking(&self.info().complete(config)?)?, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         let config = self.info().complete(config);
-        let launch = config.and_then(|config| Launch::one_each(&config));
+        let launch = config.and_then(|config| Launch::blocking(&config));
         let buffers = launch.map_or(0, |launch| {
             // At worst two candidates at every position, on the host and in each slot's buffer.
             let candidates = (1 + launch.slots()) * 8 * launch.chunk_bytes as u64;

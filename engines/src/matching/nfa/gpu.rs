@@ -6,57 +6,53 @@ use wattmatch_kernels::nfa::{self, *};
 
 use super::pieces::{Feeder, Piece};
 use super::plan::{Node, Plan};
-use crate::matching::launch::{Launch, MAX_LIST_BYTES};
-use crate::matching::{Compiler, Hit, Matcher, Sink, gpu};
-use crate::opencl::{
-    Access, Argument, Buffer, Device, Kernel, Memory, Queue, Times, Transfers, pinned,
-};
-use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory, Value};
+use crate::matching::gpu::{self, Pipeline, Slot, Stages};
+use crate::matching::launch::Launch;
+use crate::matching::{Compiler, Hit, Matcher, Sink};
+use crate::opencl::{Access, Argument, Buffer, Device, Kernel, Memory, Scope};
+use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory};
 
 pub(super) fn setup(
     config: &Config,
     device: Option<&DeviceInfo>,
 ) -> Result<Box<dyn Compiler>, EngineError> {
-    let (merge, mut config) = (config.bool("merge")?, config.clone());
-    config.set("map_memory", Value::Bool(false));
-    config.set("overlap", Value::Bool(false));
-    let launch = Launch::one_each(&config)?;
+    let merge = config.bool("merge")?;
+    let launch = Launch::serial(config)?;
     let device = gpu::open(device, launch)?;
     let kernel = Kernel::up_to(&device, &nfa::kernel(), launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let plan = Plan::new(patterns, merge)?;
         Ok(Box::new(NfaMatcher {
-            runner: Runner::new(&device, kernel, &plan, launch.chunk_bytes)?,
+            program: Program::new(&device, kernel, &plan)?,
+            pipeline: Pipeline::new(&device, launch, || Ok(()))?,
             feeder: Feeder::new(plan.looks_at_end()),
-            device,
             plan,
         }) as Box<dyn Matcher>)
     }))
 }
 
 struct NfaMatcher {
-    device: Device,
     plan: Plan,
-    runner: Runner,
+    pipeline: Pipeline<()>,
+    program: Program,
     feeder: Feeder,
 }
 
 impl Matcher for NfaMatcher {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
-        Ok(pinned(&self.device, bytes))
+        Ok(self.pipeline.allocate(bytes))
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
-        self.feeder
-            .feed(segment, |piece| self.runner.run(piece, sink))
+        self.feeder.feed(segment, |piece| {
+            self.program.run(&mut self.pipeline, piece, sink)
+        })
     }
 
     fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
-        self.feeder.finish(|piece| self.runner.run(piece, sink))?;
-        Ok(Times::breakdown(
-            &[std::mem::take(&mut self.runner.queue.times)],
-            false,
-        ))
+        self.feeder
+            .finish(|piece| self.program.run(&mut self.pipeline, piece, sink))?;
+        Ok(self.pipeline.take_breakdown())
     }
 
     fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
@@ -103,32 +99,30 @@ fn encode(node: &Node, edges: &mut Vec<u32>) -> [u32; 8] {
     ]
 }
 
-struct Runner {
-    queue: Queue,
+/// The kernel and the automaton on the device.
+struct Program {
     kernel: Kernel,
     /// The kernel's `parts`, `nodes`, `edges` and `classes`.
     tables: [Memory; 4],
     parts: usize,
     nodes: usize,
+    /// What each node remembers between launches, in two halves. A launch reads half `parity` and
+    /// writes the other, so it can be repeated until its matches have been delivered.
     memories: Memory,
     parity: usize,
     high: Buffer,
-    input: Buffer,
-    marks: Buffer,
-    list: Buffer,
-    count: Buffer,
-    most_list_bytes: u64,
-    /// Lowered for good once a chunk's matches overflow the longest list.
-    chunk_bytes: usize,
 }
 
-impl Runner {
-    fn new(
-        device: &Device,
-        kernel: Kernel,
-        plan: &Plan,
-        chunk_bytes: usize,
-    ) -> Result<Self, EngineError> {
+/// `len` bytes of a piece, from offset `first`.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    piece: Piece<'a>,
+    first: usize,
+    len: usize,
+}
+
+impl Program {
+    fn new(device: &Device, kernel: Kernel, plan: &Plan) -> Result<Self, EngineError> {
         let mut edges = Vec::new();
         let nodes: Vec<_> = plan
             .nodes
@@ -140,11 +134,9 @@ impl Runner {
             .chain(plan.parts.iter().map(|part| part.end))
             .collect();
         let classes: Vec<_> = plan.classes.iter().map(|class| class.0).collect();
-        let buffer = |access| Buffer::new(device, access, false);
-        let mut high = buffer(Access::ReadWrite)?;
+        let mut high = Buffer::new(device, Access::ReadWrite, false)?;
         high.reserve(nodes.len().saturating_mul(8 * kernel.workgroup()))?;
         Ok(Self {
-            queue: Queue::new(device, Transfers::Blocking)?,
             kernel,
             tables: [
                 Memory::constant(device, bytemuck::cast_slice(&parts))?,
@@ -157,81 +149,84 @@ impl Runner {
             memories: Memory::zeroed(device, 8 * nodes.len())?,
             parity: 0,
             high,
-            input: buffer(Access::Read)?,
-            marks: buffer(Access::Read)?,
-            list: buffer(Access::Write)?,
-            count: buffer(Access::ReadWrite)?,
-            most_list_bytes: device.info().limits.allocation_bytes.min(MAX_LIST_BYTES),
-            chunk_bytes,
         })
     }
 
-    fn run(&mut self, piece: Piece, sink: &mut Sink) -> Result<(), EngineError> {
-        let (mut start, len) = (0, piece.segment.bytes.len());
-        while start < len && self.parts > 0 {
-            let end = len.min(start + self.chunk_bytes);
-            let bytes = self.launch(piece, start..end)?;
-            if bytes <= self.list.bytes() as u64 {
-                let base = piece.segment.base + start as u64;
-                if bytes > 0 {
-                    let deliver = |list: &[u8]| sink.deliver(base, bytemuck::cast_slice(list));
-                    self.queue.read(&self.list, 0..bytes as usize, deliver)?;
-                }
-                (start, self.parity) = (end, 1 - self.parity);
-            } else if bytes <= self.most_list_bytes {
-                self.list
-                    .reserve((bytes + bytes / 4).min(self.most_list_bytes) as usize)?;
-            } else if end - start > 1 {
-                self.chunk_bytes = (end - start) / 2;
-            } else {
-                let reason = format!(
-                    "the reports on one byte take {bytes} bytes, which the device cannot list"
-                );
-                return Err(EngineError::Unsupported(reason));
-            }
-        }
-        Ok(())
+    fn run(
+        &mut self,
+        pipeline: &mut Pipeline<()>,
+        piece: Piece,
+        sink: &mut Sink,
+    ) -> Result<(), EngineError> {
+        let (all, size) = (piece.segment.bytes.len(), pipeline.launch.chunk_bytes);
+        let jobs = (0..all).step_by(size).map(|first| Job {
+            piece,
+            first,
+            len: size.min(all - first),
+        });
+        pipeline.run(self, jobs, sink)
+    }
+}
+
+impl Stages for Program {
+    type Job<'a> = Job<'a>;
+    type State = ();
+
+    /// The kernel always starts at its input's first byte, so each launch uploads its own part.
+    fn upload<'a>(
+        &mut self,
+        _: &mut Slot<()>,
+        job: Job<'a>,
+        _: &Scope<'a>,
+    ) -> Result<usize, EngineError> {
+        Ok(if self.parts > 0 { job.len } else { 0 })
     }
 
-    /// Returns the bytes that the matches take, whether or not the list had room for them.
-    fn launch(&mut self, piece: Piece, range: std::ops::Range<usize>) -> Result<u64, EngineError> {
+    fn launch(&mut self, slot: &mut Slot<()>, job: Job) -> Result<(), EngineError> {
         use Argument::{Buffer, Local, Memory, Number};
 
+        let range = job.first + slot.part.start..job.first + slot.part.end;
         let [mut firsts, mut lasts] = [(); 2].map(|()| vec![0; range.len().div_ceil(64)]);
-        piece.mark(range.clone(), &mut firsts, &mut lasts);
+        job.piece.mark(range.clone(), &mut firsts, &mut lasts);
         let marks: Vec<[u64; 2]> = firsts.into_iter().zip(lasts).map(Into::into).collect();
-        let input = &piece.segment.bytes[range];
+        let input = &job.piece.segment.bytes[range];
         for (buffer, bytes) in [
-            (&mut self.input, input),
-            (&mut self.marks, bytemuck::cast_slice(&marks)),
-            (&mut self.count, &[0; 8]),
+            (&mut slot.input, input),
+            (&mut slot.packets, bytemuck::cast_slice(&marks)),
         ] {
             buffer.reserve(bytes.len())?;
-            self.queue.write(buffer, bytes)?;
+            slot.queue.write(buffer, bytes)?;
         }
         let arguments = [
-            Buffer(&self.input),
+            Buffer(&slot.input),
             Number(input.len()),
-            Buffer(&self.marks),
+            Buffer(&slot.packets),
             Memory(&self.memories),
             Number(self.nodes),
             Number(self.parity),
             Buffer(&self.high),
-            Buffer(&self.list),
-            Number(self.list.bytes() / size_of::<Hit>()),
-            Buffer(&self.count),
+            Buffer(&slot.list),
+            Number(slot.list.bytes() / size_of::<Hit>()),
+            Buffer(&slot.counters),
         ];
         let items = self.kernel.workgroup();
+        let tables = self.tables.iter().map(Memory);
         let arguments = arguments
             .into_iter()
-            .chain(self.tables.iter().map(Memory))
+            .chain(tables)
             .chain([Local(4 * items)]);
-        self.queue
-            .launch(&self.kernel, arguments, self.parts * items)?;
-        self.queue.wait()?;
-        let [count, wrapped]: [u32; 2] =
-            self.queue
-                .read(&self.count, 0..8, bytemuck::pod_read_unaligned)?;
-        Ok(u64::from(if wrapped == 0 { count } else { u32::MAX }) * size_of::<Hit>() as u64)
+        slot.queue
+            .launch(&self.kernel, arguments, self.parts * items)
+    }
+
+    fn deliver(
+        &mut self,
+        slot: &mut Slot<()>,
+        job: Job,
+        sink: &mut Sink,
+    ) -> Result<(), EngineError> {
+        self.parity = 1 - self.parity;
+        let base = job.piece.segment.base + (job.first + slot.part.start) as u64;
+        slot.deliver_hits(base, sink)
     }
 }

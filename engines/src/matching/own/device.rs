@@ -1,14 +1,12 @@
 //! Builds a user's kernel, and gives it the patterns.
 
-use std::rc::Rc;
-
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::{LISTING, OWN, Source};
 
 use super::OwnKernel;
-use crate::matching::gpu::{self, GpuMatcher, ListingSlot};
+use crate::matching::Compiler;
+use crate::matching::gpu::{self, Listing};
 use crate::matching::launch::Launch;
-use crate::matching::{Compiler, Matcher};
 use crate::opencl::{Argument, Device, Kernel, Memory, Queue, Transfers};
 use crate::{Config, DeviceInfo, EngineError, Value};
 
@@ -17,7 +15,8 @@ pub(super) fn setup(
     config: &Config,
     device: Option<&DeviceInfo>,
 ) -> Result<Box<dyn Compiler>, EngineError> {
-    let launch = Launch::new(config)?;
+    let launch = Launch::blocking(config)?;
+    let granularity = config.integer("granularity")? as usize;
     let device = gpu::open(device, launch)?;
     let text = program_text(own, config);
     let kernel = |name| {
@@ -26,7 +25,7 @@ pub(super) fn setup(
     };
     let table_words = config.integer("TABLE_WORDS").unwrap_or(0);
     let builder = (table_words > 0).then(|| kernel("build")).transpose()?;
-    let kernel = Rc::new(kernel("match")?);
+    let kernel = kernel("match")?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let tables = tables(&device, patterns, table_words)?;
         if let Some(builder) = builder {
@@ -35,10 +34,13 @@ pub(super) fn setup(
             queue.launch(&builder, arguments, patterns.patterns().len().max(1))?;
             queue.wait()?;
         }
-        let slot = || ListingSlot::new(&device, launch, kernel.clone(), Rc::clone(&tables));
+        let listing = Listing {
+            kernel,
+            tables,
+            granularity,
+        };
         let figures = Box::new(|_: Segment| Vec::new());
-        let matcher = GpuMatcher::new(&device, launch, patterns, slot, figures)?;
-        Ok(Box::new(matcher) as Box<dyn Matcher>)
+        listing.into_matcher(&device, launch, patterns, figures)
     }))
 }
 
@@ -63,7 +65,7 @@ fn tables(
     device: &Device,
     patterns: &PatternSet,
     table_words: u64,
-) -> Result<Rc<[Memory]>, EngineError> {
+) -> Result<Vec<Memory>, EngineError> {
     let mut sorted: Vec<_> = (0u32..).zip(patterns.patterns()).collect();
     sorted.sort_by_cached_key(|(_, pattern)| pattern.bytes().to_ascii_lowercase());
     let (mut bytes, mut records, mut starts) = (Vec::new(), Vec::new(), [0u32; 257]);
@@ -75,10 +77,10 @@ fn tables(
     }
     (1..starts.len()).for_each(|byte| starts[byte] += starts[byte - 1]);
     let table_bytes = usize::try_from(table_words.saturating_mul(4)).unwrap_or(usize::MAX);
-    Ok(Rc::from([
+    Ok(vec![
         Memory::constant(device, bytemuck::cast_slice(&records))?,
         Memory::constant(device, &bytes)?,
         Memory::constant(device, bytemuck::cast_slice(&starts))?,
         Memory::zeroed(device, table_bytes)?,
-    ]))
+    ])
 }

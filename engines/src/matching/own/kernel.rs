@@ -54,7 +54,8 @@ impl Engine for OwnKernel {
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         let config = self.info().complete(config).unwrap_or_default();
-        let buffers = Launch::new(&config).map_or(0, |launch| launch.memory_needed(MAX_LIST_BYTES));
+        let buffers =
+            Launch::blocking(&config).map_or(0, |launch| launch.memory_needed(MAX_LIST_BYTES));
         let table = config.integer("TABLE_WORDS").unwrap_or(0).saturating_mul(4);
         let listed = pattern_bytes(patterns) + 16 * patterns.patterns().len() as u64;
         (buffers + 2 * listed).saturating_add(table)

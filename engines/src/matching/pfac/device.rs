@@ -1,14 +1,12 @@
-use std::rc::Rc;
-
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::Memory as Place;
 use wattmatch_kernels::pfac::{self, ROOTS, STATES_PER_ROW};
 
 use super::{STATE_BYTES, states};
+use crate::matching::Compiler;
 use crate::matching::dfc::chosen_memory;
-use crate::matching::gpu::{self, GpuMatcher, ListingSlot};
+use crate::matching::gpu::{self, Listing};
 use crate::matching::launch::Launch;
-use crate::matching::{Compiler, Matcher};
 use crate::opencl::{Device, Kernel, Memory};
 use crate::{Config, DeviceInfo, EngineError};
 
@@ -22,33 +20,32 @@ pub(super) fn setup(
     config: &Config,
     device: Option<&DeviceInfo>,
 ) -> Result<Box<dyn Compiler>, EngineError> {
-    let (launch, place) = (Launch::one_each(config)?, chosen_memory(config)?);
+    let (launch, place) = (Launch::blocking(config)?, chosen_memory(config)?);
     let device = gpu::open(device, launch)?;
     let in_image = place == Place::Texture;
     if in_image {
         device.require_images(ROW_BYTES as usize / 16)?;
     }
-    let kernel = Rc::new(Kernel::new(
-        &device,
-        &pfac::kernel(place),
-        launch.workgroup,
-    )?);
+    let kernel = Kernel::new(&device, &pfac::kernel(place), launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let size = table_bytes(&device, patterns, in_image)?;
         let table = transitions(patterns, size / STATE_BYTES as usize);
         let bytes = bytemuck::cast_slice(&table);
         let count = patterns.patterns().len() as u32;
-        let tables: Rc<[Memory]> = Rc::from([
+        let tables = vec![
             Memory::constant(&device, &count.to_ne_bytes())?,
             match in_image {
                 true => Memory::image(&device, bytes, 16, size / ROW_BYTES as usize)?,
                 false => Memory::constant(&device, bytes)?,
             },
-        ]);
-        let slot = || ListingSlot::new(&device, launch, kernel.clone(), Rc::clone(&tables));
+        ];
+        let listing = Listing {
+            kernel,
+            tables,
+            granularity: 1,
+        };
         let figures = Box::new(move |_: Segment| vec![("table_bytes".into(), size as f64)]);
-        let matcher = GpuMatcher::new(&device, launch, patterns, slot, figures)?;
-        Ok(Box::new(matcher) as Box<dyn Matcher>)
+        listing.into_matcher(&device, launch, patterns, figures)
     }))
 }
 

@@ -43,7 +43,7 @@ impl Engine for Pfac {
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         let config = self.info().complete(config);
-        let launch = config.and_then(|config| Launch::one_each(&config));
+        let launch = config.and_then(|config| Launch::blocking(&config));
         let buffers = launch.map_or(0, |launch| launch.memory_needed(MAX_LIST_BYTES));
         // The host's table lasts until the device has its copy.
         buffers + 2 * states(patterns).next_multiple_of(STATES_PER_ROW.into()) * STATE_BYTES

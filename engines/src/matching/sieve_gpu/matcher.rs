@@ -1,20 +1,18 @@
-//! Compiles for a device, and keeps its slots busy.
+//! Compiles for a device, and feeds it chunks, in place where it can.
 
-use std::rc::{Rc, Weak};
+use std::rc::Weak;
 
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::sieve::{self, MAX_WORKGROUP, PADDING, WORKING_BYTES};
 
 use super::delivery::Delivery;
-use super::slot::{Job, Program, Slot};
+use super::stages::{Job, Program, SlotState};
 use super::tables::{LEAST_WINDOW_FILTER_BYTES, PAIR_FILTER_BYTES, Tables};
 use super::tiling::Tiling;
 use super::{FIGURES, Settings};
-use crate::matching::gpu::{self, Chunk};
-use crate::matching::launch::MAX_LIST_BYTES;
-use crate::matching::seam::History;
+use crate::matching::gpu::{self, Chunker, Pipeline};
 use crate::matching::{Compiler, Matcher, Sink};
-use crate::opencl::{Device, Kernel, Memory, Scope, Shared, Times, pinned};
+use crate::opencl::{Device, Kernel, Memory, Shared};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory};
 
 /// The most that a list grows to on a device with memory of its own.
@@ -41,15 +39,11 @@ pub(super) fn setup(
 }
 
 struct SieveMatcher {
-    device: Device,
-    chunk_bytes: usize,
-    /// The device shares the host's memory, and is to use it without copies.
-    in_place: bool,
-    /// The memory that `allocate` gave out for that.
+    pipeline: Pipeline<SlotState>,
+    program: Program,
+    chunker: Chunker,
+    /// The memory that `allocate` gave out for the kernel to read in place.
     shared: Vec<Weak<Shared>>,
-    slots: Vec<Slot>,
-    history: History,
-    seam: Vec<u8>,
     figures: [usize; FIGURES.len()],
 }
 
@@ -66,42 +60,39 @@ impl SieveMatcher {
         let (shape, workgroup) = (tables.shape, kernel.workgroup());
         let [filters, heads, nodes, pieces] = tables.parts().map(|p| Memory::constant(&device, p));
         let table_bytes = tables.parts().iter().map(|part| part.len()).sum();
-        let most_list_bytes = match info.unified_memory {
-            true => MAX_LIST_BYTES,
-            false => MAX_DISCRETE_LIST_BYTES.min(info.limits.global_bytes / 16),
-        };
-        let program = Rc::new(Program {
+        let program = Program {
             kernel,
             tables: [filters?, heads?, nodes?, pieces?],
             shape,
             tiling: Tiling::new(workgroup, patterns.patterns().len(), shape.from_anchor),
-            most_groups: info.compute_units.max(1) as usize * settings.groups,
-            most_list_bytes: most_list_bytes.min(info.limits.allocation_bytes) as usize & !3,
+            max_groups: info.compute_units.max(1) as usize * settings.groups,
             delivery: Delivery::new(settings.threads),
-        });
-        let in_place = settings.launch.map_memory && info.unified_memory;
-        let slots = (0..settings.slots()).map(|_| Slot::new(&device, program.clone(), in_place));
+            packet_table: Vec::new(),
+        };
+        let mut launch = settings.launch;
+        if !info.unified_memory {
+            launch.map_memory = false;
+            launch.max_list_bytes = MAX_DISCRETE_LIST_BYTES.min(info.limits.global_bytes / 16);
+        }
         Ok(Self {
-            slots: slots.collect::<Result<_, _>>()?,
-            chunk_bytes: settings.launch.chunk_bytes,
-            in_place,
+            pipeline: Pipeline::new(&device, launch, || Ok(SlotState::default()))?,
+            program,
+            chunker: Chunker::new(patterns, launch.chunk_bytes),
             shared: Vec::new(),
-            history: History::new(patterns),
-            seam: Vec::new(),
             figures: [table_bytes, shape.window_filter_bytes, workgroup],
-            device,
         })
     }
 }
 
 impl Matcher for SieveMatcher {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
-        if !self.in_place {
-            return Ok(pinned(&self.device, bytes));
+        if !self.pipeline.launch.map_memory {
+            return Ok(self.pipeline.allocate(bytes));
         }
-        // The kernel's offsets are signed words. Memory that it cannot have is copied instead.
+        // The kernel's offsets are signed words. A longer segment, or one that the driver has no
+        // buffer for, stays in ordinary memory and is copied.
         let fits = (1..=Segment::MAX_BYTES).contains(&bytes);
-        let memory = fits.then(|| Shared::allocate(&self.device, bytes, PADDING).ok());
+        let memory = fits.then(|| Shared::allocate(&self.pipeline.device, bytes, PADDING).ok());
         Ok(memory.flatten().map(|memory| {
             self.shared.retain(|shared| shared.strong_count() > 0);
             self.shared.push(memory.downgrade());
@@ -111,60 +102,26 @@ impl Matcher for SieveMatcher {
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         let mut all = self.shared.iter().filter_map(Weak::upgrade);
-        let home = all.find(|shared| shared.offset_of(segment.bytes).is_some());
-        let chunks = Chunk::all(segment, self.chunk_bytes, &self.history, &mut self.seam);
-        let jobs = chunks.map(|chunk| Job {
-            chunk,
-            in_place: home
-                .as_deref()
-                .and_then(|home| Some((home, home.offset_of(chunk.bytes)?))),
+        let shared = all.find(|shared| shared.offset_of(segment.bytes).is_some());
+        let jobs = self.chunker.chunks(segment).map(|chunk| {
+            // The chunk across two segments is a copy, and so lies elsewhere.
+            let origin = shared.as_ref().and_then(|s| s.offset_of(chunk.bytes));
+            Job {
+                chunk,
+                in_place: origin.and(shared.as_deref()).map(Shared::memory),
+                origin: origin.unwrap_or(0),
+            }
         });
-        Scope::run(|scope| run(jobs, &mut self.slots, scope, sink))?;
-        self.history.advance(segment);
-        Ok(())
+        self.pipeline.run(&mut self.program, jobs, sink)
     }
 
     fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
-        self.history.clear();
-        let times = Vec::from_iter(self.slots.iter_mut().map(Slot::take_times));
-        Ok(Times::breakdown(&times, self.slots.len() > 1))
+        self.chunker.end_pass();
+        Ok(self.pipeline.take_breakdown())
     }
 
     fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {
         let figures = FIGURES.into_iter().zip(self.figures);
         figures.map(|(name, n)| (name.into(), n as f64)).collect()
     }
-}
-
-/// With three slots, one chunk is uploaded and matched while the list of the one before is
-/// downloaded, and the list before that is delivered.
-fn run<'a>(
-    mut jobs: impl Iterator<Item = Job<'a>>,
-    slots: &mut [Slot],
-    scope: &Scope<'a>,
-    sink: &mut Sink,
-) -> Result<(), EngineError> {
-    let count = slots.len();
-    let mut held = vec![None; count];
-    for newest in (0..count).cycle() {
-        let (middle, oldest) = ((newest + count - count / 2) % count, (newest + 1) % count);
-        held[newest] = jobs.next();
-        if let Some(job) = held[newest] {
-            slots[newest].submit(job, scope)?;
-        } else if held.iter().all(Option::is_none) {
-            break;
-        }
-        // The download should run during the delivery, but is not worth waiting for.
-        let mut unfetched = held[middle];
-        if let Some(job) = unfetched.take_if(|_| middle == oldest || slots[middle].is_idle()) {
-            slots[middle].fetch(job)?;
-        }
-        if let Some(job) = held[oldest].take() {
-            slots[oldest].deliver(job, sink)?;
-        }
-        if let Some(job) = unfetched {
-            slots[middle].fetch(job)?;
-        }
-    }
-    Ok(())
 }

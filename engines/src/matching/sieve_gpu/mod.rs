@@ -4,16 +4,16 @@ mod anchors;
 mod chains;
 mod delivery;
 mod matcher;
-mod slot;
+mod stages;
 mod tables;
 mod tiling;
 
 use std::thread::available_parallelism;
 
 use wattmatch_datasets::PatternSet;
-use wattmatch_kernels::sieve::{ITEM_BYTES, MAX_WORKGROUP};
+use wattmatch_kernels::sieve::MAX_WORKGROUP;
 
-use super::launch::{self, Launch, MAX_LIST_BYTES};
+use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, pattern_bytes};
 use crate::declare::{count, parameter};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Value};
@@ -32,19 +32,17 @@ struct Settings {
 
 impl Settings {
     fn new(config: &Config) -> Result<Self, EngineError> {
-        let mut config = SieveGpu.info().complete(config)?;
-        config.set("granularity", Value::Integer(ITEM_BYTES as u64));
+        let config = SieveGpu.info().complete(config)?;
         let cores = available_parallelism().map_or(1, usize::from);
         Ok(Self {
-            launch: Launch::new(&config)?,
+            launch: Launch {
+                map_memory: config.bool("map_memory")?,
+                ..Launch::background(&config)?
+            },
             filter_bytes: config.integer("filter_kib")? as usize * 1024,
             groups: config.integer("groups")? as usize,
             threads: cores.min(config.integer("threads")? as usize),
         })
-    }
-
-    fn slots(self) -> u64 {
-        if self.launch.overlap { 3 } else { 1 }
     }
 }
 
@@ -108,11 +106,10 @@ impl Engine for SieveGpu {
         let tables = 400 * patterns.patterns().len() as u64
             + 32 * pattern_bytes(patterns).min(1 << 20)
             + 6 * pattern_bytes(patterns);
-        let buffers = Settings::new(config).map_or(0, |settings| {
-            let mut one_slot = settings.launch;
-            one_slot.overlap = false;
-            let more = (settings.slots() - 1) * (one_slot.chunk_bytes as u64 + MAX_LIST_BYTES);
-            one_slot.memory_needed(MAX_LIST_BYTES) + more * if one_slot.map_memory { 1 } else { 2 }
+        let buffers = Settings::new(config).map_or(0, |Settings { launch, .. }| {
+            let copies = if launch.map_memory { 1 } else { 2 };
+            let further_slot = copies * (launch.chunk_bytes as u64 + MAX_LIST_BYTES);
+            DRIVER_BYTES + launch.slot_bytes(MAX_LIST_BYTES) + (launch.slots() - 1) * further_slot
         });
         tables + buffers
     }

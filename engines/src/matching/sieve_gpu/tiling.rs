@@ -5,7 +5,7 @@
 
 use wattmatch_kernels::sieve::ITEM_BYTES;
 
-const MOST_ITEMS_IN_A_STRIPE: usize = 16;
+const MAX_STRIPE_ITEMS: usize = 16;
 
 /// From its top, a packed match holds its id, its stripe, and its end within that stripe.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub(super) struct Tiling {
 impl Tiling {
     /// No match ends more than `from_anchor` bytes after its anchor.
     pub fn new(workgroup: usize, patterns: usize, from_anchor: usize) -> Self {
-        let item_bits = (workgroup | MOST_ITEMS_IN_A_STRIPE).trailing_zeros();
+        let item_bits = (workgroup | MAX_STRIPE_ITEMS).trailing_zeros();
         let stripes = workgroup >> item_bits;
         // No end has all its bits set, so no match looks like the mark of a block.
         let stripe_shift = ((ITEM_BYTES << item_bits) + from_anchor).ilog2() + 1;
@@ -41,10 +41,13 @@ impl Tiling {
         }
     }
 
-    /// The tiles that cover `bytes`, and their stride.
-    pub fn cover(self, bytes: usize) -> (usize, usize) {
-        let stripe_bytes = ITEM_BYTES << self.item_bits;
-        let tiles = bytes.div_ceil(self.stripes * stripe_bytes);
-        (tiles, tiles * stripe_bytes)
+    /// The tiles that cover `bytes`.
+    pub fn tiles(self, bytes: usize) -> usize {
+        bytes.div_ceil(self.stripes * (ITEM_BYTES << self.item_bits))
+    }
+
+    /// The distance between a tile's stripes, if there are `tiles` tiles.
+    pub fn stride(self, tiles: usize) -> usize {
+        tiles * (ITEM_BYTES << self.item_bits)
     }
 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use wattmatch_datasets::Segment;
 
 #[derive(Clone, Copy)]
-pub(super) struct Cutter {
+pub(super) struct Batcher {
     pub batch_bytes: usize,
     pub bucket_bytes: usize,
     pub in_buckets: bool,
-    pub most_packets: usize,
+    pub max_packets: usize,
 }
 
 /// What goes to the device in one transfer: whole packets, or a stream in pieces of a bucket.
@@ -18,14 +18,23 @@ pub(super) struct Packets<'a> {
     pub bytes: &'a [u8],
     /// The offset of `bytes[0]` in the data set.
     pub base: u64,
-    /// The packets' ends, and where `bytes[0]` lies on their scale. `None` for a stream.
-    ends: Option<(&'a [u32], u32)>,
+    /// The packets' ends in their segment. `None` for a stream.
+    ends: Option<&'a [u32]>,
+    /// The offset of `bytes[0]` in that segment.
+    origin: usize,
     pub bucket_bytes: usize,
     /// Whether each packet starts a bucket, and takes as many as it needs.
     pub in_buckets: bool,
 }
 
-impl Cutter {
+pub(super) struct Placement {
+    /// Where the packet lies in the batch's bytes.
+    pub range: Range<usize>,
+    /// Where it starts in the device's buffer.
+    pub start: usize,
+}
+
+impl Batcher {
     /// A batch has one packet at least, however long that is.
     pub fn batches<'a>(self, segment: Segment<'a>) -> impl Iterator<Item = Packets<'a>> {
         let (mut start, mut rest) = (0, segment.packet_ends);
@@ -37,14 +46,15 @@ impl Cutter {
             let len = match ends {
                 Some(ends) => ends[ends.len() - 1] as usize - start,
                 None => (left.min(self.batch_bytes))
-                    .min(self.most_packets.saturating_mul(self.bucket_bytes)),
+                    .min(self.max_packets.saturating_mul(self.bucket_bytes)),
             };
             let first = start;
             start += len;
             Some(Packets {
                 bytes: &segment.bytes[first..start],
                 base: segment.base + first as u64,
-                ends: ends.map(|ends| (ends, first as u32)),
+                ends,
+                origin: first,
                 bucket_bytes: self.bucket_bytes,
                 in_buckets: self.in_buckets && ends.is_some(),
             })
@@ -53,7 +63,7 @@ impl Cutter {
 
     /// How many of the packets from `start` fill a batch.
     fn count(self, ends: &[u32], start: usize) -> usize {
-        let ends = &ends[..ends.len().min(self.most_packets)];
+        let ends = &ends[..ends.len().min(self.max_packets)];
         if !self.in_buckets {
             return ends
                 .partition_point(|&end| end as usize - start <= self.batch_bytes)
@@ -75,31 +85,28 @@ impl Packets<'_> {
     }
 
     pub fn count(&self) -> usize {
-        self.ends
-            .map_or(self.bytes.len().div_ceil(self.bucket_bytes), |(ends, _)| {
-                ends.len()
-            })
+        let pieces = || self.bytes.len().div_ceil(self.bucket_bytes);
+        self.ends.map_or_else(pieces, <[u32]>::len)
     }
 
     /// Where a packet lies in `bytes`.
     #[inline]
     pub fn range(&self, packet: usize) -> Range<usize> {
         let end = |packet: usize| match self.ends {
-            Some((ends, origin)) => (ends[packet] - origin) as usize,
+            Some(ends) => ends[packet] as usize - self.origin,
             None => self.bytes.len().min((packet + 1) * self.bucket_bytes),
         };
         packet.checked_sub(1).map_or(0, end)..end(packet)
     }
 
-    /// Each packet's place in `bytes`, and its start in the device's buffer.
-    pub fn places(&self) -> impl Iterator<Item = (Range<usize>, usize)> {
+    pub fn placements(&self) -> impl Iterator<Item = Placement> {
         (0..self.count()).scan(0, |free, packet| {
             let (range, start) = (self.range(packet), *free);
             *free += match self.in_buckets {
                 true => range.len().next_multiple_of(self.bucket_bytes),
                 false => range.len(),
             };
-            Some((range, start))
+            Some(Placement { range, start })
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Turns the states that a launch listed into matches, and mends its wrong guesses.
+//! Turns the states that a launch listed into matches, and corrects the states that it guessed wrong.
 
 use std::ops::Range;
 
@@ -26,11 +26,12 @@ impl<'a> Delivery<'a> {
         }
     }
 
-    /// Takes each DFA's states before and after each packet.
+    /// Takes each DFA's states before and after each packet, and delivers the matches that need a
+    /// packet's end.
     ///
     /// Where a piece of a stream began in another state than the one before it ended in, the host
     /// walks from both until they meet. From there on the device's matches are right.
-    pub fn settle(&mut self, states: &[[u32; 2]], carried: &mut [u32], sink: &mut Sink) {
+    pub fn check_guesses(&mut self, states: &[[u32; 2]], carried: &mut [u32], sink: &mut Sink) {
         let (dfas, batch, mut hits) = (&self.program.dfas, self.batch, hit_buffer());
         let mut found = Batch::new(&mut hits, sink, batch.base);
         for (number, own) in states.chunks(self.part.len()).enumerate() {
@@ -66,12 +67,8 @@ impl<'a> Delivery<'a> {
 
     /// Takes the listed states, each with the offset past the byte that led to it.
     pub fn expand(&self, list: &[[u32; 2]], sink: &mut Sink) {
-        let (
-            Program {
-                dfas, first_states, ..
-            },
-            mut hits,
-        ) = (self.program, hit_buffer());
+        let (dfas, first_states) = (&self.program.dfas, &self.program.first_states);
+        let mut hits = hit_buffer();
         let mut found = Batch::new(&mut hits, sink, self.batch.base);
         for &[state, past] in list {
             let number = first_states.partition_point(|&first| first <= state) - 1;

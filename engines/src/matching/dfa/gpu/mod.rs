@@ -3,31 +3,31 @@
 mod batches;
 mod delivery;
 mod program;
-mod slot;
+mod stages;
 
-use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfa::Variant;
 
+use super::PLACES;
 use super::build::Dfas;
-use super::{PLACES, launch_of};
-use crate::matching::{Compiler, Matcher, Sink, gpu};
-use crate::opencl::{Device, Scope, Times, pinned};
+use crate::matching::gpu::{self, Pipeline};
+use crate::matching::launch::Launch;
+use crate::matching::{Compiler, Matcher, Sink};
 use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory};
-use batches::{Cutter, Packets};
+use batches::Batcher;
 use program::Program;
-use slot::Slot;
+use stages::{Scan, SlotState};
 
 /// Bounds the states that a launch sends back, at 8 bytes each.
-const MOST_WORK_ITEMS: usize = 1 << 22;
+const MAX_WORK_ITEMS: usize = 1 << 22;
 
 pub(super) fn setup(
     config: &Config,
     device: Option<&DeviceInfo>,
 ) -> Result<Box<dyn Compiler>, EngineError> {
-    let launch = launch_of(config)?;
+    let launch = Launch::background(config)?;
     let device = gpu::open(device, launch)?;
     let memory = config.text("memory")?;
     let variant = Variant {
@@ -44,26 +44,22 @@ pub(super) fn setup(
         entry_bytes: 2,
     };
     let max_states = config.integer("max_states")? as usize;
-    let mut cutter = Cutter {
+    let mut batcher = Batcher {
         batch_bytes: launch.chunk_bytes,
         bucket_bytes: config.integer("bucket_bytes")? as usize,
         in_buckets: config.text("layout")? == "buckets",
-        most_packets: 0,
+        max_packets: 0,
     };
-    // Most sets take this variant, which is thus built in this phase.
+    // Most sets have entries of two bytes. Building that kernel now keeps it out of compiling.
     Program::kernel(&device, variant, launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let dfas = Dfas::new(patterns, max_states)?;
         let count = dfas.tables.len();
-        cutter.most_packets = (MOST_WORK_ITEMS / count.max(1)).max(1);
-        let program = Rc::new(Program::new(&device, dfas, variant, launch.workgroup)?);
-        let slots =
-            (0..if launch.overlap { 3 } else { 1 }).map(|_| Slot::new(&device, program.clone()));
+        batcher.max_packets = (MAX_WORK_ITEMS / count.max(1)).max(1);
         Ok(Box::new(DfaMatcher {
-            slots: slots.collect::<Result<_, _>>()?,
-            device,
-            program,
-            cutter,
+            program: Program::new(&device, dfas, variant, launch.workgroup)?,
+            pipeline: Pipeline::new(&device, launch, || SlotState::new(&device))?,
+            batcher,
             carried: vec![0; count],
             end: 0,
             latencies: Vec::new(),
@@ -73,21 +69,22 @@ pub(super) fn setup(
 }
 
 struct DfaMatcher {
-    device: Device,
-    program: Rc<Program>,
-    cutter: Cutter,
-    slots: Vec<Slot>,
-    /// Each DFA's state where the stream has been delivered up to, and where the stream has got to.
+    pipeline: Pipeline<SlotState>,
+    program: Program,
+    batcher: Batcher,
+    /// Each DFA's state at the end of the stream so far.
     carried: Vec<u32>,
+    /// The offset of that end.
     end: u64,
-    /// For each batch of this pass, from its packing to its last match; and the last pass's mean.
+    /// For each batch of this pass, the time from its upload to its last match.
     latencies: Vec<Duration>,
+    /// Their mean in the last pass.
     last_latency: Option<Duration>,
 }
 
 impl Matcher for DfaMatcher {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
-        Ok(pinned(&self.device, bytes))
+        Ok(self.pipeline.allocate(bytes))
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
@@ -95,39 +92,22 @@ impl Matcher for DfaMatcher {
         if self.carried.is_empty() {
             return Ok(());
         }
-        let mut batches = self.cutter.batches(segment);
-        let count = self.slots.len();
-        Scope::run(|scope| {
-            let mut held: Vec<Option<(Packets, Instant)>> = vec![None; count];
-            for newest in (0..count).cycle() {
-                held[newest] = batches.next().map(|batch| (batch, Instant::now()));
-                match held[newest] {
-                    Some((batch, _)) => self.slots[newest].submit(batch, &self.carried, scope)?,
-                    None if held.iter().all(Option::is_none) => break,
-                    None => {}
-                }
-                let oldest = (newest + 1) % count;
-                if let Some((batch, since)) = held[oldest].take() {
-                    self.slots[oldest].deliver(batch, &mut self.carried, sink)?;
-                    self.latencies.push(since.elapsed());
-                }
-            }
-            Ok(())
-        })
+        let mut scan = Scan {
+            program: &self.program,
+            carried: &mut self.carried,
+            latencies: &mut self.latencies,
+        };
+        let batches = self.batcher.batches(segment);
+        self.pipeline.run(&mut scan, batches, sink)
     }
 
     fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
-        self.program
-            .dfas
-            .end_stream(&mut self.carried, self.end, sink);
+        let dfas = &self.program.dfas;
+        dfas.end_stream(&mut self.carried, self.end, sink);
         let batches = self.latencies.len() as u32;
-        self.last_latency = self
-            .latencies
-            .drain(..)
-            .sum::<Duration>()
-            .checked_div(batches);
-        let times = Vec::from_iter(self.slots.iter_mut().map(Slot::take_times));
-        Ok(Times::breakdown(&times, self.slots.len() > 1))
+        let total: Duration = self.latencies.drain(..).sum();
+        self.last_latency = total.checked_div(batches);
+        Ok(self.pipeline.take_breakdown())
     }
 
     fn figures(&mut self, _segment: Segment) -> Vec<(String, f64)> {

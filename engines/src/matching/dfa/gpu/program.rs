@@ -4,7 +4,6 @@ use wattmatch_kernels::dfa::{self, Place, ROW_ENTRIES, Variant, WORKING_BYTES};
 
 use crate::EngineError;
 use crate::matching::dfa::build::Dfas;
-use crate::matching::launch::MAX_LIST_BYTES;
 use crate::opencl::{Argument, Device, Kernel, Memory};
 
 pub(super) struct Program {
@@ -15,8 +14,8 @@ pub(super) struct Program {
     pub first_states: Vec<u32>,
     /// Whether anything can match because a packet ends.
     pub has_finals: bool,
-    pub most_list_bytes: usize,
-    /// The kernel's `dfas`, `all_classes` and `tables`, and the buffer under that if it is a view.
+    /// The kernel's `dfas`, `all_classes` and `tables`, and then the buffer under `tables` if that
+    /// is an image of one.
     memory: Vec<Memory>,
     local_bytes: usize,
 }
@@ -94,7 +93,6 @@ impl Program {
         Ok(Self {
             kernel: Self::kernel(device, variant, workgroup)?,
             has_finals: tables.iter().any(|table| !table.finals.is_empty()),
-            most_list_bytes: limits.allocation_bytes.min(MAX_LIST_BYTES) as usize / 8 * 8,
             dfas,
             variant,
             first_states,

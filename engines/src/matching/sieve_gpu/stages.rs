@@ -1,0 +1,162 @@
+//! One chunk's way through the device.
+
+use wattmatch_kernels::sieve::{COUNTERS, ITEM_BYTES, PACKET_STEP, PADDING};
+
+use super::delivery::{Delivery, List};
+use super::tables::Shape;
+use super::tiling::Tiling;
+use crate::EngineError;
+use crate::matching::Sink;
+use crate::matching::gpu::{Chunk, Slot, Stages};
+use crate::opencl::{Argument, Kernel, Memory, Scope};
+
+const WORD: usize = size_of::<u32>();
+
+/// The kernel and its tables on the device.
+pub(super) struct Program {
+    pub kernel: Kernel,
+    /// The filters, heads, nodes and pieces.
+    pub tables: [Memory; 4],
+    pub shape: Shape,
+    pub tiling: Tiling,
+    pub max_groups: usize,
+    pub delivery: Delivery,
+    /// Room for [`tabulate_packets`].
+    pub packet_table: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub chunk: Chunk<'a>,
+    /// The memory that holds the chunk already, if it needs no upload.
+    pub in_place: Option<&'a Memory>,
+    /// The chunk's offset in the kernel's input.
+    pub origin: usize,
+}
+
+/// What the slot's last launch used.
+#[derive(Default)]
+pub(super) struct SlotState {
+    /// Which of the two sets of counters.
+    parity: usize,
+    stride: usize,
+}
+
+impl Stages for Program {
+    type Job<'a> = Job<'a>;
+    type State = SlotState;
+
+    fn upload<'a>(
+        &mut self,
+        slot: &mut Slot<SlotState>,
+        job: Job<'a>,
+        scope: &Scope<'a>,
+    ) -> Result<usize, EngineError> {
+        let chunk = job.chunk;
+        if !chunk.packet_ends.is_empty() {
+            tabulate_packets(chunk, &mut self.packet_table);
+            let table: &[u8] = bytemuck::cast_slice(&self.packet_table);
+            slot.packets.reserve(table.len().next_power_of_two())?;
+            slot.queue.send_copy(&slot.packets, table)?;
+        }
+        if job.in_place.is_none() {
+            slot.input.reserve(chunk.bytes.len() + PADDING)?;
+            slot.queue.send(&slot.input, chunk.bytes, scope)?;
+        }
+        Ok(chunk.starts)
+    }
+
+    /// Each launch zeroes the set of counters that it does not use, which saves a transfer.
+    fn reset(&mut self, slot: &mut Slot<SlotState>) -> Result<(), EngineError> {
+        slot.state.parity ^= 1;
+        Ok(())
+    }
+
+    fn launch(&mut self, slot: &mut Slot<SlotState>, job: Job) -> Result<(), EngineError> {
+        use Argument::{Buffer, Local, Memory, Number};
+
+        let Job { chunk, origin, .. } = job;
+        let (shape, [filters, heads, nodes, pieces]) = (self.shape, &self.tables);
+        let first = slot.part.start;
+        let stop = chunk.bytes.len().min(slot.part.end + shape.before_anchor);
+        let tiles = self
+            .tiling
+            .tiles(stop - first + (origin + first) % ITEM_BYTES);
+        let (stride, packing) = (self.tiling.stride(tiles), self.tiling.packing);
+        slot.state.stride = stride;
+        let arguments = [
+            job.in_place.map_or(Buffer(&slot.input), Memory),
+            Number(origin),
+            Number(origin + chunk.bytes.len()),
+            Number(origin + first),
+            Number(origin + slot.part.end),
+            Number(origin + stop),
+            Number(origin + chunk.min_end),
+            Buffer(&slot.packets),
+            Number(chunk.packet_ends.len()),
+            Buffer(&slot.list),
+            Number(slot.list.bytes() / WORD),
+            Buffer(&slot.counters),
+            Number(slot.state.parity),
+            Memory(filters),
+            Local(shape.window_filter_bytes + shape.pair_filter_bytes),
+            Number(shape.window_filter_bytes),
+            Number(shape.pair_filter_bytes),
+            Memory(heads),
+            Number(shape.window_shift() as usize),
+            Number(shape.window_roots),
+            Number(shape.pair_roots - 1),
+            Memory(nodes),
+            Memory(pieces),
+            Number(self.tiling.item_bits as usize),
+            Number(stride),
+            Number(packing.map_or(stride, |packing| 1 << packing.stripe_shift)),
+            Number(packing.map_or(0, |packing| packing.id_shift as usize)),
+        ];
+        let items = tiles.min(self.max_groups) * self.kernel.workgroup();
+        slot.queue.launch(&self.kernel, arguments, items)
+    }
+
+    fn list_bytes(&self, slot: &mut Slot<SlotState>) -> Result<u64, EngineError> {
+        let read = bytemuck::pod_read_unaligned::<[[u32; COUNTERS]; 2]>;
+        let sets = slot
+            .queue
+            .receive(&slot.counters, 2 * COUNTERS * WORD, read)?;
+        let [words, wrapped, ..] = sets[slot.state.parity];
+        Ok(u64::from(if wrapped == 0 { words } else { u32::MAX }) * WORD as u64)
+    }
+
+    fn deliver(
+        &mut self,
+        slot: &mut Slot<SlotState>,
+        job: Job,
+        sink: &mut Sink,
+    ) -> Result<(), EngineError> {
+        slot.queue.receive(&slot.list, slot.list_bytes, |bytes| {
+            let list = List {
+                words: bytemuck::cast_slice(bytes),
+                packing: self.tiling.packing,
+                stride: slot.state.stride as u32,
+                origin: job.origin as u32,
+                base: job.chunk.base,
+            };
+            self.delivery.deliver(list, sink);
+        })
+    }
+}
+
+/// Writes the table that `packet_end` in `sieve_verify.cl` searches.
+fn tabulate_packets(chunk: Chunk, table: &mut Vec<u32>) {
+    let steps = chunk.starts.div_ceil(PACKET_STEP) + 1;
+    table.clear();
+    table.resize(steps, 0);
+    let origin = chunk.packet_origin as u32;
+    table.extend(chunk.packet_ends.iter().map(|end| end - origin));
+    let mut index = steps;
+    for step in 0..steps {
+        while index + 1 < table.len() && table[index] as usize <= step * PACKET_STEP {
+            index += 1;
+        }
+        table[step] = index as u32;
+    }
+}
