@@ -1,14 +1,10 @@
 //! Times plain copies.
 
-use std::ptr::null;
 use std::time::{Duration, Instant};
 
-use cl3::command_queue::{enqueue_copy_buffer, enqueue_read_buffer, enqueue_write_buffer};
-
-use super::event::Event;
 use super::host::staging;
-use super::{Access, Buffer, Device, Queue, Transfers, ffi};
-use crate::{Bandwidth, DeviceInfo, EngineError};
+use super::{Access, Buffer, Device, Queue, Result, Times, Transfers};
+use crate::{Bandwidth, DeviceInfo};
 
 /// Larger than a GPU's caches. Where memory is shared it is scarcer, and the caches are smaller.
 const DISCRETE_BYTES: u64 = 128 << 20;
@@ -16,7 +12,7 @@ const SHARED_BYTES: u64 = 32 << 20;
 /// Each kind of copy is repeated for this long, and at least twice.
 const REPEAT_FOR: Duration = Duration::from_millis(50);
 
-pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth, EngineError> {
+pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth> {
     let device = Device::open(Some(info))?;
     let wanted = match info.unified_memory {
         true => SHARED_BYTES,
@@ -24,49 +20,30 @@ pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth, EngineError> {
     };
     let most = (info.limits.global_bytes / 4).min(info.limits.allocation_bytes);
     let len = wanted.min(most) as usize;
-    let mut host = staging(&device, len)?;
-    // Untouched pages would all be the same page of zeros.
-    host.fill(0x5A);
-    let buffer = || {
-        let mut buffer = Buffer::new(&device, Access::ReadWrite, false)?;
-        buffer.reserve(len).map(|()| buffer)
+    let buffer = || Buffer::with_size(&device, Access::ReadWrite, false, len);
+    let (first, second) = (buffer()?, buffer()?);
+    let mut queue = Queue::new(&device, Transfers::Blocking)?;
+    let host_to_device_gb_s = {
+        let mut host = staging(&device, len)?;
+        // Untouched pages would all be the same page of zeros.
+        host.fill(0x5A);
+        fastest(&mut queue, len, |queue| queue.write(&first, &host))?
     };
-    let buffers = [buffer()?, buffer()?];
-    let [a, b] = buffers.each_ref().map(|buffer| buffer.memory.handle.raw());
-    let queue = Queue::new(&device, Transfers::Blocking)?;
-    let (queue, action) = (queue.handle.raw(), "copy a buffer");
-    let (host, block) = (host.as_mut_ptr().cast(), ffi::CL_TRUE);
     Ok(Bandwidth {
-        // SAFETY: the call blocks, and `host` has `len` bytes.
-        host_to_device_gb_s: fastest(len, || unsafe {
-            Event::new(
-                action,
-                enqueue_write_buffer(queue, a, block, 0, len, host, 0, null()),
-            )
-        })?,
-        // SAFETY: as above.
-        device_to_host_gb_s: fastest(len, || unsafe {
-            Event::new(
-                action,
-                enqueue_read_buffer(queue, a, block, 0, len, host, 0, null()),
-            )
-        })?,
-        // SAFETY: no host memory is passed.
-        on_device_gb_s: fastest(len, || unsafe {
-            Event::new(
-                action,
-                enqueue_copy_buffer(queue, a, b, 0, 0, len, 0, null()),
-            )
-        })?,
+        host_to_device_gb_s,
+        device_to_host_gb_s: fastest(&mut queue, len, |queue| queue.read(&first, 0..len, |_| ()))?,
+        on_device_gb_s: fastest(&mut queue, len, |queue| queue.copy(&first, &second))?,
     })
 }
 
 /// GB/s of the fastest of several copies of `len` bytes, by the device's clock if it has one.
-fn fastest(len: usize, copy: impl Fn() -> Result<Event, EngineError>) -> Result<f64, EngineError> {
+fn fastest(queue: &mut Queue, len: usize, copy: impl Fn(&mut Queue) -> Result<()>) -> Result<f64> {
     let (start, mut least, mut copies) = (Instant::now(), Duration::MAX, 0);
     while copies < 2 || start.elapsed() < REPEAT_FOR {
         let since = Instant::now();
-        let time = copy()?.wait()?;
+        copy(queue)?;
+        let parts = Times::breakdown(&[std::mem::take(&mut queue.times)], false);
+        let time = parts.device_write.max(parts.device_read);
         least = least.min(time.filter(|t| !t.is_zero()).unwrap_or(since.elapsed()));
         copies += 1;
     }

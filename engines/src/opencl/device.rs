@@ -13,7 +13,7 @@ use wattmatch_kernels::Source;
 
 use super::discover::{device_ids, load_library, text};
 use super::status::check;
-use super::{Handle, ffi};
+use super::{Handle, Result, ffi};
 use crate::device::NO_DEVICE;
 use crate::{DeviceInfo, EngineError};
 
@@ -42,7 +42,7 @@ pub(crate) struct Device {
 }
 
 impl Device {
-    pub fn open(info: Option<&DeviceInfo>) -> Result<Self, EngineError> {
+    pub fn open(info: Option<&DeviceInfo>) -> Result<Self> {
         load_library().map_err(EngineError::Unsupported)?;
         let info = info.ok_or_else(|| EngineError::Unsupported(NO_DEVICE.into()))?;
         let mut all = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -70,7 +70,7 @@ impl Device {
     }
 
     /// Counts `bytes` against the device's limits until they are released.
-    pub(super) fn claim(&self, bytes: usize) -> Result<(), EngineError> {
+    pub(super) fn claim(&self, bytes: usize) -> Result<()> {
         let limits = self.info.limits;
         let total = self.allocated.get().saturating_add(bytes as u64);
         for (what, needed, limit) in [
@@ -93,7 +93,7 @@ impl Device {
     }
 
     /// The built program, which lasts as long as the process.
-    pub(super) fn program(&self, source: &Source) -> Result<ffi::cl_program, EngineError> {
+    pub(super) fn program(&self, source: &Source) -> Result<ffi::cl_program> {
         let programs = &self.opened.programs;
         let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
         if !programs.contains_key(source) {
@@ -102,7 +102,7 @@ impl Device {
         Ok(programs[source].raw())
     }
 
-    fn build(&self, source: &Source) -> Result<Handle, EngineError> {
+    fn build(&self, source: &Source) -> Result<Handle> {
         // The text goes with its length, but a compiler might stop at a zero byte.
         c_string(&source.text)?;
         let created = create_program_with_source(self.context(), &[&source.text]);
@@ -120,7 +120,7 @@ impl Device {
 }
 
 impl Opened {
-    fn new(info: &DeviceInfo) -> Result<Self, EngineError> {
+    fn new(info: &DeviceInfo) -> Result<Self> {
         let all = device_ids().map_err(EngineError::Failed)?;
         let Some(ids) = all.get(info.index) else {
             let reason = format!("there is no OpenCL device {}", info.index);
@@ -139,6 +139,6 @@ impl Opened {
     }
 }
 
-pub(super) fn c_string(text: &str) -> Result<CString, EngineError> {
+pub(super) fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| EngineError::Failed("a kernel's text has a zero byte".into()))
 }

@@ -3,8 +3,7 @@ use std::time::Duration;
 use cl3::event::{get_event_info, get_event_profiling_info, release_event, wait_for_events};
 
 use super::status::check;
-use super::{Handle, ffi};
-use crate::EngineError;
+use super::{Handle, Result, ffi};
 
 /// A command that has been enqueued.
 pub(super) struct Event {
@@ -17,10 +16,7 @@ impl Event {
     /// # Safety
     ///
     /// `enqueued` must be the result of a call that enqueues a command.
-    pub unsafe fn new(
-        action: &'static str,
-        enqueued: Result<ffi::cl_event, i32>,
-    ) -> Result<Self, EngineError> {
+    pub unsafe fn new(action: &'static str, enqueued: Result<ffi::cl_event, i32>) -> Result<Self> {
         let event = check(action, enqueued)?;
         // SAFETY: such a call returns a new event.
         let handle = unsafe { Handle::new(action, Ok(event), release_event)? };
@@ -34,7 +30,7 @@ impl Event {
     }
 
     /// Waits for the command, and returns its time on the device's clock if the driver tells.
-    pub fn wait(self) -> Result<Option<Duration>, EngineError> {
+    pub fn wait(self) -> Result<Option<Duration>> {
         check(self.action, wait_for_events(&[self.handle.raw()]))?;
         let nanoseconds = |key| get_event_profiling_info(self.handle.raw(), key).map(u64::from);
         let start = nanoseconds(ffi::CL_PROFILING_COMMAND_START).ok();

@@ -1,7 +1,7 @@
 use std::ffi::c_void;
 
+use super::Result;
 use super::status::check_claim;
-use crate::EngineError;
 
 type Release = unsafe fn(*mut c_void) -> Result<(), i32>;
 
@@ -21,7 +21,7 @@ impl Handle {
         action: &str,
         created: Result<*mut c_void, i32>,
         release: Release,
-    ) -> Result<Self, EngineError> {
+    ) -> Result<Self> {
         check_claim(action, created).map(|raw| Self { raw, release })
     }
 

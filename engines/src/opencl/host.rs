@@ -2,8 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::times::Command;
-use super::{Device, Memory, Queue, Transfers, ffi};
+use super::{Device, Result, Shared};
 use crate::{EngineError, HostMemory};
 
 /// Host memory that a discrete GPU copies at the full speed of the bus.
@@ -13,11 +12,11 @@ pub(crate) fn pinned(device: &Device, bytes: usize) -> Option<Box<dyn HostMemory
     if device.info().unified_memory || bytes == 0 {
         return None;
     }
-    Some(Box::new(Pinned::new(device, bytes).ok()?))
+    Some(Box::new(Shared::pinned(device, bytes).ok()?))
 }
 
 /// Pinned memory if there is any, and otherwise ordinary memory. Both are aligned for `u64`.
-pub(super) fn staging(device: &Device, bytes: usize) -> Result<Box<dyn HostMemory>, EngineError> {
+pub(super) fn staging(device: &Device, bytes: usize) -> Result<Box<dyn HostMemory>> {
     if let Some(pinned) = pinned(device, bytes) {
         return Ok(pinned);
     }
@@ -27,57 +26,6 @@ pub(super) fn staging(device: &Device, bytes: usize) -> Result<Box<dyn HostMemor
     })?;
     words.resize(bytes.div_ceil(8), 0);
     Ok(Box::new(Aligned(words)))
-}
-
-/// A buffer that stays mapped, and that no kernel sees.
-struct Pinned {
-    memory: Memory,
-    queue: Queue,
-    start: *mut u8,
-}
-
-impl Pinned {
-    fn new(device: &Device, bytes: usize) -> Result<Self, EngineError> {
-        let flags = ffi::CL_MEM_READ_WRITE | ffi::CL_MEM_ALLOC_HOST_PTR;
-        let memory = Memory::blank(device, flags, bytes)?;
-        let mut queue = Queue::new(device, Transfers::Blocking)?;
-        let start = queue.map(
-            Command::Write,
-            &memory,
-            ffi::CL_MAP_READ | ffi::CL_MAP_WRITE,
-            0..bytes,
-        )?;
-        // SAFETY: `bytes` bytes are mapped at `start`. This gives them values.
-        unsafe { start.write_bytes(0, bytes) };
-        Ok(Self {
-            memory,
-            queue,
-            start,
-        })
-    }
-}
-
-impl Deref for Pinned {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        // SAFETY: the whole buffer is initialised, and mapped until `self` is dropped.
-        unsafe { std::slice::from_raw_parts(self.start, self.memory.bytes) }
-    }
-}
-
-impl DerefMut for Pinned {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as in `deref`, and only `self` knows the mapping.
-        unsafe { std::slice::from_raw_parts_mut(self.start, self.memory.bytes) }
-    }
-}
-
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        // SAFETY: `start` maps this memory, and no slice of it outlives `self`.
-        let _ = unsafe { self.queue.unmap(Command::Write, &self.memory, self.start) };
-    }
 }
 
 struct Aligned(Vec<u64>);

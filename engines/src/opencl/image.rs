@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use cl3::memory::create_image;
 
-use super::{Buffer, Device, Memory, ffi};
+use super::{Buffer, Device, Result, ffi};
 use crate::EngineError;
 
 /// A pixel of 1, 2 or 4 bytes is one number, and one of 16 is four.
@@ -37,54 +37,42 @@ fn shape(image_type: ffi::cl_mem_object_type, width: usize, rows: usize) -> ffi:
     }
 }
 
-impl Memory {
+impl Buffer {
     /// An image that kernels only read, holding `data` in `rows` rows.
-    pub fn image(
-        device: &Device,
-        data: &[u8],
-        pixel_bytes: usize,
-        rows: usize,
-    ) -> Result<Self, EngineError> {
+    pub fn image(device: &Device, data: &[u8], pixel_bytes: usize, rows: usize) -> Result<Self> {
         let width = data.len() / rows / pixel_bytes;
         device.require_images(width)?;
         let shape = shape(ffi::CL_MEM_OBJECT_IMAGE2D, width, rows);
-        let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_COPY_HOST_PTR;
-        let host = data.as_ptr().cast_mut().cast();
+        let (flags, host) = (ffi::CL_MEM_READ_ONLY, data.as_ptr().cast_mut().cast());
         // SAFETY: the call only reads `width * rows` pixels at `host`, which `data` holds.
-        Self::new(device, data.len(), |context| unsafe {
+        Self::create(device, flags, data.len(), |context| unsafe {
+            let flags = flags | ffi::CL_MEM_COPY_HOST_PTR;
             create_image(context, flags, &format(pixel_bytes), &shape, host)
         })
     }
 
     /// This buffer as one row of pixels. Drop the image first.
-    pub fn as_image(&self, pixel_bytes: usize) -> Result<Self, EngineError> {
-        let (device, width) = (&self.device, self.bytes / pixel_bytes);
+    pub fn as_image(&self, pixel_bytes: usize) -> Result<Self> {
+        let (device, width) = (&self.device, self.bytes() / pixel_bytes);
         fits(width, device.info().limits.image_buffer_pixels)?;
         let mut shape = shape(ffi::CL_MEM_OBJECT_IMAGE1D_BUFFER, width, 1);
         shape.buffer = self.handle.raw();
         let flags = ffi::CL_MEM_READ_ONLY;
         // SAFETY: no host memory is passed, and the buffer is alive.
-        Self::new(device, 0, |context| unsafe {
+        Self::create(device, flags, 0, |context| unsafe {
             create_image(context, flags, &format(pixel_bytes), &shape, null_mut())
         })
     }
 }
 
-impl Buffer {
-    /// See [`Memory::as_image`].
-    pub fn as_image(&self, pixel_bytes: usize) -> Result<Memory, EngineError> {
-        self.memory.as_image(pixel_bytes)
-    }
-}
-
 impl Device {
     /// Fails unless the device has images that are `width` pixels wide.
-    pub fn require_images(&self, width: usize) -> Result<(), EngineError> {
+    pub fn require_images(&self, width: usize) -> Result<()> {
         fits(width, self.info().limits.image_width)
     }
 }
 
-fn fits(width: usize, limit: u64) -> Result<(), EngineError> {
+fn fits(width: usize, limit: u64) -> Result<()> {
     let reason = match limit {
         0 => "the device has no images".into(),
         limit if limit < width as u64 => {

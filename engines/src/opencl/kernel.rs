@@ -5,13 +5,12 @@ use wattmatch_kernels::Source;
 
 use super::device::c_string;
 use super::status::check;
-use super::{Buffer, Device, Handle, Memory, ffi};
+use super::{Buffer, Device, Handle, Result, ffi};
 use crate::EngineError;
 
 /// A value for one of a kernel's arguments.
 #[derive(Clone, Copy)]
 pub(crate) enum Argument<'a> {
-    Memory(&'a Memory),
     Buffer(&'a Buffer),
     /// A `uint`.
     Number(usize),
@@ -26,7 +25,7 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(device: &Device, source: &Source, workgroup: usize) -> Result<Self, EngineError> {
+    pub fn new(device: &Device, source: &Source, workgroup: usize) -> Result<Self> {
         let this = Self::up_to(device, source, workgroup)?;
         let limit = this.workgroup as u64;
         fits_workgroup(workgroup, limit, "this kernel on this device")?;
@@ -34,7 +33,7 @@ impl Kernel {
     }
 
     /// Like [`Kernel::new`], but with smaller work-groups if the kernel's own limit is lower.
-    pub fn up_to(device: &Device, source: &Source, workgroup: usize) -> Result<Self, EngineError> {
+    pub fn up_to(device: &Device, source: &Source, workgroup: usize) -> Result<Self> {
         let limits = device.info().limits;
         fits_workgroup(workgroup, limits.workgroup, "the device")?;
         let created = create_kernel(device.program(source)?, &c_string(&source.kernel)?);
@@ -62,10 +61,9 @@ impl Kernel {
         self.workgroup
     }
 
-    pub(super) fn set(&self, index: u32, argument: Argument) -> Result<(), EngineError> {
+    pub(super) fn set(&self, index: u32, argument: Argument) -> Result<()> {
         let set = match argument {
-            Argument::Memory(memory) => self.set_value(index, memory.handle.raw()),
-            Argument::Buffer(buffer) => self.set_value(index, buffer.memory.handle.raw()),
+            Argument::Buffer(buffer) => self.set_value(index, buffer.handle.raw()),
             Argument::Number(number) => self.set_value(index, number as u32),
             // SAFETY: local memory takes a size and no value.
             Argument::Local(bytes) => unsafe {
@@ -82,7 +80,7 @@ impl Kernel {
     }
 }
 
-fn fits_workgroup(workgroup: usize, limit: u64, whose: &str) -> Result<(), EngineError> {
+fn fits_workgroup(workgroup: usize, limit: u64, whose: &str) -> Result<()> {
     if workgroup as u64 <= limit {
         return Ok(());
     }

@@ -23,7 +23,7 @@ mod times;
 use cl3::ext as ffi;
 
 pub(crate) use bandwidth::bandwidth;
-pub(crate) use buffer::{Access, Buffer, Memory};
+pub(crate) use buffer::{Access, Buffer};
 pub(crate) use device::Device;
 pub(crate) use discover::devices;
 use handle::Handle;
@@ -32,3 +32,5 @@ pub(crate) use kernel::{Argument, Kernel};
 pub(crate) use queue::{Queue, Scope, Transfers};
 pub(crate) use shared::Shared;
 pub(crate) use times::Times;
+
+pub(crate) type Result<T, E = crate::EngineError> = std::result::Result<T, E>;

@@ -13,8 +13,8 @@ use super::event::Event;
 use super::host::staging;
 use super::status::{check, check_claim};
 use super::times::Command;
-use super::{Argument, Buffer, Device, Handle, Kernel, Memory, Times, ffi};
-use crate::{EngineError, HostMemory};
+use super::{Argument, Buffer, Device, Handle, Kernel, Result, Times, ffi};
+use crate::HostMemory;
 
 /// How a queue copies. Kernels always run in the background, and mapping always blocks.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ pub(crate) enum Transfers {
 }
 
 pub(crate) struct Queue {
-    pub(super) handle: Rc<Handle>,
+    handle: Rc<Handle>,
     device: Device,
     transfers: Transfers,
     /// The commands that have not been waited for, oldest first.
@@ -41,7 +41,7 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    pub fn new(device: &Device, transfers: Transfers) -> Result<Self, EngineError> {
+    pub fn new(device: &Device, transfers: Transfers) -> Result<Self> {
         let profiling = ffi::CL_QUEUE_PROFILING_ENABLE;
         // SAFETY: the context is that device's, and the call returns a new queue.
         let handle = unsafe {
@@ -61,16 +61,16 @@ impl Queue {
     }
 
     fn blocks_on(&self, buffer: &Buffer) -> bool {
-        buffer.mapped || self.transfers == Transfers::Blocking
+        buffer.is_mapped() || self.transfers == Transfers::Blocking
     }
 
     /// Puts `data` at the start of `buffer`, and waits until it is there.
-    pub fn write(&mut self, buffer: &Buffer, data: &[u8]) -> Result<(), EngineError> {
+    pub fn write(&mut self, buffer: &Buffer, data: &[u8]) -> Result<()> {
         assert!(data.len() <= buffer.bytes());
         if data.is_empty() {
             return Ok(());
         }
-        if !buffer.mapped {
+        if !buffer.is_mapped() {
             // SAFETY: the call blocks until the driver has read `data`.
             unsafe { self.enqueue_write(buffer, data, ffi::CL_TRUE)? };
             // Even so, the command may not have ended.
@@ -78,22 +78,17 @@ impl Queue {
         }
         // Invalidating spares a discrete GPU from sending the old contents back first.
         let flags = ffi::CL_MAP_WRITE_INVALIDATE_REGION;
-        let start = self.map(Command::Write, &buffer.memory, flags, 0..data.len())?;
+        let start = self.map(Command::Write, buffer, flags, 0..data.len())?;
         let since = Instant::now();
         // SAFETY: `data.len()` bytes were just mapped at `start`.
         unsafe { start.copy_from_nonoverlapping(data.as_ptr(), data.len()) };
         self.times.add_host(Command::Write, since);
-        // SAFETY: `start` maps this memory, and no slice of it exists.
-        unsafe { self.unmap(Command::Write, &buffer.memory, start) }
+        // SAFETY: `start` maps this buffer, and no slice of it exists.
+        unsafe { self.unmap(Command::Write, buffer, start) }
     }
 
     /// Like [`Queue::write`], but in the background if the queue and the buffer allow.
-    pub fn send<'a>(
-        &mut self,
-        buffer: &Buffer,
-        data: &'a [u8],
-        scope: &Scope<'a>,
-    ) -> Result<(), EngineError> {
+    pub fn send<'a>(&mut self, buffer: &Buffer, data: &'a [u8], scope: &Scope<'a>) -> Result<()> {
         if self.blocks_on(buffer) {
             return self.write(buffer, data);
         }
@@ -103,7 +98,7 @@ impl Queue {
     }
 
     /// Zeroes the first eight bytes of `buffer`, as [`Queue::send`] would.
-    pub fn clear(&mut self, buffer: &Buffer) -> Result<(), EngineError> {
+    pub fn clear(&mut self, buffer: &Buffer) -> Result<()> {
         static ZEROS: [u8; 8] = [0; 8];
         if self.blocks_on(buffer) {
             return self.write(buffer, &ZEROS);
@@ -113,7 +108,7 @@ impl Queue {
     }
 
     /// Like [`Queue::send`], for data that do not last. It waits for earlier commands.
-    pub fn send_copy(&mut self, buffer: &Buffer, data: &[u8]) -> Result<(), EngineError> {
+    pub fn send_copy(&mut self, buffer: &Buffer, data: &[u8]) -> Result<()> {
         if self.blocks_on(buffer) {
             return self.write(buffer, data);
         }
@@ -127,7 +122,7 @@ impl Queue {
         buffer: &Buffer,
         len: usize,
         fill: impl FnOnce(&mut [u8]),
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         self.wait()?;
         let since = Instant::now();
         reserve(&mut self.outbox, &self.device, len, buffer.bytes())?;
@@ -146,20 +141,20 @@ impl Queue {
         buffer: &Buffer,
         range: Range<usize>,
         work: impl FnOnce(&[u8]) -> T,
-    ) -> Result<T, EngineError> {
+    ) -> Result<T> {
         assert!(range.end <= buffer.bytes());
         self.wait()?;
         let len = range.len();
         if len == 0 {
             return Ok(work(bytemuck::cast_slice::<u64, u8>(&[])));
         }
-        if buffer.mapped {
-            let start = self.map(Command::Read, &buffer.memory, ffi::CL_MAP_READ, range)?;
+        if buffer.is_mapped() {
+            let start = self.map(Command::Read, buffer, ffi::CL_MAP_READ, range)?;
             // SAFETY: `len` bytes are mapped at `start`, and the slice cannot outlive `work`.
             let bytes = unsafe { std::slice::from_raw_parts(start, len) };
             let result = self.times.on_cpu(|| work(bytes));
-            // SAFETY: `start` maps this memory, and its slice is gone.
-            unsafe { self.unmap(Command::Read, &buffer.memory, start)? };
+            // SAFETY: `start` maps this buffer, and its slice is gone.
+            unsafe { self.unmap(Command::Read, buffer, start)? };
             return Ok(result);
         }
         let (since, room) = (Instant::now(), len.next_power_of_two().min(buffer.bytes()));
@@ -174,7 +169,7 @@ impl Queue {
 
     /// Announces a [`Queue::receive`] of up to `len` bytes, so that they can be copied in the
     /// background if the queue and the buffer allow.
-    pub fn request(&mut self, buffer: &Buffer, len: usize) -> Result<(), EngineError> {
+    pub fn request(&mut self, buffer: &Buffer, len: usize) -> Result<()> {
         if self.blocks_on(buffer) || len == 0 {
             return Ok(());
         }
@@ -194,12 +189,24 @@ impl Queue {
         buffer: &Buffer,
         len: usize,
         work: impl FnOnce(&[u8]) -> T,
-    ) -> Result<T, EngineError> {
+    ) -> Result<T> {
         if self.blocks_on(buffer) || len == 0 {
             return self.read(buffer, 0..len, work);
         }
         self.wait()?;
         Ok(self.times.on_cpu(|| work(&self.inbox[..len])))
+    }
+
+    /// Copies all of `from` within the device, and waits. The time counts as writing.
+    pub(super) fn copy(&mut self, from: &Buffer, to: &Buffer) -> Result<()> {
+        let (len, from, to) = (from.bytes(), from.handle.raw(), to.handle.raw());
+        // SAFETY: no host memory is passed, and the driver checks the length.
+        unsafe {
+            self.enqueue(Command::Write, "copy a buffer", |queue| {
+                cl::enqueue_copy_buffer(queue, from, to, 0, 0, len, 0, null())
+            })?;
+        }
+        self.wait()
     }
 
     /// Starts `kernel` on at least `items` work-items, in whole work-groups.
@@ -208,7 +215,7 @@ impl Queue {
         kernel: &Kernel,
         arguments: impl IntoIterator<Item = Argument<'a>>,
         items: usize,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         let since = Instant::now();
         for (index, argument) in (0..).zip(arguments) {
             kernel.set(index, argument)?;
@@ -239,7 +246,7 @@ impl Queue {
     }
 
     /// Waits for every command.
-    pub fn wait(&mut self) -> Result<(), EngineError> {
+    pub fn wait(&mut self) -> Result<()> {
         // One at a time, so that the commands after a fault are still pending.
         while !self.pending.is_empty() {
             let (command, event) = self.pending.remove(0);
@@ -253,11 +260,11 @@ impl Queue {
     pub(super) fn map(
         &mut self,
         command: Command,
-        memory: &Memory,
+        buffer: &Buffer,
         flags: ffi::cl_map_flags,
         range: Range<usize>,
-    ) -> Result<*mut u8, EngineError> {
-        let (mem, mut start) = (memory.handle.raw(), null_mut());
+    ) -> Result<*mut u8> {
+        let (mem, mut start) = (buffer.handle.raw(), null_mut());
         let (at, len) = (range.start, range.len());
         // SAFETY: the handles are alive, and the driver checks the range.
         unsafe {
@@ -271,17 +278,17 @@ impl Queue {
 
     /// # Safety
     ///
-    /// `start` must come from [`Queue::map`] on `memory`, and must not be used again.
+    /// `start` must come from [`Queue::map`] on `buffer`, and must not be used again.
     pub(super) unsafe fn unmap(
         &mut self,
         command: Command,
-        memory: &Memory,
+        buffer: &Buffer,
         start: *mut u8,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             self.enqueue(command, "unmap a buffer", |queue| {
-                cl::enqueue_unmap_mem_object(queue, memory.handle.raw(), start.cast(), 0, null())
+                cl::enqueue_unmap_mem_object(queue, buffer.handle.raw(), start.cast(), 0, null())
             })?;
         }
         self.wait()
@@ -295,8 +302,8 @@ impl Queue {
         buffer: &Buffer,
         data: *const [u8],
         block: ffi::cl_bool,
-    ) -> Result<(), EngineError> {
-        let mem = buffer.memory.handle.raw();
+    ) -> Result<()> {
+        let mem = buffer.handle.raw();
         // SAFETY: the caller's promise. The driver checks the length against the buffer's.
         unsafe {
             self.enqueue(Command::Write, "write a buffer", |queue| {
@@ -314,8 +321,8 @@ impl Queue {
         range: Range<usize>,
         to: *mut u8,
         block: ffi::cl_bool,
-    ) -> Result<(), EngineError> {
-        let (mem, to) = (buffer.memory.handle.raw(), to.cast());
+    ) -> Result<()> {
+        let (mem, to) = (buffer.handle.raw(), to.cast());
         // SAFETY: the caller's promise. The driver checks the range against the buffer's.
         unsafe {
             self.enqueue(Command::Read, "read a buffer", |queue| {
@@ -332,7 +339,7 @@ impl Queue {
         command: Command,
         action: &'static str,
         call: impl FnOnce(ffi::cl_command_queue) -> Result<ffi::cl_event, i32>,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         let since = Instant::now();
         // SAFETY: the caller's promise.
         let event = unsafe { Event::new(action, call(self.handle.raw()))? };
@@ -392,7 +399,7 @@ fn reserve(
     device: &Device,
     len: usize,
     room: usize,
-) -> Result<(), EngineError> {
+) -> Result<()> {
     if memory.len() < len {
         // The old memory goes first, so that the two need not fit together.
         *memory = Box::new(Vec::new());

@@ -1,7 +1,8 @@
-//! Memory that the host fills and kernels read in place, on a device that shares the host's.
+//! Buffers that the host uses as its own memory: pinned memory, and memory that kernels read in
+//! place on a device that shares the host's.
 //!
 //! A kernel may read a buffer that is mapped for reading, but not one that is mapped for writing.
-//! So the buffer is mapped anew whenever the host turns from one to the other. Its address may
+//! So such a buffer is mapped anew whenever the host turns from one to the other. Its address may
 //! then change, which is safe because no borrow lasts across the turn.
 
 use std::cell::{Cell, RefCell};
@@ -10,18 +11,19 @@ use std::ptr::null_mut;
 use std::rc::{Rc, Weak};
 
 use super::times::Command;
-use super::{Device, Memory, Queue, Transfers, ffi};
-use crate::EngineError;
+use super::{Access, Buffer, Device, Queue, Result, Transfers, ffi};
 
 /// The kernels' side of the memory.
 pub(crate) struct Shared {
-    memory: Memory,
+    buffer: Buffer,
     queue: RefCell<Queue>,
     /// The host's part, without the padding.
     len: usize,
     /// Null while it is not mapped.
     start: Cell<*mut u8>,
     writable: Cell<bool>,
+    /// No kernel sees it, so it stays mapped for writing, at one address.
+    pinned: bool,
 }
 
 /// The host's side, and the only way to the bytes.
@@ -29,26 +31,35 @@ pub(crate) struct SharedBytes(Rc<Shared>);
 
 impl Shared {
     /// `len` zeros, and `padding` more that only kernels see.
-    pub fn allocate(
-        device: &Device,
-        len: usize,
-        padding: usize,
-    ) -> Result<SharedBytes, EngineError> {
-        let flags = ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_ALLOC_HOST_PTR;
+    pub fn allocate(device: &Device, len: usize, padding: usize) -> Result<SharedBytes> {
+        Self::map_zeros(device, len, padding, false)
+    }
+
+    pub(super) fn pinned(device: &Device, len: usize) -> Result<SharedBytes> {
+        Self::map_zeros(device, len, 0, true)
+    }
+
+    fn map_zeros(device: &Device, len: usize, padding: usize, pinned: bool) -> Result<SharedBytes> {
+        let access = if pinned {
+            Access::ReadWrite
+        } else {
+            Access::Read
+        };
         let this = Self {
-            memory: Memory::blank(device, flags, len + padding)?,
+            buffer: Buffer::with_size(device, access, true, len + padding)?,
             queue: RefCell::new(Queue::new(device, Transfers::Blocking)?),
             len,
             start: Cell::new(null_mut()),
             writable: Cell::new(false),
+            pinned,
         };
         // SAFETY: no slice exists yet. The whole buffer is mapped, and this gives it values.
         unsafe { this.map(true)?.write_bytes(0, len + padding) };
         Ok(SharedBytes(Rc::new(this)))
     }
 
-    pub fn memory(&self) -> &Memory {
-        &self.memory
+    pub fn buffer(&self) -> &Buffer {
+        &self.buffer
     }
 
     /// Where `bytes` lie in the buffer, if they do and kernels may read them there.
@@ -61,13 +72,14 @@ impl Shared {
     /// # Safety
     ///
     /// If it is mapped the other way, no slice of it may exist.
-    unsafe fn map(&self, writable: bool) -> Result<*mut u8, EngineError> {
+    unsafe fn map(&self, writable: bool) -> Result<*mut u8> {
+        let writable = writable || self.pinned;
         if self.start.get().is_null() || self.writable.get() != writable {
             // SAFETY: the caller's promise.
             unsafe { self.unmap()? };
             let flags = ffi::CL_MAP_READ | if writable { ffi::CL_MAP_WRITE } else { 0 };
             let mut queue = self.queue.borrow_mut();
-            let start = queue.map(Command::Write, &self.memory, flags, 0..self.memory.bytes)?;
+            let start = queue.map(Command::Write, &self.buffer, flags, 0..self.buffer.bytes())?;
             self.start.set(start);
             self.writable.set(writable);
         }
@@ -77,12 +89,12 @@ impl Shared {
     /// # Safety
     ///
     /// No slice of it may exist.
-    unsafe fn unmap(&self) -> Result<(), EngineError> {
+    unsafe fn unmap(&self) -> Result<()> {
         let start = self.start.replace(null_mut());
         if !start.is_null() {
             let mut queue = self.queue.borrow_mut();
             // SAFETY: `start` maps this memory, and is now forgotten.
-            unsafe { queue.unmap(Command::Write, &self.memory, start)? };
+            unsafe { queue.unmap(Command::Write, &self.buffer, start)? };
         }
         Ok(())
     }

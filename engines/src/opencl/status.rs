@@ -2,7 +2,7 @@
 
 use cl3::error_codes::{DLOPEN_FUNCTION_NOT_AVAILABLE, error_text};
 
-use super::ffi;
+use super::{Result, ffi};
 use crate::EngineError;
 
 /// The statuses that mean a limit of the device or its driver, and not a fault.
@@ -20,7 +20,7 @@ const LIMITS: [i32; 10] = [
 ];
 
 /// Describes the failure of a call. `action` completes "OpenCL could not".
-pub(super) fn check<T>(action: &str, result: Result<T, i32>) -> Result<T, EngineError> {
+pub(super) fn check<T>(action: &str, result: Result<T, i32>) -> Result<T> {
     result.map_err(|status| match LIMITS.contains(&status) {
         true => EngineError::Unsupported(describe(action, status)),
         false => EngineError::Failed(describe(action, status)),
@@ -29,7 +29,7 @@ pub(super) fn check<T>(action: &str, result: Result<T, i32>) -> Result<T, Engine
 
 /// Like [`check`], for a call that claims resources. Running out of them is then a limit of the
 /// device, whereas in other calls it is how drivers report a kernel's fault.
-pub(super) fn check_claim<T>(action: &str, result: Result<T, i32>) -> Result<T, EngineError> {
+pub(super) fn check_claim<T>(action: &str, result: Result<T, i32>) -> Result<T> {
     match result {
         Err(status @ ffi::CL_OUT_OF_RESOURCES) => {
             Err(EngineError::Unsupported(describe(action, status)))

@@ -11,14 +11,14 @@ use crate::matching::batch::{HitBuffer, hit_buffer};
 use crate::matching::gpu::{self, Chunk, Listing, Pipeline, Slot, Stages, chunk_matcher};
 use crate::matching::launch::Launch;
 use crate::matching::{Batch, Compiler, Sink};
-use crate::opencl::{Argument, Kernel, Memory, Scope};
-use crate::{Config, DeviceInfo, EngineError};
+use crate::opencl::{Argument, Buffer, Kernel, Result, Scope};
+use crate::{Config, DeviceInfo};
 
 pub(super) fn setup(
     engine: DfcOnDevice,
     config: &Config,
     device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
+) -> Result<Box<dyn Compiler>> {
     let launch = Launch::blocking(config)?;
     let granularity = config.integer("granularity")? as usize;
     let variant = Variant {
@@ -44,8 +44,8 @@ pub(super) fn setup(
             DfcOnDevice::Hetero => Vec::new(),
         };
         parts.push(filters);
-        let buffers = parts.iter().map(|part| Memory::constant(&device, part));
-        let image = || Memory::image(&device, &filters[..2 * FILTER_BYTES], 16, 2);
+        let buffers = parts.iter().map(|part| Buffer::constant(&device, part));
+        let image = || Buffer::image(&device, &filters[..2 * FILTER_BYTES], 16, 2);
         let tables = buffers
             .chain(in_image.then(image))
             .collect::<Result<_, _>>()?;
@@ -77,7 +77,7 @@ pub(super) fn setup(
 /// and as their size is known beforehand, they need no counter and never overflow.
 struct Hetero {
     kernel: Kernel,
-    filters: Vec<Memory>,
+    filters: Vec<Buffer>,
     dfc: Rc<Dfc>,
     lengths: Vec<u32>,
     granularity: usize,
@@ -93,40 +93,35 @@ impl Stages for Hetero {
         slot: &mut Slot<()>,
         chunk: Chunk<'a>,
         scope: &Scope<'a>,
-    ) -> Result<usize, EngineError> {
+    ) -> Result<usize> {
         chunk.upload(slot, scope)?;
         slot.list
             .reserve(flag_bytes(chunk.starts, self.granularity))?;
         Ok(chunk.starts)
     }
 
-    fn reset(&mut self, _slot: &mut Slot<()>) -> Result<(), EngineError> {
+    fn reset(&mut self, _slot: &mut Slot<()>) -> Result<()> {
         Ok(())
     }
 
-    fn launch(&mut self, slot: &mut Slot<()>, chunk: Chunk) -> Result<(), EngineError> {
+    fn launch(&mut self, slot: &mut Slot<()>, chunk: Chunk) -> Result<()> {
         let arguments = [
             Argument::Buffer(&slot.input),
             Argument::Number(chunk.starts),
             Argument::Number(self.granularity),
             Argument::Buffer(&slot.list),
         ];
-        let filters = self.filters.iter().map(Argument::Memory);
+        let filters = self.filters.iter().map(Argument::Buffer);
         let items = chunk.starts.div_ceil(self.granularity);
         let arguments = arguments.into_iter().chain(filters);
         slot.queue.launch(&self.kernel, arguments, items)
     }
 
-    fn list_bytes(&self, slot: &mut Slot<()>) -> Result<u64, EngineError> {
+    fn list_bytes(&self, slot: &mut Slot<()>) -> Result<u64> {
         Ok(flag_bytes(slot.part.len(), self.granularity) as u64)
     }
 
-    fn deliver(
-        &mut self,
-        slot: &mut Slot<()>,
-        chunk: Chunk,
-        sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    fn deliver(&mut self, slot: &mut Slot<()>, chunk: Chunk, sink: &mut Sink) -> Result<()> {
         slot.queue.receive(&slot.list, slot.list_bytes, |flags| {
             let mut found = Batch::new(&mut self.hits, sink, chunk.base);
             if chunk.min_end > 0 {

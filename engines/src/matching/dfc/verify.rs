@@ -7,26 +7,23 @@ use wattmatch_kernels::dfc::verify_kernel;
 
 use super::sift::Lists;
 use super::simd::Sifting;
+use crate::DeviceInfo;
 use crate::matching::gpu::{self, Chunk, Listing, Pipeline, Slot, Stages, chunk_matcher};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Searcher, Sink};
-use crate::opencl::{Access, Buffer, Kernel, Memory, Scope};
-use crate::{DeviceInfo, EngineError};
+use crate::opencl::{Access, Buffer, Kernel, Result, Scope};
 
 /// The flags of `dfc_filters.cl`.
 const SHORT: u32 = 1;
 const LONG: u32 = 2;
 
-pub(super) fn setup(
-    launch: Launch,
-    device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
+pub(super) fn setup(launch: Launch, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
     let device = gpu::open(device, launch)?;
     let kernel = Kernel::new(&device, &verify_kernel(), launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let sifting = Rc::new(Sifting::new(patterns)?);
         let parts = sifting.dfc.tables.parts();
-        let tables = parts.iter().map(|part| Memory::constant(&device, part));
+        let tables = parts.iter().map(|part| Buffer::constant(&device, part));
         let listing = Listing {
             kernel,
             tables: tables.collect::<Result<_, _>>()?,
@@ -64,7 +61,7 @@ impl Stages for Reversed {
         slot: &mut Slot<Self::State>,
         chunk: Chunk<'a>,
         scope: &Scope<'a>,
-    ) -> Result<usize, EngineError> {
+    ) -> Result<usize> {
         self.listing.upload(slot, chunk, scope)?;
         self.candidates.clear();
         // Neighbouring work-items get candidates of one kind, and so take the same branches.
@@ -87,7 +84,7 @@ impl Stages for Reversed {
         Ok(self.candidates.len())
     }
 
-    fn launch(&mut self, slot: &mut Slot<Self::State>, chunk: Chunk) -> Result<(), EngineError> {
+    fn launch(&mut self, slot: &mut Slot<Self::State>, chunk: Chunk) -> Result<()> {
         self.listing.launch(slot, chunk)
     }
 
@@ -96,7 +93,7 @@ impl Stages for Reversed {
         slot: &mut Slot<Self::State>,
         chunk: Chunk,
         sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         slot.deliver_hits(chunk.base, sink)
     }
 }

@@ -4,9 +4,8 @@ use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::INPUT_PADDING;
 
 use super::Slot;
-use crate::EngineError;
 use crate::matching::seam::History;
-use crate::opencl::Scope;
+use crate::opencl::{Result, Scope};
 
 /// The input of one upload. Its matches are those in `bytes` that start before `starts`, end
 /// after `min_end`, and cross no packet's end.
@@ -44,7 +43,7 @@ impl<'a> Chunk<'a> {
     }
 
     /// Sends the bytes to the slot's input.
-    pub fn upload<S>(self, slot: &mut Slot<S>, scope: &Scope<'a>) -> Result<(), EngineError> {
+    pub fn upload<S>(self, slot: &mut Slot<S>, scope: &Scope<'a>) -> Result<()> {
         slot.input.reserve(self.bytes.len() + INPUT_PADDING)?;
         slot.queue.send(&slot.input, self.bytes, scope)
     }

@@ -3,15 +3,14 @@
 use wattmatch_datasets::PatternSet;
 
 use super::{Chunk, Figures, Pipeline, Slot, Stages, chunk_matcher};
-use crate::EngineError;
 use crate::matching::launch::Launch;
 use crate::matching::{Hit, Matcher, Sink};
-use crate::opencl::{Argument, Buffer, Device, Kernel, Memory, Scope};
+use crate::opencl::{Argument, Buffer, Device, Kernel, Result, Scope};
 
 pub(in crate::matching) struct Listing {
     pub kernel: Kernel,
     /// The kernel's arguments after the common ones.
-    pub tables: Vec<Memory>,
+    pub tables: Vec<Buffer>,
     /// The starts that each work-item takes.
     pub granularity: usize,
 }
@@ -23,7 +22,7 @@ impl Listing {
         launch: Launch,
         patterns: &PatternSet,
         figures: Figures,
-    ) -> Result<Box<dyn Matcher>, EngineError> {
+    ) -> Result<Box<dyn Matcher>> {
         let pipeline = Pipeline::new(device, launch, || Ok(None))?;
         Ok(chunk_matcher(pipeline, self, patterns, figures))
     }
@@ -39,7 +38,7 @@ impl Stages for Listing {
         slot: &mut Slot<Self::State>,
         chunk: Chunk<'a>,
         scope: &Scope<'a>,
-    ) -> Result<usize, EngineError> {
+    ) -> Result<usize> {
         chunk.upload(slot, scope)?;
         let ends = bytemuck::cast_slice(chunk.packet_ends);
         slot.packets.reserve(ends.len())?;
@@ -47,8 +46,8 @@ impl Stages for Listing {
         Ok(chunk.starts)
     }
 
-    fn launch(&mut self, slot: &mut Slot<Self::State>, chunk: Chunk) -> Result<(), EngineError> {
-        use Argument::{Buffer, Memory, Number};
+    fn launch(&mut self, slot: &mut Slot<Self::State>, chunk: Chunk) -> Result<()> {
+        use Argument::{Buffer, Number};
 
         let common = [
             Buffer(&slot.input),
@@ -64,7 +63,7 @@ impl Stages for Listing {
             Number(slot.list.bytes() / size_of::<Hit>()),
             Buffer(&slot.counters),
         ];
-        let own = self.tables.iter().map(Memory);
+        let own = self.tables.iter().map(Buffer);
         let arguments = common
             .into_iter()
             .chain(own)
@@ -78,7 +77,7 @@ impl Stages for Listing {
         slot: &mut Slot<Self::State>,
         chunk: Chunk,
         sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         slot.deliver_hits(chunk.base, sink)
     }
 }

@@ -13,7 +13,7 @@ pub(super) use pipeline::{Pipeline, Slot, Stages};
 
 use super::launch::Launch;
 use super::{Matcher, Sink};
-use crate::opencl::Device;
+use crate::opencl::{Device, Result};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory};
 
 type Figures = Box<dyn Fn(Segment) -> Vec<(String, f64)>>;
@@ -26,7 +26,7 @@ struct ChunkMatcher<S: Stages> {
 }
 
 /// Opens the device, unless a chunk cannot fit on it.
-pub(super) fn open(device: Option<&DeviceInfo>, launch: Launch) -> Result<Device, EngineError> {
+pub(super) fn open(device: Option<&DeviceInfo>, launch: Launch) -> Result<Device> {
     let device = Device::open(device)?;
     let limit = device.info().limits.allocation_bytes;
     if launch.chunk_bytes as u64 > limit {
@@ -54,16 +54,16 @@ pub(super) fn chunk_matcher<S: for<'a> Stages<Job<'a> = Chunk<'a>> + 'static>(
 }
 
 impl<S: for<'a> Stages<Job<'a> = Chunk<'a>>> Matcher for ChunkMatcher<S> {
-    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
+    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(self.pipeline.allocate(bytes))
     }
 
-    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {
         let chunks = self.chunker.chunks(segment);
         self.pipeline.run(&mut self.stages, chunks, sink)
     }
 
-    fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
+    fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown> {
         self.chunker.end_pass();
         Ok(self.pipeline.take_breakdown())
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::matching::launch::Launch;
 use crate::matching::{Hit, Sink};
-use crate::opencl::{Access, Buffer, Device, Queue, Scope, Times, Transfers, pinned};
+use crate::opencl::{Access, Buffer, Device, Queue, Result, Scope, Times, Transfers, pinned};
 use crate::{Breakdown, EngineError, HostMemory};
 
 const FIRST_LIST_BYTES: u64 = 16 << 10;
@@ -31,22 +31,18 @@ pub(in crate::matching) trait Stages {
         slot: &mut Slot<Self::State>,
         job: Self::Job<'a>,
         scope: &Scope<'a>,
-    ) -> Result<usize, EngineError>;
+    ) -> Result<usize>;
 
     /// Readies the counters for a launch. Another slot's kernel may still be running.
-    fn reset(&mut self, slot: &mut Slot<Self::State>) -> Result<(), EngineError> {
+    fn reset(&mut self, slot: &mut Slot<Self::State>) -> Result<()> {
         slot.queue.clear(&slot.counters)
     }
 
     /// Starts the kernel on the units `slot.part`, and does not wait.
-    fn launch(
-        &mut self,
-        slot: &mut Slot<Self::State>,
-        job: Self::Job<'_>,
-    ) -> Result<(), EngineError>;
+    fn launch(&mut self, slot: &mut Slot<Self::State>, job: Self::Job<'_>) -> Result<()>;
 
     /// The bytes that the kernel's list takes, whether or not it had room for them.
-    fn list_bytes(&self, slot: &mut Slot<Self::State>) -> Result<u64, EngineError> {
+    fn list_bytes(&self, slot: &mut Slot<Self::State>) -> Result<u64> {
         let read = bytemuck::pod_read_unaligned::<[u32; 2]>;
         let [count, wrapped] = slot.queue.receive(&slot.counters, 8, read)?;
         Ok(u64::from(if wrapped == 0 { count } else { u32::MAX }) * size_of::<Hit>() as u64)
@@ -58,7 +54,7 @@ pub(in crate::matching) trait Stages {
         slot: &mut Slot<Self::State>,
         job: Self::Job<'_>,
         sink: &mut Sink,
-    ) -> Result<(), EngineError>;
+    ) -> Result<()>;
 }
 
 /// What one job needs on its way through the device. Each slot has its own queue, so that its
@@ -83,7 +79,7 @@ pub(in crate::matching) struct Slot<State> {
 }
 
 impl<State> Slot<State> {
-    fn new(device: &Device, launch: Launch, state: State) -> Result<Self, EngineError> {
+    fn new(device: &Device, launch: Launch, state: State) -> Result<Self> {
         let buffer = |access| Buffer::new(device, access, launch.map_memory);
         let mut this = Self {
             queue: Queue::new(device, launch.transfers)?,
@@ -106,7 +102,7 @@ impl<State> Slot<State> {
     }
 
     /// Delivers a list of [`Hit`]s whose ends count from `base`.
-    pub fn deliver_hits(&mut self, base: u64, sink: &mut Sink) -> Result<(), EngineError> {
+    pub fn deliver_hits(&mut self, base: u64, sink: &mut Sink) -> Result<()> {
         let mut deliver = |bytes: &[u8]| sink.deliver(base, bytemuck::cast_slice(bytes));
         if self.launch.map_memory || self.launch.transfers == Transfers::Background {
             return self.queue.receive(&self.list, self.list_bytes, deliver);
@@ -125,7 +121,7 @@ impl<State> Slot<State> {
         stages: &mut S,
         job: S::Job<'_>,
         first: usize,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         self.part = first..self.units.min(first.saturating_add(self.units_per_launch));
         stages.launch(self, job)?;
         self.queue.request(&self.counters, COUNTER_BYTES)
@@ -136,7 +132,7 @@ impl<State> Slot<State> {
         &mut self,
         stages: &mut S,
         job: S::Job<'_>,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         loop {
             let bytes = stages.list_bytes(self)?;
             if bytes <= self.list.bytes() as u64 {
@@ -155,7 +151,7 @@ impl<State> Slot<State> {
         stages: &mut S,
         job: S::Job<'_>,
         sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         stages.deliver(self, job, sink)?;
         while self.part.end < self.units {
             stages.reset(self)?;
@@ -167,7 +163,7 @@ impl<State> Slot<State> {
     }
 
     /// Makes room after a launch whose list would have taken `bytes`.
-    fn grow_or_split(&mut self, bytes: u64) -> Result<(), EngineError> {
+    fn grow_or_split(&mut self, bytes: u64) -> Result<()> {
         // A margin, so that the next job is unlikely to overflow too.
         let wanted = (bytes + bytes / 4).next_multiple_of(8);
         let room = wanted.min(self.launch.max_list_bytes);
@@ -195,8 +191,8 @@ impl<State> Pipeline<State> {
     pub fn new(
         device: &Device,
         mut launch: Launch,
-        new_state: impl Fn() -> Result<State, EngineError>,
-    ) -> Result<Self, EngineError> {
+        new_state: impl Fn() -> Result<State>,
+    ) -> Result<Self> {
         let largest_buffer = device.info().limits.allocation_bytes;
         launch.max_list_bytes = launch.max_list_bytes.min(largest_buffer) / 8 * 8;
         let slots = (0..launch.slots()).map(|_| Slot::new(device, launch, new_state()?));
@@ -223,7 +219,7 @@ impl<State> Pipeline<State> {
         stages: &mut S,
         jobs: impl Iterator<Item = S::Job<'a>>,
         sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         let (slots, mut jobs) = (&mut self.slots, jobs.fuse());
         let count = slots.len();
         let mut in_flight = vec![None; count];

@@ -9,13 +9,10 @@ use super::plan::{Node, Plan};
 use crate::matching::gpu::{self, Pipeline, Slot, Stages};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Hit, Matcher, Sink};
-use crate::opencl::{Access, Argument, Buffer, Device, Kernel, Memory, Scope};
-use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory};
+use crate::opencl::{Access, Argument, Buffer, Device, Kernel, Result, Scope};
+use crate::{Breakdown, Config, DeviceInfo, HostMemory};
 
-pub(super) fn setup(
-    config: &Config,
-    device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
+pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
     let merge = config.bool("merge")?;
     let launch = Launch::serial(config)?;
     let device = gpu::open(device, launch)?;
@@ -39,17 +36,17 @@ struct NfaMatcher {
 }
 
 impl Matcher for NfaMatcher {
-    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
+    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(self.pipeline.allocate(bytes))
     }
 
-    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {
         self.feeder.feed(segment, |piece| {
             self.program.run(&mut self.pipeline, piece, sink)
         })
     }
 
-    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
+    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown> {
         self.feeder
             .finish(|piece| self.program.run(&mut self.pipeline, piece, sink))?;
         Ok(self.pipeline.take_breakdown())
@@ -103,12 +100,13 @@ fn encode(node: &Node, edges: &mut Vec<u32>) -> [u32; 8] {
 struct Program {
     kernel: Kernel,
     /// The kernel's `parts`, `nodes`, `edges` and `classes`.
-    tables: [Memory; 4],
+    tables: [Buffer; 4],
     parts: usize,
     nodes: usize,
     /// What each node remembers between launches, in two halves. A launch reads half `parity` and
-    /// writes the other, so it can be repeated until its matches have been delivered.
-    memories: Memory,
+    /// writes the other, so it can be repeated until its matches have been delivered. The next
+    /// launch must wait for that, which is why this engine has no `overlap`.
+    memories: Buffer,
     parity: usize,
     high: Buffer,
 }
@@ -122,7 +120,7 @@ struct Job<'a> {
 }
 
 impl Program {
-    fn new(device: &Device, kernel: Kernel, plan: &Plan) -> Result<Self, EngineError> {
+    fn new(device: &Device, kernel: Kernel, plan: &Plan) -> Result<Self> {
         let mut edges = Vec::new();
         let nodes: Vec<_> = plan
             .nodes
@@ -134,30 +132,24 @@ impl Program {
             .chain(plan.parts.iter().map(|part| part.end))
             .collect();
         let classes: Vec<_> = plan.classes.iter().map(|class| class.0).collect();
-        let mut high = Buffer::new(device, Access::ReadWrite, false)?;
-        high.reserve(nodes.len().saturating_mul(8 * kernel.workgroup()))?;
+        let high_bytes = nodes.len().max(1).saturating_mul(8 * kernel.workgroup());
         Ok(Self {
             kernel,
             tables: [
-                Memory::constant(device, bytemuck::cast_slice(&parts))?,
-                Memory::constant(device, bytemuck::cast_slice(&nodes))?,
-                Memory::constant(device, bytemuck::cast_slice(&edges))?,
-                Memory::constant(device, bytemuck::cast_slice(&classes))?,
+                Buffer::constant(device, bytemuck::cast_slice(&parts))?,
+                Buffer::constant(device, bytemuck::cast_slice(&nodes))?,
+                Buffer::constant(device, bytemuck::cast_slice(&edges))?,
+                Buffer::constant(device, bytemuck::cast_slice(&classes))?,
             ],
             parts: plan.parts.len(),
             nodes: nodes.len(),
-            memories: Memory::zeroed(device, 8 * nodes.len())?,
+            memories: Buffer::zeroed(device, 8 * nodes.len())?,
             parity: 0,
-            high,
+            high: Buffer::with_size(device, Access::ReadWrite, false, high_bytes)?,
         })
     }
 
-    fn run(
-        &mut self,
-        pipeline: &mut Pipeline<()>,
-        piece: Piece,
-        sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    fn run(&mut self, pipeline: &mut Pipeline<()>, piece: Piece, sink: &mut Sink) -> Result<()> {
         let (all, size) = (piece.segment.bytes.len(), pipeline.launch.chunk_bytes);
         let jobs = (0..all).step_by(size).map(|first| Job {
             piece,
@@ -173,17 +165,12 @@ impl Stages for Program {
     type State = ();
 
     /// The kernel always starts at its input's first byte, so each launch uploads its own part.
-    fn upload<'a>(
-        &mut self,
-        _: &mut Slot<()>,
-        job: Job<'a>,
-        _: &Scope<'a>,
-    ) -> Result<usize, EngineError> {
+    fn upload<'a>(&mut self, _: &mut Slot<()>, job: Job<'a>, _: &Scope<'a>) -> Result<usize> {
         Ok(if self.parts > 0 { job.len } else { 0 })
     }
 
-    fn launch(&mut self, slot: &mut Slot<()>, job: Job) -> Result<(), EngineError> {
-        use Argument::{Buffer, Local, Memory, Number};
+    fn launch(&mut self, slot: &mut Slot<()>, job: Job) -> Result<()> {
+        use Argument::{Buffer, Local, Number};
 
         let range = job.first + slot.part.start..job.first + slot.part.end;
         let [mut firsts, mut lasts] = [(); 2].map(|()| vec![0; range.len().div_ceil(64)]);
@@ -201,7 +188,7 @@ impl Stages for Program {
             Buffer(&slot.input),
             Number(input.len()),
             Buffer(&slot.packets),
-            Memory(&self.memories),
+            Buffer(&self.memories),
             Number(self.nodes),
             Number(self.parity),
             Buffer(&self.high),
@@ -210,7 +197,7 @@ impl Stages for Program {
             Buffer(&slot.counters),
         ];
         let items = self.kernel.workgroup();
-        let tables = self.tables.iter().map(Memory);
+        let tables = self.tables.iter().map(Buffer);
         let arguments = arguments
             .into_iter()
             .chain(tables)
@@ -219,12 +206,7 @@ impl Stages for Program {
             .launch(&self.kernel, arguments, self.parts * items)
     }
 
-    fn deliver(
-        &mut self,
-        slot: &mut Slot<()>,
-        job: Job,
-        sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    fn deliver(&mut self, slot: &mut Slot<()>, job: Job, sink: &mut Sink) -> Result<()> {
         self.parity = 1 - self.parity;
         let base = job.piece.segment.base + (job.first + slot.part.start) as u64;
         slot.deliver_hits(base, sink)

@@ -7,14 +7,14 @@ use super::OwnKernel;
 use crate::matching::Compiler;
 use crate::matching::gpu::{self, Listing};
 use crate::matching::launch::Launch;
-use crate::opencl::{Argument, Device, Kernel, Memory, Queue, Transfers};
-use crate::{Config, DeviceInfo, EngineError, Value};
+use crate::opencl::{Argument, Buffer, Device, Kernel, Queue, Result, Transfers};
+use crate::{Config, DeviceInfo, Value};
 
 pub(super) fn setup(
     own: &OwnKernel,
     config: &Config,
     device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
+) -> Result<Box<dyn Compiler>> {
     let launch = Launch::blocking(config)?;
     let granularity = config.integer("granularity")? as usize;
     let device = gpu::open(device, launch)?;
@@ -30,7 +30,7 @@ pub(super) fn setup(
         let tables = tables(&device, patterns, table_words)?;
         if let Some(builder) = builder {
             let mut queue = Queue::new(&device, Transfers::Blocking)?;
-            let arguments = tables.iter().map(Argument::Memory);
+            let arguments = tables.iter().map(Argument::Buffer);
             queue.launch(&builder, arguments, patterns.patterns().len().max(1))?;
             queue.wait()?;
         }
@@ -61,11 +61,7 @@ fn program_text(own: &OwnKernel, config: &Config) -> String {
 }
 
 /// The arguments that `PATTERN_ARGUMENTS` in `own.cl` declares.
-fn tables(
-    device: &Device,
-    patterns: &PatternSet,
-    table_words: u64,
-) -> Result<Vec<Memory>, EngineError> {
+fn tables(device: &Device, patterns: &PatternSet, table_words: u64) -> Result<Vec<Buffer>> {
     let mut sorted: Vec<_> = (0u32..).zip(patterns.patterns()).collect();
     sorted.sort_by_cached_key(|(_, pattern)| pattern.bytes().to_ascii_lowercase());
     let (mut bytes, mut records, mut starts) = (Vec::new(), Vec::new(), [0u32; 257]);
@@ -78,9 +74,9 @@ fn tables(
     (1..starts.len()).for_each(|byte| starts[byte] += starts[byte - 1]);
     let table_bytes = usize::try_from(table_words.saturating_mul(4)).unwrap_or(usize::MAX);
     Ok(vec![
-        Memory::constant(device, bytemuck::cast_slice(&records))?,
-        Memory::constant(device, &bytes)?,
-        Memory::constant(device, bytemuck::cast_slice(&starts))?,
-        Memory::zeroed(device, table_bytes)?,
+        Buffer::constant(device, bytemuck::cast_slice(&records))?,
+        Buffer::constant(device, &bytes)?,
+        Buffer::constant(device, bytemuck::cast_slice(&starts))?,
+        Buffer::zeroed(device, table_bytes)?,
     ])
 }

@@ -7,7 +7,7 @@ use crate::matching::Compiler;
 use crate::matching::dfc::chosen_memory;
 use crate::matching::gpu::{self, Listing};
 use crate::matching::launch::Launch;
-use crate::opencl::{Device, Kernel, Memory};
+use crate::opencl::{Buffer, Device, Kernel, Result};
 use crate::{Config, DeviceInfo, EngineError};
 
 const ROW_BYTES: u64 = STATES_PER_ROW as u64 * STATE_BYTES;
@@ -16,10 +16,7 @@ const MAX_ROWS: u64 = 8192;
 /// The kernel indexes the table with 32 bits.
 const MAX_TABLE_BYTES: u64 = 4 << 32;
 
-pub(super) fn setup(
-    config: &Config,
-    device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
+pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
     let (launch, place) = (Launch::blocking(config)?, chosen_memory(config)?);
     let device = gpu::open(device, launch)?;
     let in_image = place == Place::Texture;
@@ -33,10 +30,10 @@ pub(super) fn setup(
         let bytes = bytemuck::cast_slice(&table);
         let count = patterns.patterns().len() as u32;
         let tables = vec![
-            Memory::constant(&device, &count.to_ne_bytes())?,
+            Buffer::constant(&device, &count.to_ne_bytes())?,
             match in_image {
-                true => Memory::image(&device, bytes, 16, size / ROW_BYTES as usize)?,
-                false => Memory::constant(&device, bytes)?,
+                true => Buffer::image(&device, bytes, 16, size / ROW_BYTES as usize)?,
+                false => Buffer::constant(&device, bytes)?,
             },
         ];
         let listing = Listing {
@@ -50,11 +47,7 @@ pub(super) fn setup(
 }
 
 /// The table's size, unless the device cannot hold it.
-fn table_bytes(
-    device: &Device,
-    patterns: &PatternSet,
-    in_image: bool,
-) -> Result<usize, EngineError> {
+fn table_bytes(device: &Device, patterns: &PatternSet, in_image: bool) -> Result<usize> {
     let bytes = states(patterns) * STATE_BYTES;
     let buffer_bytes = device.info().limits.allocation_bytes.min(isize::MAX as u64);
     let (bytes, most, what) = match in_image {

@@ -12,16 +12,13 @@ use super::tiling::Tiling;
 use super::{FIGURES, Settings};
 use crate::matching::gpu::{self, Chunker, Pipeline};
 use crate::matching::{Compiler, Matcher, Sink};
-use crate::opencl::{Device, Kernel, Memory, Shared};
+use crate::opencl::{Buffer, Device, Kernel, Result, Shared};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory};
 
 /// The most that a list grows to on a device with memory of its own.
 const MAX_DISCRETE_LIST_BYTES: u64 = 256 << 20;
 
-pub(super) fn setup(
-    settings: Settings,
-    device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
+pub(super) fn setup(settings: Settings, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
     let device = gpu::open(device, settings.launch)?;
     let local_bytes = device.info().limits.local_bytes;
     let needed = WORKING_BYTES + PAIR_FILTER_BYTES + LEAST_WINDOW_FILTER_BYTES;
@@ -53,12 +50,12 @@ impl SieveMatcher {
         kernel: Kernel,
         settings: Settings,
         patterns: &PatternSet,
-    ) -> Result<Self, EngineError> {
+    ) -> Result<Self> {
         let info = device.info();
         let filter_room = info.limits.local_bytes.min(1 << 20) as usize - WORKING_BYTES;
         let tables = Tables::new(patterns, settings.filter_bytes, filter_room);
         let (shape, workgroup) = (tables.shape, kernel.workgroup());
-        let [filters, heads, nodes, pieces] = tables.parts().map(|p| Memory::constant(&device, p));
+        let [filters, heads, nodes, pieces] = tables.parts().map(|p| Buffer::constant(&device, p));
         let table_bytes = tables.parts().iter().map(|part| part.len()).sum();
         let program = Program {
             kernel,
@@ -85,7 +82,7 @@ impl SieveMatcher {
 }
 
 impl Matcher for SieveMatcher {
-    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
+    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         if !self.pipeline.launch.map_memory {
             return Ok(self.pipeline.allocate(bytes));
         }
@@ -100,7 +97,7 @@ impl Matcher for SieveMatcher {
         }))
     }
 
-    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {
         let mut all = self.shared.iter().filter_map(Weak::upgrade);
         let shared = all.find(|shared| shared.offset_of(segment.bytes).is_some());
         let jobs = self.chunker.chunks(segment).map(|chunk| {
@@ -108,14 +105,14 @@ impl Matcher for SieveMatcher {
             let origin = shared.as_ref().and_then(|s| s.offset_of(chunk.bytes));
             Job {
                 chunk,
-                in_place: origin.and(shared.as_deref()).map(Shared::memory),
+                in_place: origin.and(shared.as_deref()).map(Shared::buffer),
                 origin: origin.unwrap_or(0),
             }
         });
         self.pipeline.run(&mut self.program, jobs, sink)
     }
 
-    fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
+    fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown> {
         self.chunker.end_pass();
         Ok(self.pipeline.take_breakdown())
     }

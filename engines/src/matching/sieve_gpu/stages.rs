@@ -5,10 +5,9 @@ use wattmatch_kernels::sieve::{COUNTERS, ITEM_BYTES, PACKET_STEP, PADDING};
 use super::delivery::{Delivery, List};
 use super::tables::Shape;
 use super::tiling::Tiling;
-use crate::EngineError;
 use crate::matching::Sink;
 use crate::matching::gpu::{Chunk, Slot, Stages};
-use crate::opencl::{Argument, Kernel, Memory, Scope};
+use crate::opencl::{Argument, Buffer, Kernel, Result, Scope};
 
 const WORD: usize = size_of::<u32>();
 
@@ -16,7 +15,7 @@ const WORD: usize = size_of::<u32>();
 pub(super) struct Program {
     pub kernel: Kernel,
     /// The filters, heads, nodes and pieces.
-    pub tables: [Memory; 4],
+    pub tables: [Buffer; 4],
     pub shape: Shape,
     pub tiling: Tiling,
     pub max_groups: usize,
@@ -29,7 +28,7 @@ pub(super) struct Program {
 pub(super) struct Job<'a> {
     pub chunk: Chunk<'a>,
     /// The memory that holds the chunk already, if it needs no upload.
-    pub in_place: Option<&'a Memory>,
+    pub in_place: Option<&'a Buffer>,
     /// The chunk's offset in the kernel's input.
     pub origin: usize,
 }
@@ -51,7 +50,7 @@ impl Stages for Program {
         slot: &mut Slot<SlotState>,
         job: Job<'a>,
         scope: &Scope<'a>,
-    ) -> Result<usize, EngineError> {
+    ) -> Result<usize> {
         let chunk = job.chunk;
         if !chunk.packet_ends.is_empty() {
             tabulate_packets(chunk, &mut self.packet_table);
@@ -67,13 +66,13 @@ impl Stages for Program {
     }
 
     /// Each launch zeroes the set of counters that it does not use, which saves a transfer.
-    fn reset(&mut self, slot: &mut Slot<SlotState>) -> Result<(), EngineError> {
+    fn reset(&mut self, slot: &mut Slot<SlotState>) -> Result<()> {
         slot.state.parity ^= 1;
         Ok(())
     }
 
-    fn launch(&mut self, slot: &mut Slot<SlotState>, job: Job) -> Result<(), EngineError> {
-        use Argument::{Buffer, Local, Memory, Number};
+    fn launch(&mut self, slot: &mut Slot<SlotState>, job: Job) -> Result<()> {
+        use Argument::{Buffer, Local, Number};
 
         let Job { chunk, origin, .. } = job;
         let (shape, [filters, heads, nodes, pieces]) = (self.shape, &self.tables);
@@ -85,7 +84,7 @@ impl Stages for Program {
         let (stride, packing) = (self.tiling.stride(tiles), self.tiling.packing);
         slot.state.stride = stride;
         let arguments = [
-            job.in_place.map_or(Buffer(&slot.input), Memory),
+            job.in_place.map_or(Buffer(&slot.input), Buffer),
             Number(origin),
             Number(origin + chunk.bytes.len()),
             Number(origin + first),
@@ -98,16 +97,16 @@ impl Stages for Program {
             Number(slot.list.bytes() / WORD),
             Buffer(&slot.counters),
             Number(slot.state.parity),
-            Memory(filters),
+            Buffer(filters),
             Local(shape.window_filter_bytes + shape.pair_filter_bytes),
             Number(shape.window_filter_bytes),
             Number(shape.pair_filter_bytes),
-            Memory(heads),
+            Buffer(heads),
             Number(shape.window_shift() as usize),
             Number(shape.window_roots),
             Number(shape.pair_roots - 1),
-            Memory(nodes),
-            Memory(pieces),
+            Buffer(nodes),
+            Buffer(pieces),
             Number(self.tiling.item_bits as usize),
             Number(stride),
             Number(packing.map_or(stride, |packing| 1 << packing.stripe_shift)),
@@ -117,7 +116,7 @@ impl Stages for Program {
         slot.queue.launch(&self.kernel, arguments, items)
     }
 
-    fn list_bytes(&self, slot: &mut Slot<SlotState>) -> Result<u64, EngineError> {
+    fn list_bytes(&self, slot: &mut Slot<SlotState>) -> Result<u64> {
         let read = bytemuck::pod_read_unaligned::<[[u32; COUNTERS]; 2]>;
         let sets = slot
             .queue
@@ -126,12 +125,7 @@ impl Stages for Program {
         Ok(u64::from(if wrapped == 0 { words } else { u32::MAX }) * WORD as u64)
     }
 
-    fn deliver(
-        &mut self,
-        slot: &mut Slot<SlotState>,
-        job: Job,
-        sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    fn deliver(&mut self, slot: &mut Slot<SlotState>, job: Job, sink: &mut Sink) -> Result<()> {
         slot.queue.receive(&slot.list, slot.list_bytes, |bytes| {
             let list = List {
                 words: bytemuck::cast_slice(bytes),

@@ -1,4 +1,4 @@
-//! Turns the states that a launch listed into matches, and corrects the states that it guessed wrong.
+//! Turns the states that a launch listed into matches, and corrects its wrong guesses.
 
 use std::ops::Range;
 
@@ -39,21 +39,18 @@ impl<'a> Delivery<'a> {
             for (packet, &[mut guess, last]) in self.part.clone().zip(own) {
                 let Range { start: mut at, end } = batch.range(packet);
                 if !batch.is_stream() {
-                    table
-                        .at_end(last, end)
-                        .for_each(|(id, end)| found.push(id, end));
+                    let finals = table.at_end(last, end);
+                    finals.for_each(|(id, end)| found.push(id, end));
                     continue;
                 }
                 if guess != *state {
                     while guess != *state && at < end {
-                        let byte = batch.bytes[at];
-                        (guess, *state, at) =
-                            (table.step(guess, byte), table.step(*state, byte), at + 1);
-                        table
-                            .matches
-                            .of(*state)
-                            .iter()
-                            .for_each(|&id| found.push(id, at - dfas.delay));
+                        guess = table.step(guess, batch.bytes[at]);
+                        *state = table.step(*state, batch.bytes[at]);
+                        at += 1;
+                        for &id in table.matches.of(*state) {
+                            found.push(id, at - dfas.delay);
+                        }
                     }
                     self.redone.resize(states.len(), 0);
                     self.redone[number * self.part.len() + packet - self.part.start] = at as u32;

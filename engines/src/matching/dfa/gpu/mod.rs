@@ -15,7 +15,8 @@ use super::build::Dfas;
 use crate::matching::gpu::{self, Pipeline};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Matcher, Sink};
-use crate::{Breakdown, Config, DeviceInfo, EngineError, HostMemory};
+use crate::opencl::Result;
+use crate::{Breakdown, Config, DeviceInfo, HostMemory};
 use batches::Batcher;
 use program::Program;
 use stages::{Scan, SlotState};
@@ -23,24 +24,16 @@ use stages::{Scan, SlotState};
 /// Bounds the states that a launch sends back, at 8 bytes each.
 const MAX_WORK_ITEMS: usize = 1 << 22;
 
-pub(super) fn setup(
-    config: &Config,
-    device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
+pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
     let launch = Launch::background(config)?;
     let device = gpu::open(device, launch)?;
     let memory = config.text("memory")?;
+    let place = PLACES.iter().find(|(name, _)| *name == memory);
+    let fetch = config.text("fetch")?.parse();
     let variant = Variant {
-        fetch: config
-            .text("fetch")?
-            .parse()
-            .expect("the choices are numbers"),
+        fetch: fetch.expect("the choices are numbers"),
         packets_in_texture: config.text("packet_memory")? == "texture",
-        place: PLACES
-            .iter()
-            .find(|(name, _)| *name == memory)
-            .expect("it was checked")
-            .1,
+        place: place.expect("the configuration is complete").1,
         entry_bytes: 2,
     };
     let max_states = config.integer("max_states")? as usize;
@@ -83,11 +76,11 @@ struct DfaMatcher {
 }
 
 impl Matcher for DfaMatcher {
-    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>, EngineError> {
+    fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(self.pipeline.allocate(bytes))
     }
 
-    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {
         self.end = segment.base + segment.bytes.len() as u64;
         if self.carried.is_empty() {
             return Ok(());
@@ -101,7 +94,7 @@ impl Matcher for DfaMatcher {
         self.pipeline.run(&mut scan, batches, sink)
     }
 
-    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
+    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown> {
         let dfas = &self.program.dfas;
         dfas.end_stream(&mut self.carried, self.end, sink);
         let batches = self.latencies.len() as u32;

@@ -4,7 +4,7 @@ use wattmatch_kernels::dfa::{self, Place, ROW_ENTRIES, Variant, WORKING_BYTES};
 
 use crate::EngineError;
 use crate::matching::dfa::build::Dfas;
-use crate::opencl::{Argument, Device, Kernel, Memory};
+use crate::opencl::{Argument, Buffer, Device, Kernel, Result};
 
 pub(super) struct Program {
     pub dfas: Dfas,
@@ -16,16 +16,12 @@ pub(super) struct Program {
     pub has_finals: bool,
     /// The kernel's `dfas`, `all_classes` and `tables`, and then the buffer under `tables` if that
     /// is an image of one.
-    memory: Vec<Memory>,
+    buffers: Vec<Buffer>,
     local_bytes: usize,
 }
 
 impl Program {
-    pub fn kernel(
-        device: &Device,
-        variant: Variant,
-        workgroup: usize,
-    ) -> Result<Kernel, EngineError> {
+    pub fn kernel(device: &Device, variant: Variant, workgroup: usize) -> Result<Kernel> {
         if variant.packets_in_texture || matches!(variant.place, Place::Texture | Place::Texture2d)
         {
             device.require_images(1)?;
@@ -38,7 +34,7 @@ impl Program {
         dfas: Dfas,
         mut variant: Variant,
         workgroup: usize,
-    ) -> Result<Self, EngineError> {
+    ) -> Result<Self> {
         let tables = &dfas.tables;
         if tables.iter().any(|table| table.states() > 1 << 16) {
             variant.entry_bytes = 4;
@@ -65,9 +61,9 @@ impl Program {
 
         let limits = device.info().limits;
         let local_bytes = tables.iter().map(|t| t.next.len()).max().unwrap_or(1) * entry_bytes;
-        let mut memory = vec![
-            Memory::constant(device, bytemuck::cast_slice(&headers))?,
-            Memory::constant(device, &classes)?,
+        let mut buffers = vec![
+            Buffer::constant(device, bytemuck::cast_slice(&headers))?,
+            Buffer::constant(device, &classes)?,
         ];
         match variant.place {
             Place::Constant => fits("constant", entries.len(), limits.constant_bytes)?,
@@ -77,18 +73,18 @@ impl Program {
         if variant.place == Place::Texture2d {
             let row_bytes = ROW_ENTRIES as usize * entry_bytes;
             entries.resize(entries.len().max(1).next_multiple_of(row_bytes), 0);
-            memory.push(Memory::image(
+            buffers.push(Buffer::image(
                 device,
                 &entries,
                 entry_bytes,
                 entries.len() / row_bytes,
             )?);
         } else {
-            let buffer = Memory::constant(device, &entries)?;
+            let buffer = Buffer::constant(device, &entries)?;
             if variant.place == Place::Texture {
-                memory.push(buffer.as_image(entry_bytes)?);
+                buffers.push(buffer.as_image(entry_bytes)?);
             }
-            memory.push(buffer);
+            buffers.push(buffer);
         }
         Ok(Self {
             kernel: Self::kernel(device, variant, workgroup)?,
@@ -96,7 +92,7 @@ impl Program {
             dfas,
             variant,
             first_states,
-            memory,
+            buffers,
             local_bytes,
         })
     }
@@ -105,11 +101,11 @@ impl Program {
     pub fn arguments(&self) -> impl Iterator<Item = Argument<'_>> {
         let local =
             (self.variant.place == Place::Local).then_some(Argument::Local(self.local_bytes));
-        self.memory[..3].iter().map(Argument::Memory).chain(local)
+        self.buffers[..3].iter().map(Argument::Buffer).chain(local)
     }
 }
 
-fn fits(place: &str, bytes: usize, room: u64) -> Result<(), EngineError> {
+fn fits(place: &str, bytes: usize, room: u64) -> Result<()> {
     if bytes as u64 <= room {
         return Ok(());
     }

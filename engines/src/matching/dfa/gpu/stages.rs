@@ -7,10 +7,9 @@ use wattmatch_kernels::INPUT_PADDING;
 use super::batches::{Packets, Placement};
 use super::delivery::Delivery;
 use super::program::Program;
-use crate::EngineError;
 use crate::matching::Sink;
 use crate::matching::gpu::{Slot, Stages};
-use crate::opencl::{Access, Argument, Buffer, Device, Memory, Scope};
+use crate::opencl::{Access, Argument, Buffer, Device, Result, Scope};
 
 /// The bytes before a piece of a stream from which its state is guessed.
 const LEAD: usize = 64;
@@ -19,7 +18,7 @@ const PAIR_BYTES: usize = 8;
 
 pub(super) struct SlotState {
     /// The slot's input as an image, if the kernel reads it so.
-    image: Option<Memory>,
+    image: Option<Buffer>,
     /// The state of each DFA from which the kernel guesses.
     seeds: Buffer,
     /// The state of each DFA before and after each packet.
@@ -28,7 +27,7 @@ pub(super) struct SlotState {
 }
 
 impl SlotState {
-    pub fn new(device: &Device) -> Result<Self, EngineError> {
+    pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
             image: None,
             seeds: Buffer::new(device, Access::Read, false)?,
@@ -63,7 +62,7 @@ impl Stages for Scan<'_> {
         slot: &mut Slot<SlotState>,
         batch: Packets<'a>,
         scope: &Scope<'a>,
-    ) -> Result<usize, EngineError> {
+    ) -> Result<usize> {
         let (queue, state) = (&mut slot.queue, &mut slot.state);
         state.started = Instant::now();
         let index_bytes = PAIR_BYTES * (1 + batch.count());
@@ -102,14 +101,14 @@ impl Stages for Scan<'_> {
         Ok(batch.count())
     }
 
-    fn launch(&mut self, slot: &mut Slot<SlotState>, batch: Packets) -> Result<(), EngineError> {
-        use Argument::{Buffer, Memory, Number};
+    fn launch(&mut self, slot: &mut Slot<SlotState>, batch: Packets) -> Result<()> {
+        use Argument::{Buffer, Number};
 
         let (program, state) = (self.program, &mut slot.state);
         let state_bytes = self.state_bytes(batch, slot.part.len());
         state.states.reserve(state_bytes)?;
         let arguments = [
-            state.image.as_ref().map_or(Buffer(&slot.input), Memory),
+            state.image.as_ref().map_or(Buffer(&slot.input), Buffer),
             Buffer(&slot.packets),
             Number(slot.part.start),
             Number(slot.part.end),
@@ -132,7 +131,7 @@ impl Stages for Scan<'_> {
         slot: &mut Slot<SlotState>,
         batch: Packets,
         sink: &mut Sink,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         let state_bytes = self.state_bytes(batch, slot.part.len());
         let mut delivery = Delivery::new(self.program, batch, slot.part.clone());
         slot.queue
