@@ -96,7 +96,7 @@ impl Buffer {
         self.bytes
     }
 
-    pub(super) fn is_mapped(&self) -> bool {
+    pub fn is_mapped(&self) -> bool {
         self.flags & ffi::CL_MEM_ALLOC_HOST_PTR != 0
     }
 

@@ -224,14 +224,12 @@ impl Queue {
         let (kernel, all) = (kernel.handle.raw(), items.next_multiple_of(group));
         // SAFETY: one size of each kind is passed. The driver keeps the arguments' memory until the
         // kernel ends; that kernels stay inside it is checked by the tests under Oclgrind.
-        let event = unsafe {
-            let launched =
-                cl::enqueue_nd_range_kernel(queue, kernel, 1, null(), &all, &group, 0, null());
-            Event::new(
-                "run the kernel",
-                Ok(check_claim("launch the kernel", launched)?),
-            )?
+        let launched = unsafe {
+            cl::enqueue_nd_range_kernel(queue, kernel, 1, null(), &all, &group, 0, null())
         };
+        let launched = check_claim("launch the kernel", launched)?;
+        // SAFETY: that call enqueued a command.
+        let event = unsafe { Event::new("run the kernel", Ok(launched))? };
         self.pending.push((Command::Kernel, event));
         // Until the queue is flushed, the driver need not start.
         check_claim("start the kernel", cl::flush(queue))?;

@@ -94,6 +94,6 @@ impl Stages for Reversed {
         chunk: Chunk,
         sink: &mut Sink,
     ) -> Result<()> {
-        slot.deliver_hits(chunk.base, sink)
+        self.listing.deliver(slot, chunk, sink)
     }
 }

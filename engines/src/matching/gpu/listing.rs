@@ -7,6 +7,9 @@ use crate::matching::launch::Launch;
 use crate::matching::{Hit, Matcher, Sink};
 use crate::opencl::{Argument, Buffer, Device, Kernel, Result, Scope};
 
+/// A long list is copied in pieces, so that the sink finds each one still in the cache.
+const COPY_BYTES: usize = 2 << 20;
+
 pub(in crate::matching) struct Listing {
     pub kernel: Kernel,
     /// The kernel's arguments after the common ones.
@@ -78,6 +81,14 @@ impl Stages for Listing {
         chunk: Chunk,
         sink: &mut Sink,
     ) -> Result<()> {
-        slot.deliver_hits(chunk.base, sink)
+        let mut deliver = |bytes: &[u8]| sink.deliver(chunk.base, bytemuck::cast_slice(bytes));
+        if slot.list.is_mapped() {
+            return slot.queue.receive(&slot.list, slot.list_bytes, deliver);
+        }
+        for start in (0..slot.list_bytes).step_by(COPY_BYTES) {
+            let piece = start..slot.list_bytes.min(start + COPY_BYTES);
+            slot.queue.read(&slot.list, piece, &mut deliver)?;
+        }
+        Ok(())
     }
 }

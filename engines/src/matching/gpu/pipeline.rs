@@ -14,8 +14,6 @@ use crate::{Breakdown, EngineError, HostMemory};
 const FIRST_LIST_BYTES: u64 = 16 << 10;
 /// Room for the counters of any kernel.
 const COUNTER_BYTES: usize = 32;
-/// A long list is copied in pieces, so that the sink finds each one still in the cache.
-const COPY_BYTES: usize = 2 << 20;
 
 /// An engine's own part of each stage. The defaults fit a kernel that uses `listing.cl`.
 pub(in crate::matching) trait Stages {
@@ -23,6 +21,11 @@ pub(in crate::matching) trait Stages {
     type Job<'a>: Copy;
     /// What else the engine keeps for each slot.
     type State;
+
+    /// With three slots, whether to download a job's list one round before it is delivered. The
+    /// host then waits for that job's kernel before the next upload, so this costs time if the host
+    /// has much to prepare for an upload.
+    const DOWNLOADS_AHEAD: bool = false;
 
     /// Uploads `job`. Returns the number of units, such as offsets or packets, among which it can
     /// be split into several launches. With none, the job ends here.
@@ -75,7 +78,7 @@ pub(in crate::matching) struct Slot<State> {
     pub list_bytes: usize,
     units: usize,
     units_per_launch: usize,
-    launch: Launch,
+    max_list_bytes: u64,
 }
 
 impl<State> Slot<State> {
@@ -92,27 +95,13 @@ impl<State> Slot<State> {
             list_bytes: 0,
             units: 0,
             units_per_launch: usize::MAX,
-            launch,
+            max_list_bytes: launch.max_list_bytes,
         };
         let list_bytes = FIRST_LIST_BYTES.min(launch.max_list_bytes);
         this.list.reserve(list_bytes as usize)?;
         this.queue.write(&this.counters, &[0; COUNTER_BYTES])?;
         this.queue.times = Times::default();
         Ok(this)
-    }
-
-    /// Delivers a list of [`Hit`]s whose ends count from `base`.
-    pub fn deliver_hits(&mut self, base: u64, sink: &mut Sink) -> Result<()> {
-        let mut deliver = |bytes: &[u8]| sink.deliver(base, bytemuck::cast_slice(bytes));
-        if self.launch.map_memory || self.launch.transfers == Transfers::Background {
-            return self.queue.receive(&self.list, self.list_bytes, deliver);
-        }
-        (0..self.list_bytes)
-            .step_by(COPY_BYTES)
-            .try_for_each(|start| {
-                let piece = start..self.list_bytes.min(start + COPY_BYTES);
-                self.queue.read(&self.list, piece, &mut deliver)
-            })
     }
 
     /// Starts the kernel on as many units from `first` as one launch takes.
@@ -166,7 +155,7 @@ impl<State> Slot<State> {
     fn grow_or_split(&mut self, bytes: u64) -> Result<()> {
         // A margin, so that the next job is unlikely to overflow too.
         let wanted = (bytes + bytes / 4).next_multiple_of(8);
-        let room = wanted.min(self.launch.max_list_bytes);
+        let room = wanted.min(self.max_list_bytes);
         if bytes > room {
             if self.part.len() == 1 {
                 return Err(EngineError::Unsupported(format!(
@@ -212,8 +201,7 @@ impl<State> Pipeline<State> {
     /// Delivers the matches of all `jobs`.
     ///
     /// Each round uploads and launches the newest job, and delivers the oldest. With two slots the
-    /// host does both while a kernel runs. With three, the list of the middle job is downloaded
-    /// meanwhile.
+    /// host does both while a kernel runs. With three, the copies of other jobs run meanwhile too.
     pub fn run<'a, S: Stages<State = State>>(
         &mut self,
         stages: &mut S,
@@ -225,8 +213,11 @@ impl<State> Pipeline<State> {
         let mut in_flight = vec![None; count];
         Scope::run(|scope| {
             for newest in (0..count).cycle() {
-                let middle = (newest + count - count / 2) % count;
                 let oldest = (newest + 1) % count;
+                let to_download = match count {
+                    3 if S::DOWNLOADS_AHEAD => (oldest + 1) % count,
+                    _ => oldest,
+                };
                 if let Some(job) = jobs.next() {
                     slots[newest].units = stages.upload(&mut slots[newest], job, scope)?;
                     in_flight[newest] = (slots[newest].units > 0).then_some(job);
@@ -241,18 +232,17 @@ impl<State> Pipeline<State> {
                     }
                     slots[newest].start(stages, job, 0)?;
                 }
-                // The download should run during the delivery, but must not hold it up.
-                let mut late = in_flight[middle];
-                if let Some(job) =
-                    late.take_if(|_| middle == oldest || slots[middle].queue.is_idle())
-                {
-                    slots[middle].download(stages, job)?;
+                // A download ahead should run during the delivery, but must not hold it up.
+                let download_now = to_download == oldest || slots[to_download].queue.is_idle();
+                let mut postponed = in_flight[to_download];
+                if let Some(job) = postponed.take_if(|_| download_now) {
+                    slots[to_download].download(stages, job)?;
                 }
                 if let Some(job) = in_flight[oldest].take() {
                     slots[oldest].deliver(stages, job, sink)?;
                 }
-                if let Some(job) = late {
-                    slots[middle].download(stages, job)?;
+                if let Some(job) = postponed {
+                    slots[to_download].download(stages, job)?;
                 }
             }
             Ok(())

@@ -209,6 +209,7 @@ impl Stages for Program {
     fn deliver(&mut self, slot: &mut Slot<()>, job: Job, sink: &mut Sink) -> Result<()> {
         self.parity = 1 - self.parity;
         let base = job.piece.segment.base + (job.first + slot.part.start) as u64;
-        slot.deliver_hits(base, sink)
+        let deliver = |list: &[u8]| sink.deliver(base, bytemuck::cast_slice(list));
+        slot.queue.receive(&slot.list, slot.list_bytes, deliver)
     }
 }

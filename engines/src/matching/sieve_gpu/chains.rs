@@ -7,7 +7,7 @@ use wattmatch_datasets::Pattern;
 use wattmatch_kernels::sieve::{BRANCH, CONTEXT_BEFORE};
 
 /// A branch costs about as much as two patterns.
-const MOST_IN_A_ROW: usize = 3;
+const MAX_UNBRANCHED: usize = 3;
 const CASE_BIT: u8 = 0x20;
 
 /// Eight bytes to compare, in the bits of `mask`.
@@ -153,7 +153,7 @@ impl Chains {
 
     /// Adds a chain that checks `members` and goes on to node `then`. Returns its first node.
     pub fn add(&mut self, members: &[Anchored], then: u32) -> u32 {
-        let key = (members.len() > MOST_IN_A_ROW).then(|| Key::best(members));
+        let key = (members.len() > MAX_UNBRANCHED).then(|| Key::best(members));
         let Some(key) = key.flatten() else {
             return members.iter().fold(then, |next, m| self.check(m, next));
         };

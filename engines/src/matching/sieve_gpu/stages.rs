@@ -45,6 +45,8 @@ impl Stages for Program {
     type Job<'a> = Job<'a>;
     type State = SlotState;
 
+    const DOWNLOADS_AHEAD: bool = true;
+
     fn upload<'a>(
         &mut self,
         slot: &mut Slot<SlotState>,

@@ -32,8 +32,8 @@ pub(super) struct Tables {
 }
 
 impl Tables {
-    /// The window filter takes at most `most_window_bytes`, and both at most `local_bytes`.
-    pub fn new(patterns: &PatternSet, most_window_bytes: usize, local_bytes: usize) -> Self {
+    /// The window filter takes at most `max_window_bytes`, and both at most `local_bytes`.
+    pub fn new(patterns: &PatternSet, max_window_bytes: usize, local_bytes: usize) -> Self {
         let rarity = Rarity::new(patterns);
         let anchored = (0..)
             .zip(patterns.patterns())
@@ -44,7 +44,7 @@ impl Tables {
             });
         let (long, short): (Vec<_>, Vec<_>) = anchored.partition(|m| len(m) >= WINDOW);
         let pair_filter_bytes = PAIR_FILTER_BYTES * usize::from(!short.is_empty());
-        let room = most_window_bytes.min(local_bytes - pair_filter_bytes);
+        let room = max_window_bytes.min(local_bytes - pair_filter_bytes);
         let wanted = (4 * long.len()).max(4096).next_power_of_two();
         let with_pairs = short.iter().filter(|member| len(member) > 1).count();
         let all = || long.iter().chain(&short);
