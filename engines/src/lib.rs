@@ -13,7 +13,6 @@ mod engine;
 pub mod firewall;
 pub mod matching;
 pub mod metrics;
-#[cfg(feature = "opencl")]
 mod opencl;
 mod wide;
 

@@ -1,13 +1,10 @@
 //! Times plain copies.
 
-use std::ptr::null;
 use std::time::{Duration, Instant};
 
-use ocl::ffi;
-
-use super::host::Aligned;
-use super::{Access, Buffer, Device, Pinned, Queue};
-use crate::{Bandwidth, DeviceInfo, EngineError, HostMemory};
+use super::host::staging;
+use super::{Access, Buffer, Device, Queue, Result, Times, Transfers};
+use crate::{Bandwidth, DeviceInfo};
 
 /// Larger than a GPU's caches. Where memory is shared it is scarcer, and the caches are smaller.
 const DISCRETE_BYTES: u64 = 128 << 20;
@@ -15,7 +12,7 @@ const SHARED_BYTES: u64 = 32 << 20;
 /// Each kind of copy is repeated for this long, and at least twice.
 const REPEAT_FOR: Duration = Duration::from_millis(50);
 
-pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth, EngineError> {
+pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth> {
     let device = Device::open(Some(info))?;
     let wanted = match info.unified_memory {
         true => SHARED_BYTES,
@@ -23,48 +20,30 @@ pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth, EngineError> {
     };
     let most = (info.limits.global_bytes / 4).min(info.limits.allocation_bytes);
     let len = wanted.min(most) as usize;
-    let mut host: Box<dyn HostMemory> = match Pinned::if_faster(&device, len) {
-        Some(pinned) => Box::new(pinned),
-        None => Box::new(Aligned::new(len)?),
+    let buffer = || Buffer::with_size(&device, Access::ReadWrite, false, len);
+    let (first, second) = (buffer()?, buffer()?);
+    let mut queue = Queue::new(&device, Transfers::Blocking)?;
+    let host_to_device_gb_s = {
+        let mut host = staging(&device, len)?;
+        // Untouched pages would all be the same page of zeros.
+        host.fill(0x5A);
+        fastest(&mut queue, len, |queue| queue.write(&first, &host))?
     };
-    // Untouched pages would all be the same page of zeros.
-    host.fill(0x5A);
-    let buffer = || {
-        let mut buffer = Buffer::new(&device, Access::ReadWrite, false)?;
-        buffer.reserve(len).map(|()| buffer)
-    };
-    let (first, second, queue) = (buffer()?, buffer()?, Queue::new(&device)?);
-    let (a, b) = (first.memory.mem.as_ptr(), second.memory.mem.as_ptr());
-    let (host, block) = (host.as_mut_ptr().cast(), ffi::CL_TRUE);
-    // SAFETY: the call blocks, and `host` has `len` bytes.
-    let host_to_device_gb_s = fastest(&queue, len, |queue, event| unsafe {
-        ffi::clEnqueueWriteBuffer(queue, a, block, 0, len, host, 0, null(), event)
-    })?;
-    // SAFETY: as above.
-    let device_to_host_gb_s = fastest(&queue, len, |queue, event| unsafe {
-        ffi::clEnqueueReadBuffer(queue, a, block, 0, len, host, 0, null(), event)
-    })?;
-    // SAFETY: no host memory is passed.
-    let on_device_gb_s = fastest(&queue, len, |queue, event| unsafe {
-        ffi::clEnqueueCopyBuffer(queue, a, b, 0, 0, len, 0, null(), event)
-    })?;
     Ok(Bandwidth {
         host_to_device_gb_s,
-        device_to_host_gb_s,
-        on_device_gb_s,
+        device_to_host_gb_s: fastest(&mut queue, len, |queue| queue.read(&first, 0..len, |_| ()))?,
+        on_device_gb_s: fastest(&mut queue, len, |queue| queue.copy(&first, &second))?,
     })
 }
 
 /// GB/s of the fastest of several copies of `len` bytes, by the device's clock if it has one.
-fn fastest(
-    queue: &Queue,
-    len: usize,
-    copy: impl Fn(ffi::cl_command_queue, &mut ffi::cl_event) -> i32,
-) -> Result<f64, EngineError> {
+fn fastest(queue: &mut Queue, len: usize, copy: impl Fn(&mut Queue) -> Result<()>) -> Result<f64> {
     let (start, mut least, mut copies) = (Instant::now(), Duration::MAX, 0);
     while copies < 2 || start.elapsed() < REPEAT_FOR {
         let since = Instant::now();
-        let time = queue.complete("copy a buffer", &copy)?;
+        copy(queue)?;
+        let parts = Times::breakdown(&[std::mem::take(&mut queue.times)], false);
+        let time = parts.device_write.max(parts.device_read);
         least = least.min(time.filter(|t| !t.is_zero()).unwrap_or(since.elapsed()));
         copies += 1;
     }

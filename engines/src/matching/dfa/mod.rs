@@ -2,14 +2,13 @@
 
 mod build;
 mod cpu;
-#[cfg(feature = "opencl")]
 mod gpu;
 mod table;
 
 use wattmatch_datasets::{Language, PatternSet};
 use wattmatch_kernels::dfa::Place;
 
-use super::launch::{self, Launch, MAX_LIST_BYTES};
+use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter, trie_states};
 use crate::declare::{choice, count, parameter};
 use crate::metrics::{KERNEL_GBIT_S, TABLE_BYTES, UPLOAD_GBIT_S};
@@ -126,33 +125,23 @@ impl Engine for DfaGpu {
         LANGUAGES
     }
 
-    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let config = self.info().complete(config)?;
-        #[cfg(feature = "opencl")]
-        return gpu::setup(&config, device);
-        #[cfg(not(feature = "opencl"))]
-        Err(EngineError::Unsupported(
-            crate::device::BUILT_WITHOUT_OPENCL.into(),
-        ))
+        gpu::setup(&config, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
-        let launch = self
-            .info()
-            .complete(config)
-            .and_then(|config| launch_of(&config));
-        let buffers = launch.map_or(0, |launch| 2 * launch.memory_needed(MAX_LIST_BYTES));
+        let config = self.info().complete(config);
+        let launch = config.and_then(|config| Launch::background(&config));
+        let buffers = launch.map_or(0, |launch| {
+            // A slot also holds states, and a copy of the packets in buckets.
+            let slots = if launch.overlap { 4 } else { 2 };
+            2 * DRIVER_BYTES + slots * launch.slot_bytes(MAX_LIST_BYTES)
+        });
         buffers + table_memory(patterns)
     }
-}
-
-fn launch_of(config: &Config) -> Result<Launch, EngineError> {
-    let mut config = config.clone();
-    config.set("map_memory", Value::Bool(false));
-    Launch::one_each(&config)
 }

@@ -1,7 +1,6 @@
 //! Direct Filter Classification, with the filters of Kindström's thesis (section 4.2.2).
 
 mod cpu;
-#[cfg(feature = "opencl")]
 mod device;
 mod filters;
 mod layout;
@@ -11,7 +10,6 @@ mod simd;
 mod tables;
 mod text;
 mod tree;
-#[cfg(feature = "opencl")]
 mod verify;
 
 use wattmatch_datasets::{PatternSet, Segment};
@@ -41,7 +39,6 @@ pub(super) const MEMORIES: [(&str, Memory); 3] = [
 ];
 
 /// The value of the `memory` parameter.
-#[cfg(feature = "opencl")]
 pub(super) fn chosen_memory(config: &Config) -> Result<Memory, EngineError> {
     let word = config.text("memory")?;
     let found = MEMORIES.iter().find(|(name, _)| *name == word);
@@ -150,7 +147,6 @@ impl Engine for DfcOnDevice {
         }
     }
 
-    #[cfg(feature = "opencl")]
     fn setup(
         &self,
         config: &Config,
@@ -159,21 +155,16 @@ impl Engine for DfcOnDevice {
         device::setup(*self, &self.info().complete(config)?, device)
     }
 
-    #[cfg(not(feature = "opencl"))]
-    fn setup(&self, _: &Config, _: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>, EngineError> {
-        let reason = crate::device::BUILT_WITHOUT_OPENCL;
-        Err(EngineError::Unsupported(reason.into()))
-    }
-
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
-        let config = self.info().complete(config);
-        let buffers = config.and_then(|c| Launch::new(&c)).map_or(0, |launch| {
-            launch.memory_needed(match self {
+        let buffers = self.info().complete(config).and_then(|config| {
+            let launch = Launch::blocking(&config)?;
+            let granularity = config.integer("granularity")? as usize;
+            Ok(launch.memory_needed(match self {
                 Self::Gpu => MAX_LIST_BYTES,
-                Self::Hetero => flag_bytes(launch.chunk_bytes, launch.granularity) as u64,
-            })
+                Self::Hetero => flag_bytes(launch.chunk_bytes, granularity) as u64,
+            }))
         });
-        Dfc::memory_needed(patterns) + buffers
+        Dfc::memory_needed(patterns) + buffers.unwrap_or(0)
     }
 }
 

@@ -26,24 +26,17 @@ impl Engine for DfcReversed {
         }
     }
 
-    #[cfg(feature = "opencl")]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
-        super::verify::setup(Launch::one_each(&self.info().complete(config)?)?, device)
-    }
-
-    #[cfg(not(feature = "opencl"))]
-    fn setup(&self, _: &Config, _: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>, EngineError> {
-        let reason = crate::device::BUILT_WITHOUT_OPENCL;
-        Err(EngineError::Unsupported(reason.into()))
+        super::verify::setup(Launch::blocking(&self.info().complete(config)?)?, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         let config = self.info().complete(config);
-        let launch = config.and_then(|config| Launch::one_each(&config));
+        let launch = config.and_then(|config| Launch::blocking(&config));
         let buffers = launch.map_or(0, |launch| {
             // At worst two candidates at every position, on the host and in each slot's buffer.
             let candidates = (1 + launch.slots()) * 8 * launch.chunk_bytes as u64;

@@ -1,23 +1,22 @@
 //! Builds a user's kernel, and gives it the patterns.
 
-use std::rc::Rc;
-
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::{LISTING, OWN, Source};
 
 use super::OwnKernel;
-use crate::matching::gpu::{self, GpuMatcher, ListingSlot};
+use crate::matching::Compiler;
+use crate::matching::gpu::{self, Listing};
 use crate::matching::launch::Launch;
-use crate::matching::{Compiler, Matcher};
-use crate::opencl::{Argument, Device, Kernel, Memory, Queue};
-use crate::{Config, DeviceInfo, EngineError, Value};
+use crate::opencl::{Argument, Buffer, Device, Kernel, Queue, Result, Transfers};
+use crate::{Config, DeviceInfo, Value};
 
 pub(super) fn setup(
     own: &OwnKernel,
     config: &Config,
     device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
-    let launch = Launch::new(config)?;
+) -> Result<Box<dyn Compiler>> {
+    let launch = Launch::blocking(config)?;
+    let granularity = config.integer("granularity")? as usize;
     let device = gpu::open(device, launch)?;
     let text = program_text(own, config);
     let kernel = |name| {
@@ -26,19 +25,22 @@ pub(super) fn setup(
     };
     let table_words = config.integer("TABLE_WORDS").unwrap_or(0);
     let builder = (table_words > 0).then(|| kernel("build")).transpose()?;
-    let kernel = Rc::new(kernel("match")?);
+    let kernel = kernel("match")?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let tables = tables(&device, patterns, table_words)?;
         if let Some(builder) = builder {
-            let mut queue = Queue::new(&device)?;
-            let arguments = tables.iter().map(Argument::Memory);
+            let mut queue = Queue::new(&device, Transfers::Blocking)?;
+            let arguments = tables.iter().map(Argument::Buffer);
             queue.launch(&builder, arguments, patterns.patterns().len().max(1))?;
             queue.wait()?;
         }
-        let slot = || ListingSlot::new(&device, launch, kernel.clone(), Rc::clone(&tables));
+        let listing = Listing {
+            kernel,
+            tables,
+            granularity,
+        };
         let metrics = Box::new(|_: Segment| Vec::new());
-        let matcher = GpuMatcher::new(&device, launch, patterns, slot, metrics)?;
-        Ok(Box::new(matcher) as Box<dyn Matcher>)
+        listing.into_matcher(&device, launch, patterns, metrics)
     }))
 }
 
@@ -59,11 +61,7 @@ fn program_text(own: &OwnKernel, config: &Config) -> String {
 }
 
 /// The arguments that `PATTERN_ARGUMENTS` in `own.cl` declares.
-fn tables(
-    device: &Device,
-    patterns: &PatternSet,
-    table_words: u64,
-) -> Result<Rc<[Memory]>, EngineError> {
+fn tables(device: &Device, patterns: &PatternSet, table_words: u64) -> Result<Vec<Buffer>> {
     let mut sorted: Vec<_> = (0u32..).zip(patterns.patterns()).collect();
     sorted.sort_by_cached_key(|(_, pattern)| pattern.bytes().to_ascii_lowercase());
     let (mut bytes, mut records, mut starts) = (Vec::new(), Vec::new(), [0u32; 257]);
@@ -75,10 +73,10 @@ fn tables(
     }
     (1..starts.len()).for_each(|byte| starts[byte] += starts[byte - 1]);
     let table_bytes = usize::try_from(table_words.saturating_mul(4)).unwrap_or(usize::MAX);
-    Ok(Rc::from([
-        Memory::constant(device, bytemuck::cast_slice(&records))?,
-        Memory::constant(device, &bytes)?,
-        Memory::constant(device, bytemuck::cast_slice(&starts))?,
-        Memory::zeroed(device, table_bytes)?,
-    ]))
+    Ok(vec![
+        Buffer::constant(device, bytemuck::cast_slice(&records))?,
+        Buffer::constant(device, &bytes)?,
+        Buffer::constant(device, bytemuck::cast_slice(&starts))?,
+        Buffer::zeroed(device, table_bytes)?,
+    ])
 }

@@ -1,16 +1,14 @@
-use std::rc::Rc;
-
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::Memory as Place;
 use wattmatch_kernels::pfac::{self, ROOTS, STATES_PER_ROW};
 
 use super::{STATE_BYTES, states};
+use crate::matching::Compiler;
 use crate::matching::dfc::chosen_memory;
-use crate::matching::gpu::{self, GpuMatcher, ListingSlot};
+use crate::matching::gpu::{self, Listing};
 use crate::matching::launch::Launch;
-use crate::matching::{Compiler, Matcher};
 use crate::metrics::TABLE_BYTES;
-use crate::opencl::{Device, Kernel, Memory};
+use crate::opencl::{Buffer, Device, Kernel, Result};
 use crate::{Config, DeviceInfo, EngineError};
 
 const ROW_BYTES: u64 = STATES_PER_ROW as u64 * STATE_BYTES;
@@ -19,46 +17,38 @@ const MAX_ROWS: u64 = 8192;
 /// The kernel indexes the table with 32 bits.
 const MAX_TABLE_BYTES: u64 = 4 << 32;
 
-pub(super) fn setup(
-    config: &Config,
-    device: Option<&DeviceInfo>,
-) -> Result<Box<dyn Compiler>, EngineError> {
-    let (launch, place) = (Launch::one_each(config)?, chosen_memory(config)?);
+pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
+    let (launch, place) = (Launch::blocking(config)?, chosen_memory(config)?);
     let device = gpu::open(device, launch)?;
     let in_image = place == Place::Texture;
     if in_image {
         device.require_images(ROW_BYTES as usize / 16)?;
     }
-    let kernel = Rc::new(Kernel::new(
-        &device,
-        &pfac::kernel(place),
-        launch.workgroup,
-    )?);
+    let kernel = Kernel::new(&device, &pfac::kernel(place), launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let size = table_bytes(&device, patterns, in_image)?;
         let table = transitions(patterns, size / STATE_BYTES as usize);
         let bytes = bytemuck::cast_slice(&table);
         let count = patterns.patterns().len() as u32;
-        let tables: Rc<[Memory]> = Rc::from([
-            Memory::constant(&device, &count.to_ne_bytes())?,
+        let tables = vec![
+            Buffer::constant(&device, &count.to_ne_bytes())?,
             match in_image {
-                true => Memory::image(&device, bytes, size / ROW_BYTES as usize)?,
-                false => Memory::constant(&device, bytes)?,
+                true => Buffer::image(&device, bytes, 16, size / ROW_BYTES as usize)?,
+                false => Buffer::constant(&device, bytes)?,
             },
-        ]);
-        let slot = || ListingSlot::new(&device, launch, kernel.clone(), Rc::clone(&tables));
+        ];
+        let listing = Listing {
+            kernel,
+            tables,
+            granularity: 1,
+        };
         let metrics = Box::new(move |_: Segment| vec![(TABLE_BYTES, size as f64)]);
-        let matcher = GpuMatcher::new(&device, launch, patterns, slot, metrics)?;
-        Ok(Box::new(matcher) as Box<dyn Matcher>)
+        listing.into_matcher(&device, launch, patterns, metrics)
     }))
 }
 
 /// The table's size, unless the device cannot hold it.
-fn table_bytes(
-    device: &Device,
-    patterns: &PatternSet,
-    in_image: bool,
-) -> Result<usize, EngineError> {
+fn table_bytes(device: &Device, patterns: &PatternSet, in_image: bool) -> Result<usize> {
     let bytes = states(patterns) * STATE_BYTES;
     let buffer_bytes = device.info().limits.allocation_bytes.min(isize::MAX as u64);
     let (bytes, most, what) = match in_image {

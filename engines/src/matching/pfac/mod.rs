@@ -1,6 +1,5 @@
 //! Parallel Failureless Aho-Corasick (Lin, Liu, Chien and Chang), with a full transition table.
 
-#[cfg(feature = "opencl")]
 mod device;
 
 use wattmatch_datasets::PatternSet;
@@ -35,7 +34,6 @@ impl Engine for Pfac {
         }
     }
 
-    #[cfg(feature = "opencl")]
     fn setup(
         &self,
         config: &Config,
@@ -44,15 +42,9 @@ impl Engine for Pfac {
         device::setup(&self.info().complete(config)?, device)
     }
 
-    #[cfg(not(feature = "opencl"))]
-    fn setup(&self, _: &Config, _: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>, EngineError> {
-        let reason = crate::device::BUILT_WITHOUT_OPENCL;
-        Err(EngineError::Unsupported(reason.into()))
-    }
-
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         let config = self.info().complete(config);
-        let launch = config.and_then(|config| Launch::one_each(&config));
+        let launch = config.and_then(|config| Launch::blocking(&config));
         let buffers = launch.map_or(0, |launch| launch.memory_needed(MAX_LIST_BYTES));
         // The host's table lasts until the device has its copy.
         buffers + 2 * states(patterns).next_multiple_of(STATES_PER_ROW.into()) * STATE_BYTES

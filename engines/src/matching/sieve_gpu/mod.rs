@@ -1,26 +1,19 @@
 //! `sieve-gpu`: the project's own engine for an OpenCL device. `docs/sieve-gpu.md` has the design.
 
-#[cfg(feature = "opencl")]
 mod anchors;
-#[cfg(feature = "opencl")]
 mod chains;
-#[cfg(feature = "opencl")]
 mod delivery;
-#[cfg(feature = "opencl")]
 mod matcher;
-#[cfg(feature = "opencl")]
-mod slot;
-#[cfg(feature = "opencl")]
+mod stages;
 mod tables;
-#[cfg(feature = "opencl")]
 mod tiling;
 
 use std::thread::available_parallelism;
 
 use wattmatch_datasets::PatternSet;
-use wattmatch_kernels::sieve::{ITEM_BYTES, MAX_WORKGROUP};
+use wattmatch_kernels::sieve::MAX_WORKGROUP;
 
-use super::launch::{self, Launch, MAX_LIST_BYTES};
+use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, pattern_bytes};
 use crate::declare::{count, parameter};
 use crate::metrics::TABLE_BYTES;
@@ -29,7 +22,12 @@ use crate::{Config, DeviceInfo, Direction, EngineError, EngineInfo, Kind, Metric
 const METRICS: [Metric; 3] = [
     TABLE_BYTES,
     Metric::new(
-        "filter_bytes",
+        Metric::new(
+            "filter_bytes",
+            "Filter size",
+            Unit::Bytes,
+            Direction::Neither,
+        ),
         "Filter size",
         Unit::Bytes,
         Direction::Neither,
@@ -40,7 +38,6 @@ const METRICS: [Metric; 3] = [
 pub(super) struct SieveGpu;
 
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "opencl"), allow(dead_code))]
 struct Settings {
     launch: Launch,
     filter_bytes: usize,
@@ -50,19 +47,17 @@ struct Settings {
 
 impl Settings {
     fn new(config: &Config) -> Result<Self, EngineError> {
-        let mut config = SieveGpu.info().complete(config)?;
-        config.set("granularity", Value::Integer(ITEM_BYTES as u64));
+        let config = SieveGpu.info().complete(config)?;
         let cores = available_parallelism().map_or(1, usize::from);
         Ok(Self {
-            launch: Launch::new(&config)?,
+            launch: Launch {
+                map_memory: config.bool("map_memory")?,
+                ..Launch::background(&config)?
+            },
             filter_bytes: config.integer("filter_kib")? as usize * 1024,
             groups: config.integer("groups")? as usize,
             threads: cores.min(config.integer("threads")? as usize),
         })
-    }
-
-    fn slots(self) -> u64 {
-        if self.launch.overlap { 3 } else { 1 }
     }
 }
 
@@ -113,30 +108,23 @@ impl Engine for SieveGpu {
         }
     }
 
-    #[cfg_attr(not(feature = "opencl"), allow(unused_variables))]
     fn setup(
         &self,
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let settings = Settings::new(config)?;
-        #[cfg(feature = "opencl")]
-        return matcher::setup(settings, device);
-        #[cfg(not(feature = "opencl"))]
-        Err(EngineError::Unsupported(
-            crate::device::BUILT_WITHOUT_OPENCL.into(),
-        ))
+        matcher::setup(settings, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         let tables = 400 * patterns.patterns().len() as u64
             + 32 * pattern_bytes(patterns).min(1 << 20)
             + 6 * pattern_bytes(patterns);
-        let buffers = Settings::new(config).map_or(0, |settings| {
-            let mut one_slot = settings.launch;
-            one_slot.overlap = false;
-            let more = (settings.slots() - 1) * (one_slot.chunk_bytes as u64 + MAX_LIST_BYTES);
-            one_slot.memory_needed(MAX_LIST_BYTES) + more * if one_slot.map_memory { 1 } else { 2 }
+        let buffers = Settings::new(config).map_or(0, |Settings { launch, .. }| {
+            let copies = if launch.map_memory { 1 } else { 2 };
+            let further_slot = copies * (launch.chunk_bytes as u64 + MAX_LIST_BYTES);
+            DRIVER_BYTES + launch.slot_bytes(MAX_LIST_BYTES) + (launch.slots() - 1) * further_slot
         });
         tables + buffers
     }
