@@ -127,3 +127,27 @@ impl Findings {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn boards_are_alike_by_their_facts_and_not_by_the_wording() {
+        let hardware = |sentence: &str, cores: usize| {
+            let section = json!({"found": [sentence], "problems": []});
+            let findings = json!({
+                "machine": section, "opencl": section, "libraries": section, "sensors": section, "noise": section,
+                "hardware": {
+                    "board": "XU3", "arch": "arm", "cpu": "A15", "usable_cores": cores,
+                    "fast_cpus": [], "slow_cpus": [], "devices": [], "rails": ["a15"],
+                },
+            });
+            Findings::deserialize(findings).unwrap().hardware
+        };
+        assert_eq!(hardware("8 usable cores", 8), hardware("eight cores", 8));
+        assert_ne!(hardware("some cores", 8), hardware("some cores", 4));
+    }
+}

@@ -3,6 +3,7 @@
 mod compare;
 mod compile;
 mod dataset;
+mod declared;
 mod dedup;
 mod doctor;
 mod energy;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::{Lab, Row, number};
+use crate::support::{Lab, Row, number, root};
 
 const RECORDS: [&str; 4] = ["run.json", "samples.csv", "phases.csv", "power.csv"];
 
@@ -49,6 +49,34 @@ fn a_run_of_format_1_reports_and_merges_whole() {
             ["merged", "run"].map(|run| lab.rows(&format!("{run}/{name}")).len());
         assert_eq!(merged, stored, "{name}");
     }
+}
+
+#[test]
+fn a_run_of_format_1_compares_with_a_new_one_and_is_left_as_it_was() {
+    let lab = with_fixture();
+    let before = RECORDS.map(|name| lab.read(&format!("run/{name}")));
+    lab.ok("run experiment.toml --no-report --out new");
+    lab.ok("compare run new --format svg");
+    assert_eq!(lab.rows("new/compare/tables/compare.csv").len(), 2);
+    lab.ok("report run --format svg");
+    assert_eq!(RECORDS.map(|name| lab.read(&format!("run/{name}"))), before);
+}
+
+/// In a build without the classify job too.
+#[test]
+fn a_run_of_format_1_is_reported_in_its_job_s_words() {
+    let lab = copied(&root().join("results/recorded/epyc-zen5/classify"), &[]);
+    lab.ok("report run --format svg");
+    let trials = lab.read("run/tables/trials.md");
+    assert!(
+        trials.contains("Inference rate (inferences/s)") && trials.contains("model: "),
+        "{trials}"
+    );
+    let method = lab.read("run/tables/method.tex");
+    assert!(
+        method.contains("(1000 flows,") && !method.contains("patterns"),
+        "{method}"
+    );
 }
 
 /// The docs quote these summaries.

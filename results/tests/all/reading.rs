@@ -1,3 +1,5 @@
+use wattmatch_core::Kind;
+
 use super::*;
 
 fn read(text: impl AsRef<[u8]>) -> Result<Vec<Sample>, Error> {
@@ -140,5 +142,83 @@ fn what_run_json_does_not_know_is_warned_of() {
     assert!(
         matches!(&warnings[..], [a, b] if a.contains("`notes`") && b.contains("`BOARD`")),
         "{warnings:?}"
+    );
+}
+
+/// A run of one engine, with a trial for each of `words` as its `version`.
+fn with_words(words: &[&str]) -> tempfile::TempDir {
+    let kind = Kind::Choice(words.iter().map(ToString::to_string).collect());
+    let mut manifest = manifest();
+    let engine = manifest.engines.entry("a".into()).or_default();
+    engine.parameters.insert("version".into(), kind);
+    let folder = folder();
+    let (mut journal, _) = Journal::lock(folder.path())
+        .unwrap()
+        .start(&manifest)
+        .unwrap();
+    for (place, word) in words.iter().enumerate() {
+        let mut sample = sample("a", 1, 5.0);
+        sample.trial.trial_id = format!("t{place}");
+        sample.trial.traffic = " day ".into();
+        sample
+            .trial
+            .parameters
+            .insert("version".into(), word.to_string());
+        journal.append(&sample, &[], &[]).unwrap();
+    }
+    folder
+}
+
+/// The versions in such a run, once a spreadsheet has made these changes.
+fn versions(words: &[&str], changes: &[(&str, &str)]) -> Result<Vec<String>, Error> {
+    let folder = with_words(words);
+    let path = folder.path().join("samples.csv");
+    let text = std::fs::read_to_string(&path).unwrap();
+    let change = |text: String, (old, new): &(&str, &str)| text.replace(old, new);
+    std::fs::write(path, changes.iter().fold(text, change)).unwrap();
+    let samples = Run::open(folder.path(), &|_| {})?.samples;
+    assert!(samples.iter().all(|s| s.trial.get("overlap") == "true"));
+    Ok(samples
+        .iter()
+        .map(|s| s.trial.get("version").into())
+        .collect())
+}
+
+#[test]
+fn our_own_text_is_read_as_it_was_written() {
+    let words = [
+        "3.10",
+        "3.1",
+        "1.0",
+        "2024-01-15",
+        "1/2/3",
+        "4-Jul",
+        "True",
+        "NA",
+        "1,5",
+        "-O2",
+    ];
+    assert_eq!(versions(&words, &[]).unwrap(), words);
+    let run = Run::open(with_words(&words).path(), &|_| {}).unwrap();
+    assert_eq!(run.samples[0].trial.traffic, " day ");
+}
+
+#[test]
+fn what_a_spreadsheet_does_to_a_word_is_undone_or_refused() {
+    let words = ["3.10", "3.9", "007", "True"];
+    let changes = [
+        ("3.10", "3.1"),
+        ("007", "7"),
+        ("True", "TRUE"),
+        ("true", "TRUE"),
+    ];
+    assert_eq!(versions(&words, &changes).unwrap(), words);
+    refused(
+        versions(&["3.10", "3.1"], &changes),
+        &["line 3", "version `3.1`", "as text"],
+    );
+    refused(
+        versions(&["2024-01-15"], &[("2024-01-15", "1/15/2024")]),
+        &["date"],
     );
 }
