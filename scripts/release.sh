@@ -19,7 +19,7 @@ for arch in "$@"; do
     binary=$(scripts/cross.sh "$arch" -- --locked --features onnx)
     install -D "$binary" "$folder/bin/wattmatch"
     "$native" manual "$folder/share"
-    cp -r --parents README.md LICENSE-APACHE LICENSE-MIT docs plots/gallery "$folder"
+    cp -r --parents README.md CHANGELOG.md LICENSE-APACHE LICENSE-MIT docs plots/gallery "$folder"
     tar -czf "$folder.tar.gz" -C "$target/dist" --owner 0 --group 0 "$name"
     echo "$folder.tar.gz"
 done
