@@ -62,6 +62,8 @@ list_skips() {
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export WATTMATCH_SKIPS=$scratch/skips
+# The same folder as the harness's tests use, so that PoCL compiles each kernel once.
+export POCL_CACHE_DIR=$target/tmp/pocl
 flags=(--release "${test_build[@]}" --workspace --features wattmatch/onnx)
 if [ "${1-}" = --quick ]; then
     shift
