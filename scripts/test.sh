@@ -42,7 +42,7 @@ install_tools() {
 hide_tools() {
     local program
     mkdir "$scratch/bin" "$scratch/no-vendors"
-    for program in sh bash cat cp echo false printf rm seq sleep touch true; do
+    for program in sh bash cat cp echo false printf rm seq sleep timeout touch true yes; do
         ln -s "$(type -P "$program")" "$scratch/bin"
     done
     local runner
