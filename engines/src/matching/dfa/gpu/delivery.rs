@@ -16,6 +16,7 @@ pub(super) struct Delivery<'a> {
     redone: Vec<u32>,
 }
 
+// The two loops are kept out of the closures that call them, where they ran 2 to 5 % slower.
 impl<'a> Delivery<'a> {
     pub fn new(program: &'a Program, batch: Packets<'a>, part: Range<usize>) -> Self {
         Self {
@@ -31,6 +32,7 @@ impl<'a> Delivery<'a> {
     ///
     /// Where a piece of a stream began in another state than the one before it ended in, the host
     /// walks from both until they meet. From there on the device's matches are right.
+    #[inline(never)]
     pub fn check_guesses(&mut self, states: &[[u32; 2]], carried: &mut [u32], sink: &mut Sink) {
         let (dfas, batch, mut hits) = (&self.program.dfas, self.batch, hit_buffer());
         let mut found = Batch::new(&mut hits, sink, batch.base);
@@ -63,8 +65,10 @@ impl<'a> Delivery<'a> {
     }
 
     /// Takes the listed states, each with the offset past the byte that led to it.
+    #[inline(never)]
     pub fn expand(&self, list: &[[u32; 2]], sink: &mut Sink) {
-        let (dfas, first_states) = (&self.program.dfas, &self.program.first_states);
+        let (tables, delay) = (&self.program.dfas.tables[..], self.program.dfas.delay);
+        let first_states = &self.program.first_states[..];
         let mut hits = hit_buffer();
         let mut found = Batch::new(&mut hits, sink, self.batch.base);
         for &[state, past] in list {
@@ -75,9 +79,9 @@ impl<'a> Delivery<'a> {
                     continue;
                 }
             }
-            let ids = dfas.tables[number].matches.of(state - first_states[number]);
+            let ids = tables[number].matches.of(state - first_states[number]);
             ids.iter()
-                .for_each(|&id| found.push(id, past as usize - dfas.delay));
+                .for_each(|&id| found.push(id, past as usize - delay));
         }
     }
 }
