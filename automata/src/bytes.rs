@@ -30,6 +30,19 @@ impl ByteSet {
     }
 }
 
+/// The control character that C writes as a backslash and `letter`, such as `\n`.
+pub(crate) fn control_character(letter: u8) -> Option<u8> {
+    let mut escapes = b"abtnvfr".iter().zip(0x07..);
+    escapes.find_map(|(&known, byte)| (known == letter).then_some(byte))
+}
+
+/// Takes a byte that is written as exactly `digits` digits from the start of `rest`.
+pub(crate) fn take_number(rest: &mut &[u8], digits: usize, radix: u32) -> Option<u8> {
+    // `from_str_radix` would accept a sign.
+    let digits = rest.split_off(..digits).filter(|text| text[0] != b'+')?;
+    u8::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
+}
+
 impl Extend<u8> for ByteSet {
     fn extend<I: IntoIterator<Item = u8>>(&mut self, bytes: I) {
         for byte in bytes {

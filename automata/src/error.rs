@@ -6,15 +6,25 @@ pub struct Error {
     pub line: usize,
     /// In characters, from 1.
     pub column: usize,
-    /// What is wrong, and how to mend it.
+    /// What is wrong, and how to fix it.
     pub message: String,
 }
 
-/// A byte offset in the text, and a message.
-pub(crate) type Fault = (usize, String);
+/// A message about a byte offset in the source. It becomes an [`Error`] once the line is looked up.
+pub(crate) struct Fault {
+    offset: usize,
+    message: String,
+}
+
+impl Fault {
+    pub fn new(offset: usize, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { offset, message }
+    }
+}
 
 impl Error {
-    pub(crate) fn at(text: &str, (offset, message): Fault) -> Self {
+    pub(crate) fn at(text: &str, Fault { offset, message }: Fault) -> Self {
         let before = &text[..text.floor_char_boundary(offset)];
         let last_line = before.rsplit(['\n', '\r']).next().unwrap_or_default();
         Self {

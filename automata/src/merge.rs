@@ -25,31 +25,23 @@ impl Automaton {
         while let Some(place) = open.pop_front() {
             is_open[place as usize] = false;
             let (element, own) = (&elements[place as usize], same.find_mut(place));
-            let mut inputs: Vec<_> = element
-                .inputs
-                .iter()
-                .map(|&input| same.find_mut(input))
-                .collect();
-            inputs
-                .iter_mut()
-                .filter(|input| **input == own)
-                .for_each(|input| *input = u32::MAX);
+            // An edge from a state to itself gets a number that is the same for all states.
+            let representative = |&input: &u32| match same.find_mut(input) {
+                input if input == own => u32::MAX,
+                input => input,
+            };
+            let mut inputs: Vec<_> = element.inputs.iter().map(representative).collect();
             inputs.sort_unstable();
             inputs.dedup();
-            let twin = *known
-                .entry((element.kind, element.only_at_end, inputs))
-                .or_insert(own);
-            let twin = same.find_mut(twin);
+            let key = (element.kind, element.only_at_end, inputs);
+            let twin = same.find_mut(*known.entry(key).or_insert(own));
             if same.union(own, twin) {
                 let survivor = same.find_mut(own);
-                let moved = std::mem::take(&mut successors[(own ^ twin ^ survivor) as usize]);
+                let absorbed = if survivor == own { twin } else { own };
+                let moved = std::mem::take(&mut successors[absorbed as usize]);
                 // The survivor's own key changes too if the other was among its inputs.
-                for &next in moved
-                    .iter()
-                    .chain([&survivor])
-                    .filter(|next| can_merge(next))
-                {
-                    if !std::mem::replace(&mut is_open[next as usize], true) {
+                for &next in moved.iter().chain([&survivor]) {
+                    if can_merge(&next) && !std::mem::replace(&mut is_open[next as usize], true) {
                         open.push_back(next);
                     }
                 }

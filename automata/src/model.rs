@@ -18,7 +18,7 @@ pub enum Start {
 /// What a counter does when it reaches its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtTarget {
-    /// It is high once, and then deaf until it is reset.
+    /// It is high once, and then ignores its inputs until it is reset.
     Pulse,
     /// It stays high until it is reset.
     Latch,
@@ -134,11 +134,9 @@ impl Automaton {
         }
         let order =
             petgraph::algo::toposort(&graph, None).map_err(|cycle| cycle.node_id().index())?;
-        let logic = order
-            .iter()
-            .map(|node| node.index())
-            .filter(|&place| !elements[place].is_state());
-        let logic = logic.map(|place| place as u32).collect();
+        let places = order.iter().map(|node| node.index() as u32);
+        let is_logic = |&place: &u32| !elements[place as usize].is_state();
+        let logic = places.filter(is_logic).collect();
         Ok(Self { elements, logic })
     }
 
@@ -170,21 +168,18 @@ impl Automaton {
         successors
     }
 
-    /// Keeps the elements that stand for themselves, and rewires the others' edges to `stand_in`.
+    /// Replaces each element by `stand_in` of its place: itself to keep it, another element to take
+    /// over its outgoing edges, or `None` to drop it.
     pub(crate) fn reduced(&self, stand_in: impl Fn(u32) -> Option<u32>) -> Self {
         let (mut places, mut kept) = (Vec::new(), Vec::new());
         for (place, element) in (0..).zip(&self.elements) {
             places.push(kept.len() as u32);
             kept.extend((stand_in(place) == Some(place)).then(|| element.clone()));
         }
-        for list in kept
-            .iter_mut()
-            .flat_map(|element| [&mut element.inputs, &mut element.resets])
-        {
-            *list = list
-                .iter()
-                .filter_map(|&old| Some(places[stand_in(old)? as usize]))
-                .collect();
+        let new_place = |&old: &u32| Some(places[stand_in(old)? as usize]);
+        for element in &mut kept {
+            element.inputs = element.inputs.iter().filter_map(new_place).collect();
+            element.resets = element.resets.iter().filter_map(new_place).collect();
         }
         Self::new(kept).expect("fewer states make no loop of logic")
     }

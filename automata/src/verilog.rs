@@ -1,5 +1,7 @@
 //! An automaton as a circuit that takes one byte on each clock.
 
+use std::ops::RangeInclusive;
+
 use indexmap::IndexSet;
 
 use crate::{AtTarget, Automaton, ByteSet, Element, Gate, Kind, Start};
@@ -17,14 +19,12 @@ fn joined(places: &[u32], operator: &str) -> String {
 }
 
 fn test_of(bytes: ByteSet) -> String {
-    let tests = bytes
-        .ranges()
-        .into_iter()
-        .map(|range| match range.into_inner() {
-            (low, high) if low == high => format!(" | (symbol == 8'd{low})"),
-            (low, high) => format!(" | (symbol >= 8'd{low} && symbol <= 8'd{high})"),
-        });
-    format!("1'b0{}", String::from_iter(tests))
+    let test = |range: RangeInclusive<u8>| match range.into_inner() {
+        (low, high) if low == high => format!(" | (symbol == 8'd{low})"),
+        (low, high) => format!(" | (symbol >= 8'd{low} && symbol <= 8'd{high})"),
+    };
+    let tests: String = bytes.ranges().into_iter().map(test).collect();
+    format!("1'b0{tests}")
 }
 
 fn report_count(automaton: &Automaton) -> usize {
@@ -34,13 +34,8 @@ fn report_count(automaton: &Automaton) -> usize {
 /// The statements that drive `e{n}`.
 fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> String {
     let any = joined(&element.inputs, " | ");
-    let only_if = |last: &str| {
-        if element.only_at_end {
-            format!(" & {last}")
-        } else {
-            String::new()
-        }
-    };
+    let term_if = |applies: bool, term: String| if applies { term } else { String::new() };
+    let only_if = |last: &str| term_if(element.only_at_end, format!(" & {last}"));
     match element.kind {
         Kind::State {
             bytes,
@@ -52,11 +47,7 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
                 Start::OfData => format!("(~started | {any})"),
                 Start::AllInput => "1'b1".into(),
             };
-            let held = if latch {
-                format!(" | e{n}")
-            } else {
-                String::new()
-            };
+            let held = term_if(latch, format!(" | e{n}"));
             let (set, at_end) = (sets.insert_full(bytes).0, only_if("last"));
             format!(
                 "always @(posedge clock) e{n} <= ~reset & ({enabled} & set{set}{held}){at_end};"
@@ -72,16 +63,9 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
         }
         Kind::Counter { target, at_target } => {
             let (reset, top) = (joined(&element.resets, " | "), target.ilog2());
-            let held = if at_target == AtTarget::Latch {
-                format!(" | (count{n} == {target})")
-            } else {
-                String::new()
-            };
-            let rolls = if at_target == AtTarget::Roll {
-                format!(" | e{n}")
-            } else {
-                String::new()
-            };
+            let latches = at_target == AtTarget::Latch;
+            let held = term_if(latches, format!(" | (count{n} == {target})"));
+            let rolls = term_if(at_target == AtTarget::Roll, format!(" | e{n}"));
             format!(
                 "reg [{top}:0] count{n};\n  \
                  assign e{n} = ~{reset} & ({any} & (count{n} == {}){held});\n  \
@@ -97,12 +81,8 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
 /// A synthesizable module in Verilog-2001.
 pub fn module(automaton: &Automaton) -> String {
     let (mut sets, mut declarations, mut body) = (IndexSet::new(), String::new(), String::new());
-    for (n, (element, id)) in automaton
-        .elements()
-        .iter()
-        .zip(automaton.report_ids())
-        .enumerate()
-    {
+    let ids = automaton.report_ids();
+    for (n, (element, id)) in automaton.elements().iter().zip(ids).enumerate() {
         let sort = if element.is_state() { "reg" } else { "wire" };
         declarations += &format!("  {sort} e{n}; // {:?}\n", element.name);
         body += &format!("  {}\n", statements(n, element, &mut sets));

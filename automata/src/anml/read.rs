@@ -17,12 +17,23 @@ pub fn read(text: &str) -> Result<Automaton, Error> {
 #[derive(Default)]
 struct Network {
     elements: Vec<Element>,
-    /// Where each element's tag starts, and whether it is an inverter.
-    tags: Vec<(usize, bool)>,
+    /// One for each element.
+    tags: Vec<Tag>,
     places: HashMap<String, u32>,
-    /// From an element to a name, with the offset of the tag.
-    edges: Vec<(u32, String, usize)>,
+    edges: Vec<Edge>,
     networks: usize,
+}
+
+struct Tag {
+    offset: usize,
+    is_inverter: bool,
+}
+
+/// An edge may lead to an element further down, so its target stays a name until all are read.
+struct Edge {
+    from: u32,
+    target: String,
+    offset: usize,
 }
 
 /// What a tag's children are.
@@ -67,10 +78,8 @@ impl Attributes {
     }
 
     fn flag(&mut self, key: &str) -> Result<bool, String> {
-        self.choice(
-            key,
-            &[("false", false), ("true", true), ("0", false), ("1", true)],
-        )
+        let words = [("false", false), ("true", true), ("0", false), ("1", true)];
+        self.choice(key, &words)
     }
 }
 
@@ -81,27 +90,23 @@ impl Network {
         let mut open = vec![Within::Document];
         loop {
             let offset = reader.buffer_position() as usize;
-            match reader.read_event() {
-                Err(error) => return Err((reader.error_position() as usize, error.to_string())),
-                Ok(Event::Start(tag)) => {
+            let fault = |message: &str| Fault::new(offset, message);
+            let event = reader.read_event();
+            match event.map_err(|e| Fault::new(reader.error_position() as usize, e.to_string()))? {
+                Event::Start(tag) => {
                     let within = self.enter(open[open.len() - 1], &tag, offset);
-                    open.push(within.map_err(|message| (offset, message))?);
+                    open.push(within.map_err(|message| fault(&message))?);
                 }
-                Ok(Event::End(_)) => drop(open.pop()),
-                Ok(Event::Eof) if open.len() > 1 => {
-                    return Err((
-                        offset,
-                        "the file ends inside a tag; it may be cut off".into(),
-                    ));
+                Event::End(_) => drop(open.pop()),
+                Event::Eof if open.len() > 1 => {
+                    return Err(fault("the file ends inside a tag; it may be cut off"));
                 }
-                Ok(Event::Eof) if self.networks == 0 => {
-                    return Err((
-                        0,
-                        "there is no <automata-network>, so this is not ANML".into(),
-                    ));
+                Event::Eof if self.networks == 0 => {
+                    let problem = "there is no <automata-network>, so this is not ANML";
+                    return Err(Fault::new(0, problem));
                 }
-                Ok(Event::Eof) => return Ok(()),
-                Ok(_) => {}
+                Event::Eof => return Ok(()),
+                _ => {}
             }
         }
     }
@@ -123,19 +128,16 @@ impl Network {
                 .add(name, Attributes::of(tag)?, offset)
                 .map(|()| Within::Element),
             (Within::Element, _) if is("activate-on-") => {
-                self.edges.push((
-                    from as u32,
-                    Attributes::of(tag)?.required("element")?,
+                self.edges.push(Edge {
+                    from: from as u32,
+                    target: Attributes::of(tag)?.required("element")?,
                     offset,
-                ));
+                });
                 Ok(Within::Leaf)
             }
             (Within::Element, _) if is("report-on-") => {
-                self.elements[from].report = Some(
-                    Attributes::of(tag)?
-                        .required("reportcode")
-                        .unwrap_or_default(),
-                );
+                let code = Attributes::of(tag)?.required("reportcode");
+                self.elements[from].report = Some(code.unwrap_or_default());
                 Ok(Within::Leaf)
             }
             _ => Err(format!("<{name}> has no meaning here; remove it")),
@@ -179,60 +181,48 @@ impl Network {
         if element.name.contains(':') {
             return Err("an id cannot hold `:`, which starts a port; rename it".into());
         }
-        if self
-            .places
-            .insert(element.name.clone(), self.elements.len() as u32)
-            .is_some()
-        {
-            return Err(format!(
-                "the id `{}` is used twice; rename one",
-                element.name
-            ));
+        let (id, place) = (&element.name, self.elements.len() as u32);
+        if self.places.insert(id.clone(), place).is_some() {
+            return Err(format!("the id `{id}` is used twice; rename one"));
         }
-        self.tags.push((offset, tag == "inverter"));
+        self.tags.push(Tag {
+            offset,
+            is_inverter: tag == "inverter",
+        });
         self.elements.push(element);
         Ok(())
     }
 
     fn wire(mut self) -> Result<Automaton, Fault> {
-        for (from, target, offset) in self.edges {
-            let (name, port) = target.split_once(':').unwrap_or((&target, ""));
-            let missing = || {
-                (
-                    offset,
-                    format!("the edge leads to `{name}`, and no element has that id"),
-                )
+        for edge in self.edges {
+            let (name, port) = edge.target.split_once(':').unwrap_or((&edge.target, ""));
+            let refuse = |problem: String| Err(Fault::new(edge.offset, problem));
+            let Some(&place) = self.places.get(name) else {
+                let problem = format!("the edge leads to `{name}`, and no element has that id");
+                return refuse(problem);
             };
-            let to = &mut self.elements[*self.places.get(name).ok_or_else(missing)? as usize];
+            let to = &mut self.elements[place as usize];
             match (to.kind, port) {
                 (Kind::Counter { .. }, "cnt") | (Kind::State { .. } | Kind::Gate(_), "") => {
-                    to.inputs.push(from)
+                    to.inputs.push(edge.from)
                 }
-                (Kind::Counter { .. }, "rst") => to.resets.push(from),
+                (Kind::Counter { .. }, "rst") => to.resets.push(edge.from),
                 (Kind::Counter { .. }, _) => {
-                    return Err((
-                        offset,
-                        format!("name a port of the counter: `{name}:cnt` or `{name}:rst`"),
-                    ));
+                    let ports = format!("`{name}:cnt` or `{name}:rst`");
+                    return refuse(format!("name a port of the counter: {ports}"));
                 }
-                _ => return Err((offset, format!("`{name}` is no counter, and has no ports"))),
+                _ => return refuse(format!("`{name}` is no counter, and has no ports")),
             }
         }
-        let tags = self.tags;
-        let looped = |place: usize| {
-            (
-                tags[place].0,
-                "this is on a loop of gates and counters alone; put a state in it".into(),
-            )
-        };
-        let automaton = Automaton::new(self.elements).map_err(looped)?;
-        let mut tagged = automaton.elements().iter().zip(&tags);
-        match tagged.find(|(element, (_, inverts))| *inverts && element.inputs.len() != 1) {
-            Some((_, &(offset, _))) => Err((
-                offset,
-                "an inverter takes exactly one input; use <nor> for more".into(),
-            )),
-            None => Ok(automaton),
+        let looped = "this is on a loop of gates and counters alone; put a state in it";
+        let automaton = Automaton::new(self.elements)
+            .map_err(|place| Fault::new(self.tags[place].offset, looped))?;
+        for (element, tag) in automaton.elements().iter().zip(&self.tags) {
+            if tag.is_inverter && element.inputs.len() != 1 {
+                let problem = "an inverter takes exactly one input; use <nor> for more";
+                return Err(Fault::new(tag.offset, problem));
+            }
         }
+        Ok(automaton)
     }
 }

@@ -1,6 +1,7 @@
 //! The `symbol-set` attribute.
 
 use crate::ByteSet;
+use crate::bytes::{control_character, take_number};
 
 pub(super) fn parse(text: &str) -> Result<ByteSet, String> {
     match text {
@@ -51,50 +52,31 @@ fn members(byte: u8, rest: &mut &[u8]) -> Result<Vec<u8>, String> {
     if byte != b'\\' {
         return Ok(vec![byte]);
     }
-    Ok(
-        match *rest
-            .split_off_first()
-            .ok_or("it ends in a backslash; write \\x5C for the byte")?
-        {
-            b'x' => {
-                let digits = rest
-                    .split_off(..2)
-                    .filter(|digits| digits.iter().all(u8::is_ascii_hexdigit));
-                let value = digits
-                    .and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok());
-                vec![value.ok_or("\\x needs two hex digits")?]
-            }
-            b'd' => (b'0'..=b'9').collect(),
-            b'w' => (0..128)
-                .filter(|byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_')
-                .collect(),
-            b's' => b"\t\n\x0B\x0C\r ".into(),
-            letter => vec![
-                b"abtnvfr"
-                    .iter()
-                    .position(|&l| l == letter)
-                    .map_or(letter, |n| 7 + n as u8),
-            ],
-        },
-    )
+    let unfinished = "it ends in a backslash; write \\x5C for the byte";
+    Ok(match *rest.split_off_first().ok_or(unfinished)? {
+        b'x' => vec![take_number(rest, 2, 16).ok_or("\\x needs two hex digits")?],
+        b'd' => (b'0'..=b'9').collect(),
+        b'w' => (0..128)
+            .filter(|byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_')
+            .collect(),
+        b's' => b"\t\n\x0B\x0C\r ".into(),
+        letter => vec![control_character(letter).unwrap_or(letter)],
+    })
 }
 
-/// Only `\xHH`, which every reader takes alike.
+/// Writes every byte as `\xHH`, since that is the one form on which all readers of ANML agree.
 pub(super) fn spell(set: ByteSet) -> String {
     if set == ByteSet::ALL {
         return "*".into();
     }
     let (ranges, others) = (set.ranges(), set.complement().ranges());
     let complement = ranges.is_empty() || others.len() < ranges.len();
-    let spelt = if complement { others } else { ranges }
-        .into_iter()
-        .map(|range| match range.into_inner() {
+    let mut text = String::from(if complement { "[^" } else { "[" });
+    for range in if complement { others } else { ranges } {
+        text += &match range.into_inner() {
             (low, high) if low == high => format!("\\x{low:02X}"),
             (low, high) => format!("\\x{low:02X}-\\x{high:02X}"),
-        });
-    format!(
-        "[{}{}]",
-        if complement { "^" } else { "" },
-        String::from_iter(spelt)
-    )
+        };
+    }
+    text + "]"
 }

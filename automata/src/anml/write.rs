@@ -23,23 +23,19 @@ fn tag(element: &Element) -> (&'static str, String) {
             attributes += if latch { " latch=\"true\"" } else { "" };
             ("state-transition-element", attributes)
         }
-        Kind::Counter { target, at_target } => (
-            "counter",
-            format!(
-                " target=\"{target}\" at-target=\"{}\"",
-                word(&AT_TARGETS, at_target)
-            ),
-        ),
+        Kind::Counter { target, at_target } => {
+            let at_target = word(&AT_TARGETS, at_target);
+            let attributes = format!(" target=\"{target}\" at-target=\"{at_target}\"");
+            ("counter", attributes)
+        }
         Kind::Gate(Gate::And) => ("and", String::new()),
         Kind::Gate(Gate::Or) => ("or", String::new()),
         Kind::Gate(Gate::Nor) if element.inputs.len() == 1 => ("inverter", String::new()),
         Kind::Gate(Gate::Nor) => ("nor", String::new()),
     };
-    attributes += if element.only_at_end {
-        " high-only-on-eod=\"true\""
-    } else {
-        ""
-    };
+    if element.only_at_end {
+        attributes += " high-only-on-eod=\"true\"";
+    }
     (name, attributes)
 }
 
@@ -48,38 +44,26 @@ pub fn write(automaton: &Automaton) -> String {
     let elements = automaton.elements();
     let mut edges = vec![Vec::new(); elements.len()];
     for to in elements {
-        let port = if matches!(to.kind, Kind::Counter { .. }) {
-            ":cnt"
-        } else {
-            ""
-        };
-        to.inputs
-            .iter()
-            .for_each(|&from| edges[from as usize].push((&to.name, port)));
-        to.resets
-            .iter()
-            .for_each(|&from| edges[from as usize].push((&to.name, ":rst")));
+        let is_counter = matches!(to.kind, Kind::Counter { .. });
+        let input_port = if is_counter { ":cnt" } else { "" };
+        for (sources, port) in [(&to.inputs, input_port), (&to.resets, ":rst")] {
+            for &from in sources {
+                edges[from as usize].push(format!("{}{port}", escape(&to.name)));
+            }
+        }
     }
     let mut text = String::from("<anml version=\"1.0\">\n  <automata-network id=\"network\">\n");
     for (element, edges) in elements.iter().zip(edges) {
         let ((name, attributes), event) = (tag(element), event(element.kind));
-        text += &format!(
-            "    <{name} id=\"{}\"{attributes}>\n",
-            escape(&element.name)
-        );
-        for (to, port) in edges {
-            text += &format!(
-                "      <activate-on-{event} element=\"{}{port}\"/>\n",
-                escape(to)
-            );
+        let id = escape(&element.name);
+        text += &format!("    <{name} id=\"{id}\"{attributes}>\n");
+        for target in edges {
+            text += &format!("      <activate-on-{event} element=\"{target}\"/>\n");
         }
-        text += &match element.report.as_deref() {
+        text += &match element.report.as_deref().map(escape).as_deref() {
             None => String::new(),
             Some("") => format!("      <report-on-{event}/>\n"),
-            Some(code) => format!(
-                "      <report-on-{event} reportcode=\"{}\"/>\n",
-                escape(code)
-            ),
+            Some(code) => format!("      <report-on-{event} reportcode=\"{code}\"/>\n"),
         };
         text += &format!("    </{name}>\n");
     }

@@ -2,34 +2,27 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::syntax::Macro;
+use super::syntax::{Macro, Variable};
 use super::value::{Type, Value};
 use crate::error::Fault;
 
 pub(super) fn values(network: &Macro, given: &Map<String, Json>) -> Result<Vec<Value>, Fault> {
     let parameters = &network.parameters;
-    let values = parameters.iter().map(|parameter| {
-        let (name, of, at) = (parameter.name, parameter.of, parameter.at);
-        let missing = || {
-            (
-                at,
-                format!("`{name}` has no value; give it one in a TOML or JSON file of arguments"),
-            )
-        };
-        convert(given.get(name).ok_or_else(missing)?, of)
-            .ok_or_else(|| (at, format!("the argument `{name}` is not of type {of}")))
-    });
-    let values = values.collect::<Result<_, _>>()?;
-    match given
-        .keys()
-        .find(|key| parameters.iter().all(|parameter| parameter.name != *key))
-    {
-        Some(key) => Err((
-            parameters.first().map_or(0, |first| first.at),
-            format!("the network has no parameter `{key}`; remove that argument"),
-        )),
-        None => Ok(values),
+    let mut values = Vec::new();
+    for &Variable { name, of, at } in parameters {
+        let missing =
+            format!("`{name}` has no value; give it one in a TOML or JSON file of arguments");
+        let json = given.get(name).ok_or(Fault::new(at, missing))?;
+        let mistyped = format!("the argument `{name}` is not of type {of}");
+        values.push(convert(json, of).ok_or(Fault::new(at, mistyped))?);
     }
+    let is_unknown = |key: &&String| parameters.iter().all(|known| known.name != *key);
+    if let Some(key) = given.keys().find(is_unknown) {
+        let at = parameters.first().map_or(0, |first| first.at);
+        let problem = format!("the network has no parameter `{key}`; remove that argument");
+        return Err(Fault::new(at, problem));
+    }
+    Ok(values)
 }
 
 /// Numbers stand for bytes too, as neither format can hold every byte in a string.

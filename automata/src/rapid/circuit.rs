@@ -18,6 +18,11 @@ pub(super) type Frontier = Vec<u32>;
 pub(super) const BEGINNING: u32 = u32::MAX;
 pub(super) const ANYWHERE: u32 = u32::MAX - 1;
 
+/// The members of a frontier that are elements, and not [`BEGINNING`] or [`ANYWHERE`].
+fn real_elements(frontier: &[u32]) -> impl Iterator<Item = u32> {
+    frontier.iter().copied().filter(|&source| source < ANYWHERE)
+}
+
 /// A counter of the program. It becomes one element for each target that it is tested against.
 #[derive(Default)]
 pub(super) struct Counter {
@@ -26,11 +31,14 @@ pub(super) struct Counter {
     targets: HashMap<u32, u32>,
 }
 
+#[derive(Default)]
 pub(super) struct Circuit {
     pub elements: Vec<Element>,
     pub counters: Vec<Counter>,
     /// The macro and the place in the source that new elements come from.
-    pub origin: (String, usize),
+    pub macro_name: String,
+    pub at: usize,
+    /// For each element, the offset in the source that it came from.
     offsets: Vec<usize>,
     pub steps_left: usize,
     pub depth: usize,
@@ -39,17 +47,13 @@ pub(super) struct Circuit {
 impl Circuit {
     pub fn new() -> Self {
         Self {
-            elements: Vec::new(),
-            counters: Vec::new(),
-            origin: (String::new(), 0),
-            offsets: Vec::new(),
             steps_left: MAX_STEPS,
-            depth: 0,
+            ..Self::default()
         }
     }
 
     pub fn fault(&self, message: impl Into<String>) -> Fault {
-        (self.origin.1, message.into())
+        Fault::new(self.at, message)
     }
 
     pub fn spend(&mut self, steps: usize) -> Result<(), Fault> {
@@ -69,16 +73,10 @@ impl Circuit {
                 "the program unrolls to more than 500,000 elements; give it fewer arguments",
             ));
         }
-        let inputs = from
-            .iter()
-            .copied()
-            .filter(|&source| source < ANYWHERE)
-            .collect();
-        self.elements.push(Element {
-            inputs,
-            ..Element::new(format!("{}_{place}", self.origin.0), kind)
-        });
-        self.offsets.push(self.origin.1);
+        let mut element = Element::new(format!("{}_{place}", self.macro_name), kind);
+        element.inputs.extend(real_elements(from));
+        self.elements.push(element);
+        self.offsets.push(self.at);
         Ok(place as u32)
     }
 
@@ -88,11 +86,12 @@ impl Circuit {
             (_, true) => Start::OfData,
             _ => Start::None,
         };
+        let latch = false;
         self.add(
             Kind::State {
                 bytes,
                 start,
-                latch: false,
+                latch,
             },
             from,
         )
@@ -107,9 +106,8 @@ impl Circuit {
 
     /// Gives an element more inputs.
     pub fn feed(&mut self, element: u32, from: &[u32]) -> Result<(), Fault> {
-        self.elements[element as usize]
-            .inputs
-            .extend(from.iter().filter(|&&source| source < ANYWHERE));
+        let inputs = &mut self.elements[element as usize].inputs;
+        inputs.extend(real_elements(from));
         self.spend(from.len())
     }
 
@@ -140,13 +138,8 @@ impl Circuit {
         if let Some(&known) = self.counters[counter].targets.get(&target) {
             return Ok(known);
         }
-        let element = self.add(
-            Kind::Counter {
-                target,
-                at_target: AtTarget::Latch,
-            },
-            &[],
-        )?;
+        let at_target = AtTarget::Latch;
+        let element = self.add(Kind::Counter { target, at_target }, &[])?;
         self.counters[counter].targets.insert(target, element);
         Ok(element)
     }
@@ -181,11 +174,10 @@ impl Circuit {
             (Shape::Both(_), _) | (Shape::Or(_), false) if test.len.is_none() => {
                 return Err(uneven);
             }
-            (Shape::Or([a, b]), true) | (Shape::Both([a, b]), false) => [
-                self.follow(a, outcome, from)?,
-                self.follow(b, outcome, from)?,
-            ]
-            .concat(),
+            (Shape::Or([a, b]), true) | (Shape::Both([a, b]), false) => {
+                let first = self.follow(a, outcome, from)?;
+                [first, self.follow(b, outcome, from)?].concat()
+            }
             (Shape::Or(parts) | Shape::Both(parts), _) => {
                 let mut ends = Vec::new();
                 for part in parts {
@@ -205,15 +197,12 @@ impl Circuit {
             for &place in counter.targets.values() {
                 self.feed(place, &counter.counts)?;
                 self.spend(counter.resets.len())?;
-                let resets = counter.resets.iter().filter(|&&source| source < ANYWHERE);
+                let resets = real_elements(&counter.resets);
                 self.elements[place as usize].resets.extend(resets);
             }
         }
-        let mut needed: Vec<_> = self
-            .elements
-            .iter()
-            .map(|element| element.report.is_some())
-            .collect();
+        let reports = |element: &Element| element.report.is_some();
+        let mut needed: Vec<_> = self.elements.iter().map(reports).collect();
         let mut open: Vec<_> = (0..needed.len()).filter(|&place| needed[place]).collect();
         while let Some(place) = open.pop() {
             let sources = self.elements[place].sources().map(|source| source as usize);
@@ -221,8 +210,8 @@ impl Circuit {
         }
         let looped =
             "a counter's test changes that counter on the same byte; read a byte in between";
-        let all =
-            Automaton::new(self.elements).map_err(|place| (self.offsets[place], looped.into()))?;
+        let all = Automaton::new(self.elements)
+            .map_err(|place| Fault::new(self.offsets[place], looped))?;
         Ok(all.reduced(|place| needed[place as usize].then_some(place)))
     }
 }

@@ -21,10 +21,8 @@ impl<'a> Scope<'a> {
     ) -> Result<(), Fault> {
         if !matches!(value, Value::Unset) && !value.is(variable.of, &mut circuit.steps_left) {
             circuit.spend(1)?;
-            return Err(circuit.fault(format!(
-                "`{}` is of type {}, and cannot hold {value}",
-                variable.name, variable.of
-            )));
+            let Variable { name, of, .. } = variable;
+            return Err(circuit.fault(format!("`{name}` is of type {of}, and cannot hold {value}")));
         }
         self.0.push((variable, value));
         Ok(())
@@ -38,10 +36,7 @@ impl<'a> Scope<'a> {
     }
 
     fn place(&self, name: &str, circuit: &mut Circuit) -> Result<usize, Fault> {
-        let place = self
-            .0
-            .iter()
-            .rposition(|(variable, _)| variable.name == name);
+        let place = self.0.iter().rposition(|(known, _)| known.name == name);
         let place = place.ok_or_else(|| circuit.fault(format!("`{name}` is not declared here")))?;
         circuit.spend((self.0.len() - place) / 16).map(|()| place)
     }
@@ -58,14 +53,12 @@ impl<'a> Scope<'a> {
         expressions: &[Expression],
         circuit: &mut Circuit,
     ) -> Result<Vec<Value>, Fault> {
-        expressions
-            .iter()
-            .map(|expression| self.evaluate(expression, circuit))
-            .collect()
+        let evaluate = |expression| self.evaluate(expression, circuit);
+        expressions.iter().map(evaluate).collect()
     }
 
     pub fn evaluate(&self, expression: &Expression, circuit: &mut Circuit) -> Result<Value, Fault> {
-        circuit.origin.1 = expression.at;
+        circuit.at = expression.at;
         circuit.depth += 1;
         circuit.spend(1)?;
         let value = match &expression.form {
@@ -74,7 +67,7 @@ impl<'a> Scope<'a> {
             Form::Array(items) => Value::Array(self.evaluate_all(items, circuit)?.into()),
             Form::Method(owner, name, arguments) => {
                 let arguments = self.evaluate_all(arguments, circuit)?;
-                circuit.origin.1 = expression.at;
+                circuit.at = expression.at;
                 let owner = (*owner != "Integer")
                     .then(|| self.get(owner, circuit))
                     .transpose()?;
@@ -87,7 +80,7 @@ impl<'a> Scope<'a> {
                 }
                 (_, left) => {
                     let right = self.evaluate(&sides[1], circuit)?;
-                    circuit.origin.1 = expression.at;
+                    circuit.at = expression.at;
                     binary(sign, left, right, circuit)?
                 }
             },
@@ -97,7 +90,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// No owner stands for `Integer`.
+/// Calls a method of `owner`, or a static method of `Integer` if that is `None`.
 fn method(
     owner: Option<Value>,
     name: &str,
@@ -132,7 +125,7 @@ fn unary(sign: &str, value: Value, circuit: &mut Circuit) -> Result<Value, Fault
         ("!", Value::Stream(test)) => Value::Stream(test.negated()),
         ("!", Value::Signal(test)) => Value::Signal(circuit.gate(Gate::Nor, &[test])?),
         (_, value) => {
-            return Err(circuit.fault(format!("`{sign}` does not apply to {}", value.sort())));
+            return Err(circuit.fault(format!("`{sign}` does not apply to {}", value.type_name())));
         }
     })
 }
@@ -140,19 +133,13 @@ fn unary(sign: &str, value: Value, circuit: &mut Circuit) -> Result<Value, Fault
 fn binary(sign: &str, left: Value, right: Value, circuit: &mut Circuit) -> Result<Value, Fault> {
     use Value::{Bool, Char, Counter, Input, Int, Signal};
 
-    let arithmetic = |value: Option<i64>| {
-        value
-            .map(Int)
-            .ok_or_else(|| circuit.fault("this overflows, or divides by zero"))
-    };
+    let overflow = "this overflows, or divides by zero";
+    let arithmetic = |value: Option<i64>| value.map(Int).ok_or_else(|| circuit.fault(overflow));
+    let is_run_time = |value: &Value| matches!(value, Input | Counter(_));
+    let comparable =
+        left.type_name() == right.type_name() || is_run_time(&left) || is_run_time(&right);
     Ok(match (sign, left, right) {
-        ("!=", left, right)
-            if left.sort() == right.sort()
-                || matches!(
-                    (&left, &right),
-                    (Input | Counter(_), _) | (_, Input | Counter(_))
-                ) =>
-        {
+        ("!=", left, right) if comparable => {
             let equal = binary("==", left, right, circuit)?;
             unary("!", equal, circuit)?
         }
@@ -193,30 +180,21 @@ fn binary(sign: &str, left: Value, right: Value, circuit: &mut Circuit) -> Resul
             Signal(compare(counter, &mirrored, n, circuit)?)
         }
         (_, left, right) => {
-            return Err(circuit.fault(format!(
-                "`{sign}` does not apply to {} and {}",
-                left.sort(),
-                right.sort()
-            )));
+            let (left, right) = (left.type_name(), right.type_name());
+            return Err(circuit.fault(format!("`{sign}` does not apply to {left} and {right}")));
         }
     })
 }
 
 fn compare(counter: usize, sign: &str, n: i64, circuit: &mut Circuit) -> Result<u32, Fault> {
     if sign == "==" {
-        let bounds = [
-            compare(counter, ">=", n, circuit)?,
-            compare(counter, "<=", n, circuit)?,
-        ];
-        return circuit.gate(Gate::And, &bounds);
+        let at_least = compare(counter, ">=", n, circuit)?;
+        let at_most = compare(counter, "<=", n, circuit)?;
+        return circuit.gate(Gate::And, &[at_least, at_most]);
     }
     let reached = circuit.reached(counter, n.saturating_add(matches!(sign, ">" | "<=").into()))?;
-    circuit.gate(
-        if sign.contains('<') {
-            Gate::Nor
-        } else {
-            Gate::Or
-        },
-        &[reached],
-    )
+    match sign {
+        "<" | "<=" => circuit.gate(Gate::Nor, &[reached]),
+        _ => Ok(reached),
+    }
 }

@@ -47,40 +47,30 @@ impl<'a> Parser<'a, '_> {
             Some(_) => self.binary(level + 1)?,
             None => self.unary()?,
         };
-        while let (at, Some(sign)) = (
-            self.at(),
-            LEVELS.get(level).and_then(|signs| self.eat_any(signs)),
-        ) {
+        let signs = LEVELS.get(level).copied().unwrap_or_default();
+        while let (at, Some(sign)) = (self.at(), self.eat_any(signs)) {
             self.deepen()?;
-            left = Expression {
-                at,
-                form: Form::Binary(sign, Box::new([left, self.binary(level + 1)?])),
-            };
+            let form = Form::Binary(sign, Box::new([left, self.binary(level + 1)?]));
+            left = Expression { at, form };
         }
         self.depth = outer;
         Ok(left)
     }
 
     fn unary(&mut self) -> Parsed<Expression<'a>> {
-        match (self.at(), self.eat_any(&["!", "-"])) {
-            (at, Some(sign)) => Ok(Expression {
-                at,
-                form: Form::Unary(sign, Box::new(self.atom()?)),
-            }),
-            _ => self.atom(),
-        }
+        let at = self.at();
+        let Some(sign) = self.eat_any(&["!", "-"]) else {
+            return self.atom();
+        };
+        let form = Form::Unary(sign, Box::new(self.atom()?));
+        Ok(Expression { at, form })
     }
 
     fn atom(&mut self) -> Parsed<Expression<'a>> {
         let (token, at) = self.rest[0].clone();
         let value = match token {
             Token::Fixed("(") => return self.condition(),
-            Token::Name(_) => {
-                return Ok(Expression {
-                    at,
-                    form: self.named()?,
-                });
-            }
+            Token::Name(_) => return self.named().map(|form| Expression { at, form }),
             Token::Int(value) => Value::Int(value),
             Token::Char(byte) => Value::Char(Some(byte)),
             Token::Text(bytes) => Value::Text(bytes.into()),
@@ -96,10 +86,8 @@ impl<'a> Parser<'a, '_> {
         if matches!(value, Value::Input) {
             self.expect("(").and_then(|()| self.expect(")"))?;
         }
-        Ok(Expression {
-            at,
-            form: Form::Literal(value),
-        })
+        let form = Form::Literal(value);
+        Ok(Expression { at, form })
     }
 
     fn named(&mut self) -> Parsed<Form<'a>> {
@@ -109,10 +97,7 @@ impl<'a> Parser<'a, '_> {
         }
         let method = self.name()?;
         self.expect("(")?;
-        Ok(Form::Method(
-            name,
-            method,
-            self.list(")", Self::expression)?,
-        ))
+        let arguments = self.list(")", Self::expression)?;
+        Ok(Form::Method(name, method, arguments))
     }
 }

@@ -1,5 +1,6 @@
 //! From text to tokens.
 
+use crate::bytes::{control_character, take_number};
 use crate::error::Fault;
 
 /// The longer ones first.
@@ -50,14 +51,12 @@ pub(super) fn tokens(source: &str) -> Result<Vec<(Token<'_>, usize)>, Fault> {
     loop {
         rest = rest.trim_start();
         let at = source.len() - rest.len();
-        let fault = |message: &str| (at, message.to_owned());
+        let fault = |message: &str| Fault::new(at, message);
         if rest.starts_with("//") {
             rest = &rest[rest.find(['\n', '\r']).unwrap_or(rest.len())..];
         } else if let Some(comment) = rest.strip_prefix("/*") {
-            rest = comment
-                .split_once("*/")
-                .ok_or_else(|| fault("this comment is never closed"))?
-                .1;
+            let closed = comment.split_once("*/");
+            (_, rest) = closed.ok_or_else(|| fault("this comment is never closed"))?;
         } else if rest.is_empty() {
             tokens.push((Token::End, at));
             return Ok(tokens);
@@ -71,20 +70,16 @@ pub(super) fn tokens(source: &str) -> Result<Vec<(Token<'_>, usize)>, Fault> {
 
 /// The token that `text` starts with, and its length.
 fn token(text: &str) -> Result<(Token<'_>, usize), &'static str> {
-    let word = text
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .next()
-        .unwrap_or_default();
+    let ends_word = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let word = text.split(ends_word).next().unwrap_or_default();
     let token = match text.as_bytes()[0] {
         b'"' | b'\'' => return quoted(text.as_bytes()),
         b'0'..=b'9' => {
-            let (digits, radix) = word
-                .strip_prefix("0x")
-                .map_or((word, 10), |digits| (digits, 16));
-            Token::Int(
-                i64::from_str_radix(digits, radix)
-                    .map_err(|_| "this is not a number that fits 63 bits")?,
-            )
+            let number = match word.strip_prefix("0x") {
+                Some(digits) => i64::from_str_radix(digits, 16),
+                None => word.parse(),
+            };
+            Token::Int(number.map_err(|_| "this is not a number that fits 63 bits")?)
         }
         _ if word == "filter" => return Err("`filter` is reserved; choose another name"),
         _ if KEYWORDS.contains(&word) => Token::Fixed(word),
@@ -119,20 +114,11 @@ fn quoted(text: &[u8]) -> Result<(Token<'static>, usize), &'static str> {
 }
 
 fn escape(rest: &mut &[u8]) -> Option<u8> {
-    let number = |rest: &mut &[u8], digits, radix| {
-        let digits = rest
-            .split_off(..digits)
-            .filter(|digits: &&[u8]| digits[0] != b'+')?;
-        u8::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
-    };
     match *rest.split_off_first()? {
-        b'x' => number(rest, 2, 16),
-        b'o' => number(rest, 3, 8),
+        b'x' => take_number(rest, 2, 16),
+        b'o' => take_number(rest, 3, 8),
         b'e' | b'E' => Some(27),
         sign if b"\\'\"?({[%".contains(&sign) => Some(sign),
-        letter => b"abtnvfr"
-            .iter()
-            .position(|&l| l == letter)
-            .map(|n| 7 + n as u8),
+        letter => control_character(letter),
     }
 }

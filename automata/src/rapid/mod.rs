@@ -10,6 +10,7 @@ mod statements;
 mod syntax;
 mod value;
 
+use crate::error::Fault;
 use crate::{Automaton, Error};
 
 /// How deep statements, expressions and macro calls may nest together.
@@ -53,7 +54,8 @@ pub fn compile(
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
             .spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| (0, format!("cannot start the compiler: {error}")))?;
+        let thread =
+            thread.map_err(|error| Fault::new(0, format!("cannot start the compiler: {error}")))?;
         thread
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -2,7 +2,7 @@
 
 use super::MAX_DEPTH;
 use super::lex::Token;
-use super::syntax::{Action, Macro, Program, Statement, Variable};
+use super::syntax::{Action, Each, Macro, Program, Statement, Variable};
 use super::value::Type;
 use crate::error::Fault;
 
@@ -10,8 +10,9 @@ pub(super) type Parsed<T> = Result<T, Fault>;
 
 const TYPES: [&str; 5] = ["int", "char", "bool", "String", "Counter"];
 
+#[derive(Default)]
 pub(super) struct Parser<'a, 't> {
-    /// Never empty: the end stays.
+    /// The tokens still to come, with their offsets. [`Token::End`] is never taken from it.
     pub rest: &'t [(Token<'a>, usize)],
     pub depth: usize,
     /// How often `ALL_INPUT` and `START_OF_INPUT` have been seen.
@@ -26,17 +27,13 @@ pub(super) struct Parser<'a, 't> {
 pub(super) fn program<'a>(tokens: &[(Token<'a>, usize)]) -> Parsed<Program<'a>> {
     let mut parser = Parser {
         rest: tokens,
-        depth: 0,
-        markers: 0,
-        macros: Vec::new(),
-        has_break: None,
-        starts_itself: false,
+        ..Parser::default()
     };
     let mut macros = Vec::new();
     while parser.eat("macro") {
         let (at, name) = (parser.at(), parser.name()?);
         if parser.macros.iter().any(|(other, _)| *other == name) {
-            return Err((at, format!("there is already a macro `{name}`")));
+            return Err(Fault::new(at, format!("there is already a macro `{name}`")));
         }
         macros.push(parser.definition(name)?);
     }
@@ -65,7 +62,7 @@ impl<'a> Parser<'a, '_> {
             Token::End => "the end of the file".into(),
             _ => "a literal".into(),
         };
-        (self.at(), format!("expected {what}, not {found}"))
+        Fault::new(self.at(), format!("expected {what}, not {found}"))
     }
 
     pub fn eat_any(&mut self, words: &[&str]) -> Option<&'a str> {
@@ -100,13 +97,11 @@ impl<'a> Parser<'a, '_> {
 
     pub fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        match self.depth > MAX_DEPTH {
-            true => Err((
-                self.at(),
-                format!("this nests more than {MAX_DEPTH} deep; break it up"),
-            )),
-            false => Ok(()),
+        if self.depth > MAX_DEPTH {
+            let problem = format!("this nests more than {MAX_DEPTH} deep; break it up");
+            return Err(Fault::new(self.at(), problem));
         }
+        Ok(())
     }
 
     /// Items between commas, up to and including `close`. A list in braces may end in a comma.
@@ -143,21 +138,22 @@ impl<'a> Parser<'a, '_> {
 
     fn variable(&mut self, of: Type<'a>) -> Parsed<Variable<'a>> {
         let (at, name) = (self.at(), self.name()?);
-        Ok(Variable {
-            name,
-            of: self.brackets(of)?,
-            at,
-        })
+        let of = self.brackets(of)?;
+        Ok(Variable { name, of, at })
+    }
+
+    /// A type such as `int[]`, if one comes next.
+    fn type_name(&mut self) -> Parsed<Option<Type<'a>>> {
+        let scalar = |base| Type {
+            base,
+            dimensions: 0,
+        };
+        let base = self.eat_any(&TYPES).map(scalar);
+        base.map(|base| self.brackets(base)).transpose()
     }
 
     fn parameter(&mut self) -> Parsed<Variable<'a>> {
-        let base = self
-            .eat_any(&TYPES)
-            .ok_or_else(|| self.expected("a type"))?;
-        let of = self.brackets(Type {
-            base,
-            dimensions: 0,
-        })?;
+        let of = self.type_name()?.ok_or_else(|| self.expected("a type"))?;
         self.variable(of)
     }
 
@@ -194,80 +190,67 @@ impl<'a> Parser<'a, '_> {
         if self.rest[0].0 == Token::Fixed("{") {
             return Ok(Some(Action::Block(self.block()?)));
         }
-        Ok(Some(
-            match self.eat_any(&["if", "while", "whenever", "foreach", "some", "either"]) {
-                None => return Ok(None),
-                Some("if") => Action::If(
-                    self.condition()?,
-                    self.body()?,
-                    self.eat("else").then(|| self.body()).transpose()?,
-                ),
-                Some("while") => Action::While(self.condition()?, self.body()?),
-                Some("whenever") => {
-                    let (markers, guard) = (self.markers, self.condition()?);
-                    self.starts_itself |= self.markers > markers;
-                    let (outer, body) = (self.has_break.replace(false), self.body()?);
-                    let has_break = std::mem::replace(&mut self.has_break, outer) == Some(true);
-                    Action::Whenever {
-                        guard,
-                        body,
-                        has_break,
-                    }
+        let keyword = self.eat_any(&["if", "while", "whenever", "foreach", "some", "either"]);
+        Ok(Some(match keyword {
+            None => return Ok(None),
+            Some("if") => Action::If(
+                self.condition()?,
+                self.body()?,
+                self.eat("else").then(|| self.body()).transpose()?,
+            ),
+            Some("while") => Action::While(self.condition()?, self.body()?),
+            Some("whenever") => {
+                let (markers, guard) = (self.markers, self.condition()?);
+                self.starts_itself |= self.markers > markers;
+                let (outer, body) = (self.has_break.replace(false), self.body()?);
+                let has_break = std::mem::replace(&mut self.has_break, outer) == Some(true);
+                Action::Whenever {
+                    guard,
+                    body,
+                    has_break,
                 }
-                Some("either") => {
-                    let mut arms = Vec::new();
-                    while arms.is_empty() || self.eat("orelse") {
-                        arms.push(Statement {
-                            at: self.at(),
-                            action: Action::Block(self.block()?),
-                        });
-                    }
-                    Action::Either(arms)
+            }
+            Some("either") => {
+                let mut arms = Vec::new();
+                while arms.is_empty() || self.eat("orelse") {
+                    let (at, action) = (self.at(), Action::Block(self.block()?));
+                    arms.push(Statement { at, action });
                 }
-                Some(word) => {
-                    self.expect("(")?;
-                    let variable = self.parameter()?;
-                    self.expect(":")?;
-                    let values = self.expression()?;
-                    self.expect(")")?;
-                    Action::Each {
-                        parallel: word == "some",
-                        variable,
-                        values,
-                        body: self.body()?,
-                    }
-                }
-            },
-        ))
+                Action::Either(arms)
+            }
+            Some(word) => {
+                self.expect("(")?;
+                let variable = self.parameter()?;
+                self.expect(":")?;
+                let values = self.expression()?;
+                self.expect(")")?;
+                Action::Each(Each {
+                    parallel: word == "some",
+                    variable,
+                    values,
+                    body: self.body()?,
+                })
+            }
+        }))
     }
 
     /// A statement that a semicolon follows.
     fn simple(&mut self) -> Parsed<Action<'a>> {
         let at = self.at();
-        if let Some(base) = self.eat_any(&TYPES) {
-            let (of, mut declared) = (
-                self.brackets(Type {
-                    base,
-                    dimensions: 0,
-                })?,
-                Vec::new(),
-            );
+        if let Some(of) = self.type_name()? {
+            let mut declared = Vec::new();
             while declared.is_empty() || self.eat(",") {
-                declared.push((
-                    self.variable(of)?,
-                    self.eat("=").then(|| self.initial()).transpose()?,
-                ));
+                let variable = self.variable(of)?;
+                let initial = self.eat("=").then(|| self.initial()).transpose()?;
+                declared.push((variable, initial));
             }
             return Ok(Action::Declare(declared));
         }
         match self.eat_any(&["report", "break", "debug"]) {
             Some("report") => return Ok(Action::Report),
             Some("break") => {
-                let outside = (
-                    at,
-                    "`break` belongs inside a `whenever` of the same macro".into(),
-                );
-                *self.has_break.as_mut().ok_or(outside)? = true;
+                let outside = "`break` belongs inside a `whenever` of the same macro";
+                *self.has_break.as_mut().ok_or(Fault::new(at, outside))? = true;
                 return Ok(Action::Break);
             }
             Some(_) => {
@@ -290,14 +273,13 @@ impl<'a> Parser<'a, '_> {
             return Ok(Action::Assign(name, self.expression()?));
         }
         let place = self.macros.iter().position(|(known, _)| *known == name);
-        let place =
-            place.ok_or_else(|| (at, format!("no macro `{name}` is defined before this")))?;
-        match (self.list(")", Self::expression)?, self.macros[place].1) {
-            (given, wanted) if given.len() == wanted => Ok(Action::Call(place, given)),
-            (given, wanted) => Err((
-                at,
-                format!("`{name}` takes {wanted} arguments, not {}", given.len()),
-            )),
+        let undefined = || Fault::new(at, format!("no macro `{name}` is defined before this"));
+        let place = place.ok_or_else(undefined)?;
+        let (given, wanted) = (self.list(")", Self::expression)?, self.macros[place].1);
+        if given.len() != wanted {
+            let problem = format!("`{name}` takes {wanted} arguments, not {}", given.len());
+            return Err(Fault::new(at, problem));
         }
+        Ok(Action::Call(place, given))
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Map;
 use super::arguments;
 use super::circuit::{ANYWHERE, BEGINNING, Circuit, Counter, Frontier};
 use super::evaluate::Scope;
-use super::syntax::{Action, Expression, Form, Program, Statement, Variable};
+use super::syntax::{Action, Each, Expression, Form, Program, Statement, Variable};
 use super::value::{SEPARATOR, Value};
 use crate::error::Fault;
 use crate::{Automaton, ByteSet, Gate};
@@ -15,6 +15,16 @@ const COUNTER_TEST: u8 = 0xFE;
 const MOST_PRINTED: usize = 1000;
 
 type Reached = Result<Frontier, Fault>;
+
+/// Three elements in a loop, which remember one bit from byte to byte.
+struct Latch {
+    /// The state whose inputs set it, from the next byte on.
+    set: u32,
+    /// The gate whose inputs clear it.
+    reset: u32,
+    /// The gate that is high while it is set.
+    output: u32,
+}
 
 struct Compiler<'a, 'p> {
     program: &'p Program<'a>,
@@ -31,30 +41,19 @@ pub(super) fn compile(
     given: &Map<String, serde_json::Value>,
 ) -> Result<(Automaton, Vec<Fault>), Fault> {
     let network = &program.network;
+    let values = arguments::values(network, given)?;
     let mut compiler = Compiler {
         program,
         circuit: Circuit::new(),
-        scope: Scope(
-            network
-                .parameters
-                .iter()
-                .copied()
-                .zip(arguments::values(network, given)?)
-                .collect(),
-        ),
+        scope: Scope(network.parameters.iter().copied().zip(values).collect()),
         breaks: Vec::new(),
         printed: Vec::new(),
     };
-    compiler.circuit.origin.0 = network.name.into();
+    compiler.circuit.macro_name = network.name.into();
     for statement in &network.body {
         match &statement.action {
-            Action::Each {
-                parallel: true,
-                variable,
-                values,
-                body,
-            } => {
-                compiler.for_each(*variable, values, |compiler| compiler.start(body))?;
+            Action::Each(each) if each.parallel => {
+                compiler.for_each(each, |compiler| compiler.start(&each.body))?;
             }
             _ => compiler.start(statement)?,
         }
@@ -65,11 +64,10 @@ pub(super) fn compile(
 impl<'a> Compiler<'a, '_> {
     /// Compiles a statement that runs by itself.
     fn start(&mut self, statement: &Statement<'a>) -> Result<(), Fault> {
+        let separator = ByteSet::from_iter([SEPARATOR]);
         let from = match self.program.starts_itself {
             true => BEGINNING,
-            false => self
-                .circuit
-                .state(ByteSet::from_iter([SEPARATOR]), &[ANYWHERE])?,
+            false => self.circuit.state(separator, &[ANYWHERE])?,
         };
         self.statement(statement, vec![from]).map(drop)
     }
@@ -93,7 +91,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn statement(&mut self, statement: &Statement<'a>, from: Frontier) -> Reached {
-        self.circuit.origin.1 = statement.at;
+        self.circuit.at = statement.at;
         self.circuit.depth += 1;
         self.circuit.spend(1 + from.len())?;
         let mut end = self.action(&statement.action, from)?;
@@ -121,31 +119,17 @@ impl<'a> Compiler<'a, '_> {
                 let ends = arms.iter().map(|arm| self.body(arm, from.clone()));
                 return Ok(ends.collect::<Result<Vec<_>, _>>()?.concat());
             }
-            Action::Each {
-                parallel: true,
-                variable,
-                values,
-                body,
-            } => {
+            Action::Each(each) if each.parallel => {
                 let start = std::mem::take(&mut from);
-                self.for_each(*variable, values, |compiler| {
-                    compiler
-                        .body(body, start.clone())
-                        .map(|end| from.extend(end))
+                self.for_each(each, |compiler| {
+                    from.extend(compiler.body(&each.body, start.clone())?);
+                    Ok(())
                 })?;
             }
-            Action::Each {
-                variable,
-                values,
-                body,
-                ..
-            } => {
-                self.for_each(*variable, values, |compiler| {
-                    compiler
-                        .body(body, std::mem::take(&mut from))
-                        .map(|end| from = end)
-                })?;
-            }
+            Action::Each(each) => self.for_each(each, |compiler| {
+                from = compiler.body(&each.body, std::mem::take(&mut from))?;
+                Ok(())
+            })?,
             Action::Report if from.contains(&BEGINNING) => {
                 return Err(self.circuit.fault(
                     "a thread can get here before it has read a byte, and has nothing to report",
@@ -163,8 +147,8 @@ impl<'a> Compiler<'a, '_> {
                 }
             }
             Action::Assign(name, value) => {
-                let (at, value) = (self.circuit.origin.1, self.evaluate(value)?);
-                self.circuit.origin.1 = at;
+                let (at, value) = (self.circuit.at, self.evaluate(value)?);
+                self.circuit.at = at;
                 self.scope.assign(name, value, &mut self.circuit)?;
             }
             Action::Declare(variables) => {
@@ -186,41 +170,36 @@ impl<'a> Compiler<'a, '_> {
             Some(initial) => self.evaluate(initial)?,
             None if variable.of.base == "Counter" && variable.of.dimensions == 0 => {
                 self.circuit.spend(20 + from.len())?;
-                self.circuit
-                    .counters
-                    .push_mut(Counter::default())
-                    .resets
-                    .extend(from);
+                let counter = self.circuit.counters.push_mut(Counter::default());
+                counter.resets.extend(from);
                 Value::Counter(self.circuit.counters.len() - 1)
             }
             None => Value::Unset,
         };
-        self.circuit.origin.1 = variable.at;
+        self.circuit.at = variable.at;
         self.scope.declare(variable, value, &mut self.circuit)
     }
 
+    /// Calls `compile_body` once for each value, with the loop's variable bound to it.
     fn for_each(
         &mut self,
-        variable: Variable<'a>,
-        values: &Expression,
-        mut each: impl FnMut(&mut Self) -> Result<(), Fault>,
+        each: &Each<'a>,
+        mut compile_body: impl FnMut(&mut Self) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let items = match self.evaluate(values)? {
+        let items = match self.evaluate(&each.values)? {
             Value::Array(items) => items,
             Value::Text(text) => text.iter().map(|&byte| Value::Char(Some(byte))).collect(),
             other => {
-                return Err(self.circuit.fault(format!(
-                    "expected a String or an array, not {}",
-                    other.sort()
-                )));
+                let problem = format!("expected a String or an array, not {}", other.type_name());
+                return Err(self.circuit.fault(problem));
             }
         };
         let outer = self.scope.0.len();
         for item in items.iter() {
-            self.circuit.origin.1 = variable.at;
+            self.circuit.at = each.variable.at;
             self.scope
-                .declare(variable, item.clone(), &mut self.circuit)?;
-            each(self)?;
+                .declare(each.variable, item.clone(), &mut self.circuit)?;
+            compile_body(self)?;
             self.scope.0.truncate(outer);
         }
         Ok(())
@@ -230,13 +209,13 @@ impl<'a> Compiler<'a, '_> {
         let (called, mut scope) = (&self.program.macros[place], Scope::default());
         for (parameter, argument) in called.parameters.iter().zip(arguments) {
             let value = self.evaluate(argument)?;
-            self.circuit.origin.1 = argument.at;
+            self.circuit.at = argument.at;
             scope.declare(*parameter, value, &mut self.circuit)?;
         }
         let scope = std::mem::replace(&mut self.scope, scope);
-        let caller = std::mem::replace(&mut self.circuit.origin.0, called.name.into());
+        let caller = std::mem::replace(&mut self.circuit.macro_name, called.name.into());
         let end = self.block(&called.body, from);
-        (self.scope, self.circuit.origin.0) = (scope, caller);
+        (self.scope, self.circuit.macro_name) = (scope, caller);
         end
     }
 
@@ -246,12 +225,10 @@ impl<'a> Compiler<'a, '_> {
                 (self.scope.get(owner, &mut self.circuit)?, &arguments[..])
         {
             let counter = &mut self.circuit.counters[place];
-            if *method == "count" {
-                &mut counter.counts
-            } else {
-                &mut counter.resets
+            match *method {
+                "count" => counter.counts.extend(&from),
+                _ => counter.resets.extend(&from),
             }
-            .extend(&from);
             return Ok(from);
         }
         let test = self.evaluate(test)?;
@@ -261,24 +238,18 @@ impl<'a> Compiler<'a, '_> {
     /// Where threads stand once `test` has given `outcome`.
     fn follow(&mut self, test: &Value, outcome: bool, from: &[u32]) -> Reached {
         match test {
-            Value::Bool(value) => Ok(if *value == outcome {
-                from.into()
-            } else {
-                Vec::new()
-            }),
+            Value::Bool(value) if *value == outcome => Ok(from.into()),
+            Value::Bool(_) => Ok(Vec::new()),
             Value::Stream(test) => self.circuit.follow(test, outcome, from),
             Value::Signal(test) => {
-                let holds = self
-                    .circuit
-                    .gate(if outcome { Gate::Or } else { Gate::Nor }, &[*test])?;
-                Ok(vec![
-                    self.circuit
-                        .state(ByteSet::from_iter([COUNTER_TEST]), &[holds])?,
-                ])
+                let gate = if outcome { Gate::Or } else { Gate::Nor };
+                let holds = self.circuit.gate(gate, &[*test])?;
+                let marker = ByteSet::from_iter([COUNTER_TEST]);
+                Ok(vec![self.circuit.state(marker, &[holds])?])
             }
             other => Err(self.circuit.fault(format!(
                 "expected a condition, not {}; compare it with something",
-                other.sort()
+                other.type_name()
             ))),
         }
     }
@@ -292,7 +263,7 @@ impl<'a> Compiler<'a, '_> {
         let (value, mut ends) = (self.evaluate(test)?, Vec::new());
         for (outcome, arm) in [true, false].into_iter().zip(arms) {
             if !matches!(value, Value::Bool(known) if known != outcome) {
-                self.circuit.origin.1 = test.at;
+                self.circuit.at = test.at;
                 let start = self.follow(&value, outcome, &from)?;
                 ends.extend(match arm {
                     Some(arm) => self.body(arm, start)?,
@@ -313,25 +284,21 @@ impl<'a> Compiler<'a, '_> {
         };
         let (first, stand_in) = (self.circuit.elements.len(), ANYWHERE - 1);
         from.push(stand_in);
-        let (inside, exit) = (
-            self.follow(&test, true, &from)?,
-            self.follow(&test, false, &from)?,
-        );
-        let (elements, end) = (first..self.circuit.elements.len(), self.body(body, inside)?);
-        self.circuit
-            .close_loop(elements, stand_in, &end)
-            .map(|()| exit)
+        let inside = self.follow(&test, true, &from)?;
+        let exit = self.follow(&test, false, &from)?;
+        let test_elements = first..self.circuit.elements.len();
+        let end = self.body(body, inside)?;
+        self.circuit.close_loop(test_elements, stand_in, &end)?;
+        Ok(exit)
     }
 
-    /// A loop that `from` starts. Returns the gate that is high while it runs, the gate whose inputs
-    /// stop it, and the state that carries it from one byte to the next.
-    fn token(&mut self, from: &[u32]) -> Result<[u32; 3], Fault> {
-        let carrier = self.circuit.state(ByteSet::ALL, from)?;
-        let stops = self.circuit.gate(Gate::Nor, &[])?;
-        let token = self.circuit.gate(Gate::And, &[carrier, stops])?;
-        self.circuit
-            .feed(carrier, &[token])
-            .map(|()| [token, stops, carrier])
+    /// Builds a latch that `from` sets.
+    fn latch(&mut self, from: &[u32]) -> Result<Latch, Fault> {
+        let set = self.circuit.state(ByteSet::ALL, from)?;
+        let reset = self.circuit.gate(Gate::Nor, &[])?;
+        let output = self.circuit.gate(Gate::And, &[set, reset])?;
+        self.circuit.feed(set, &[output])?;
+        Ok(Latch { set, reset, output })
     }
 
     fn whenever(
@@ -344,41 +311,38 @@ impl<'a> Compiler<'a, '_> {
         let (start, fed_by_breaks) = match self.evaluate(guard)? {
             Value::Stream(guard) => {
                 let (again, stops) = if has_break {
-                    self.token(&from)
-                        .map(|[token, stops, _]| (token, Some(stops)))?
+                    let running = self.latch(&from)?;
+                    (running.output, Some(running.reset))
                 } else if from.contains(&BEGINNING) {
                     (ANYWHERE, None)
                 } else {
                     let carrier = self.circuit.state(ByteSet::ALL, &from)?;
-                    self.circuit
-                        .feed(carrier, &[carrier])
-                        .map(|()| (carrier, None))?
+                    self.circuit.feed(carrier, &[carrier])?;
+                    (carrier, None)
                 };
                 from.push(again);
                 (self.circuit.follow(&guard, true, &from)?, stops)
             }
             Value::Signal(holds) if has_break => {
-                let [broken, rearms, carrier] = self.token(&[])?;
-                self.circuit.feed(rearms, &from)?;
-                let unbroken = self.circuit.gate(Gate::Nor, &[broken])?;
-                (
-                    vec![self.circuit.gate(Gate::And, &[holds, unbroken])?],
-                    Some(carrier),
-                )
+                let broken = self.latch(&[])?;
+                self.circuit.feed(broken.reset, &from)?;
+                let unbroken = self.circuit.gate(Gate::Nor, &[broken.output])?;
+                let fires = self.circuit.gate(Gate::And, &[holds, unbroken])?;
+                (vec![fires], Some(broken.set))
             }
             Value::Signal(holds) => (vec![holds], None),
             other => {
-                return Err(self.circuit.fault(format!(
-                    "`whenever` tests the input or counters, not {}",
-                    other.sort()
-                )));
+                let found = other.type_name();
+                let problem = format!("`whenever` tests the input or counters, not {found}");
+                return Err(self.circuit.fault(problem));
             }
         };
         let outer = std::mem::take(&mut self.breaks);
         let end = self.body(body, start)?;
         let breaks = std::mem::replace(&mut self.breaks, outer);
-        fed_by_breaks
-            .map_or(Ok(()), |element| self.circuit.feed(element, &breaks))
-            .map(|()| end)
+        if let Some(element) = fed_by_breaks {
+            self.circuit.feed(element, &breaks)?;
+        }
+        Ok(end)
     }
 }

@@ -48,14 +48,16 @@ pub(super) enum Action<'a> {
         body: Box<Statement<'a>>,
         has_break: bool,
     },
-    /// `some` if parallel, else `foreach`.
-    Each {
-        parallel: bool,
-        variable: Variable<'a>,
-        values: Expression<'a>,
-        body: Box<Statement<'a>>,
-    },
+    Each(Each<'a>),
     Either(Vec<Statement<'a>>),
+}
+
+/// `some` if it is parallel, and `foreach` if not.
+pub(super) struct Each<'a> {
+    pub parallel: bool,
+    pub variable: Variable<'a>,
+    pub values: Expression<'a>,
+    pub body: Box<Statement<'a>>,
 }
 
 pub(super) struct Expression<'a> {

@@ -17,10 +17,8 @@ pub(super) struct Type<'a> {
 impl Type<'_> {
     /// The type of an array's items.
     pub fn item(self) -> Option<Self> {
-        Some(Self {
-            dimensions: self.dimensions.checked_sub(1)?,
-            ..self
-        })
+        let dimensions = self.dimensions.checked_sub(1)?;
+        Some(Self { dimensions, ..self })
     }
 }
 
@@ -89,19 +87,20 @@ impl Stream {
 }
 
 impl Value {
-    /// Whether it is of this type. Each item takes one of `steps`; with none left, nothing is.
+    /// Whether it is of this type. Each item that is checked uses up one of `steps`, which bounds
+    /// the work on huge arrays. The answer is false once they have run out.
     pub fn is(&self, of: Type, steps: &mut usize) -> bool {
         *steps = steps.saturating_sub(1);
         match (self, of.item()) {
             _ if *steps == 0 => false,
             (Self::Array(items), Some(item)) => items.iter().all(|value| value.is(item, steps)),
             (Self::Array(_), None) | (_, Some(_)) => false,
-            _ => self.sort() == of.base,
+            _ => self.type_name() == of.base,
         }
     }
 
     /// Its type, or what else it is, for messages.
-    pub fn sort(&self) -> &'static str {
+    pub fn type_name(&self) -> &'static str {
         match self {
             Self::Int(_) => "int",
             Self::Bool(_) => "bool",
@@ -135,7 +134,7 @@ impl fmt::Display for Value {
                 let more = if items.len() > 20 { ", ..." } else { "" };
                 write!(out, "{{{}{more}}}", Vec::from_iter(shown).join(", "))
             }
-            other => out.write_str(other.sort()),
+            other => out.write_str(other.type_name()),
         }
     }
 }
