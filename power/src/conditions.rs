@@ -30,18 +30,25 @@ pub(crate) struct GpuState {
 pub(crate) struct Snapshot {
     time: f64,
     temperature_c: Option<f64>,
-    /// For each of [`Gauges::clocks`].
+    /// For each of [`ConditionFiles::clocks`].
     cpu_mhz: Vec<Option<f32>>,
     gpu_mhz: Option<f64>,
     throttled: Option<bool>,
 }
 
-/// The files that are polled.
 #[derive(Debug)]
-pub(crate) struct Gauges {
+struct CpuClock {
+    /// It holds kHz.
+    file: PathBuf,
+    /// The cores that share the clock.
+    cores: Vec<usize>,
+}
+
+/// The files that are polled for [`Conditions`].
+#[derive(Debug)]
+pub(crate) struct ConditionFiles {
     host: Host,
-    /// Each clock's file, in kHz, and the cores that share it.
-    clocks: Vec<(PathBuf, Vec<usize>)>,
+    clocks: Vec<CpuClock>,
     /// A file, and its unit in MHz.
     gpu_clock: Option<(PathBuf, f64)>,
     /// The states of the cooling devices that lower a clock; fans do not count.
@@ -52,16 +59,17 @@ pub(crate) struct Gauges {
     ceilings: Vec<(PathBuf, f64)>,
 }
 
-impl Gauges {
+impl ConditionFiles {
     pub(crate) fn find(root: &Path, host: Host) -> Self {
         let with_value = |path: PathBuf| sysfs::number(&path).ok().map(|value| (path, value));
-        let mut clocks: Vec<(PathBuf, Vec<usize>)> = Vec::new();
+        let mut clocks: Vec<CpuClock> = Vec::new();
         let (mut event_counts, mut packages) = (Vec::new(), Vec::new());
         for (number, folder) in host::cores(root) {
-            let path = sysfs::resolved(&folder.join("cpufreq/scaling_cur_freq"));
-            match clocks.iter_mut().find(|clock| clock.0 == path) {
-                Some(clock) => clock.1.push(number),
-                None if path.exists() => clocks.push((path, vec![number])),
+            let file = sysfs::resolved(&folder.join("cpufreq/scaling_cur_freq"));
+            let cores = vec![number];
+            match clocks.iter_mut().find(|clock| clock.file == file) {
+                Some(clock) => clock.cores.push(number),
+                None if file.exists() => clocks.push(CpuClock { file, cores }),
                 None => {}
             }
             let package = sysfs::read(&folder.join("topology/physical_package_id")).ok();
@@ -72,14 +80,14 @@ impl Gauges {
             }
         }
         let slows = |kind: String| kind.contains("cpufreq") || kind.contains("devfreq");
-        let coolers: Vec<_> = (sysfs::entries(&root.join("class/thermal"), "cooling_device")
-            .iter())
-        .filter(|folder| sysfs::read(&folder.join("type")).is_ok_and(slows))
-        .map(|folder| folder.join("cur_state"))
-        .collect();
+        let devices = sysfs::entries(&root.join("class/thermal"), "cooling_device");
+        let coolers: Vec<_> = (devices.iter())
+            .filter(|folder| sysfs::read(&folder.join("type")).is_ok_and(slows))
+            .map(|folder| folder.join("cur_state"))
+            .collect();
         let ceilings = (clocks.iter())
             .filter(|_| coolers.is_empty() && host.cool_to_c.is_some())
-            .filter_map(|clock| with_value(clock.0.with_file_name("scaling_max_freq")))
+            .filter_map(|clock| with_value(clock.file.with_file_name("scaling_max_freq")))
             .collect();
         Self {
             host,
@@ -96,7 +104,11 @@ impl Gauges {
         History {
             // A machine with hundreds of clocks is polled less often.
             interval: (self.clocks.len() as f64 / 64.0).max(0.25),
-            cores: self.clocks.iter().map(|clock| clock.1.clone()).collect(),
+            cores: self
+                .clocks
+                .iter()
+                .map(|clock| clock.cores.clone())
+                .collect(),
             snapshots: VecDeque::new(),
         }
     }
@@ -104,12 +116,8 @@ impl Gauges {
     pub(crate) fn read(&mut self, time: f64, cards: &[GpuState]) -> Snapshot {
         let read = |path: &PathBuf| sysfs::number(path).ok();
         let mut signs: Vec<_> = cards.iter().filter_map(|card| card.throttled).collect();
-        signs.extend(
-            self.coolers
-                .iter()
-                .filter_map(read)
-                .map(|state| state > 0.0),
-        );
+        let cooling_states = self.coolers.iter().filter_map(read);
+        signs.extend(cooling_states.map(|state| state > 0.0));
         for (path, last) in &mut self.event_counts {
             signs.extend(read(path).map(|count| count > std::mem::replace(last, count)));
         }
@@ -127,7 +135,7 @@ impl Gauges {
                 .chain(self.host.temperature_c())
                 .reduce(f64::max),
             cpu_mhz: (self.clocks.iter())
-                .map(|clock| Some((read(&clock.0)? / 1000.0) as f32))
+                .map(|clock| Some((read(&clock.file)? / 1000.0) as f32))
                 .collect(),
             gpu_mhz: (cards.iter().filter_map(|card| card.mhz).reduce(f64::max)).or_else(on_chip),
             throttled: signs.into_iter().reduce(|a, b| a || b),
@@ -144,16 +152,12 @@ fn gpu_clock(root: &Path) -> Option<(PathBuf, f64)> {
             .filter_map(|name| name.split_once('.'))
             .any(|(_, kind)| names.contains(&kind))
     };
+    let mali = root.join("devices/platform/11800000.mali/devfreq/devfreq0");
     (sysfs::entries(&root.join("class/devfreq"), "").into_iter())
         .filter(is_gpu)
+        .chain([mali])
         .map(|folder| (folder.join("cur_freq"), 1e-6))
-        .chain([
-            (
-                root.join("devices/platform/11800000.mali/devfreq/devfreq0/cur_freq"),
-                1e-6,
-            ),
-            (root.join("devices/11800000.mali/clock"), 1.0),
-        ])
+        .chain([(root.join("devices/11800000.mali/clock"), 1.0)])
         .find(|(path, _)| path.exists())
 }
 
@@ -187,15 +191,16 @@ impl History {
         // Heat changes slowly, so a poll nearby will do for it. A clock can change at once.
         let reach = inside.clone().next().map_or(2.0 * self.interval, |_| 0.0);
         let near = between(start - reach, end + reach);
-        let clocks = inside.clone().flat_map(|shot| {
-            (shot.cpu_mhz.iter().zip(&self.cores)).flat_map(|(mhz, cores)| {
-                let asked = |core: &&usize| cpus.is_empty() || cpus.contains(core);
+        let asked = |core: &&usize| cpus.is_empty() || cpus.contains(core);
+        // A clock counts once for each of its cores that was asked for.
+        let clocks = (inside.clone())
+            .flat_map(|shot| shot.cpu_mhz.iter().zip(&self.cores))
+            .flat_map(|(mhz, cores)| {
                 cores
                     .iter()
                     .filter(asked)
                     .filter_map(|_| mhz.map(f64::from))
-            })
-        });
+            });
         Conditions {
             temperature_c: (near.clone().filter_map(|shot| shot.temperature_c)).reduce(f64::max),
             cpu_mhz: mean(clocks),

@@ -2,7 +2,7 @@
 //!
 //! A counter that steps every 100 ms, read at the two ends of one second, is off by up to a tenth.
 //! So each step is caught between two close polls and given the time between them. Polls may be
-//! dear, so they pause until the next step is nearly due.
+//! costly, so they pause until the next step is nearly due.
 
 use crate::clock::{self, next_tick, now};
 use crate::trace::{Link, Observation, Point, Timing};
@@ -11,7 +11,8 @@ use crate::trace::{Link, Observation, Point, Timing};
 const SMOOTH_POLL: f64 = 0.05;
 /// More than any one rail draws. A counter that claims it has jumped.
 pub(crate) const MOST_WATTS: f64 = 5000.0;
-/// More than a rail with a wrapping counter draws for long.
+/// No rail with a wrapping counter sustains this much. It bounds how long a counter may go unread
+/// before it could have wrapped unnoticed.
 const MOST_LASTING_WATTS: f64 = 1000.0;
 
 /// How often a value changes, and what it costs to look.
@@ -56,7 +57,7 @@ impl Cadence {
 
     /// The timing of a counter with this cadence; `delay` is the age of the power in a fresh step.
     pub(crate) fn timing(self, delay: f64, gapless: bool) -> Timing {
-        let (period, slack) = if self.is_smooth() {
+        let (period, jitter) = if self.is_smooth() {
             (SMOOTH_POLL, (self.period + self.call) / 2.0)
         } else {
             (self.period, (self.close_poll() + self.call) / 2.0)
@@ -65,7 +66,7 @@ impl Cadence {
             period,
             spacing: period,
             delay,
-            slack,
+            jitter,
             counter: true,
             gapless,
         }
@@ -88,7 +89,7 @@ pub(crate) struct Counter {
     range: Option<f64>,
     last: Option<LastRead>,
     total: f64,
-    /// What befell the counter since the last point.
+    /// What has happened to the counter since the last point.
     link: Link,
     /// How long before a step is due the close polls start. It grows when steps come early.
     guard: f64,
@@ -110,7 +111,7 @@ impl Counter {
             range,
             last: None,
             total: 0.0,
-            link: Link::Sound,
+            link: Link::Valid,
             guard: cadence.close_poll(),
             resume_at: 0.0,
         }
@@ -140,7 +141,7 @@ impl Counter {
         if raw == last.raw {
             (read.changed_at, read.moved) = (last.changed_at, false);
             self.last = Some(read);
-            if began - last.changed_at > 1.5 * period && self.link == Link::Sound {
+            if began - last.changed_at > 1.5 * period && self.link == Link::Valid {
                 self.link = Link::Stalled;
             }
             return Observation::Alive(began);
@@ -159,7 +160,7 @@ impl Counter {
             Some(time) => Observation::Point(Point {
                 time,
                 value: self.total,
-                link: std::mem::replace(&mut self.link, Link::Sound),
+                link: std::mem::replace(&mut self.link, Link::Valid),
             }),
             // Its energy is kept, and goes into the next step that can be timed.
             None => Observation::Alive(began),

@@ -127,9 +127,8 @@ impl ValueFormatter for Units {
                 (n, ["elem/J", "kelem/J", "Melem/J", "Gelem/J"])
             }
         };
-        let steps = ((amount as f64 / typical).log10() / 3.0)
-            .floor()
-            .clamp(0.0, 3.0);
+        let thousands = (amount as f64 / typical).log10() / 3.0;
+        let steps = thousands.floor().clamp(0.0, 3.0);
         for value in values {
             *value = amount as f64 / *value / 1000f64.powf(steps);
         }

@@ -10,11 +10,11 @@ use crate::trace::{Link, Trace};
 const MOST_UNSEEN: f64 = 0.2;
 /// However steady the readings were, the power in a gap is allowed to differ by this share.
 const UNSEEN_SWING: f64 = 0.15;
-/// A value that was seen for within this share of a period of whole updates is rounded to them.
+/// A value's duration is rounded to whole updates if it is off by less than this share of a period.
 const ROUNDING: f64 = 0.4;
-/// The share of the energy that gaps may put in doubt.
+/// The share of the energy that may be uncertain because of gaps.
 const GAP_TOLERANCE: f64 = 0.02;
-/// The share of an isolated phase's energy that the idle power's noise may put in doubt.
+/// The share of an isolated phase's energy that may be uncertain because of idle noise.
 const NOISE_TOLERANCE: f64 = 0.05;
 
 /// What is asked of the traces.
@@ -32,9 +32,9 @@ pub(crate) struct Interval {
 struct Estimate {
     joules: f64,
     /// The joules that gaps may have added or hidden.
-    gap_doubt: f64,
-    /// The joules that the idle power's noise may have.
-    noise_doubt: f64,
+    gap_uncertainty: f64,
+    /// The joules that noise in the idle power may have added or hidden.
+    noise_uncertainty: f64,
 }
 
 /// The energy of each trace; the flag says whether it is part of the total.
@@ -49,9 +49,9 @@ pub(crate) fn energies(traces: &[(&Trace, bool)], at: Interval) -> Vec<Result<Jo
         .map(|(estimate, &(trace, in_total))| {
             let estimate = estimate?;
             let scale = if in_total { total } else { estimate.joules };
-            if estimate.gap_doubt > GAP_TOLERANCE * scale {
+            if estimate.gap_uncertainty > GAP_TOLERANCE * scale {
                 Err(gap_reason(trace, at.start - at.lead - at.quiet))
-            } else if estimate.noise_doubt > NOISE_TOLERANCE * scale {
+            } else if estimate.noise_uncertainty > NOISE_TOLERANCE * scale {
                 Err("too little energy to tell from the noise of the idle power".into())
             } else {
                 Ok(Joules(estimate.joules.max(0.0)))
@@ -70,10 +70,11 @@ fn best(trace: &Trace, at: Interval) -> Result<Estimate, String> {
     }
     let can_isolate = timing.gapless || duration >= timing.window();
     if can_isolate && at.quiet >= timing.quiet() {
-        // A long phase needs no pauses, so a restless idle power does not cost it its energy.
+        // A long phase can be measured without its pauses, so it falls back on the mean power if
+        // the idle power is too noisy.
         return match isolated(trace, at) {
-            Ok(found) if found.noise_doubt <= GAP_TOLERANCE * found.joules => Ok(found),
-            doubtful => mean_power(trace, at).or(doubtful),
+            Ok(found) if found.noise_uncertainty <= GAP_TOLERANCE * found.joules => Ok(found),
+            uncertain => mean_power(trace, at).or(uncertain),
         };
     }
     mean_power(trace, at)
@@ -106,7 +107,7 @@ fn mean_power(trace: &Trace, at: Interval) -> Result<Estimate, String> {
     } else {
         (settled, at.end)
     };
-    let mut sum = Sum::over(trace, start, end)?;
+    let mut sum = Integral::over(trace, start, end)?;
     let missing = (at.end - settled - (end - start)).max(0.0);
     sum.unseen += missing;
     if sum.unseen > MOST_UNSEEN * duration {
@@ -114,8 +115,8 @@ fn mean_power(trace: &Trace, at: Interval) -> Result<Estimate, String> {
     }
     Ok(Estimate {
         joules: sum.joules / (end - start) * duration,
-        gap_doubt: sum.gap_doubt(),
-        noise_doubt: 0.0,
+        gap_uncertainty: sum.gap_uncertainty(),
+        noise_uncertainty: 0.0,
     })
 }
 
@@ -124,41 +125,35 @@ fn mean_power(trace: &Trace, at: Interval) -> Result<Estimate, String> {
 fn isolated(trace: &Trace, at: Interval) -> Result<Estimate, String> {
     let timing = trace.timing;
     let gap = || gap_reason(trace, at.start - at.quiet);
-    let (before, after) = if timing.counter {
-        let idle = |from: f64, to| trace.points_within(from + timing.delay, to).ok_or_else(gap);
-        (
-            idle(at.start - at.quiet, at.start)?,
-            idle(at.end, at.end + at.quiet)?,
-        )
-    } else {
-        let idle = |from: f64, to| (from + timing.lag(), to);
-        (
-            idle(at.start - at.quiet, at.start),
-            idle(at.end, at.end + at.quiet),
-        )
+    // The part of a pause in which the sensor shows nothing but idle power.
+    let settled = |from: f64, to: f64| match timing.counter {
+        true => trace.points_within(from + timing.delay, to).ok_or_else(gap),
+        false => Ok((from + timing.lag(), to)),
     };
-    let (start, end) = (before.1, after.0);
-    let before = Sum::over(trace, before.0, before.1)?;
-    let after = Sum::over(trace, after.0, after.1)?;
-    let sum = Sum::over(trace, start, end)?;
+    let (idle_from, start) = settled(at.start - at.quiet, at.start)?;
+    let (end, idle_until) = settled(at.end, at.end + at.quiet)?;
+    let before = Integral::over(trace, idle_from, start)?;
+    let after = Integral::over(trace, end, idle_until)?;
+    let sum = Integral::over(trace, start, end)?;
     // A gap may hide all of a short burst, and leave no sign of it in the other readings.
     if sum.unseen > MOST_UNSEEN * (at.end - at.start) {
         return Err(gap());
     }
     let idle = (before.mean() + after.mean()) / 2.0;
     let margins = (end - start) - (at.end - at.start);
-    let idle_doubt =
-        (before.gap_doubt() / before.seconds + after.gap_doubt() / after.seconds) / 2.0;
+    let idle_uncertainty =
+        (before.gap_uncertainty() / before.seconds + after.gap_uncertainty() / after.seconds) / 2.0;
     let noise = (before.mean() - after.mean()).abs() / 2.0 + (before.error() + after.error()) / 2.0;
     Ok(Estimate {
         joules: sum.joules - idle * margins + rounding_to_updates(trace, start, end, idle),
-        gap_doubt: sum.gap_doubt() + idle_doubt * margins,
-        noise_doubt: noise * margins + 2.0 * timing.slack * idle,
+        gap_uncertainty: sum.gap_uncertainty() + idle_uncertainty * margins,
+        noise_uncertainty: noise * margins + 2.0 * timing.jitter * idle,
     })
 }
 
-/// Polls see a value come and go a little late, which matters when one or two values hold a whole
-/// burst. Each value really stood for whole updates; this is the energy that says so.
+/// Polls see each value come and go a little late, which matters when one or two values hold a
+/// whole burst. Each value really lasted a whole number of updates, and this returns the joules to
+/// add to correct for that.
 fn rounding_to_updates(trace: &Trace, start: f64, end: f64, idle: f64) -> f64 {
     let period = trace.timing.period;
     if trace.timing.spacing > period / 3.0 {
@@ -188,7 +183,8 @@ fn gap_reason(trace: &Trace, since: f64) -> String {
 }
 
 /// A trace integrated over an interval.
-struct Sum {
+#[derive(Default)]
+struct Integral {
     joules: f64,
     seconds: f64,
     /// The seconds in which an update may have been missed.
@@ -200,23 +196,18 @@ struct Sum {
     /// The integral of the power's square.
     squares: f64,
     updates: f64,
-    /// The joules and the seconds of the stretches in which a counter stood still.
-    stalled: (f64, f64),
+    /// The energy and the length of the stretches in which a counter stood still.
+    stalled_joules: f64,
+    stalled_seconds: f64,
 }
 
-impl Sum {
+impl Integral {
     fn over(trace: &Trace, start: f64, end: f64) -> Result<Self, String> {
         let timing = trace.timing;
         let mut sum = Self {
-            joules: 0.0,
-            seconds: 0.0,
-            unseen: 0.0,
-            mistimed: 0.0,
             least_watts: f64::INFINITY,
-            most_watts: 0.0,
-            squares: 0.0,
             updates: ((end - start) / timing.period).max(1.0),
-            stalled: (0.0, 0.0),
+            ..Self::default()
         };
         for piece in trace.pieces(start, end) {
             let (from, to) = (piece.start.max(start), piece.end.min(end));
@@ -224,14 +215,15 @@ impl Sum {
             match piece.link {
                 Link::Broken => return Err("the counter jumped or was reset".into()),
                 Link::Stalled => {
-                    sum.stalled.0 += piece.watts * seconds;
-                    sum.stalled.1 += seconds;
+                    sum.stalled_joules += piece.watts * seconds;
+                    sum.stalled_seconds += seconds;
                 }
-                Link::Sound => {}
+                Link::Valid => {}
             }
             let length = piece.end - piece.start;
             if timing.counter {
-                // A counter keeps counting while nobody looks, but a long piece cannot be cut.
+                // A counter loses no energy between reads. But if the interval ends inside a long
+                // piece, it is not known how much of that piece's energy belongs to it.
                 if length > 2.5 * timing.spacing {
                     sum.unseen += seconds.min(length - seconds);
                 }
@@ -248,7 +240,7 @@ impl Sum {
         }
         // The trace may start late or end early.
         let missing = (end - start) - sum.seconds;
-        if missing > 1e-6 || sum.stalled.1 >= (1.0 - MOST_UNSEEN) * sum.seconds {
+        if missing > 1e-6 || sum.stalled_seconds >= (1.0 - MOST_UNSEEN) * sum.seconds {
             return Err(gap_reason(trace, start));
         }
         Ok(sum)
@@ -263,8 +255,8 @@ impl Sum {
         ((self.squares / self.seconds - self.mean().powi(2)).max(0.0) / self.updates).sqrt()
     }
 
-    fn gap_doubt(&self) -> f64 {
-        let (joules, seconds) = self.stalled;
+    fn gap_uncertainty(&self) -> f64 {
+        let (joules, seconds) = (self.stalled_joules, self.stalled_seconds);
         let otherwise = (self.joules - joules) / (self.seconds - seconds);
         let swing = (self.most_watts - self.least_watts).max(UNSEEN_SWING * self.mean());
         self.unseen * swing + self.mistimed + (joules - otherwise * seconds).abs()

@@ -36,13 +36,9 @@ impl Host {
     }
 
     pub(crate) fn probe_cores(root: &Path, allowed: &[usize]) -> Self {
-        let board = [
-            "firmware/devicetree/base/model",
-            "class/dmi/id/product_name",
-        ]
-        .iter()
-        .filter_map(|file| sysfs::read(&root.join(file)).ok())
-        .find(|model| !model.is_empty());
+        let model = |file| sysfs::read(&root.join(file)).ok().filter(|m| !m.is_empty());
+        let board =
+            model("firmware/devicetree/base/model").or_else(|| model("class/dmi/id/product_name"));
         let exynos = ["odroid-xu", "odroid-hc", "exynos5422"]
             .iter()
             .any(|name| is_compatible(root, name))

@@ -24,7 +24,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod beat;
 mod clock;
 mod conditions;
 mod counter;
@@ -36,6 +35,7 @@ mod host;
 #[cfg(feature = "mock")]
 pub mod mock;
 mod options;
+mod period;
 mod recorder;
 mod sampler;
 mod sensors;

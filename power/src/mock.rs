@@ -67,12 +67,8 @@ impl Xu3 {
                         chips[rail].advance(time, watts);
                         if time >= ticks[rail] {
                             ticks[rail] += period_s;
-                            tick(
-                                &folders[rail],
-                                &mut on[rail],
-                                chips[rail].mean,
-                                CHIPS[rail].2,
-                            );
+                            let (mean, (.., volts)) = (chips[rail].mean, CHIPS[rail]);
+                            tick(&folders[rail], &mut on[rail], mean, volts);
                         }
                     }
                 }

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::beat::Beat;
 use crate::clock::{next_tick, now, until};
-use crate::conditions::{Gauges, History};
+use crate::conditions::{ConditionFiles, History};
+use crate::period::PeriodEstimator;
 use crate::sensors::Sensor;
 use crate::trace::{Link, Observation, Point, Timing, Trace};
 
@@ -14,7 +14,7 @@ use crate::trace::{Link, Observation, Point, Timing, Trace};
 const EXPORT_SPACING: f64 = 0.045;
 /// Beyond this many readings that nobody has taken, the oldest are dropped.
 const MOST_UNTAKEN: usize = 1 << 20;
-/// Conditions wait for a moment in which no sensor is due for this long.
+/// Temperatures and clocks are read when no sensor is due for this long, so as not to delay one.
 const LULL: f64 = 0.02;
 
 pub(crate) struct Shared {
@@ -24,9 +24,16 @@ pub(crate) struct Shared {
 
 pub(crate) struct Log {
     pub rails: Vec<RailLog>,
-    /// Time, rail and watts.
-    pub untaken: VecDeque<(f64, usize, Option<f64>)>,
+    /// The readings that the sampler's owner has not taken yet.
+    pub untaken: VecDeque<RawReading>,
     pub history: History,
+}
+
+/// A [`Reading`](crate::Reading) that has its rail's index in place of a copy of its name.
+pub(crate) struct RawReading {
+    pub time: f64,
+    pub rail: usize,
+    pub watts: Option<f64>,
 }
 
 pub(crate) struct RailLog {
@@ -36,7 +43,7 @@ pub(crate) struct RailLog {
     /// The last point that was exported, unless the next cannot be compared with it.
     exported: Option<Point>,
     gap_exported_at: f64,
-    beat: Beat,
+    period: PeriodEstimator,
 }
 
 impl Shared {
@@ -46,7 +53,7 @@ impl Shared {
             polled_at: f64::NEG_INFINITY,
             exported: None,
             gap_exported_at: f64::NEG_INFINITY,
-            beat: Beat::default(),
+            period: PeriodEstimator::default(),
         });
         Self {
             log: Mutex::new(Log {
@@ -69,7 +76,7 @@ impl Log {
             if self.untaken.len() == MOST_UNTAKEN {
                 self.untaken.pop_front();
             }
-            self.untaken.push_back((time, rail, watts));
+            self.untaken.push_back(RawReading { time, rail, watts });
         }
         self.rails[rail].trace.record(observation);
     }
@@ -103,7 +110,7 @@ impl RailLog {
         self.exported = Some(point);
         self.gap_exported_at = f64::NEG_INFINITY;
         let watts = if timing.counter {
-            (point.value - last.value) / self.beat.span(elapsed, timing)
+            (point.value - last.value) / self.period.span(elapsed, timing)
         } else {
             point.value
         };
@@ -119,17 +126,16 @@ pub(crate) struct Scheduled {
 }
 
 /// Polls until told to stop. The log is never locked during a read, which may be slow.
-pub(crate) fn run(shared: &Shared, mut sensors: Vec<Scheduled>, mut gauges: Gauges) {
+pub(crate) fn run(shared: &Shared, mut sensors: Vec<Scheduled>, mut conditions: ConditionFiles) {
     let interval = shared.log().history.interval;
-    let mut gauges_due = now();
+    let mut conditions_due = now();
     let mut batch = Vec::new();
     while !shared.stop.load(Ordering::Acquire) {
         for entry in &mut sensors {
             let time = now();
             if entry.due <= time {
-                entry.due = entry
-                    .sensor
-                    .poll(&mut |rail, seen| batch.push((rail, seen)));
+                let mut report = |rail, seen| batch.push((rail, seen));
+                entry.due = entry.sensor.poll(&mut report);
                 let mut log = shared.log();
                 for (rail, observation) in batch.drain(..) {
                     log.record(entry.rails.start + rail, observation);
@@ -141,19 +147,21 @@ pub(crate) fn run(shared: &Shared, mut sensors: Vec<Scheduled>, mut gauges: Gaug
         }
         let sensors_due = (sensors.iter().map(|entry| entry.due)).fold(f64::INFINITY, f64::min);
         let time = now();
-        if time >= gauges_due && (sensors_due - time >= LULL || time >= gauges_due + interval) {
+        if time >= conditions_due
+            && (sensors_due - time >= LULL || time >= conditions_due + interval)
+        {
             let cards: Vec<_> = (sensors.iter_mut())
                 .filter_map(|entry| entry.sensor.gpu_state())
                 .collect();
-            let snapshot = gauges.read(time, &cards);
+            let snapshot = conditions.read(time, &cards);
             shared.log().history.push(snapshot);
-            gauges_due = next_tick(time, interval);
+            conditions_due = next_tick(time, interval);
         }
-        // Conditions ride on a sensor's wake-up where one comes soon enough.
-        let wake = if sensors_due < gauges_due + interval {
+        // To save a wake-up, the conditions wait for the next sensor's if that comes soon enough.
+        let wake = if sensors_due < conditions_due + interval {
             sensors_due
         } else {
-            gauges_due
+            conditions_due
         };
         std::thread::park_timeout(until(wake));
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
 
 use crate::clock::{self, now};
-use crate::conditions::{Conditions, Gauges};
+use crate::conditions::{ConditionFiles, Conditions};
 use crate::energy::{Energy, RailEnergy, Reading, Resolution, Watts};
 use crate::estimate::{Interval, energies};
 use crate::host::{Host, pin_current_thread};
@@ -17,7 +17,7 @@ use crate::total::{Coverage, Total};
 use crate::trace::Timing;
 
 /// How long to wait for a sampling thread that is late.
-const PATIENCE: f64 = 2.0;
+const GRACE_S: f64 = 2.0;
 
 /// Reads the machine's power sensors from one thread, and gives the energy of past intervals.
 ///
@@ -56,17 +56,18 @@ impl Sampler {
         }
         let host = Host::probe(Some(root));
         let slow_cpus = host.slow_cpus.clone();
-        let gauges = Gauges::find(root, host);
-        let shared = Arc::new(Shared::new(timings.into_iter(), gauges.history()));
+        let conditions = ConditionFiles::find(root, host);
+        let shared = Arc::new(Shared::new(timings.into_iter(), conditions.history()));
         let for_thread = Arc::clone(&shared);
         let thread = std::thread::Builder::new()
             .name("power-sampler".into())
             .spawn(move || {
                 if !slow_cpus.is_empty() {
-                    // Unpinned, it still reads rightly.
+                    // The slow cores disturb the work least. If pinning fails, the readings are
+                    // still correct.
                     let _ = pin_current_thread(&slow_cpus);
                 }
-                recorder::run(&for_thread, scheduled, gauges);
+                recorder::run(&for_thread, scheduled, conditions);
             })
             .map_err(Error::Thread)?;
         let mut sampler = Self {
@@ -101,7 +102,7 @@ impl Sampler {
     /// Waits until every rail is `ready`, which they should all be soon after `time`.
     fn wait(&self, time: f64, ready: impl Fn(&RailLog) -> bool) {
         let lags = self.sensors.iter().map(|sensor| sensor.timing.lag());
-        let deadline = time + lags.fold(0.0, f64::max) + PATIENCE;
+        let deadline = time + lags.fold(0.0, f64::max) + GRACE_S;
         while !self.shared.log().rails.iter().all(&ready) && now() < deadline {
             clock::sleep(0.005);
         }
@@ -217,10 +218,10 @@ impl Sampler {
         let names: Vec<_> = self.rails().map(|rail| &rail.name).collect();
         let untaken = std::mem::take(&mut self.shared.log().untaken);
         (untaken.into_iter())
-            .map(|(time_s, rail, watts)| Reading {
-                time_s,
-                rail: names[rail].clone(),
-                watts: watts.map(Watts),
+            .map(|reading| Reading {
+                time_s: reading.time,
+                rail: names[reading.rail].clone(),
+                watts: reading.watts.map(Watts),
             })
             .collect()
     }

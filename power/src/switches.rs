@@ -30,16 +30,16 @@ pub(crate) struct Switch {
 }
 
 /// Keeps other processes out of a folder of notes.
-struct Turn(File);
+struct FolderLock(File);
 
-impl Drop for Turn {
+impl Drop for FolderLock {
     fn drop(&mut self) {
         // Closing is not enough while a child that another thread forked still shares the file.
         let _ = self.0.unlock();
     }
 }
 
-impl Turn {
+impl FolderLock {
     fn wait(folder: &Path) -> io::Result<Self> {
         let file = File::open(folder)?;
         if file.metadata()?.uid() != rustix::process::geteuid().as_raw() {
@@ -72,7 +72,7 @@ impl Ledger {
     pub(crate) fn restore_unused(&self) -> Vec<String> {
         let mut problems = Vec::new();
         for folder in &self.folders {
-            if let Ok(_turn) = Turn::wait(folder) {
+            if let Ok(_lock) = FolderLock::wait(folder) {
                 let notes = sysfs::entries(folder, "switch-");
                 problems.extend(notes.iter().filter_map(|note| restore(note).err()));
             }
@@ -104,7 +104,7 @@ fn open_note(folder: &Path, switch: &Path) -> io::Result<File> {
         .recursive(true)
         .mode(0o700)
         .create(folder)?;
-    let _turn = Turn::wait(folder)?;
+    let _lock = FolderLock::wait(folder)?;
     let note = File::options()
         .read(true)
         .write(true)

@@ -13,9 +13,14 @@ pub(crate) fn read(path: &Path) -> io::Result<String> {
     Ok(text.trim_end_matches('\0').trim().to_owned())
 }
 
+/// As [`read`], with the fault and its remedy as the error.
+pub(crate) fn text(path: &Path) -> Result<String, String> {
+    read(path).map_err(|error| unreadable(path, &error))
+}
+
 /// The number that the file starts with (a unit may follow), or the fault and its remedy.
 pub(crate) fn number(path: &Path) -> Result<f64, String> {
-    let text = read(path).map_err(|error| unreadable(path, &error))?;
+    let text = text(path)?;
     text.split_whitespace()
         .next()
         .and_then(|word| word.parse().ok())

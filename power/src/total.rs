@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::sensors::{Description, Sees};
+use crate::sensors::{Description, Domain};
 
 /// Whether the total covers the processors that some work uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Coverage {
 /// What the total covers.
 #[derive(Debug)]
 pub(crate) struct Total {
-    sees: Vec<Sees>,
+    domains: Vec<Domain>,
     pub scope: String,
 }
 
@@ -39,7 +39,7 @@ impl Total {
             }
         }
         let mut total = Self {
-            sees: chosen.iter().map(|&index| sensors[index].sees).collect(),
+            domains: chosen.iter().map(|&index| sensors[index].domain).collect(),
             scope: String::new(),
         };
         total.scope = total.describe(sensors, problems);
@@ -47,10 +47,10 @@ impl Total {
     }
 
     pub(crate) fn coverage(&self, uses_gpu: bool) -> Coverage {
-        let has = |sees| self.sees.contains(&sees);
-        if has(Sees::Machine) || (has(Sees::Cpu) && (!uses_gpu || has(Sees::Gpu))) {
+        let has = |domain| self.domains.contains(&domain);
+        if has(Domain::Machine) || (has(Domain::Cpu) && (!uses_gpu || has(Domain::Gpu))) {
             Coverage::Full
-        } else if has(Sees::Cpu) || has(Sees::Part) || (uses_gpu && has(Sees::Gpu)) {
+        } else if has(Domain::Cpu) || has(Domain::Part) || (uses_gpu && has(Domain::Gpu)) {
             Coverage::Partial
         } else {
             Coverage::None
@@ -76,9 +76,9 @@ impl Total {
                     .into(),
             };
         }
-        let has = |sees| self.sees.contains(&sees);
-        let left_out = match (has(Sees::Cpu), has(Sees::Gpu)) {
-            _ if has(Sees::Machine) || has(Sees::Part) => "",
+        let has = |domain| self.domains.contains(&domain);
+        let left_out = match (has(Domain::Cpu), has(Domain::Gpu)) {
+            _ if has(Domain::Machine) || has(Domain::Part) => "",
             (true, true) => "; not the rest of the machine",
             (true, false) => "; not a graphics card or the rest of the machine",
             (false, _) => "; not the CPU, its memory or the rest of the machine",
@@ -95,7 +95,7 @@ fn choose(sensors: &[Description]) -> Vec<usize> {
             .filter(|&index| has_total(&sensors[index]) && keep(&sensors[index]))
             .collect()
     };
-    if let Some(&first) = those(&|sensor| sensor.sees == Sees::Machine).first() {
+    if let Some(&first) = those(&|sensor| sensor.domain == Domain::Machine).first() {
         return vec![first];
     }
     let known = those(&|sensor| !sensor.may_overlap);

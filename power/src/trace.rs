@@ -15,7 +15,7 @@ pub(crate) struct Timing {
     /// The greatest age of the power that a fresh point reflects.
     pub delay: f64,
     /// How far the time of a counter's point may be off.
-    pub slack: f64,
+    pub jitter: f64,
     /// The points are cumulative joules, not watts.
     pub counter: bool,
     /// Every instant is known to count in some reading, so even a short burst is seen.
@@ -29,7 +29,7 @@ impl Timing {
             period,
             spacing: period,
             delay,
-            slack: 0.0,
+            jitter: 0.0,
             counter: false,
             gapless: false,
         }
@@ -37,15 +37,16 @@ impl Timing {
 
     /// How long a change of power takes to pass through the sensor and the trace.
     pub(crate) fn lag(&self) -> f64 {
-        // A counter's window moves back to end on a point and needs another before its start,
-        // even if one at each end could not be timed.
+        // A counter's window is shifted back so that it ends on a point, and it needs a point
+        // before its start too. That takes two spacings, and two more allow for one step at each
+        // end that could not be timed.
         self.delay + self.spacing * if self.counter { 4.0 } else { 1.0 }
     }
 
     /// The shortest window, wherever it falls among the updates.
     pub(crate) fn window(&self) -> f64 {
-        // The more loosely a counter's steps are timed, the longer it takes to dilute that.
-        ((UPDATES + 1.0) * self.period + 40.0 * self.slack).max(100.0 * self.slack)
+        // The error in the times of a counter's steps must be small beside the window's length.
+        ((UPDATES + 1.0) * self.period + 40.0 * self.jitter).max(100.0 * self.jitter)
     }
 
     /// The shortest pause that lets the lag pass and still shows the idle power.
@@ -58,7 +59,7 @@ impl Timing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Link {
     /// The difference is the energy between them.
-    Sound,
+    Valid,
     /// The counter stood still for a while, and may or may not have caught up.
     Stalled,
     /// The counter jumped, or may have wrapped unseen.
@@ -82,7 +83,7 @@ impl Observation {
             Ok(value) => Self::Point(Point {
                 time,
                 value,
-                link: Link::Sound,
+                link: Link::Valid,
             }),
             Err(reason) => Self::Failed(time, reason),
         }
@@ -165,20 +166,18 @@ impl Trace {
         let counter = self.timing.counter;
         (points.clone().zip(points.skip(1)))
             .take_while(move |(from, _)| from.time < end)
-            .map(move |(from, to)| Piece {
-                start: from.time,
-                end: to.time,
-                watts: if counter {
-                    (to.value - from.value) / (to.time - from.time)
-                } else {
-                    from.value
-                },
-                change: if counter {
-                    0.0
-                } else {
-                    (to.value - from.value).abs()
-                },
-                link: to.link,
+            .map(move |(from, to)| {
+                let (watts, change) = match counter {
+                    true => ((to.value - from.value) / (to.time - from.time), 0.0),
+                    false => (from.value, (to.value - from.value).abs()),
+                };
+                Piece {
+                    start: from.time,
+                    end: to.time,
+                    watts,
+                    change,
+                    link: to.link,
+                }
             })
     }
 }

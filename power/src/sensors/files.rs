@@ -32,9 +32,12 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
+    fn product(&self) -> Result<f64, String> {
+        self.files.iter().map(|file| sysfs::number(file)).product()
+    }
+
     fn read(&self) -> Result<f64, String> {
-        let product: Result<f64, _> = self.files.iter().map(|file| sysfs::number(file)).product();
-        match product? * self.unit {
+        match self.product()? * self.unit {
             watts if (-OFFSET_WATTS..=self.most_watts).contains(&watts) => Ok(watts.max(0.0)),
             watts => Err(format!("{watts} W is beyond the sensor's range")),
         }
@@ -42,10 +45,7 @@ impl Gauge {
 
     /// Itself, if its files can be read.
     pub(super) fn checked(self) -> Result<Self, String> {
-        self.files
-            .iter()
-            .try_for_each(|file| sysfs::number(file).map(drop))?;
-        Ok(self)
+        self.product().map(|_| self)
     }
 }
 

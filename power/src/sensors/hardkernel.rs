@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Description, RailInfo, Search, Sees, Sensor};
+use super::{Description, Domain, RailInfo, Search, Sensor};
 use crate::clock::{next_tick, now};
 use crate::switches::Switch;
 use crate::sysfs;
@@ -45,28 +45,25 @@ const USUAL_PERIOD: f64 = 0.263_808;
 /// The timing of a driver whose timer ticks every `period`.
 pub(crate) fn timing(period: f64) -> Timing {
     Timing {
-        period,
         // A whole fraction of the period, so that every value is seen for equally long.
         spacing: period / (period / 0.01).floor().clamp(1.0, 6.0),
+        gapless: true,
         // The chip averages for one period; the driver fetches that mean up to one period later,
         // and shows it for one more.
-        delay: 3.0 * period,
-        slack: 0.0,
-        counter: false,
-        gapless: true,
+        ..Timing::sampled(period, 3.0 * period)
     }
 }
 
 /// What the rails that could be read cover.
-pub(super) fn coverage(rails: &[RailInfo]) -> (Sees, String) {
+pub(super) fn coverage(rails: &[RailInfo]) -> (Domain, String) {
     let has = |name| rails.iter().any(|rail| rail.name == name);
-    let sees = match (has("a15") && has("a7"), has("gpu")) {
-        (true, true) => Sees::Machine,
-        (true, false) => Sees::Cpu,
-        (false, _) => Sees::Part,
+    let domain = match (has("a15") && has("a7"), has("gpu")) {
+        (true, true) => Domain::Machine,
+        (true, false) => Domain::Cpu,
+        (false, _) => Domain::Part,
     };
     let scope = "rails of the board; not its other supplies, such as USB, Ethernet and the fan";
-    (sees, scope.into())
+    (domain, scope.into())
 }
 
 pub(super) fn find(search: &mut Search) {
@@ -91,8 +88,7 @@ pub(super) fn find(search: &mut Search) {
             on_since: now(),
             has_drawn: false,
         };
-        let opened = (sysfs::read(&chip.watts).map_err(|e| sysfs::unreadable(&chip.watts, &e)))
-            .and_then(|_| chip.switch.turn_on());
+        let opened = sysfs::text(&chip.watts).and_then(|_| chip.switch.turn_on());
         if search.usable(opened).is_some() {
             let period = sysfs::number(&folder.join("update_period")).map(|micros| micros * 1e-6);
             periods.extend(period.ok().filter(|period| (0.001..60.0).contains(period)));
@@ -101,12 +97,12 @@ pub(super) fn find(search: &mut Search) {
         }
     }
     let timing = timing(periods.into_iter().reduce(f64::max).unwrap_or(USUAL_PERIOD));
-    let (sees, scope) = coverage(&rails);
+    let (domain, scope) = coverage(&rails);
     let description = Description {
         name: "INA231 (Hardkernel driver)".into(),
         method: "the chip's mean power, integrated over time".into(),
         scope,
-        sees,
+        domain,
         may_overlap: false,
         timing,
         rails,
@@ -114,7 +110,7 @@ pub(super) fn find(search: &mut Search) {
     search.add(description, Ina231 { chips, timing });
 }
 
-/// Later drivers give all of a chip's files to root alone, so one command mends them together.
+/// Later drivers give all of a chip's files to root alone, so one command fixes them together.
 fn denied(folder: &std::path::Path) -> String {
     let word = sysfs::quoted(folder);
     format!(

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{Counters, Gauge, Gauges, chip_timing};
-use super::{Description, RailInfo, Search, Sees, hardkernel};
+use super::{Description, Domain, RailInfo, Search, hardkernel};
 use crate::counter::{Cadence, Counter, MOST_WATTS};
 use crate::trace::Timing;
 use crate::{host, sysfs};
@@ -12,7 +12,7 @@ use crate::{host, sysfs};
 /// The mainline driver's default for an INA231.
 const INA_PERIOD: f64 = 0.035;
 /// For a file that did not move while it was watched.
-const UNHURRIED: Cadence = Cadence {
+const DEFAULT_CADENCE: Cadence = Cadence {
     period: 1.0,
     call: 0.001,
 };
@@ -31,10 +31,9 @@ pub(super) fn find(search: &mut Search) {
             let device = sysfs::resolved(&folder.join("device"));
             // A battery's power is that of charging as often as that of the machine.
             let is_supply = sysfs::resolved(&device.join("subsystem")).ends_with("power_supply");
+            let name = sysfs::read(&folder.join("name")).ok();
             Some(Chip {
-                name: sysfs::read(&folder.join("name"))
-                    .ok()
-                    .filter(|_| !is_supply)?,
+                name: name.filter(|_| !is_supply)?,
                 device: sysfs::file_name(&device).into(),
                 folder,
             })
@@ -95,19 +94,18 @@ impl Chip {
     }
 
     fn describe(&self, method: &str, timing: Timing, rails: Vec<RailInfo>) -> Description {
-        let (sees, scope) = if GPU_DRIVERS.contains(&self.name.as_str()) {
-            (Sees::Gpu, "a GPU, as its driver reports it")
-        } else {
-            (
-                Sees::Part,
+        let (domain, scope) = match GPU_DRIVERS.contains(&self.name.as_str()) {
+            true => (Domain::Gpu, "a GPU, as its driver reports it"),
+            false => (
+                Domain::Part,
                 "the only rail found; what it feeds is not known",
-            )
+            ),
         };
         Description {
             name: format!("{} (hwmon)", self.name),
             method: method.into(),
             scope: scope.into(),
-            sees,
+            domain,
             may_overlap: true,
             timing,
             rails,
@@ -132,12 +130,12 @@ fn add_xu3(search: &mut Search, chips: &mut Vec<Chip>) {
     }
     let mut timing = chip_timing(periods.iter().copied().fold(0.0, f64::max));
     timing.gapless &= periods.iter().all(|&period| period == timing.period);
-    let (sees, scope) = hardkernel::coverage(&rails);
+    let (domain, scope) = hardkernel::coverage(&rails);
     let description = Description {
         name: "INA231 (hwmon)".into(),
         method: "the chip's mean current times its voltage, integrated over time".into(),
         scope,
-        sees,
+        domain,
         may_overlap: false,
         timing,
         rails,
@@ -147,7 +145,7 @@ fn add_xu3(search: &mut Search, chips: &mut Vec<Chip>) {
 }
 
 fn watch(file: &Path) -> Cadence {
-    Cadence::observe(|| sysfs::number(file).ok()).unwrap_or(UNHURRIED)
+    Cadence::observe(|| sysfs::number(file).ok()).unwrap_or(DEFAULT_CADENCE)
 }
 
 fn add_power(search: &mut Search, chip: &Chip) {
@@ -155,10 +153,8 @@ fn add_power(search: &mut Search, chip: &Chip) {
     for suffix in ["_average", "_input"] {
         for channel in chip.channels("power", suffix) {
             // Where a channel has both, its counter is the better source.
-            let counter = chip
-                .folder
-                .join(channel.replace("power", "energy") + "_input");
-            if channels.contains(&channel) || sysfs::number(&counter).is_ok() {
+            let counter = channel.replace("power", "energy") + "_input";
+            if channels.contains(&channel) || sysfs::number(&chip.folder.join(counter)).is_ok() {
                 continue;
             }
             if let Some(gauge) = search.usable(chip.gauge(&(channel.clone() + suffix), MOST_WATTS))
@@ -199,8 +195,7 @@ fn add_energy(search: &mut Search, chip: &Chip) {
     let timing = cadence.timing(cadence.period, false);
     let description = chip.describe("the driver's energy counter", timing, rails);
     // These counters state no range, so a decrease cannot be taken for a wrap.
-    let counters = files
-        .into_iter()
-        .map(|file| (file, Counter::new(cadence, None)));
-    search.add(description, Counters(counters.collect()));
+    let counter = |file| (file, Counter::new(cadence, None));
+    let counters = files.into_iter().map(counter).collect();
+    search.add(description, Counters(counters));
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{Gauge, Gauges, chip_timing};
-use super::{Description, RailInfo, Search, Sees};
+use super::{Description, Domain, RailInfo, Search};
 use crate::counter::MOST_WATTS;
 use crate::sysfs;
 use crate::trace::Timing;
@@ -38,10 +38,8 @@ fn channels(root: &Path) -> Vec<Channel> {
     };
     let mut channels = Vec::new();
     // L4T 32 and earlier.
-    for folder in chips("ina3221x")
-        .iter()
-        .flat_map(|chip| sysfs::entries(chip, "iio:device"))
-    {
+    let iio_devices = |chip: PathBuf| sysfs::entries(&chip, "iio:device");
+    for folder in chips("ina3221x").into_iter().flat_map(iio_devices) {
         channels.extend((0..=2).map(|n| Channel {
             name_file: folder.join(format!("rail_name_{n}")),
             gauge: gauge(vec![folder.join(format!("in_power{n}_input"))], 1e-3),
@@ -49,11 +47,8 @@ fn channels(root: &Path) -> Vec<Channel> {
         }));
     }
     // L4T 34.1 and later. Channels above 3 are shunt voltages and their sum.
-    let later = chips("ina3221");
-    for folder in later
-        .iter()
-        .flat_map(|chip| sysfs::entries(&chip.join("hwmon"), "hwmon"))
-    {
+    let monitors = |chip: PathBuf| sysfs::entries(&chip.join("hwmon"), "hwmon");
+    for folder in chips("ina3221").into_iter().flat_map(monitors) {
         let factors = |n| ["in", "curr"].map(|kind| folder.join(format!("{kind}{n}_input")));
         channels.extend((1..=3).map(|n| Channel {
             name_file: folder.join(format!("in{n}_label")),
@@ -68,21 +63,14 @@ fn channels(root: &Path) -> Vec<Channel> {
 pub(super) fn find(search: &mut Search) {
     let (mut wired, mut rails, mut gauges) = (Vec::new(), Vec::new(), Vec::new());
     let mut period = 0.0;
-    for Channel {
-        name_file,
-        gauge,
-        period_file,
-    } in channels(search.root)
-    {
-        let name = sysfs::read(&name_file).map_err(|error| sysfs::unreadable(&name_file, &error));
-        let Some(name) = search
-            .usable(name)
-            .filter(|name| name != "NC" && !name.is_empty())
-        else {
+    for channel in channels(search.root) {
+        let name = search.usable(sysfs::text(&channel.name_file));
+        let Some(name) = name.filter(|name| name != "NC" && !name.is_empty()) else {
             continue;
         };
-        if let Some(gauge) = search.usable(gauge.checked()) {
-            period = sysfs::number(&period_file).map_or(period, |ms| (ms * 1e-3).max(period));
+        if let Some(gauge) = search.usable(channel.gauge.checked()) {
+            period =
+                sysfs::number(&channel.period_file).map_or(period, |ms| (ms * 1e-3).max(period));
             rails.push(RailInfo::new(&name, true));
             gauges.push(gauge);
         }
@@ -94,14 +82,14 @@ pub(super) fn find(search: &mut Search) {
         rail.in_total = total.is_none_or(|total| total.contains(&rail.name.as_str()));
     }
     let counted = rails.iter().filter(|rail| rail.in_total).count();
-    let (sees, scope) = match total {
+    let (domain, scope) = match total {
         Some(total) if total.len() == counted => (
-            Sees::Machine,
+            Domain::Machine,
             "the Jetson module; not what is plugged into its board",
         ),
-        _ => (Sees::Part, "only a part of the module"),
+        _ => (Domain::Part, "only a part of the module"),
     };
-    // The chip measures its three channels in turn, so it never sees all of the time.
+    // The chip measures its three channels in turn, so it never domain all of the time.
     let timing = Timing {
         gapless: false,
         ..chip_timing(period.min(60.0))
@@ -110,7 +98,7 @@ pub(super) fn find(search: &mut Search) {
         name: "INA3221".into(),
         method: "samples of the chip's power, integrated over time".into(),
         scope: scope.into(),
-        sees,
+        domain,
         may_overlap: total.is_none(),
         timing,
         rails,

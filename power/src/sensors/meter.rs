@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use rustix::fs::OFlags;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Description, RailInfo, Search, Sees, Sensor, smartpower};
+use super::{Description, Domain, RailInfo, Search, Sensor, smartpower};
 use crate::clock::{self, next_tick, now};
 use crate::counter::typical;
 use crate::options::{Error, Meter};
@@ -18,7 +18,7 @@ use crate::trace::{Observation, Timing};
 /// Lines that come faster than this are averaged.
 const QUICKEST: f64 = 0.05;
 /// How long a meter may stay silent while it is opened, beyond its stated period.
-const PATIENCE: f64 = if cfg!(test) { 2.0 } else { 15.0 };
+const START_TIMEOUT_S: f64 = if cfg!(test) { 2.0 } else { 15.0 };
 const LONGEST_LINE: usize = 256;
 const MOST_WATTS: f64 = 100_000.0;
 
@@ -40,18 +40,16 @@ pub(super) fn open(search: &mut Search, meter: &Meter) -> Result<(), Error> {
 
 fn connect(meter: &Meter, label: &str) -> Result<(Description, Stream), String> {
     meter.check()?;
-    let (name, stream) = match *meter {
+    let (name, stream) = match meter {
         Meter::SmartPower3 {
-            ref device,
+            device,
             channel,
             baud,
         } => {
             let port = smartpower::open(device, baud.unwrap_or(115_200))?;
-            let mut lines = Lines::new(
-                port,
-                None,
-                Box::new(move |line| smartpower::watts(line, channel)),
-            );
+            let channel = *channel;
+            let parse = Box::new(move |line: &str| smartpower::watts(line, channel));
+            let mut lines = Lines::new(port, None, parse);
             let remedy = "switch logging on at the meter, and check `baud` and `channel`";
             let period = lines
                 .await_readings(None)
@@ -60,7 +58,7 @@ fn connect(meter: &Meter, label: &str) -> Result<(Description, Stream), String> 
             (name, Stream::new(lines, period, period + QUICKEST))
         }
         Meter::Command {
-            ref argv,
+            argv,
             period_s,
             lag_s,
         } => {
@@ -68,20 +66,17 @@ fn connect(meter: &Meter, label: &str) -> Result<(Description, Stream), String> 
             let remedy =
                 "the program must keep running, print watts one reading a line, and flush each";
             let period = lines
-                .await_readings(period_s)
+                .await_readings(*period_s)
                 .map_err(|fault| format!("{fault}; {remedy}"))?;
-            let name = format!("external meter ({label})");
-            (
-                name,
-                Stream::new(lines, period, lag_s.unwrap_or(3.0 * period)),
-            )
+            let stream = Stream::new(lines, period, lag_s.unwrap_or(3.0 * period));
+            (format!("external meter ({label})"), stream)
         }
     };
     let description = Description {
         name,
         method: "the meter's power, timed on arrival and integrated".into(),
         scope: "all that the external meter feeds".into(),
-        sees: Sees::Machine,
+        domain: Domain::Machine,
         may_overlap: false,
         timing: stream.timing,
         rails: vec![RailInfo::new("meter", true)],
@@ -101,22 +96,15 @@ fn spawn(argv: &[String]) -> Result<Lines, String> {
         .process_group(0)
         .spawn()
         .map_err(unstarted)?;
-    Ok(Lines::new(
-        OwnedFd::from(output).into(),
-        Some(child),
-        Box::new(plain_watts),
-    ))
+    let output = OwnedFd::from(output).into();
+    Ok(Lines::new(output, Some(child), Box::new(plain_watts)))
 }
 
 /// A number, and optionally `W`. Anything more might be a timestamp or another unit.
 fn plain_watts(line: &str) -> Result<f64, String> {
-    let number = line
-        .trim_start_matches('\u{feff}')
-        .trim_end_matches('W')
-        .trim();
-    number
-        .parse()
-        .map_err(|_| format!("{line:.40?} is not a number of watts"))
+    let number = line.trim_start_matches('\u{feff}').trim_end_matches('W');
+    let parsed = number.trim().parse();
+    parsed.map_err(|_| format!("{line:.40?} is not a number of watts"))
 }
 
 struct Lines {
@@ -183,7 +171,7 @@ impl Lines {
         let line = String::from_utf8_lossy(&bytes);
         let line = Some(line.trim()).filter(|line| !line.is_empty())?;
         Some((self.parse)(line).and_then(|watts| {
-            // A machine that runs this code draws something.
+            // Zero cannot be right, since the machine that the meter feeds is running.
             if watts > 0.0 && watts < MOST_WATTS {
                 Ok(watts)
             } else {
@@ -194,7 +182,7 @@ impl Lines {
 
     /// Waits until the meter is seen to work, and returns its period: `stated`, or else observed.
     fn await_readings(&mut self, stated: Option<f64>) -> Result<f64, String> {
-        let patience = PATIENCE + stated.unwrap_or(0.0);
+        let timeout = START_TIMEOUT_S + stated.unwrap_or(0.0);
         let (mut arrivals, mut fault, mut last) = (Vec::new(), None, now());
         loop {
             match self.drain() {
@@ -218,8 +206,8 @@ impl Lines {
             if let Some(period) = period {
                 return Ok(period);
             }
-            if now() - last > patience {
-                return Err(fault.unwrap_or(format!("no reading came for {patience:.0} s")));
+            if now() - last > timeout {
+                return Err(fault.unwrap_or(format!("no reading came for {timeout:.0} s")));
             }
             clock::sleep(0.002);
         }

@@ -58,7 +58,7 @@ impl RailInfo {
 
 /// The processors that a sensor's total covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sees {
+pub(crate) enum Domain {
     /// All of them, so no other sensor may be added to it.
     Machine,
     Cpu,
@@ -73,7 +73,7 @@ pub(crate) struct Description {
     pub method: String,
     /// In a few words, what its rails in the total cover.
     pub scope: String,
-    pub sees: Sees,
+    pub domain: Domain,
     /// Nothing is known of how its rails are wired.
     pub may_overlap: bool,
     pub timing: Timing,

@@ -7,7 +7,7 @@ use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
-use super::{Description, RailInfo, Search, Sees, Sensor};
+use super::{Description, Domain, RailInfo, Search, Sensor};
 use crate::clock::{next_tick, now};
 use crate::conditions::GpuState;
 use crate::counter::{Cadence, Counter};
@@ -131,7 +131,7 @@ fn add_cards<C: Card>(search: &mut Search, cards: Vec<C>) {
             name: format!("NVML ({})", identity.model),
             method: method.into(),
             scope: format!("the whole {} card", identity.model),
-            sees: Sees::Gpu,
+            domain: Domain::Gpu,
             may_overlap: false,
             timing,
             rails: vec![RailInfo::new(rail, true)],
@@ -157,13 +157,12 @@ fn select(gpu: &Gpu, cards: &[Identity]) -> Result<Vec<usize>, String> {
         .or_else(|| pci_address.as_ref().and_then(by_address))
         .or_else(|| matching(&|_| uuid.is_none() && pci_address.is_none()))
         .ok_or_else(|| {
+            let device = uuid.as_deref().or(pci_address.as_deref());
             format!(
                 "none of NVML's {} cards is known to be the OpenCL device ({}); \
                  check that `nvidia-smi -L` lists it, or use an external meter",
                 cards.len(),
-                uuid.as_deref()
-                    .or(pci_address.as_deref())
-                    .unwrap_or("no address")
+                device.unwrap_or("no address")
             )
         })
 }
@@ -172,10 +171,8 @@ fn select(gpu: &Gpu, cards: &[Identity]) -> Result<Vec<usize>, String> {
 fn same_slot(a: &str, b: &str) -> bool {
     let fields = |address: &str| -> Option<Vec<u32>> {
         let slot = address.split('.').next()?;
-        (slot
-            .rsplit(':')
-            .map(|field| u32::from_str_radix(field, 16).ok()))
-        .collect()
+        let hex = |field| u32::from_str_radix(field, 16).ok();
+        slot.rsplit(':').map(hex).collect()
     };
     fields(a)
         .zip(fields(b))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::Counters;
-use super::{Description, RailInfo, Search, Sees};
+use super::{Description, Domain, RailInfo, Search};
 use crate::counter::{Cadence, Counter};
 use crate::sysfs;
 
@@ -53,7 +53,7 @@ pub(super) fn find(search: &mut Search) {
             (false, _) => "only a part of the CPU and its memory",
         }
         .into(),
-        sees: if whole { Sees::Cpu } else { Sees::Part },
+        domain: if whole { Domain::Cpu } else { Domain::Part },
         may_overlap: false,
         timing: CADENCE.timing(CADENCE.period, true),
         rails,
@@ -92,17 +92,13 @@ fn zones(class: &Path) -> Vec<Zone> {
 /// Whether two dies of one package show the same counter. If so, a read of one falls between two
 /// reads of the other, which separate counters all but never do.
 fn mirrors(zone: &Zone, other: &Zone) -> bool {
-    let (Some(a), Some(b)) = (
-        zone.rail.split_once("-die-"),
-        other.rail.split_once("-die-"),
-    ) else {
-        return false;
-    };
+    let packages = [zone, other].map(|zone| Some(zone.rail.split_once("-die-")?.0));
+    let same_package = matches!(packages, [Some(a), Some(b)] if a == b);
     let read = |zone: &Zone| sysfs::number(&zone.folder.join("energy_uj")).ok();
     let between = || {
         let (before, value, after) = (read(other)?, read(zone)?, read(other)?);
         Some((before..=after).contains(&value))
     };
     // The second try is for a wrap during the first.
-    a.0 == b.0 && (0..2).any(|_| between() == Some(true))
+    same_package && (0..2).any(|_| between() == Some(true))
 }

@@ -1,7 +1,7 @@
 //! Cores, governors, temperature, clocks and throttling.
 
 use super::{Tree, eventually};
-use crate::conditions::Gauges;
+use crate::conditions::ConditionFiles;
 use crate::mock::Xu3;
 use crate::{Conditions, Host, allowed_cpus, now, pin_current_thread};
 
@@ -13,7 +13,7 @@ fn xu3() -> Tree {
 
 /// The conditions of one poll after `change`, on the fast cores.
 fn after(tree: &Tree, change: impl FnOnce()) -> Conditions {
-    let mut gauges = Gauges::find(tree.root(), Host::probe(Some(tree.root())));
+    let mut gauges = ConditionFiles::find(tree.root(), Host::probe(Some(tree.root())));
     let mut history = gauges.history();
     change();
     history.push(gauges.read(1.0, &[]));
