@@ -22,7 +22,7 @@ fn every_listed_file_belongs_to_an_entry() {
     );
     assert_mentions(
         catalogue::find("et-2016").unwrap_err(),
-        "did you mean \"et-2015\"?",
+        "did you mean `et-2015`?",
     );
 }
 

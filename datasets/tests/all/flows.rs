@@ -211,8 +211,8 @@ fn rules_read_alike_however_they_are_typed_and_saved() {
 fn a_bad_rule_is_named_with_its_line() {
     for (line, part) in [
         ("allow tcp any any", "6 fields"),
-        ("alow tcp any any any any", "did you mean \"allow\""),
-        ("allow tpc any any any any", "did you mean \"tcp\""),
+        ("alow tcp any any any any", "did you mean `allow`"),
+        ("allow tpc any any any any", "did you mean `tcp`"),
         ("allow 256 any any any any", "protocol"),
         ("allow tcp 10.0.0.0/33 any any any", "not an address"),
         ("allow tcp any 90-80 any any", "range of ports"),

@@ -35,11 +35,11 @@ fn words_are_read_in_any_case_and_misspellings_get_a_hint() {
     assert_eq!("ALL".parse::<Select>().unwrap(), Select::All);
     assert_mentions(
         "packet".parse::<View>().unwrap_err(),
-        "did you mean \"packets\"?",
+        "did you mean `packets`?",
     );
     assert_mentions(
         "longest".parse::<Select>().unwrap_err(),
-        "choose from fast, all",
+        "Choose from: fast, all",
     );
 }
 

@@ -133,8 +133,8 @@ fn a_density_out_of_reach_is_reported() {
 #[test]
 fn bad_settings_are_named() {
     for (source, part) in [
-        ("synthetic:htp", "did you mean \"http\"?"),
-        ("synthetic:http,densty=1", "did you mean \"density\"?"),
+        ("synthetic:htp", "did you mean `http`?"),
+        ("synthetic:http,densty=1", "did you mean `density`?"),
         ("synthetic:http,density=NaN", "from 0 to 1"),
         ("synthetic:http", "no patterns to plant"),
         ("synthetic:random,size=0", "at least 1 byte"),
