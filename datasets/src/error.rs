@@ -13,7 +13,7 @@ pub enum Error {
     Input {
         /// The file, followed by `:LINE` where there is one.
         place: String,
-        /// What is wrong, and how to mend it.
+        /// What is wrong, and how to fix it.
         problem: String,
     },
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use indexmap::IndexSet;
 use sha2::{Digest, Sha256};
+use wattmatch_automata::anml;
 
 use crate::{Expression, Network, Pattern};
 
@@ -77,12 +78,14 @@ impl PatternSet {
 
     /// The number of things that can match.
     pub fn len(&self) -> usize {
-        let elements = self
-            .network()
-            .into_iter()
-            .flat_map(|network| network.automaton.elements());
-        let reporting = elements.filter(|element| element.report.is_some());
-        self.patterns().len() + self.expressions().len() + reporting.count()
+        match &self.0 {
+            Content::Literals(patterns) => patterns.len(),
+            Content::Expressions(expressions) => expressions.len(),
+            Content::Network(network) => {
+                let elements = network.automaton.elements().iter();
+                elements.filter(|element| element.report.is_some()).count()
+            }
+        }
     }
 
     /// Whether nothing can match.
@@ -132,16 +135,11 @@ impl PatternSet {
             add(pattern.nocase().into(), pattern.bytes());
         }
         for expression in self.expressions() {
-            add(
-                2,
-                &[&expression.id().to_le_bytes(), expression.text()].concat(),
-            );
+            let id = expression.id().to_le_bytes();
+            add(2, &[&id, expression.text()].concat());
         }
         if let Some(network) = self.network() {
-            add(
-                3,
-                wattmatch_automata::anml::write(&network.automaton).as_bytes(),
-            );
+            add(3, anml::write(&network.automaton).as_bytes());
         }
         format!("{:x}", hash.finalize())
     }

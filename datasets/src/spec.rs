@@ -36,6 +36,7 @@ pub enum Select {
     Pcre,
 }
 
+/// Implements printing and parsing for an enum whose variants are words, read in any case.
 macro_rules! spelt {
     ($type:ident, $what:literal, $($variant:ident = $word:literal),+) => {
         impl fmt::Display for $type {

@@ -49,12 +49,9 @@ fn agent(url: &str) -> Agent {
     // alternative, aws-lc, is a far larger C build for a small board.
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
     let mut config = Agent::config_builder()
-        .tls_config(
-            TlsConfig::builder()
-                .unversioned_rustls_crypto_provider(provider)
-                .build(),
-        )
+        .tls_config(tls.build())
         .user_agent(concat!("wattmatch/", env!("CARGO_PKG_VERSION")))
         .https_only(url.starts_with("https:"))
         .http_status_as_error(false)
@@ -99,11 +96,8 @@ impl Download<'_> {
                 request = request.header("If-Range", version);
             }
         }
-        let response = request.call().map_err(|error| {
-            self.refuse(format_args!(
-                "no answer ({error}); check the network and try again"
-            ))
-        })?;
+        let no_answer = |error| format!("no answer ({error}); check the network and try again");
+        let response = request.call().map_err(|e| self.refuse(no_answer(e)))?;
         let range = header(&response, "Content-Range");
         match response.status().as_u16() {
             200 => Ok((response, 0)),
@@ -122,9 +116,8 @@ impl Download<'_> {
         let fail = |error| Error::io(self.part.display(), &error);
         let (response, mut done) = self.request(self.bytes_on_disk())?;
         if header(&response, "Content-Type").starts_with("text/html") && self.file.bytes.is_none() {
-            return Err(
-                self.refuse("the server sent a web page, not the file; open it in a browser")
-            );
+            let problem = "the server sent a web page, not the file; open it in a browser";
+            return Err(self.refuse(problem));
         }
         let mut part = File::options()
             .append(true)
@@ -141,10 +134,8 @@ impl Download<'_> {
 
         let stated_total = header(&response, "Content-Range").rsplit('/').next();
         let total = stated_total.and_then(|total| total.parse().ok());
-        let total = total.or(response
-            .body()
-            .content_length()
-            .map(|rest| done.saturating_add(rest)));
+        let rest = response.body().content_length();
+        let total = total.or(rest.map(|rest| done.saturating_add(rest)));
         let limit = self.file.bytes.unwrap_or(MAX_BYTES);
         let mut body = response.into_body().into_reader();
         let mut buffer = vec![0; 64 << 10];
@@ -173,7 +164,5 @@ impl Download<'_> {
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> &'a str {
     let value = response.headers().get(name);
-    value
-        .and_then(|value| value.to_str().ok())
-        .unwrap_or_default()
+    value.and_then(|value| value.to_str().ok()).unwrap_or("")
 }

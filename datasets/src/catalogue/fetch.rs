@@ -30,7 +30,7 @@ pub struct Fetched {
     pub hashes: Vec<String>,
     /// False if the data set was there already.
     pub was_downloaded: bool,
-    /// Files that differ from a hash that is only hearsay.
+    /// Files that differ from a hash that others report but we could not verify.
     pub warnings: Vec<String>,
 }
 
@@ -50,11 +50,11 @@ pub fn fetch(
         for file in files {
             let path = folder.join(&file.name);
             if !path.is_file() || !fetched.accept(file, &path)? {
-                let mend = format!("delete {} and fetch again", folder.display());
-                return Err(Error::input(
-                    path.display(),
-                    format!("missing or altered; {mend}"),
-                ));
+                let problem = format!(
+                    "missing or altered; delete {} and fetch again",
+                    folder.display()
+                );
+                return Err(Error::input(path.display(), problem));
             }
         }
         return Ok(fetched);
@@ -68,14 +68,11 @@ pub fn fetch(
     for file in files {
         let path = staging.join(&file.name);
         if !path.exists() {
-            let file_name = &file.name;
-            download(file, &path, &mut |done, total| {
-                progress(Progress {
-                    file: file_name,
-                    done,
-                    total,
-                })
-            })?;
+            let mut report = |done, total| {
+                let file = &file.name;
+                progress(Progress { file, done, total })
+            };
+            download(file, &path, &mut report)?;
         }
         if !fetched.accept(file, &path)? {
             fs::remove_file(&path).map_err(fail)?;

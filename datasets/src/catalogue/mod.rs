@@ -36,7 +36,7 @@ pub struct RemoteFile {
     pub url: String,
     /// Its size, if it is pinned. A pinned file must have this size and its hash.
     pub bytes: Option<u64>,
-    /// Its hash in hex. Without `bytes` this is hearsay, and a difference only warns.
+    /// Its hash in hex. Without `bytes` it is unverified, and a difference only warns.
     pub sha256: Option<String>,
 }
 

@@ -33,11 +33,8 @@ impl Expression {
         if let Some(flag) = flags.iter().find(|flag| !Self::is_flag(**flag)) {
             return Err(format!("`{}` is not a flag", flag.escape_ascii()));
         }
-        let inline: Vec<u8> = b"imsx"
-            .iter()
-            .copied()
-            .filter(|f| flags.contains(f))
-            .collect();
+        let mut inline = b"imsx".to_vec();
+        inline.retain(|flag| flags.contains(flag));
         let mut text = body.to_vec();
         if !inline.is_empty() {
             text = [b"(?", &inline[..], b")", body].concat();
@@ -105,15 +102,10 @@ impl Expression {
             .dfa_size_limit(Some(DFA_BYTES))
             .determinize_size_limit(Some(4 * DFA_BYTES));
         let nfa = compile(&trees.iter().collect::<Vec<_>>(), Some(DFA_BYTES)).ok();
-        let dfa = nfa.and_then(|nfa| {
-            dense::Builder::new()
-                .configure(config)
-                .build_from_nfa(&nfa)
-                .ok()
-        });
-        dfa.ok_or_else(|| {
-            "its DFA explodes, past 1 MB; a long counted repeat is the usual cause".into()
-        })
+        let mut builder = dense::Builder::new();
+        let dfa = nfa.and_then(|nfa| builder.configure(config).build_from_nfa(&nfa).ok());
+        let explodes = "its DFA explodes, past 1 MB; a long counted repeat is the usual cause";
+        dfa.ok_or_else(|| explodes.into())
     }
 }
 
@@ -123,10 +115,9 @@ impl fmt::Display for Expression {
         out.write_str("/")?;
         for chunk in self.text.utf8_chunks() {
             out.write_str(chunk.valid())?;
-            chunk
-                .invalid()
-                .iter()
-                .try_for_each(|byte| write!(out, "\\x{byte:02X}"))?;
+            for byte in chunk.invalid() {
+                write!(out, "\\x{byte:02X}")?;
+            }
         }
         out.write_str("/")
     }
@@ -144,25 +135,21 @@ fn compile(trees: &[&Hir], limit: Option<usize>) -> Result<thompson::NFA, String
 }
 
 fn with_dollar_as(tree: &Hir, look: Look) -> Hir {
-    let each = |parts: &[Hir]| {
-        parts
-            .iter()
-            .map(|part| with_dollar_as(part, look))
-            .collect()
-    };
+    let convert = |part: &Hir| with_dollar_as(part, look);
     match tree.kind() {
         HirKind::Look(Expression::DOLLAR) => Hir::look(look),
-        HirKind::Concat(parts) => Hir::concat(each(parts)),
-        HirKind::Alternation(parts) => Hir::alternation(each(parts)),
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(convert).collect()),
+        HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(convert).collect()),
         HirKind::Repetition(repeat) => Hir::repetition(Repetition {
-            sub: Box::new(with_dollar_as(&repeat.sub, look)),
+            sub: Box::new(convert(&repeat.sub)),
             ..*repeat
         }),
         _ => tree.clone(),
     }
 }
 
-/// Refuses an anchor with text on its far side, as Hyperscan does.
+/// Refuses text before a `^` or after a `$`, as Hyperscan does. `first` and `last` say whether
+/// `tree` stands at the start and at the end of the whole expression.
 fn check_anchors(tree: &Hir, first: bool, last: bool) -> Result<(), String> {
     let is_empty = |part: &Hir| part.properties().maximum_len() == Some(0);
     match tree.kind() {
@@ -174,11 +161,8 @@ fn check_anchors(tree: &Hir, first: bool, last: bool) -> Result<(), String> {
             let before = parts.iter().take_while(|part| is_empty(part)).count();
             let after = parts.iter().rev().take_while(|part| is_empty(part)).count();
             parts.iter().enumerate().try_for_each(|(n, part)| {
-                check_anchors(
-                    part,
-                    first && n <= before,
-                    last && parts.len() - 1 - n <= after,
-                )
+                let following = parts.len() - 1 - n;
+                check_anchors(part, first && n <= before, last && following <= after)
             })
         }
         HirKind::Alternation(parts) => parts.iter().try_for_each(|p| check_anchors(p, first, last)),

@@ -36,6 +36,7 @@ enum Item {
     Set(ClassBytes),
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     rest: &'a [u8],
     len: usize,
@@ -52,9 +53,7 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Syntax> {
     let mut parser = Parser {
         rest: text,
         len: text.len(),
-        flags: Flags::default(),
-        quoting: false,
-        dollars: Vec::new(),
+        ..Parser::default()
     };
     let tree = parser.alternatives(0)?;
     match parser.rest {
@@ -69,10 +68,9 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Syntax> {
 
 impl Parser<'_> {
     fn eat(&mut self, start: &[u8]) -> bool {
-        self.rest
-            .strip_prefix(start)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let after = self.rest.strip_prefix(start);
+        self.rest = after.unwrap_or(self.rest);
+        after.is_some()
     }
 
     fn next(&mut self, lacking: &str) -> Parsed<u8> {
@@ -87,11 +85,8 @@ impl Parser<'_> {
 
     /// Up to `most` digits, if there are any.
     fn number(&mut self, radix: u32, most: usize) -> Option<u32> {
-        let digits = self
-            .rest
-            .iter()
-            .take(most)
-            .map_while(|&b| char::from(b).to_digit(radix));
+        let digit = |&byte: &u8| char::from(byte).to_digit(radix);
+        let digits = self.rest.iter().take(most).map_while(digit);
         let add = |(value, count): (u32, usize), digit| {
             (value.saturating_mul(radix).saturating_add(digit), count + 1)
         };
@@ -169,7 +164,8 @@ impl Parser<'_> {
         Ok(Some(Hir::class(Class::Bytes(self.folded(item.into())))))
     }
 
-    /// Three digits are a back-reference only after a hundred groups.
+    /// Whether three octal digits come next. PCRE reads those as a byte, and as a back-reference
+    /// only in an expression with a hundred groups or more.
     fn is_octal(&self) -> bool {
         matches!(self.rest, [b'1'..=b'3', b'0'..=b'7', b'0'..=b'7', ..])
     }
@@ -271,10 +267,8 @@ impl Parser<'_> {
 
     fn member(&mut self) -> Parsed<Item> {
         if let Some(rest) = self.rest.strip_prefix(b"[:") {
-            let name = rest
-                .iter()
-                .take_while(|b| b.is_ascii_alphabetic() || **b == b'^');
-            let (name, rest) = rest.split_at(name.count());
+            let is_name = |byte: &&u8| byte.is_ascii_alphabetic() || **byte == b'^';
+            let (name, rest) = rest.split_at(rest.iter().take_while(is_name).count());
             if let Some(rest) = rest.strip_prefix(b":]") {
                 self.rest = rest;
                 let unknown = || format!("there is no set `[:{}:]`", name.escape_ascii());
@@ -323,7 +317,7 @@ impl Parser<'_> {
         if self.eat(b"+") {
             return Err("no DFA can hold a possessive repeat".into());
         }
-        // Every end of a match is reported, so it is all one whether a repeat is lazy.
+        // Every end of a match is reported, so a lazy repeat matches as a greedy one does.
         self.eat(b"?");
         Ok(Hir::repetition(Repetition {
             min,

@@ -1,8 +1,6 @@
 //! The headers of captured packets, on one clock.
 
-use std::net::IpAddr;
-
-use super::header::{Flow, Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
+use super::header::{Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
 use crate::Error;
 use crate::error::Warnings;
 use crate::input;
@@ -27,14 +25,14 @@ impl Clock {
 }
 
 fn packet<const N: usize>(fields: &Fields, second: u32) -> Option<Packet<N>> {
-    let [source, destination] = fields.addresses.map(|address: IpAddr| words(address));
-    let flow = Flow {
-        source: source?,
-        destination: destination?,
-        ports: fields.ports,
-        protocol: fields.protocol,
-    };
-    Some(Packet { flow, second })
+    let [source, destination] = fields.addresses.map(words);
+    let addresses = [source?, destination?];
+    Some(Packet::new(
+        addresses,
+        fields.ports,
+        fields.protocol,
+        second,
+    ))
 }
 
 pub(super) fn each_header(
@@ -69,8 +67,8 @@ pub(super) fn each_header(
             visit(header.expect("both of one version"), fields.payload_bytes);
             is_empty = false;
         }
-        for doubt in capture.header_doubts() {
-            warnings.push(&place, doubt);
+        for warning in capture.header_warnings() {
+            warnings.push(&place, warning);
         }
     }
     let warnings = warnings.to_vec();

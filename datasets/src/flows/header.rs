@@ -31,7 +31,7 @@ impl<const N: usize> Flow<N> {
     }
 }
 
-/// Whole words, since a hasher takes about as long for a byte as for eight.
+/// It hashes whole words, since a hasher takes about as long for a byte as for eight.
 impl<const N: usize> std::hash::Hash for Flow<N> {
     #[inline]
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
@@ -50,6 +50,24 @@ pub struct Packet<const N: usize> {
     pub flow: Flow<N>,
     /// Whole seconds since the first packet, up to [`LAST_SECOND`]. They never fall.
     pub second: u32,
+}
+
+impl<const N: usize> Packet<N> {
+    pub(crate) fn new(
+        addresses: [[u32; N]; 2],
+        ports: [u16; 2],
+        protocol: u8,
+        second: u32,
+    ) -> Self {
+        let [source, destination] = addresses;
+        let flow = Flow {
+            source,
+            destination,
+            ports,
+            protocol,
+        };
+        Self { flow, second }
+    }
 }
 
 /// The latest time of a packet, which is 48 days.

@@ -89,10 +89,8 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
         let length = |&(_, column): &(u32, usize)| {
             let cell = record.get(column).unwrap_or_default();
             whole_bytes(cell).ok_or_else(|| {
-                let name = &names[column];
-                refuse(format!(
-                    "{name} is {cell:?}; give whole bytes as plain digits, not scaled"
-                ))
+                let remedy = "give whole bytes as plain digits, not scaled";
+                refuse(format!("{} is {cell:?}; {remedy}", names[column]))
             })
         };
         let mut lengths: Vec<i32> = columns.iter().map(length).collect::<Result<_, _>>()?;

@@ -82,8 +82,8 @@ fn visit_zip(
 ) -> Result<ControlFlow<()>, Error> {
     let fail = |error| Error::io(place, &error);
     let refuse = |error| {
-        let mend = "unpack it yourself, or get a fresh copy";
-        Error::input(place, format_args!("cannot unzip it ({error}); {mend}"))
+        let remedy = "unpack it yourself, or get a fresh copy";
+        Error::input(place, format_args!("cannot unzip it ({error}); {remedy}"))
     };
     let mut bytes = Vec::new();
     let mut stream = stream.take(limits::ZIP_BYTES + 1);

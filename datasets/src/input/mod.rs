@@ -39,37 +39,7 @@ impl Format {
             | [0x4d, 0x3c, 0xb2, 0xa1, ..]
             | [0xa1, 0xb2, 0xcd, 0x34, ..]
             | [0x34, 0xcd, 0xb2, 0xa1, ..] => Self::Pcap,
-            // The block type alone is also how a text file with odd line ends may start.
-            [
-                b'\n',
-                b'\r',
-                b'\r',
-                b'\n',
-                _,
-                _,
-                _,
-                _,
-                0x1a,
-                0x2b,
-                0x3c,
-                0x4d,
-                ..,
-            ]
-            | [
-                b'\n',
-                b'\r',
-                b'\r',
-                b'\n',
-                _,
-                _,
-                _,
-                _,
-                0x4d,
-                0x3c,
-                0x2b,
-                0x1a,
-                ..,
-            ] => Self::PcapNg,
+            head if starts_pcapng(head) => Self::PcapNg,
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Self::Unsupported("xz"),
             [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', rest @ ..] if !rest.is_ascii() => {
                 Self::Unsupported("bzip2")
@@ -85,6 +55,16 @@ impl Format {
     pub fn is_capture(self) -> bool {
         matches!(self, Self::Pcap | Self::PcapNg)
     }
+}
+
+/// A text file with odd line ends may start with the block type of a section header too, so the
+/// byte-order mark after it is checked as well.
+fn starts_pcapng(head: &[u8]) -> bool {
+    let has_mark = matches!(
+        head.get(8..12),
+        Some(b"\x1a\x2b\x3c\x4d" | b"\x4d\x3c\x2b\x1a")
+    );
+    head.starts_with(b"\n\r\r\n") && has_mark
 }
 
 /// A file's bytes, with any compression undone.

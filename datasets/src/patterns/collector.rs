@@ -10,12 +10,12 @@ use crate::error::{Warnings, printable};
 use crate::{Error, Expression, Pattern, PatternSet, PatternSpec, limits};
 
 /// A pattern set, and what became of everything in its source.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LoadedPatterns {
     /// The distinct patterns.
     pub set: PatternSet,
-    /// Malformed rules and other doubts, each with its file and line.
+    /// Malformed rules and other warnings, each with its file and line.
     pub warnings: Vec<String>,
     /// The accounting.
     pub counts: PatternCounts,
@@ -58,7 +58,7 @@ pub struct PatternCounts {
 }
 
 impl LoadedPatterns {
-    /// Why the set is empty and how to mend that, if it is.
+    /// Why the set is empty and how to fix that, if it is.
     pub fn why_empty(&self) -> Option<String> {
         if !self.set.is_empty() {
             return None;
@@ -87,7 +87,7 @@ impl LoadedPatterns {
 
 /// What became of one pattern. A rule counts by the best of its patterns.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fate {
+pub(super) enum Disposition {
     Unusable,
     OutsideLengths,
     Merged,
@@ -156,13 +156,18 @@ impl<'a> Collector<'a> {
         self.add(bytes, nocase, at).map(drop)
     }
 
-    pub fn add(&mut self, bytes: &[u8], nocase: bool, at: impl Display) -> Result<Fate, Error> {
+    pub fn add(
+        &mut self,
+        bytes: &[u8],
+        nocase: bool,
+        at: impl Display,
+    ) -> Result<Disposition, Error> {
         self.counts.patterns_read += 1;
         let lengths =
             self.spec.min_length.unwrap_or(0)..=self.spec.max_length.unwrap_or(usize::MAX);
         if !lengths.contains(&bytes.len()) {
             self.counts.patterns_outside_lengths += 1;
-            return Ok(Fate::OutsideLengths);
+            return Ok(Disposition::OutsideLengths);
         }
         let Some(pattern) = Pattern::new(bytes, nocase && !self.spec.case_sensitive) else {
             let len = bytes.len();
@@ -171,7 +176,7 @@ impl<'a> Collector<'a> {
         };
         if !self.distinct.insert(pattern) {
             self.counts.patterns_merged += 1;
-            return Ok(Fate::Merged);
+            return Ok(Disposition::Merged);
         }
         self.total_bytes += bytes.len();
         if self.distinct.len() > PatternSet::MAX_PATTERNS {
@@ -183,7 +188,7 @@ impl<'a> Collector<'a> {
             let problem = format!("a set's patterns may add up to {limit} MB at most; split it");
             return Err(Error::input(at, problem));
         }
-        Ok(Fate::Kept)
+        Ok(Disposition::Kept)
     }
 
     pub fn ignore_file(&mut self, place: &str, warn: bool) {

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use super::collector::{Collector, Expressions, Fate};
+use super::collector::{Collector, Disposition};
+use crate::error::printable;
 use crate::input::lines::Lines;
 use crate::{Error, Expression, PatternSet};
 
@@ -17,13 +18,11 @@ pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), E
 }
 
 /// Adds one that is written bare or as `/body/flags`.
-pub(super) fn add(line: &[u8], at: impl Display, to: &mut Collector) -> Result<Fate, Error> {
+pub(super) fn add(line: &[u8], at: impl Display, to: &mut Collector) -> Result<Disposition, Error> {
     let id = to.expressions.count();
     if id == PatternSet::MAX_PATTERNS {
-        return Err(Error::input(
-            at,
-            "a set may have 2,000,000 expressions at most; split it",
-        ));
+        let problem = "a set may have 2,000,000 expressions at most; split it";
+        return Err(Error::input(at, problem));
     }
     to.counts.patterns_read += 1;
     let (body, flags) = delimited(line.trim_ascii()).unwrap_or_else(|| {
@@ -34,43 +33,34 @@ pub(super) fn add(line: &[u8], at: impl Display, to: &mut Collector) -> Result<F
         }
         (line, b"")
     });
-    let Expressions {
-        kept,
-        left_out,
-        judged,
-    } = &mut to.expressions;
-    let outcome = match judged.get(line) {
+    let kept = &mut to.expressions.kept;
+    let outcome = match to.expressions.judged.get(line) {
         _ if line.starts_with(b"\"/") => Err("it starts with a stray quote".into()),
         Some(known) => known.clone().map(|place| kept[place].with_id(id as u32)),
         None => Expression::new(id as u32, body, flags),
     };
-    judged.insert(
-        line.into(),
-        outcome.as_ref().map(|_| kept.len()).map_err(String::clone),
-    );
+    let verdict = outcome.as_ref().map(|_| kept.len()).map_err(String::clone);
+    to.expressions.judged.insert(line.into(), verdict);
     match outcome {
         Ok(expression) => kept.push(expression),
         Err(reason) if to.spec.strict => return Err(Error::input(at, reason)),
         Err(reason) => {
-            to.warnings
-                .push(&at, format_args!("expression {id} is left out: {reason}"));
-            left_out.push(crate::error::printable(format_args!(
-                "{at}: expression {id}: {reason}"
-            )));
+            let warning = format_args!("expression {id} is left out: {reason}");
+            to.warnings.push(&at, warning);
+            let entry = printable(format_args!("{at}: expression {id}: {reason}"));
+            to.expressions.left_out.push(entry);
             to.counts.patterns_left_out += 1;
-            return Ok(Fate::Unusable);
+            return Ok(Disposition::Unusable);
         }
     }
-    Ok(Fate::Kept)
+    Ok(Disposition::Kept)
 }
 
 fn delimited(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let rest = text.strip_prefix(b"/")?;
     let (body, flags) = rest.split_at(memchr::memrchr(b'/', rest)?);
-    flags[1..]
-        .iter()
-        .all(|&flag| Expression::is_flag(flag))
-        .then_some((body, &flags[1..]))
+    let is_valid = flags[1..].iter().all(|&flag| Expression::is_flag(flag));
+    is_valid.then_some((body, &flags[1..]))
 }
 
 /// A `pcre` option's value as `/body/flags`; Snort also takes `m` and any delimiter.

@@ -7,7 +7,7 @@ use crate::input::lines::Lines;
 pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), Error> {
     let place = lines.place();
     let mut bytes = Vec::new();
-    let mut doubts_raised = Vec::new();
+    let mut warned = Vec::new();
     while let Some((number, line)) = lines.next()? {
         if line.trim_ascii().is_empty() {
             continue;
@@ -15,11 +15,11 @@ pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), E
         let at = format_args!("{place}:{number}");
         let (text, nocase) = split_flag(line);
         decode(text, &mut bytes).map_err(|problem| Error::input(at, problem))?;
-        if let Some(doubt) = doubt(text)
-            && !doubts_raised.contains(&doubt)
+        if let Some(warning) = ambiguity(text)
+            && !warned.contains(&warning)
         {
-            doubts_raised.push(doubt);
-            collector.warnings.push(at, doubt);
+            warned.push(warning);
+            collector.warnings.push(at, warning);
         }
         collector.add_listed(&bytes, nocase, at)?;
     }
@@ -51,8 +51,8 @@ fn decode(mut text: &[u8], bytes: &mut Vec<u8>) -> Result<(), &'static str> {
     Ok(())
 }
 
-/// Lines that are taken as written, but that their author may have meant otherwise.
-fn doubt(text: &[u8]) -> Option<&'static str> {
+/// A warning for a line that is taken as written, but that its author may have meant otherwise.
+fn ambiguity(text: &[u8]) -> Option<&'static str> {
     if text.contains(&b'\t') {
         Some("a tab not followed by nocase is part of the pattern; write |09| if that is meant")
     } else if text.ends_with(b" nocase") {

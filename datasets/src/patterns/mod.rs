@@ -52,8 +52,8 @@ pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
                 }
                 // Publishers ship licences, maps and settings in their archives as a matter of course.
                 kind => {
-                    let is_doubtful = kind == Kind::Unknown && !member.in_archive;
-                    collector.ignore_file(&member.place, is_doubtful);
+                    let deserves_warning = kind == Kind::Unknown && !member.in_archive;
+                    collector.ignore_file(&member.place, deserves_warning);
                 }
             }
             Ok(ControlFlow::Continue(()))
@@ -113,12 +113,11 @@ fn any_rules(files: &[PathBuf], known: &mut Option<bool>) -> Result<bool, Error>
             return Err(Error::input(file.display(), problem));
         }
         let search = archive::visit(file, &mut budget, &mut |member: Member| {
-            Ok(
-                match Kind::of(&mut Lines::new(&member.place, member.bytes))? {
-                    Kind::Rules => ControlFlow::Break(()),
-                    _ => ControlFlow::Continue(()),
-                },
-            )
+            let mut lines = Lines::new(&member.place, member.bytes);
+            match Kind::of(&mut lines)? {
+                Kind::Rules => Ok(ControlFlow::Break(())),
+                _ => Ok(ControlFlow::Continue(())),
+            }
         })?;
         if search.is_break() {
             return Ok(*known.insert(true));

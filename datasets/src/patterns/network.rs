@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use wattmatch_automata::{Automaton, anml, rapid};
 
 use crate::synthetic::Benchmark;
-use crate::{Error, LoadedPatterns, PatternCounts, PatternSet, PatternSpec, read_text, synthetic};
+use crate::{Error, LoadedPatterns, PatternSet, PatternSpec, read_text, synthetic};
 
 /// An automaton, and where it came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,26 +35,18 @@ pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> 
     let name = source.to_ascii_lowercase();
     let name = name.trim_end_matches(".txt").trim_end_matches(".xml");
     let located = |error: wattmatch_automata::Error| {
-        Error::input(
-            format_args!("{source}:{}:{}", error.line, error.column),
-            error.message,
-        )
+        let place = format!("{source}:{}:{}", error.line, error.column);
+        Error::input(place, error.message)
     };
-    let compile = |text: &str, arguments, benchmark| {
+    let mut warnings = Vec::new();
+    let mut compile = |text: &str, arguments, benchmark| {
         let compiled = rapid::compile(text, &arguments).map_err(located)?;
-        let network = Network {
+        warnings.extend(compiled.debug.iter().map(|line| format!("{source}:{line}")));
+        Ok(Network {
             rapid_lines: Some(compiled.lines),
             benchmark,
             ..compiled.automaton.into()
-        };
-        Ok((
-            network,
-            compiled
-                .debug
-                .iter()
-                .map(|line| format!("{source}:{line}"))
-                .collect(),
-        ))
+        })
     };
     let is_program = is_program(spec);
     if spec.arguments.is_some() && !is_program {
@@ -62,15 +54,12 @@ pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> 
             "{source} takes no arguments; those are for RAPID programs, named *.ap"
         )));
     }
-    let (network, warnings): (Network, Vec<String>) = if is_program {
+    let network: Network = if is_program {
         compile(&read_text(source)?, arguments(spec)?, None)?
     } else if let Some(benchmark) = synthetic::benchmark(source)? {
         compile(benchmark.program(), benchmark.arguments(), Some(benchmark))?
     } else if name.ends_with(".anml") {
-        (
-            anml::read(&read_text(source)?).map_err(located)?.into(),
-            Vec::new(),
-        )
+        anml::read(&read_text(source)?).map_err(located)?.into()
     } else {
         return Ok(None);
     };
@@ -79,17 +68,13 @@ pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> 
             "{source} is an automaton, which `max_count` cannot thin; leave it out"
         )));
     }
-    let set = PatternSet::of_network(network);
-    Ok(Some(LoadedPatterns {
-        counts: PatternCounts {
-            patterns_read: set.len() as u64,
-            ..PatternCounts::default()
-        },
-        set,
+    let mut loaded = LoadedPatterns {
+        set: PatternSet::of_network(network),
         warnings,
-        left_out: Vec::new(),
-        ignored_files: Vec::new(),
-    }))
+        ..LoadedPatterns::default()
+    };
+    loaded.counts.patterns_read = loaded.set.len() as u64;
+    Ok(Some(loaded))
 }
 
 fn is_program(spec: &PatternSpec) -> bool {
@@ -106,10 +91,8 @@ impl PatternSpec {
         let beside =
             ["toml", "json"].map(|extension| Path::new(&self.source).with_extension(extension));
         if beside.iter().all(|path| path.is_file()) {
-            return Err(Error::input(
-                &self.source,
-                "both a .toml and a .json file lie beside it; name its arguments",
-            ));
+            let problem = "both a .toml and a .json file lie beside it; name its arguments";
+            return Err(Error::input(&self.source, problem));
         }
         Ok(beside.into_iter().find(|path| path.is_file()))
     }
@@ -120,16 +103,13 @@ fn arguments(spec: &PatternSpec) -> Result<Map<String, Value>, Error> {
         return Ok(Map::new());
     };
     let text = read_text(path)?;
-    if path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-    {
+    let extension = path.extension().unwrap_or_default();
+    if extension.eq_ignore_ascii_case("json") {
         return serde_json::from_str(&text).map_err(|error| Error::input(path.display(), error));
     }
     toml::from_str(&text).map_err(|error| {
-        let line = 1 + error
-            .span()
-            .map_or(0, |span| text[..span.start].matches('\n').count());
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = 1 + text[..offset].matches('\n').count();
         Error::input(format_args!("{}:{line}", path.display()), error.message())
     })
 }

@@ -90,11 +90,8 @@ impl Benchmark {
             Problem::Brill | Problem::Exact => None,
         };
         let patterns = ("patterns".into(), self.patterns.to_vec().into());
-        bound
-            .map(|(name, value)| (name.into(), value.into()))
-            .into_iter()
-            .chain([patterns])
-            .collect()
+        let bound = bound.map(|(name, value)| (name.into(), value.into()));
+        bound.into_iter().chain([patterns]).collect()
     }
 
     pub(super) fn records(&self, seed: u64) -> Records {

@@ -30,8 +30,8 @@ pub(super) fn calibrate(
         return Ok((plain, None));
     }
     if set.language() != crate::Language::Literals {
-        let doubt = "only literals can be planted, so `density` has no effect";
-        return Ok((plain, Some(doubt.into())));
+        let warning = "only literals can be planted, so `density` has no effect";
+        return Ok((plain, Some(warning.into())));
     }
     if set.patterns().is_empty() {
         return Err("there are no patterns to plant; give some, or set density=0".into());
@@ -40,19 +40,15 @@ pub(super) fn calibrate(
     let counter = Counter::new(&patterns)?;
     let background = counter.density(plain.clone(), PLAIN_SAMPLE_BYTES);
     if background > density {
-        let doubt = format!(
+        let warning = format!(
             "the background alone gives about {background:.6} matches per byte with these \
              patterns, so none were planted; raise density, or leave out the shortest patterns"
         );
-        return Ok((plain, Some(doubt)));
+        return Ok((plain, Some(warning)));
     }
     let total_bytes: usize = patterns.iter().map(|pattern| pattern.bytes().len()).sum();
     let full_rate = patterns.len() as f64 / total_bytes as f64;
-    let planted = |share: f64| {
-        plain
-            .clone()
-            .planting(patterns.clone(), share * full_rate, seed)
-    };
+    let planted = |share: f64| Http::new(seed).planting(patterns.clone(), share * full_rate, seed);
     let slope =
         (counter.density(planted(SAMPLE_SHARE), PLANTED_SAMPLE_BYTES) - background) / SAMPLE_SHARE;
     let highest = background + slope.max(0.0) * MAX_SHARE;

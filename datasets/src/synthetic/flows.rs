@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use super::Keys;
 use super::random::Rng;
-use crate::flows::header::{Flow, Header, LAST_SECOND, Packet};
+use crate::flows::header::{Header, LAST_SECOND, Packet};
 use crate::flows::rule::{Prefix, Rule};
 use crate::{Error, PatternSet};
 
@@ -45,24 +45,11 @@ fn header(rank: u64, seed: u64, ipv6_share: f64, second: u32) -> Header {
     let (protocol, service) = rng.pick(&SERVICES);
     let ports = [32_768 + rng.below(28_000) as u16, service];
     if rng.unit() >= ipv6_share {
-        let (source, destination) = ([client], [server]);
-        let flow = Flow {
-            source,
-            destination,
-            ports,
-            protocol,
-        };
-        return Header::V4(Packet { flow, second });
+        return Header::V4(Packet::new([[client], [server]], ports, protocol, second));
     }
-    let [source, destination] =
+    let addresses =
         [client, server].map(|word| [V6_WORD, word, rng.next() as u32, rng.next() as u32]);
-    let flow = Flow {
-        source,
-        destination,
-        ports,
-        protocol,
-    };
-    Header::V6(Packet { flow, second })
+    Header::V6(Packet::new(addresses, ports, protocol, second))
 }
 
 pub(crate) fn generate(source: &str, visit: &mut dyn FnMut(Header, u32)) -> Result<(), Error> {
@@ -70,10 +57,8 @@ pub(crate) fn generate(source: &str, visit: &mut dyn FnMut(Header, u32)) -> Resu
     let keys = Keys::of(source, "flows", &known)?;
     let count = keys.number("count", 100_000, (1, MOST_FLOWS))?;
     let packets = keys.number("packets", (8 * count).max(1_000_000), (count, 1 << 31))?;
-    let (skew, ipv6_share) = (
-        keys.number("skew", 0.0, (0.0, 4.0))?,
-        keys.number("ipv6", 0.0, (0.0, 1.0))?,
-    );
+    let skew = keys.number("skew", 0.0, (0.0, 4.0))?;
+    let ipv6_share = keys.number("ipv6", 0.0, (0.0, 1.0))?;
     let seconds = keys.number("seconds", 10, (0, LAST_SECOND.into()))?;
     let seed = keys.seed()?;
     let (mut rng, mut placed) = (Rng::new(seed, 21), 0);

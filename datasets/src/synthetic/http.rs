@@ -65,12 +65,8 @@ impl Http {
     }
 
     fn request(&mut self, packet: &mut Vec<u8>) {
-        let method = if self.rng.below(8) == 0 {
-            "POST /"
-        } else {
-            "GET /"
-        };
-        self.word(method, packet);
+        let is_post = self.rng.below(8) == 0;
+        self.word(if is_post { "POST /" } else { "GET /" }, packet);
         for _ in 0..self.rng.below(4) {
             self.word("/", packet);
         }

@@ -11,7 +11,7 @@ mod readings;
 mod rules;
 mod words;
 
-use crate::traffic::source::Source;
+use crate::traffic::source::TrafficSource;
 use crate::{Error, Pattern, PatternSet};
 pub(crate) use benchmarks::Benchmark;
 use benchmarks::{PROBLEMS, Problem};
@@ -90,10 +90,8 @@ pub(crate) fn is_generator(source: &str) -> bool {
 }
 
 pub(crate) fn makes_traffic(source: &str) -> Result<bool, Error> {
-    Ok(!matches!(
-        Settings::parse(source)?.kind,
-        Kind::Rules | Kind::Benchmark(_)
-    ))
+    let kind = Settings::parse(source)?.kind;
+    Ok(!matches!(kind, Kind::Rules | Kind::Benchmark(_)))
 }
 
 pub(crate) fn plants_patterns(source: &str) -> bool {
@@ -117,20 +115,14 @@ pub(crate) fn name(source: &str) -> String {
 
 /// `None` if the source is not one of the built-in automata.
 pub(crate) fn benchmark(source: &str) -> Result<Option<Benchmark>, Error> {
-    Ok(
-        match is_generator(source)
-            .then(|| Settings::parse(source))
-            .transpose()?
-        {
-            Some(Settings {
-                kind: Kind::Benchmark(problem),
-                count,
-                seed,
-                ..
-            }) => Some(Benchmark::new(problem, count, seed)),
-            _ => None,
-        },
-    )
+    if !is_generator(source) {
+        return Ok(None);
+    }
+    let settings = Settings::parse(source)?;
+    Ok(match settings.kind {
+        Kind::Benchmark(problem) => Some(Benchmark::new(problem, settings.count, settings.seed)),
+        _ => None,
+    })
 }
 
 /// Distinct patterns, each with whether it ignores case.
@@ -140,21 +132,19 @@ pub(crate) fn rules(source: &str) -> Result<Vec<(Vec<u8>, bool)>, Error> {
         let problem = format!("{source} makes traffic; for patterns, use synthetic:rules");
         return Err(Error::Setting(problem));
     }
-    rules::generate(settings.count, settings.max_length, settings.seed).ok_or_else(|| {
-        Error::Setting(format!(
-            "{source}: there are too few distinct patterns that short; raise max_length"
-        ))
-    })
+    let problem = "there are too few distinct patterns that short; raise max_length";
+    rules::generate(settings.count, settings.max_length, settings.seed)
+        .ok_or_else(|| Error::Setting(format!("{source}: {problem}")))
 }
 
-pub(crate) fn traffic(source: &str, patterns: &PatternSet) -> Result<Box<dyn Source>, Error> {
+pub(crate) fn traffic(
+    source: &str,
+    patterns: &PatternSet,
+) -> Result<Box<dyn TrafficSource>, Error> {
     let settings = Settings::parse(source)?;
-    let (size, seed) = (settings.size, settings.seed);
+    let (size, seed, shape) = (settings.size, settings.seed, settings.shape);
     match settings.kind {
-        Kind::Records => match patterns
-            .network()
-            .and_then(|network| network.benchmark.as_ref())
-        {
+        Kind::Records => match patterns.network().and_then(|net| net.benchmark.as_ref()) {
             Some(benchmark) => Ok(Generated::boxed(benchmark.records(seed), size, None)),
             None => Err(Error::Setting(format!(
                 "{source} is input for a built-in automaton, such as synthetic:brill; name other traffic"
@@ -163,16 +153,12 @@ pub(crate) fn traffic(source: &str, patterns: &PatternSet) -> Result<Box<dyn Sou
         Kind::Rules | Kind::Benchmark(_) => Err(Error::Setting(format!(
             "{source} makes patterns; for traffic, use synthetic:http or synthetic:random"
         ))),
-        Kind::Readings => Ok(Generated::boxed(
-            Readings::new(settings.shape, seed),
-            size,
-            None,
-        )),
+        Kind::Readings => Ok(Generated::boxed(Readings::new(shape, seed), size, None)),
         Kind::Random => Ok(Generated::boxed(RandomBytes::new(seed), size, None)),
         Kind::Http => {
-            let (http, doubt) = density::calibrate(patterns, settings.density, seed)
+            let (http, warning) = density::calibrate(patterns, settings.density, seed)
                 .map_err(|problem| Error::Setting(format!("{source}: {problem}")))?;
-            let warning = doubt.map(|doubt| format!("{source}: {doubt}"));
+            let warning = warning.map(|warning| format!("{source}: {warning}"));
             Ok(Generated::boxed(http, size, warning))
         }
     }
@@ -195,7 +181,7 @@ struct Generated<G> {
 }
 
 impl<G: Generator> Generated<G> {
-    fn boxed(generator: G, size: u64, warning: Option<String>) -> Box<dyn Source> {
+    fn boxed(generator: G, size: u64, warning: Option<String>) -> Box<dyn TrafficSource> {
         Box::new(Self {
             start: generator.clone(),
             generator,
@@ -207,7 +193,7 @@ impl<G: Generator> Generated<G> {
     }
 }
 
-impl<G: Generator> Source for Generated<G> {
+impl<G: Generator> TrafficSource for Generated<G> {
     fn advance(&mut self) -> Result<bool, Error> {
         self.generator.next_packet(&mut self.packet);
         let left = usize::try_from(self.size - self.made).unwrap_or(usize::MAX);

@@ -51,10 +51,9 @@ impl Readings {
         let mut typical: Vec<_> = (0..shape.kinds)
             .map(|_| record(&mut rng, shape.record))
             .collect();
-        typical
-            .iter_mut()
-            .filter(|_| shape.aligned)
-            .for_each(|record| align(record));
+        if shape.aligned {
+            typical.iter_mut().for_each(|record| align(record));
+        }
         Self {
             shape,
             typical: typical.into(),
@@ -65,16 +64,12 @@ impl Readings {
 
 impl Generator for Readings {
     fn next_packet(&mut self, packet: &mut Vec<u8>) {
-        let Self {
-            shape,
-            typical,
-            rng,
-        } = self;
+        let (shape, rng) = (self.shape, &mut self.rng);
         if rng.below(1 << 30) as f64 >= shape.similarity * f64::from(1 << 30) {
             *packet = record(rng, shape.record);
             return;
         }
-        packet.clone_from(&typical[rng.below(typical.len())]);
+        packet.clone_from(&self.typical[rng.below(self.typical.len())]);
         packet[rng.below(shape.record)] ^= 1 << rng.below(8);
     }
 }

@@ -1,6 +1,6 @@
 //! Patterns shaped like the contents of HTTP rules.
 
-use indexmap::IndexMap;
+use indexmap::map::{Entry, IndexMap};
 
 use super::Rng;
 use super::words::{EXTENSIONS, STEMS, words};
@@ -37,15 +37,13 @@ pub(super) fn generate(count: usize, max_length: usize, seed: u64) -> Option<Vec
             text(&mut rng, &words, len)
         };
         let nocase = !is_binary && rng.below(100) < 55;
-        let before = distinct.len();
-        distinct
-            .entry(Pattern::new(&bytes[..], true))
-            .or_insert((bytes, nocase));
-        repeats_in_a_row = if distinct.len() > before {
-            0
-        } else {
-            repeats_in_a_row + 1
-        };
+        match distinct.entry(Pattern::new(&bytes[..], true)) {
+            Entry::Occupied(_) => repeats_in_a_row += 1,
+            Entry::Vacant(place) => {
+                place.insert((bytes, nocase));
+                repeats_in_a_row = 0;
+            }
+        }
         if repeats_in_a_row > 10_000 {
             return None;
         }

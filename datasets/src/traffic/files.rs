@@ -4,7 +4,7 @@ use std::io::BufRead;
 use std::path::PathBuf;
 
 use super::capture::{Capture, CaptureCounts};
-use super::source::Source;
+use super::source::TrafficSource;
 use crate::error::Warnings;
 use crate::input::{self, Format, Stream};
 use crate::{Error, View};
@@ -92,17 +92,17 @@ impl Files {
         if let Open::Capture(capture) = &closed {
             self.counts += capture.counts();
         }
-        for doubt in closed.doubts(true) {
+        for warning in closed.warnings(true) {
             self.warnings
-                .push(self.paths[self.next - 1].display(), doubt);
+                .push(self.paths[self.next - 1].display(), warning);
         }
     }
 }
 
 impl Open {
-    fn doubts(&self, is_finished: bool) -> Vec<String> {
+    fn warnings(&self, is_finished: bool) -> Vec<String> {
         match self {
-            Self::Capture(capture) => capture.doubts(is_finished),
+            Self::Capture(capture) => capture.warnings(is_finished),
             Self::Raw(stream, _) if stream.is_cut_off() => {
                 vec!["the compressed file is cut off; what could be unpacked is used".into()]
             }
@@ -141,7 +141,7 @@ fn sort_out_captures(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<PathBuf>), 
     Ok((captures, others))
 }
 
-impl Source for Files {
+impl TrafficSource for Files {
     fn advance(&mut self) -> Result<bool, Error> {
         loop {
             let place = || self.paths[self.next - 1].display();
@@ -182,8 +182,8 @@ impl Source for Files {
         let mut warnings = self.warnings.clone();
         // Data that is cut to size may end in a file that is still open.
         let open = self.current.iter().filter(|_| self.is_first_pass);
-        for doubt in open.flat_map(|open| open.doubts(false)) {
-            warnings.push(self.paths[self.next - 1].display(), doubt);
+        for warning in open.flat_map(|open| open.warnings(false)) {
+            warnings.push(self.paths[self.next - 1].display(), warning);
         }
         warnings.to_vec()
     }

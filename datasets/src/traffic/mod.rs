@@ -11,7 +11,7 @@ pub use capture::CaptureCounts;
 pub(crate) use capture::{Capture, Fields};
 use files::Files;
 pub use reader::{Filled, TrafficReader};
-use source::Source;
+use source::TrafficSource;
 
 use crate::{Error, PatternSet, TrafficSpec, View, synthetic};
 
@@ -26,11 +26,14 @@ pub struct TrafficSummary {
     /// The packets, if the source holds captures and the view is not `raw`.
     #[serde(flatten)]
     pub capture: Option<CaptureCounts>,
-    /// Cut-off files, unsupported link types and other doubts.
+    /// Cut-off files, unsupported link types and the like.
     pub warnings: Vec<String>,
 }
 
-fn open(spec: &TrafficSpec, patterns: &PatternSet) -> Result<(Box<dyn Source>, View), Error> {
+fn open(
+    spec: &TrafficSpec,
+    patterns: &PatternSet,
+) -> Result<(Box<dyn TrafficSource>, View), Error> {
     if spec.is_synthetic() {
         let source = synthetic::traffic(&spec.source, patterns)?;
         return Ok((source, spec.view.unwrap_or(View::Raw)));

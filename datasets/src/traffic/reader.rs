@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::source::Source;
+use super::source::TrafficSource;
 use crate::{Error, MIN_BUFFER_BYTES, PatternSet, Segment, TrafficSpec, View};
 
 /// Data up to this size is repeated from memory, as opening a small file again costs more than
@@ -31,7 +31,7 @@ impl Filled {
 
 /// One pass over traffic, in bounded memory.
 pub struct TrafficReader {
-    source: Box<dyn Source>,
+    source: Box<dyn TrafficSource>,
     place: String,
     view: View,
     packet_bytes: Option<usize>,
@@ -51,10 +51,8 @@ impl TrafficReader {
             let problem = "traffic cut to 0 bytes is empty; raise the maximum size";
             return Err(Error::Setting(problem.into()));
         }
-        if spec
-            .packet_bytes
-            .is_some_and(|bytes| !(1..=MIN_BUFFER_BYTES).contains(&bytes))
-        {
+        let sizes = 1..=MIN_BUFFER_BYTES;
+        if spec.packet_bytes.is_some_and(|size| !sizes.contains(&size)) {
             let problem = format!("`packet_bytes` must be from 1 to {MIN_BUFFER_BYTES}");
             return Err(Error::Setting(problem));
         }
@@ -82,7 +80,7 @@ impl TrafficReader {
         self.packet_bytes.map_or(self.view, |_| View::Packets)
     }
 
-    /// The doubts met so far, such as a cut-off capture. Complete once `read` has returned `None`.
+    /// The warnings met so far, such as a cut-off capture. Complete once `read` has returned `None`.
     pub fn warnings(&self) -> Vec<String> {
         self.source.warnings()
     }
@@ -214,7 +212,7 @@ struct Replay {
     warnings: Vec<String>,
 }
 
-impl Source for Replay {
+impl TrafficSource for Replay {
     fn advance(&mut self) -> Result<bool, Error> {
         let Some(&end) = self.ends.get(self.next) else {
             return Ok(false);

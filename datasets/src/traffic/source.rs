@@ -4,7 +4,7 @@ use super::capture::CaptureCounts;
 use crate::Error;
 
 /// Traffic as a series of pieces: packets' payloads, or stretches of a raw file.
-pub(crate) trait Source: Send {
+pub(crate) trait TrafficSource: Send {
     /// Moves to the next piece, which is never empty. False at the end.
     fn advance(&mut self) -> Result<bool, Error>;
 
@@ -14,7 +14,7 @@ pub(crate) trait Source: Send {
     /// Goes back to before the first piece.
     fn rewind(&mut self);
 
-    /// The doubts met during the first pass.
+    /// The warnings met during the first pass.
     fn warnings(&self) -> Vec<String>;
 
     /// The packets decoded during the first pass, if any capture was.

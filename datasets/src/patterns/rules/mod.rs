@@ -13,7 +13,7 @@ pub(super) use header::{holds_rules, is_commented};
 use parser::{Outcome, Parser};
 use rule::Rule;
 
-use super::collector::{Collector, Fate};
+use super::collector::{Collector, Disposition};
 use super::expressions;
 use crate::input::lines::Lines;
 use crate::{Error, Select};
@@ -101,18 +101,15 @@ fn add_rule(rule: &Rule, at: std::fmt::Arguments, to: &mut Collector) -> Result<
     }
     if to.spec.select == Some(Select::Pcre) {
         for value in rule.expressions() {
-            best = best.max(Some(expressions::add(
-                &expressions::from_option(value),
-                at,
-                to,
-            )?));
+            let expression = expressions::from_option(value);
+            best = best.max(Some(expressions::add(&expression, at, to)?));
         }
     }
     *match best {
-        Some(Fate::Unusable) => &mut to.counts.rules_left_out,
-        Some(Fate::Kept) => &mut to.counts.rules_kept,
-        Some(Fate::Merged) => &mut to.counts.rules_merged,
-        Some(Fate::OutsideLengths) => &mut to.counts.rules_outside_lengths,
+        Some(Disposition::Unusable) => &mut to.counts.rules_left_out,
+        Some(Disposition::Kept) => &mut to.counts.rules_kept,
+        Some(Disposition::Merged) => &mut to.counts.rules_merged,
+        Some(Disposition::OutsideLengths) => &mut to.counts.rules_outside_lengths,
         None => &mut to.counts.rules_without_content,
     } += 1;
     Ok(())

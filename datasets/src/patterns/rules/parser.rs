@@ -1,4 +1,4 @@
-//! Gathers lines into rules, and finds its feet again after a malformed one.
+//! Gathers lines into rules, and recovers after a malformed one.
 
 use std::mem::take;
 

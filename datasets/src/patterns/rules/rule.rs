@@ -31,10 +31,8 @@ impl Rule {
         self.is_http = self.is_http || is_about_http(&name, option);
         match &name[..] {
             b"content" | b"uricontent" => {
-                let text = option
-                    .quoted
-                    .ok_or("a content has no quotes; put it in \"...\"")?;
-                let mut content = Content::new(text, option.is_negated)?;
+                let unquoted = "a content has no quotes; put it in \"...\"";
+                let mut content = Content::new(option.quoted.ok_or(unquoted)?, option.is_negated)?;
                 content.modify_all(option.tail)?;
                 self.contents.push(content);
             }
@@ -80,10 +78,8 @@ impl Rule {
 }
 
 fn is_about_http(name: &[u8], option: &RuleOption) -> bool {
-    let mut items = option
-        .tail
-        .split(|&byte| byte == b',')
-        .map(<[u8]>::trim_ascii);
+    let items = option.tail.split(|&byte| byte == b',');
+    let mut items = items.map(<[u8]>::trim_ascii);
     match name {
         b"uricontent" | b"urilen" => true,
         b"service" => items.any(|service| matches!(service, b"http" | b"http2")),

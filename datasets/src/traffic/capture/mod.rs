@@ -111,30 +111,28 @@ impl Capture {
         self.counts
     }
 
-    pub fn doubts(&self, is_finished: bool) -> Vec<String> {
+    pub fn warnings(&self, is_finished: bool) -> Vec<String> {
         let (packets, truncated) = (self.counts.packets, self.counts.packets_truncated);
-        let is_empty = is_finished && self.counts.payload_packets == 0;
-        let doubts = [
-            self.link_doubt().or_else(|| {
-                is_empty.then(|| format!("no TCP or UDP payload in its {packets} packet(s)"))
-            }),
-            self.end_doubt().filter(|_| is_finished),
-            (truncated > 0).then(|| {
-                format!(
-                    "{truncated} packet(s) were captured only in part, as by a short snap length; \
-                     the captured bytes are used"
-                )
-            }),
-        ];
-        doubts.into_iter().flatten().collect()
+        let mut warnings = Vec::from_iter(self.link_warning());
+        if warnings.is_empty() && is_finished && self.counts.payload_packets == 0 {
+            warnings.push(format!("no TCP or UDP payload in its {packets} packet(s)"));
+        }
+        warnings.extend(self.end_warning().filter(|_| is_finished));
+        if truncated > 0 {
+            warnings.push(format!(
+                "{truncated} packet(s) were captured only in part, as by a short snap length; \
+                 the captured bytes are used"
+            ));
+        }
+        warnings
     }
 
-    /// The doubts that remain where only headers were read.
-    pub fn header_doubts(&self) -> impl Iterator<Item = String> {
-        self.link_doubt().into_iter().chain(self.end_doubt())
+    /// The warnings that remain where only headers were read.
+    pub fn header_warnings(&self) -> impl Iterator<Item = String> {
+        self.link_warning().into_iter().chain(self.end_warning())
     }
 
-    fn link_doubt(&self) -> Option<String> {
+    fn link_warning(&self) -> Option<String> {
         let number = self.unsupported_link?;
         let name = pcap_file::DataLink::from(u32::from(number));
         Some(format!(
@@ -144,7 +142,7 @@ impl Capture {
         ))
     }
 
-    fn end_doubt(&self) -> Option<String> {
+    fn end_warning(&self) -> Option<String> {
         let packets = self.counts.packets;
         (self.records.is_cut_off())
             .then(|| format!("the capture is cut off; its {packets} whole packet(s) are used"))

@@ -92,12 +92,9 @@ impl Records {
             return Ok(None);
         }
         self.is_big_endian = self.buffered()[0] == 0xa1;
+        let is_modified_pcap = self.u32_at(0) == 0xa1b2_cd34;
         self.layout = Layout::Pcap {
-            header_len: if self.u32_at(0) == 0xa1b2_cd34 {
-                24
-            } else {
-                16
-            },
+            header_len: if is_modified_pcap { 24 } else { 16 },
             // The upper half describes the frame check sequence, which the IP length cuts off.
             link_type: self.u32_at(20) as u16,
         };
