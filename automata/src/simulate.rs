@@ -52,8 +52,13 @@ impl Simulator {
     /// Takes a byte, and passes the id of each report on it to `report`. After the last byte it is
     /// at the start of new data.
     pub fn step(&mut self, byte: u8, is_last: bool, report: impl FnMut(u32)) {
-        let (is_high, counts) = (&mut self.is_high, &mut self.counts);
-        let (elements, logic) = (self.automaton.elements(), self.automaton.logic());
+        let Self {
+            automaton,
+            is_high,
+            counts,
+            ..
+        } = self;
+        let elements = automaton.elements();
         let mut before = std::mem::take(&mut self.high);
         before
             .iter()
@@ -61,18 +66,24 @@ impl Simulator {
         let mut enabled = self.always[usize::from(byte)].clone();
         if std::mem::replace(&mut self.is_first, is_last) {
             before.clear();
-            logic.iter().for_each(|&place| counts[place as usize] = 0);
+            automaton
+                .logic()
+                .iter()
+                .for_each(|&place| counts[place as usize] = 0);
             enabled.extend(&self.at_start);
         }
-        let successors = |&place: &u32| &self.successors[place as usize];
-        enabled.extend(before.iter().flat_map(successors));
+        enabled.extend(
+            before
+                .iter()
+                .flat_map(|&place| &self.successors[place as usize]),
+        );
 
         let kind = |place: u32| elements[place as usize].kind;
         enabled.retain(
             |&place| matches!(kind(place), Kind::State { bytes, .. } if bytes.contains(byte)),
         );
         before.retain(|&place| matches!(kind(place), Kind::State { latch: true, .. }));
-        for &place in enabled.iter().chain(&before).chain(logic) {
+        for &place in enabled.iter().chain(&before).chain(automaton.logic()) {
             let element = &elements[place as usize];
             let any = |places: &[u32]| places.iter().any(|&source| is_high[source as usize]);
             let all = |places: &[u32]| places.iter().all(|&source| is_high[source as usize]);
@@ -101,7 +112,10 @@ impl Simulator {
                 self.high.push(place);
             }
         }
-        let report_id = |&place: &u32| self.report_ids[place as usize];
-        self.high.iter().filter_map(report_id).for_each(report);
+        let ids = self
+            .high
+            .iter()
+            .filter_map(|&place| self.report_ids[place as usize]);
+        ids.for_each(report);
     }
 }

@@ -51,56 +51,28 @@ pub(super) const METRICS: [Metric; 4] = [
 
 impl AnyEngine for Engine {
     fn info(&self) -> EngineInfo {
-        let mut parameters = vec![
-            count(
-                "chunk_bytes",
-                "the unit that is deduplicated",
-                (4, 1 << 20),
-                &[64, 4, 16, 256, 1024, 4096],
-            ),
-            count(
-                "batch",
-                "chunks in a packet, which is acknowledged as one",
-                (1, 1 << 16),
-                &[16, 1, 256],
-            ),
-        ];
+        let help = "the unit that is deduplicated";
+        let sizes = [64, 4, 16, 256, 1024, 4096];
+        let mut parameters = vec![count("chunk_bytes", help, (4, 1 << 20), &sizes)];
+        let help = "chunks in a packet, which is acknowledged as one";
+        parameters.push(count("batch", help, (1, 1 << 16), &[16, 1, 256]));
         if self.scheme.is_general() {
-            parameters.push(choice(
-                "transform",
-                "the code that maps a chunk to its basis",
-                TRANSFORMS.map(|(name, _)| name),
-            ));
+            let help = "the code that maps a chunk to its basis";
+            parameters.push(choice("transform", help, TRANSFORMS.map(|(name, _)| name)));
         }
         if self.scheme.has_pool() {
-            parameters.push(choice(
-                "fingerprint",
-                "the hash",
-                FINGERPRINTS.map(|(name, _)| name),
-            ));
-            parameters.push(count(
-                "fingerprint_bytes",
-                "the most bytes of it that are kept",
-                (1, 32),
-                &[8, 6, 20],
-            ));
+            let hashes = FINGERPRINTS.map(|(name, _)| name);
+            parameters.push(choice("fingerprint", "the hash", hashes));
+            let help = "the most bytes of it that are kept";
+            parameters.push(count("fingerprint_bytes", help, (1, 32), &[8, 6, 20]));
         }
         // A search should not change how the job is set up, so these have one candidate each.
-        let mut transport = choice(
-            "transport",
-            "calls within one thread, or TCP between threads",
-            ["local", "loopback"],
-        );
+        let help = "sources that share the input and the sink's pool";
+        parameters.push(count("sources", help, (1, 256), &[1]));
+        let help = "calls within one thread, or TCP between threads";
+        let mut transport = choice("transport", help, ["local", "loopback"]);
         transport.candidates.truncate(1);
-        parameters.extend([
-            count(
-                "sources",
-                "sources that share the input and the sink's pool",
-                (1, 256),
-                &[1],
-            ),
-            transport,
-        ]);
+        parameters.push(transport);
         EngineInfo {
             name: self.name.into(),
             summary: self.summary.into(),
@@ -145,15 +117,17 @@ pub(super) struct Terms {
     pub config: Config,
 }
 
+/// What the word given for `parameter` stands for. `None` if the engine has no such parameter.
+fn chosen<T: Copy>(config: &Config, parameter: &str, choices: &[(&str, T)]) -> Option<T> {
+    let word = config.text(parameter).ok()?;
+    Some(choices.iter().find(|(name, _)| *name == word)?.1)
+}
+
 impl Settings {
     /// Checks `config` against the engine, and fills in the defaults.
     pub fn new(engine: Engine, config: &Config) -> Result<Self, EngineError> {
         let config = engine.info().complete(config)?;
-        let Engine {
-            name: engine,
-            scheme,
-            ..
-        } = engine;
+        let (engine, scheme) = (engine.name, engine.scheme);
         let (chunk_bytes, batch) = (config.integer("chunk_bytes")?, config.integer("batch")?);
         if chunk_bytes * batch > MAX_PACKET_BYTES as u64 {
             return Err(EngineError::Unsupported(format!(
@@ -161,20 +135,11 @@ impl Settings {
             )));
         }
         let chunk_bytes = chunk_bytes as usize;
-        let is =
-            |parameter: &str, name: &str| config.text(parameter).is_ok_and(|value| value == name);
-        let transform = TRANSFORMS
-            .iter()
-            .find(|(name, _)| is("transform", name))
-            .map_or(Transform::None, |found| found.1);
-        let fingerprint = FINGERPRINTS
-            .iter()
-            .find(|(name, _)| is("fingerprint", name))
-            .unwrap_or(&FINGERPRINTS[0])
-            .1;
-        let print_bytes = fingerprint
-            .bytes()
-            .min(config.integer("fingerprint_bytes").unwrap_or(1) as usize);
+        let transform = chosen(&config, "transform", &TRANSFORMS).unwrap_or(Transform::None);
+        let fingerprint =
+            chosen(&config, "fingerprint", &FINGERPRINTS).unwrap_or(Fingerprint::Sha256);
+        let kept_bytes = config.integer("fingerprint_bytes").unwrap_or(1) as usize;
+        let print_bytes = fingerprint.bytes().min(kept_bytes);
         let (basis_bytes, deviation_bytes) = transform.sizes(chunk_bytes);
         let (basis_print_bytes, chunk_print_bytes) = match scheme {
             Scheme::Reduced => (print_bytes.saturating_sub(deviation_bytes), 0),

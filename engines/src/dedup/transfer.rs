@@ -98,14 +98,10 @@ impl Transfer {
 
     /// The sources send a packet each in turn, by calling the sink.
     fn in_turn(&mut self, shares: &[&[u8]], pool: &Pool) -> io::Result<(Wire, Duration)> {
-        let (mut sender, mut receiver) = (
-            Sender::new(&self.settings)?,
-            Receiver::new(&self.settings, pool)?,
-        );
-        let mut packets: Vec<_> = shares
-            .iter()
-            .map(|share| share.chunks(self.settings.packet_bytes))
-            .collect();
+        let mut sender = Sender::new(&self.settings)?;
+        let mut receiver = Receiver::new(&self.settings, pool)?;
+        let size = self.settings.packet_bytes;
+        let mut packets: Vec<_> = shares.iter().map(|share| share.chunks(size)).collect();
         let (mut wire, since) = (Wire::default(), Instant::now());
         while packets.first().is_some_and(|longest| longest.len() > 0) {
             for (packet, output) in packets
@@ -146,7 +142,7 @@ impl Transfer {
             for (((near, far), share), output) in
                 pairs.into_iter().zip(shares).zip(&mut self.outputs)
             {
-                // The source learns of any fault here.
+                // The sink's result can be dropped, since the source learns of any fault there.
                 scope.spawn(move || serve(far, settings, pool, |_| Ok(Memory(output))));
                 sources.push(scope.spawn(move || {
                     let mut uplink = Uplink::over(near, settings)?;

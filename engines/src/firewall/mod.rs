@@ -70,26 +70,12 @@ impl AnyEngine for Engine {
         }
         // These are the firewall's policy, which a search should not change.
         if has_table {
-            parameters.extend([
-                count(
-                    "capacity",
-                    "the flows that a table is sized for; 0 for those of the traffic",
-                    (0, 1 << 28),
-                    &[0],
-                ),
-                count(
-                    "ttl_s",
-                    "the seconds for which an entry holds",
-                    (1, LONGEST_TTL_S.into()),
-                    &[30],
-                ),
-                parameter(
-                    "keep_denied",
-                    "enter denied flows too",
-                    Kind::Bool,
-                    [Value::Bool(true)],
-                ),
-            ]);
+            let help = "the flows that a table is sized for; 0 for those of the traffic";
+            parameters.push(count("capacity", help, (0, 1 << 28), &[0]));
+            let help = "the seconds for which an entry holds";
+            parameters.push(count("ttl_s", help, (1, LONGEST_TTL_S.into()), &[30]));
+            let (help, on) = ("enter denied flows too", [Value::Bool(true)]);
+            parameters.push(parameter("keep_denied", help, Kind::Bool, on));
         }
 
         EngineInfo {
@@ -168,11 +154,9 @@ struct Family<const N: usize> {
 
 /// The flows that a table is sized for, where the traffic has `flows` of its version of IP.
 fn capacity(config: &Config, flows: usize) -> usize {
-    let given = config.integer("capacity").unwrap_or(0) as usize;
-    if given == 0 || flows == 0 {
-        flows
-    } else {
-        given
+    match config.integer("capacity") {
+        Ok(given @ 1..) if flows > 0 => given as usize,
+        _ => flows,
     }
 }
 

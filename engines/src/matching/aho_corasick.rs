@@ -19,17 +19,12 @@ pub(super) struct AhoCorasick;
 
 impl Engine for AhoCorasick {
     fn info(&self) -> EngineInfo {
+        let help = "a full table, or failure links in packed or in linked states";
+        let automaton = choice("automaton", help, ["dfa", "nfa", "linked-nfa"]);
         EngineInfo {
             name: "aho-corasick".into(),
             summary: "Aho-Corasick, from the aho-corasick crate".into(),
-            parameters: vec![
-                choice(
-                    "automaton",
-                    "a full table, or failure links in packed or in linked states",
-                    ["dfa", "nfa", "linked-nfa"],
-                ),
-                threads_parameter(),
-            ],
+            parameters: vec![automaton, threads_parameter()],
             uses_device: false,
             metrics: vec![TABLE_BYTES],
         }

@@ -85,13 +85,9 @@ impl Uplink {
 
     fn ask(&mut self, kind: Kind, body: Vec<u8>) -> io::Result<Frame> {
         let mut answer = Frame::default();
-        exchange(
-            &mut self.connection,
-            &mut self.wire,
-            &Frame { kind, body },
-            &mut answer,
-        )
-        .map(|()| answer)
+        let frame = Frame { kind, body };
+        exchange(&mut self.connection, &mut self.wire, &frame, &mut answer)?;
+        Ok(answer)
     }
 
     fn greet(&mut self, connection: Connection) -> io::Result<()> {
@@ -102,14 +98,10 @@ impl Uplink {
             terms: self.sender.settings.terms(),
         };
         let welcome = self.ask(Kind::Hello, serde_json::to_vec(&hello)?)?;
-        let offset = welcome
-            .body
-            .try_into()
-            .ok()
-            .filter(|_| welcome.kind == Kind::Welcome);
-        let offset = u64::from_le_bytes(
-            offset.ok_or_else(|| malformed("the answer is not that of a wattmatch node"))?,
-        );
+        let (Kind::Welcome, Ok(offset)) = (welcome.kind, welcome.body.try_into()) else {
+            return Err(malformed("the answer is not that of a wattmatch node"));
+        };
+        let offset = u64::from_le_bytes(offset);
         if offset < self.acknowledged {
             return Err(malformed(
                 "the next node has lost what it had acknowledged; start the source again",
@@ -196,17 +188,10 @@ pub fn send_file(
     link: Link,
     settings: &Settings,
 ) -> io::Result<(u64, Wire)> {
-    let (mut uplink, mut hash, mut packet) = (
-        Uplink::new(Some(link), name, settings)?,
-        Sha256::new(),
-        Vec::new(),
-    );
-    while data
-        .by_ref()
-        .take(settings.packet_bytes as u64)
-        .read_to_end(&mut packet)?
-        > 0
-    {
+    let mut uplink = Uplink::new(Some(link), name, settings)?;
+    let (mut hash, mut packet) = (Sha256::new(), Vec::new());
+    let packet_bytes = settings.packet_bytes as u64;
+    while data.by_ref().take(packet_bytes).read_to_end(&mut packet)? > 0 {
         hash.update(&packet);
         uplink.send(&packet)?;
         packet.clear();

@@ -13,9 +13,9 @@ use super::aho_corasick::Compiled;
 use super::dfc::CompactTables;
 use super::{Batch, Compiler, Engine, Searcher, cpu_compiler, metric_sample};
 use super::{pattern_bytes, threads_parameter, trie_states};
-use crate::declare::parameter;
+use crate::declare::count;
 use crate::metrics::TABLE_BYTES;
-use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Metric, Value};
+use crate::{Config, DeviceInfo, EngineError, EngineInfo, Metric};
 use bloom::{Bloom, RollingHash};
 
 const METRICS: [Metric; 4] = [
@@ -28,19 +28,16 @@ const METRICS: [Metric; 4] = [
 /// Positions that are filtered before the exact stage runs. Each takes a bit until then.
 const ROUND: usize = 32_000_000;
 
-/// Feeding forward costs time for each pattern, which less text than this for each cannot repay.
+/// Feeding forward takes time for every pattern, which is only repaid if there are at least this
+/// many bytes of text for each.
 const LEAST_BYTES_PER_PATTERN: usize = 64;
 
 pub(super) struct Ffbf;
 
 impl Engine for Ffbf {
     fn info(&self) -> EngineInfo {
-        let window = parameter(
-            "window",
-            "bytes that are hashed; shorter patterns go to Aho-Corasick",
-            Kind::Integer { min: 4, max: 32 },
-            [8, 4, 16].map(Value::Integer),
-        );
+        let help = "bytes that are hashed; shorter patterns go to Aho-Corasick";
+        let window = count("window", help, (4, 32), &[8, 4, 16]);
         EngineInfo {
             name: "ffbf".into(),
             summary: "A feed-forward Bloom filter with an exact second stage".into(),

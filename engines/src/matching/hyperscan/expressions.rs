@@ -112,10 +112,7 @@ impl Matcher for Expressions {
     }
 
     fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
-        Vec::from_iter(
-            self.database
-                .bytes()
-                .map(|bytes| (TABLE_BYTES, bytes as f64)),
-        )
+        let bytes = self.database.bytes();
+        Vec::from_iter(bytes.map(|bytes| (TABLE_BYTES, bytes as f64)))
     }
 }

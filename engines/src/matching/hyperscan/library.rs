@@ -6,8 +6,7 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
-use wattmatch_datasets::Pattern;
-use wattmatch_datasets::PatternSet;
+use wattmatch_datasets::{Expression, Pattern, PatternSet};
 
 use crate::EngineError;
 use crate::matching::Batch;
@@ -114,13 +113,10 @@ impl Library {
     /// Compiles for the processor that this runs on.
     pub fn compile(&'static self, set: &PatternSet, mode: Mode) -> Result<Database, EngineError> {
         let flag = |p: &Pattern| if p.nocase() { FLAG_CASELESS } else { 0 };
-        let literals = (0..)
-            .zip(set.patterns())
-            .map(|(id, p)| (id, flag(p), expression(p).into()));
-        let expressions = set
-            .expressions()
-            .iter()
-            .map(|e| (e.id(), 0, [e.text(), b"\0"].concat()));
+        let literal = |(id, p)| (id, flag(p), expression(p).into());
+        let literals = (0..).zip(set.patterns()).map(literal);
+        let terminated = |e: &Expression| (e.id(), 0, [e.text(), b"\0"].concat());
+        let expressions = set.expressions().iter().map(terminated);
         let (ids, flags, texts): (Vec<c_uint>, Vec<c_uint>, Vec<Vec<u8>>) =
             literals.chain(expressions).collect();
         let starts: Vec<*const u8> = texts.iter().map(|text| text.as_ptr()).collect();

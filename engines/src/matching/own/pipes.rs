@@ -27,8 +27,8 @@ impl Pipes {
     pub fn start(words: &[String], folder: &Path) -> Result<Self, EngineError> {
         let name = words.first().cloned().unwrap_or_default();
         let failed = |error| {
-            let mend = "check `command`, and that the program is built";
-            EngineError::Failed(format!("cannot start `{name}`: {error}; {mend}"))
+            let remedy = "check `command`, and that the program is built";
+            EngineError::Failed(format!("cannot start `{name}`: {error}; {remedy}"))
         };
         let folder = std::path::absolute(folder.join(".")).map_err(failed)?;
         let mut command = match name.contains('/') {
