@@ -177,16 +177,10 @@ impl Figure {
             chart.each_value(|series, x, quantity, datum| {
                 let ci = datum.and_then(|d| d.ci);
                 let mut row: Vec<Cell> = [panel, series, x, quantity].map(Cell::from).into();
-                row.extend(
-                    [datum.map(|d| d.value), ci.map(|ci| ci.0), ci.map(|ci| ci.1)].map(Cell::from),
-                );
-                row.extend(
-                    [
-                        datum.map(|d| d.throttled.to_string()),
-                        datum.map(|d| d.detail.clone()),
-                    ]
-                    .map(Cell::from),
-                );
+                let numbers = [datum.map(|d| d.value), ci.map(|ci| ci.0), ci.map(|ci| ci.1)];
+                row.extend(numbers.map(Cell::from));
+                row.push(datum.map(|d| d.throttled.to_string()).into());
+                row.push(datum.map(|d| d.detail.clone()).into());
                 table.rows.push(row);
             });
         }
@@ -206,25 +200,17 @@ impl Chart {
                 }
             }
             Self::Stack(stack) => {
+                let quantity = &stack.axis.label;
                 for row in &stack.rows {
-                    emit(
-                        &row.group,
-                        &row.label,
-                        &stack.axis.label,
-                        row.total.as_ref(),
-                    );
+                    emit(&row.group, &row.label, quantity, row.total.as_ref());
                     for (part, value) in stack.parts.iter().zip(&row.parts) {
                         let detail = if row.overlapped { "overlapped" } else { "" };
                         let datum = value.map(|value| Datum {
                             detail: detail.into(),
                             ..value.into()
                         });
-                        emit(
-                            &row.group,
-                            &row.label,
-                            &format!("{}: {part}", stack.axis.label),
-                            datum.as_ref(),
-                        );
+                        let quantity = format!("{quantity}: {part}");
+                        emit(&row.group, &row.label, &quantity, datum.as_ref());
                     }
                 }
             }
@@ -235,12 +221,8 @@ impl Chart {
                 }
                 for (rail, readings) in &trace.rails {
                     for (time, watts) in readings {
-                        emit(
-                            rail,
-                            &format!("{time:.6}"),
-                            "Power (W)",
-                            watts.map(Datum::from).as_ref(),
-                        );
+                        let watts = watts.map(Datum::from);
+                        emit(rail, &format!("{time:.6}"), "Power (W)", watts.as_ref());
                     }
                 }
             }
@@ -253,14 +235,10 @@ impl Chart {
                     }
                 }
             }
-            Self::Histogram(histogram) => {
-                for (number, count) in &histogram.counts {
-                    emit(
-                        &histogram.x.label,
-                        &number.to_string(),
-                        &histogram.y.label,
-                        Some(&(*count as f64).into()),
-                    );
+            Self::Histogram(Histogram { x, y, counts }) => {
+                for (number, count) in counts {
+                    let count = Datum::from(*count as f64);
+                    emit(&x.label, &number.to_string(), &y.label, Some(&count));
                 }
             }
         }
@@ -269,19 +247,14 @@ impl Chart {
 
 impl Grid {
     pub(crate) fn get(&self, series: usize, category: usize) -> Option<&Datum> {
-        self.series[series]
-            .1
-            .get(category)?
-            .as_ref()
-            .filter(|datum| datum.value.is_finite())
+        let (_, values) = &self.series[series];
+        let datum = values.get(category)?.as_ref();
+        datum.filter(|datum| datum.value.is_finite())
     }
 
     pub(crate) fn data(&self) -> impl Iterator<Item = &Datum> + Clone {
-        self.series
-            .iter()
-            .flat_map(|(_, values)| values)
-            .flatten()
-            .filter(|datum| datum.value.is_finite())
+        let values = self.series.iter().flat_map(|(_, values)| values);
+        values.flatten().filter(|datum| datum.value.is_finite())
     }
 }
 
@@ -326,7 +299,7 @@ impl Datum {
     pub(crate) fn text(&self) -> String {
         let (unit, suffix) = short_unit(self.value.abs());
         let ci = self.ci.map(|(low, high)| (low / unit, high / unit));
-        let texts = [ci, None].map(|ci| {
+        let [rounded, plain] = [ci, None].map(|ci| {
             Number {
                 value: self.value / unit,
                 ci,
@@ -334,10 +307,7 @@ impl Datum {
             }
             .value_text()
         });
-        let text = texts
-            .into_iter()
-            .min_by_key(String::len)
-            .unwrap_or_default();
+        let text = std::cmp::min_by_key(rounded, plain, String::len);
         let text = if text.len() > 8 {
             format!("{:.2e}", self.value)
         } else {

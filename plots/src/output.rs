@@ -10,7 +10,7 @@ use wattmatch_results::Table;
 use crate::draw::{self, Palette, text};
 use crate::page::{Block, Page};
 use crate::spec::is_file_name;
-use crate::{Chart, Error, Figure, Format, Grid, Size, Stack};
+use crate::{Chart, Error, Figure, Format, Size, Stack};
 
 /// The hash and path of each file that the last report wrote.
 const LEDGER: &str = ".report-files";
@@ -33,11 +33,8 @@ fn hash(bytes: &[u8]) -> String {
 }
 
 fn is_our_path(path: &str) -> bool {
-    is_file_name(
-        path.strip_prefix("plots/")
-            .or(path.strip_prefix("tables/"))
-            .unwrap_or(path),
-    )
+    let name = path.strip_prefix("plots/").or(path.strip_prefix("tables/"));
+    is_file_name(name.unwrap_or(path))
 }
 
 impl Output {
@@ -49,10 +46,7 @@ impl Output {
         palette: Palette,
     ) -> Result<Self, Error> {
         let print = cfg!(feature = "print");
-        if let Some(format) = formats
-            .iter()
-            .find(|format| !print && **format != Format::Svg)
-        {
+        if !print && let Some(format) = formats.iter().find(|format| **format != Format::Svg) {
             return Err(Error::Request(format!(
                 "this build cannot write {format}; ask for svg, or build with the `print` feature"
             )));
@@ -63,18 +57,16 @@ impl Output {
             formats => formats.into(),
         };
         let ledger = fs::read_to_string(dir.join(LEDGER)).unwrap_or_default();
-        let entries = ledger
-            .lines()
-            .filter_map(|line| line.split_once("  "))
-            .filter(|(_, path)| is_our_path(path));
+        let entry = |line: &str| {
+            let (hash, path) = line.split_once("  ")?;
+            is_our_path(path).then(|| (path.into(), hash.into()))
+        };
         Ok(Self {
             dir: dir.into(),
             formats,
             size,
             palette,
-            earlier: entries
-                .map(|(hash, path)| (path.into(), hash.into()))
-                .collect(),
+            earlier: ledger.lines().filter_map(entry).collect(),
             written: BTreeMap::new(),
             keeps_ledger: true,
             warnings: Vec::new(),
@@ -110,24 +102,17 @@ impl Output {
                 pending.extend([second, first]);
                 continue;
             }
-            let numbered = (1..).map(|n| {
-                if n == 1 {
-                    figure.name.clone()
-                } else {
-                    format!("{}-{n}", figure.name)
-                }
-            });
-            let name = numbered
-                .into_iter()
-                .find(|name| !self.written.contains_key(&format!("plots/{name}.csv")));
-            let stem = format!("plots/{}", name.unwrap_or_default());
+            let mut stem = format!("plots/{}", figure.name);
+            let mut number = 1;
+            while self.written.contains_key(&format!("{stem}.csv")) {
+                number += 1;
+                stem = format!("plots/{}-{number}", figure.name);
+            }
             let svg = canvas.to_svg(size.zoom())?;
             let files = self.pictures(&stem, &svg)?;
             self.write(&format!("{stem}.csv"), part.data().to_csv())?;
-            let lacking = canvas
-                .texts()
-                .flat_map(|(text, ..)| text.chars())
-                .find(|c| !text::has_glyph(*c));
+            let mut characters = canvas.texts().flat_map(|(text, ..)| text.chars());
+            let lacking = characters.find(|c| !text::has_glyph(*c));
             if let Some(c) = lacking.filter(|_| files.iter().any(|file| !file.ends_with(".svg"))) {
                 let warning = format!(
                     "the charts' font has no `{c}`, so PDF and PNG show a box; give that name a label"
@@ -144,7 +129,7 @@ impl Output {
         Ok(blocks)
     }
 
-    /// Writes the formats asked for, and any that an earlier report wrote, lest those go stale.
+    /// Writes the formats asked for, and any that an earlier report wrote, so that none goes stale.
     fn pictures(&mut self, stem: &str, svg: &str) -> Result<Vec<String>, Error> {
         let path = |format: Format| format!("{stem}.{format}");
         let wanted = |format: &Format| {
@@ -152,10 +137,8 @@ impl Output {
                 || self.earlier.contains_key(&path(*format))
                     && self.dir.join(path(*format)).exists()
         };
-        let formats: Vec<_> = [Format::Svg, Format::Pdf, Format::Png]
-            .into_iter()
-            .filter(wanted)
-            .collect();
+        let mut formats = vec![Format::Svg, Format::Pdf, Format::Png];
+        formats.retain(wanted);
         #[cfg(feature = "print")]
         if formats != [Format::Svg] {
             let picture = crate::print::Picture::parse(svg)?;
@@ -199,21 +182,16 @@ impl Output {
 
     /// Also removes what the last report wrote and this one did not, unless it was edited since.
     pub(crate) fn finish_and_tidy(self) -> Result<Vec<String>, Error> {
-        for (file, recorded) in self
-            .earlier
-            .iter()
-            .filter(|(file, _)| !self.written.contains_key(*file))
-        {
+        for (file, recorded) in &self.earlier {
             let path = self.dir.join(file);
-            if fs::read(&path).is_ok_and(|bytes| hash(&bytes) == *recorded) {
+            let is_stale = !self.written.contains_key(file);
+            if is_stale && fs::read(&path).is_ok_and(|bytes| hash(&bytes) == *recorded) {
                 fs::remove_file(&path)
                     .map_err(|cause| wattmatch_results::Error::Write { path, cause })?;
             }
         }
-        let lines = self
-            .written
-            .iter()
-            .filter_map(|(file, hash)| Some(format!("{}  {file}\n", hash.as_ref()?)));
+        let line = |(file, hash): (_, &Option<_>)| Some(format!("{}  {file}\n", hash.as_ref()?));
+        let lines = self.written.iter().filter_map(line);
         let path = self.dir.join(LEDGER);
         fs::write(&path, lines.collect::<String>())
             .map_err(|cause| wattmatch_results::Error::Write { path, cause })?;
@@ -243,24 +221,12 @@ fn chart_halves(chart: &Chart) -> Option<[Chart; 2]> {
         {
             let (middle, end) = (grid.categories.len() / 2, grid.categories.len());
             Some([0..middle, middle..end].map(|part| {
-                let values = |values: &[_]| {
-                    values
-                        .iter()
-                        .skip(part.start)
-                        .take(part.len())
-                        .cloned()
-                        .collect()
-                };
-                let series = grid
-                    .series
-                    .iter()
-                    .map(|(name, all)| (name.clone(), values(all)))
-                    .collect();
-                Chart::Bars(Grid {
-                    categories: grid.categories[part].into(),
-                    series,
-                    ..grid.clone()
-                })
+                let mut half = grid.clone();
+                for (_, values) in &mut half.series {
+                    *values = values.drain(..).take(part.end).skip(part.start).collect();
+                }
+                half.categories = grid.categories[part].into();
+                Chart::Bars(half)
             }))
         }
         Chart::Stack(stack) if stack.rows.len() > FEW => {

@@ -68,17 +68,12 @@ impl Picture {
     pub fn to_png(&self) -> Result<Vec<u8>, Error> {
         let zoom = PNG_DOTS_PER_INCH / POINTS_PER_INCH;
         let size = self.0.size();
-        let pixmap = Pixmap::new(
-            (size.width() * zoom).round() as u32,
-            (size.height() * zoom).round() as u32,
-        );
+        let pixels = |points: f32| (points * zoom).round() as u32;
+        let pixmap = Pixmap::new(pixels(size.width()), pixels(size.height()));
         let mut pixmap = pixmap.ok_or_else(|| failed("it is too large for a PNG"))?;
         pixmap.fill(resvg::tiny_skia::Color::WHITE);
-        resvg::render(
-            &self.0,
-            Transform::from_scale(zoom, zoom),
-            &mut pixmap.as_mut(),
-        );
+        let transform = Transform::from_scale(zoom, zoom);
+        resvg::render(&self.0, transform, &mut pixmap.as_mut());
         // tiny-skia's own encoder records no resolution, without which LaTeX assumes 72 dots an inch.
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, pixmap.width(), pixmap.height());

@@ -6,16 +6,16 @@ use super::scale::{Scale, round_step};
 use super::style::{FAINT_INK, INK, Style};
 use super::text::{self, EM};
 use super::whisker::{self, Along};
-use super::{Pen, rows};
+use super::{Theme, rows};
 use crate::{Datum, Grid, Histogram, Row, Stack};
 
 /// The share of a category's slot that its bars fill.
 const FILL: f64 = 0.8;
 
-pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
-    let names = pen.all(&grid.categories);
-    let scale = Scale::of(&grid.axis, grid.data(), true, pen.steps());
-    let probe = Frame::new(canvas, &grid.axis, scale.clone(), pen.height, 0.0);
+pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
+    let names = theme.labels(&grid.categories);
+    let scale = Scale::of(&grid.axis, grid.data(), true, theme.steps());
+    let probe = Frame::new(canvas, &grid.axis, scale.clone(), theme.height, 0.0);
     let slot = (probe.right - probe.left) / names.len().max(1) as f64;
     let count = grid.series.len();
     let width = (slot * FILL / count as f64).min(26.0);
@@ -25,28 +25,21 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
         || width < EM + 0.2
         || !frame::names_fit(&names, slot)
     {
-        return rows::draw(canvas, &lying(grid), pen);
+        return rows::draw(canvas, &horizontal(grid), theme);
     }
 
-    let styles = pen
-        .palette
-        .series(grid.series.iter().map(|series| &series.0));
-    let keys = grid
-        .series
-        .iter()
-        .zip(&styles)
-        .map(|((name, _), style)| (Key::Bar(*style), pen.label(name)));
-    frame::legend(canvas, &keys.collect::<Vec<_>>());
+    let styles = theme.styles(&grid.series);
+    let key = |((name, _), style): (&(String, _), &Style)| (Key::Bar(*style), theme.label(name));
+    frame::legend(canvas, grid.series.iter().zip(&styles).map(key));
     let flat = text::widest(grid.data().map(Datum::text)).max(text::width(MISSING)) <= width - 1.0;
     let extent = |label: &str| if flat { EM } else { text::width(label) };
-    let tip = |y: &Scale, d: &Datum| y.place(d.ci.map_or(d.value, |ci| ci.1).max(0.0));
     let highest = grid
         .data()
-        .map(|d| tip(&probe.y, d) - extent(&d.text()) - 2.0)
+        .map(|d| probe.y.tip(d) - extent(&d.text()) - 2.0)
         .fold(probe.top - EM / 2.0, f64::min);
     canvas.height += probe.top - EM / 2.0 - highest;
 
-    let frame = Frame::new(canvas, &grid.axis, scale, pen.height, 0.0);
+    let frame = Frame::new(canvas, &grid.axis, scale, theme.height, 0.0);
     frame.draw(canvas);
     frame.reference(canvas, &grid.axis);
     let base = frame.y.place(0.0);
@@ -56,37 +49,25 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
             let x = start + (series as f64 + 0.5) * width;
             let (label, foot, colour) = match grid.get(series, category) {
                 Some(datum) => {
-                    canvas.bar(
-                        (x - width / 2.0, base),
-                        (x + width / 2.0, frame.y.place(datum.value)),
-                        *style,
-                    );
+                    let top = frame.y.place(datum.value);
+                    canvas.bar((x - width / 2.0, base), (x + width / 2.0, top), *style);
                     if let Some(ci) = datum.ci {
                         whisker::draw(canvas, &frame.y, ci, Along::Column(x), 1.8);
                     }
-                    (datum.text(), tip(&frame.y, datum), INK)
+                    (datum.text(), frame.y.tip(datum), INK)
                 }
                 None => (MISSING.into(), base, FAINT_INK),
             };
             let align = if flat { Align::Centre } else { Align::Upright };
-            canvas.label(
-                (x, foot - 2.0 - extent(&label) / 2.0),
-                align,
-                &label,
-                colour,
-            );
+            let middle = foot - 2.0 - extent(&label) / 2.0;
+            canvas.label((x, middle), align, &label, colour);
         }
     }
-    frame::category_axis(
-        canvas,
-        (frame.left, frame.right),
-        &names,
-        &grid.category_label,
-    );
+    frame::category_axis(canvas, frame.span(), &names, &grid.category_label);
 }
 
 /// The same values as flat bars, each named beside it.
-fn lying(grid: &Grid) -> Stack {
+fn horizontal(grid: &Grid) -> Stack {
     let named = |category: &String| match grid.category_label.as_str() {
         "" => category.clone(),
         label => format!("{label} = {category}"),
@@ -116,12 +97,9 @@ fn lying(grid: &Grid) -> Stack {
     }
 }
 
-pub fn histogram(canvas: &mut Canvas, histogram: &Histogram, pen: &Pen) {
-    let longest = histogram
-        .counts
-        .iter()
-        .map(|(number, _)| f64::from(*number))
-        .fold(1.0, f64::max);
+pub fn histogram(canvas: &mut Canvas, histogram: &Histogram, theme: &Theme) {
+    let numbers = histogram.counts.iter().map(|&(number, _)| number.into());
+    let longest = numbers.fold(1.0, f64::max);
     let longest = longest.max(histogram.x.reference.unwrap_or(0.0).min(u32::MAX.into()));
     let bin = round_step(longest / (canvas.width / 2.4)).max(1.0);
     // Bin i holds the numbers above (i - 1) * bin, up to i * bin.
@@ -129,31 +107,20 @@ pub fn histogram(canvas: &mut Canvas, histogram: &Histogram, pen: &Pen) {
     for (number, count) in &histogram.counts {
         bins[(f64::from(*number) / bin).ceil() as usize].value += *count as f64;
     }
-    let filled = || {
-        bins.iter()
-            .enumerate()
-            .filter(|(_, count)| count.value > 0.0)
-    };
-    let most = filled().map(|(_, count)| count.value).fold(2.0, f64::max);
-    let y = Scale::of(
-        &histogram.y,
-        filled().map(|(_, count)| count),
-        true,
-        pen.steps().min(most),
-    );
+    let filled = bins.iter().enumerate().filter(|(_, bin)| bin.value > 0.0);
+    let counts = filled.clone().map(|(_, count)| count);
+    let most = counts.clone().map(|count| count.value).fold(2.0, f64::max);
+    let y = Scale::of(&histogram.y, counts, true, theme.steps().min(most));
     let end = bins.len() as f64 * bin;
     let mut x = Scale::tight(0.0, end, (canvas.width / 30.0).min(end));
-    let frame = Frame::new(canvas, &histogram.y, y, pen.height, x.overhang());
+    let frame = Frame::new(canvas, &histogram.y, y, theme.height, x.overhang());
     frame.draw(canvas);
-    x.span = (frame.left, frame.right);
-    for (index, count) in filled() {
+    x.span = frame.span();
+    for (index, count) in filled {
         let edge = |index: f64| x.place(index * bin + 0.5);
         let corner = (edge(index as f64), frame.y.place(count.value));
-        canvas.bar(
-            (edge(index as f64 - 1.0), frame.bottom),
-            corner,
-            Style::nth(0),
-        );
+        let foot = (edge(index as f64 - 1.0), frame.bottom);
+        canvas.bar(foot, corner, Style::nth(0));
     }
     if let Some(at) = histogram.x.reference.map(|value| x.place(value + 0.5)) {
         canvas.dashed((at, frame.bottom), (at, frame.top), INK);

@@ -5,7 +5,7 @@ use plotters::prelude::{Color, DrawingAreaErrorKind, IntoDrawingArea, IntoFont, 
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{FontTransform, RGBColor};
 
-use super::style::{INK, Style, WHITE, luminance};
+use super::style::{INK, Style, WHITE, ink_on};
 use super::text::{self, EM, FAMILY, LINE};
 use crate::Error;
 
@@ -56,11 +56,7 @@ impl Canvas {
     }
 
     pub fn outline(&mut self, a: Point, b: Point, thickness: f64) {
-        self.line(
-            [a, (b.0, a.1), b, (a.0, b.1), a, (b.0, a.1)],
-            thickness,
-            INK,
-        );
+        self.line(perimeter(a, b), thickness, INK);
     }
 
     pub fn line(&mut self, points: impl Into<Vec<Point>>, thickness: f64, colour: RGBColor) {
@@ -69,15 +65,9 @@ impl Canvas {
     }
 
     pub fn dashed(&mut self, a: Point, b: Point, colour: RGBColor) {
-        let dashes = ((b.0 - a.0).hypot(b.1 - a.1) / 4.0)
-            .ceil()
-            .clamp(1.0, 500.0);
-        let at = |t: f64| {
-            (
-                a.0 + (b.0 - a.0) * t / dashes,
-                a.1 + (b.1 - a.1) * t / dashes,
-            )
-        };
+        let (dx, dy) = (b.0 - a.0, b.1 - a.1);
+        let dashes = (dx.hypot(dy) / 4.0).ceil().clamp(1.0, 500.0);
+        let at = |t: f64| (a.0 + dx * t / dashes, a.1 + dy * t / dashes);
         for dash in (0..dashes as u32).map(f64::from) {
             self.line([at(dash), at(dash + 0.6)], 0.6, colour);
         }
@@ -88,26 +78,14 @@ impl Canvas {
         self.rect(a, b, style.colour);
         let (left, top, right, bottom) = (a.0.min(b.0), a.1.min(b.1), a.0.max(b.0), a.1.max(b.1));
         let (width, height) = (right - left, bottom - top);
-        let ink = if luminance(style.colour) < 0.2 {
-            WHITE
-        } else {
-            INK
-        };
+        let ink = ink_on(style.colour);
         for &rising in style.hatches() {
-            for reach in (1..1000)
-                .map(|i| f64::from(i) * 4.0)
-                .take_while(|reach| *reach < width + height)
-            {
+            let reaches = (1..1000).map(|i| f64::from(i) * 4.0);
+            for reach in reaches.take_while(|reach| *reach < width + height) {
                 let ends = [(reach - height).max(0.0), reach.min(width)];
-                let point = |x: f64| {
-                    (
-                        left + x,
-                        if rising {
-                            top + reach - x
-                        } else {
-                            bottom - reach + x
-                        },
-                    )
+                let point = |x: f64| match rising {
+                    true => (left + x, top + reach - x),
+                    false => (left + x, bottom - reach + x),
                 };
                 self.line(ends.map(point), 0.45, ink);
             }
@@ -117,17 +95,15 @@ impl Canvas {
 
     /// A series' symbol.
     pub fn marker(&mut self, at: Point, radius: f64, style: Style) {
-        let mut points: Vec<_> = style
-            .marker()
-            .map(|(x, y)| (at.0 + x * radius, at.1 + y * radius))
-            .collect();
+        let corner = |(x, y): Point| (at.0 + x * radius, at.1 + y * radius);
+        let mut points: Vec<_> = style.marker().map(corner).collect();
         self.shapes
             .push((Shape::Polygon, points.clone(), style.colour));
         points.extend_from_within(..2);
         self.line(points, 0.3, INK);
     }
 
-    /// The mark of a throttled point. It is drawn, not set, since points may crowd.
+    /// The mark of a throttled point. It is made of lines and not text, as it may overlap others.
     pub fn dagger(&mut self, (x, y): Point) {
         self.line([(x, y - 2.5), (x, y + 2.5)], 0.5, INK);
         self.line([(x - 1.4, y - 1.0), (x + 1.4, y - 1.0)], 0.5, INK);
@@ -148,40 +124,24 @@ impl Canvas {
     /// Lines of text whose top is at `at`.
     pub fn lines(&mut self, at: Point, align: Align, lines: &[String], colour: RGBColor) {
         for (index, line) in lines.iter().enumerate() {
-            self.text(
-                (at.0, at.1 + (index as f64 + 0.5) * LINE),
-                align,
-                line,
-                colour,
-            );
+            let y = at.1 + (index as f64 + 0.5) * LINE;
+            self.text((at.0, y), align, line, colour);
         }
     }
 
-    /// Adds wrapped text below everything else, between `left` and `right`.
-    pub fn paragraph(
-        &mut self,
-        text: &str,
-        (left, right): (f64, f64),
-        align: Align,
-        colour: RGBColor,
-    ) {
+    /// Adds wrapped text below everything else, centred between `left` and `right`.
+    pub fn paragraph(&mut self, text: &str, (left, right): (f64, f64)) {
         let lines = text::wrap(text, right - left, 12);
-        let x = if align == Align::Left {
-            left
-        } else {
-            left.midpoint(right)
-        };
-        self.lines((x, self.height), align, &lines, colour);
+        let top = (left.midpoint(right), self.height);
+        self.lines(top, Align::Centre, &lines, INK);
         self.height += lines.len() as f64 * LINE;
     }
 
     /// Copies in another canvas, with its corner at `at`.
     pub fn place(&mut self, other: Self, at: Point) {
         self.height = self.height.max(at.1 + other.height);
-        for (shape, mut points, colour) in other.shapes {
-            points
-                .iter_mut()
-                .for_each(|point| *point = (point.0 + at.0, point.1 + at.1));
+        for (shape, points, colour) in other.shapes {
+            let points = points.iter().map(|(x, y)| (x + at.0, y + at.1)).collect();
             self.shapes.push((shape, points, colour));
         }
     }
@@ -208,10 +168,8 @@ impl Canvas {
             .map_err(|e| Error::Draw(e.to_string()))?;
         // Plotters gives the size in its own pixels; a paper needs it in points.
         let [width, height] = [size.0, size.1].map(|side| f64::from(side) * zoom / GRID);
-        let body = svg
-            .split_once('\n')
-            .map_or("", |(_, body)| body)
-            .replace(" opacity=\"1\"", "");
+        let (_, body) = svg.split_once('\n').unwrap_or_default();
+        let body = body.replace(" opacity=\"1\"", "");
         Ok(format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.2}pt\" height=\"{height:.2}pt\" \
              viewBox=\"0 0 {} {}\" stroke-linejoin=\"round\">\n{body}",
@@ -223,20 +181,16 @@ impl Canvas {
         let area = backend.into_drawing_area();
         area.fill(&WHITE)?;
         for (shape, points, colour) in &self.shapes {
-            let points: Vec<_> = points
-                .iter()
-                .map(|(x, y)| ((x * GRID).round() as i32, (y * GRID).round() as i32))
-                .collect();
+            let on_grid = |(x, y): &Point| ((x * GRID).round() as i32, (y * GRID).round() as i32);
+            let points: Vec<_> = points.iter().map(on_grid).collect();
             match shape {
                 Shape::Rect => {
                     area.draw(&Rectangle::new([points[0], points[1]], colour.filled()))?
                 }
                 Shape::Polygon => area.draw(&Polygon::new(points, colour.filled()))?,
                 Shape::Line(thickness) => {
-                    area.draw(&PathElement::new(
-                        points,
-                        colour.stroke_width((thickness * GRID) as u32),
-                    ))?;
+                    let stroke = colour.stroke_width((thickness * GRID) as u32);
+                    area.draw(&PathElement::new(points, stroke))?;
                 }
                 Shape::Text(text, align) => {
                     let (x, y) = points[0];
@@ -250,16 +204,18 @@ impl Canvas {
                     };
                     // The SVG backend divides every font size by 1.24.
                     let font = (FAMILY, EM * GRID * 1.24).into_font().transform(turn);
-                    area.draw(&Text::new(
-                        text.as_str(),
-                        top,
-                        font.color(colour).pos(Pos::new(side, VPos::Top)),
-                    ))?;
+                    let style = font.color(colour).pos(Pos::new(side, VPos::Top));
+                    area.draw(&Text::new(text.as_str(), top, style))?;
                 }
             }
         }
         area.present()
     }
+}
+
+/// A path around a box. It repeats the first side, so that the first corner is joined too.
+pub fn perimeter(a: Point, b: Point) -> [Point; 6] {
+    [a, (b.0, a.1), b, (a.0, b.1), a, (b.0, a.1)]
 }
 
 fn corners((x, y): Point, align: Align, text: &str) -> (Point, Point) {

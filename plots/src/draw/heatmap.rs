@@ -2,34 +2,28 @@
 
 use wattmatch_core::Direction;
 
-use super::Pen;
-use super::canvas::{Align, Canvas};
+use super::Theme;
+use super::canvas::{Align, Canvas, perimeter};
 use super::frame::{self, MISSING};
 use super::scale::{Scale, range};
-use super::style::{FAINT_INK, INK, WHITE, luminance, shade};
+use super::style::{FAINT_INK, INK, WHITE, ink_on, shade};
 use super::text::{self, LINE};
 use crate::{Datum, Grid};
 
-pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
+pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
     let (least, most) = range(grid.data().map(|datum| datum.value)).unwrap_or((0.0, 1.0));
     let mut colours = Scale::of(&grid.axis, [least.into(), most.into()].iter(), false, 5.0);
     if !colours.log {
         colours = Scale::tight(least, most, 6.0);
     }
     let (rows, columns) = (grid.series.len().max(1), grid.categories.len().max(1));
-    let labels: Vec<_> = grid
-        .series
-        .iter()
-        .map(|(name, _)| text::wrap(&pen.label(name), canvas.width * 0.35, 1))
-        .collect();
-    let height = (pen.height / rows as f64)
+    let label = |(name, _): &(String, _)| text::wrap(&theme.label(name), canvas.width * 0.35, 1);
+    let labels: Vec<_> = grid.series.iter().map(label).collect();
+    let height = (theme.height / rows as f64)
         .clamp(11.0, 22.0)
         .min(330.0 / rows as f64);
-    let title = text::wrap(
-        &pen.label(&grid.series_label),
-        (height * rows as f64).max(44.0),
-        2,
-    );
+    let title_room = (height * rows as f64).max(44.0);
+    let title = text::wrap(&theme.label(&grid.series_label), title_room, 2);
     let left = title.len() as f64 * LINE + text::widest(labels.iter().flatten()) + 6.0;
     let right = canvas.width - colours.overhang();
     let width = (right - left) / columns as f64;
@@ -37,12 +31,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
     let top = canvas.height + 1.0;
     let bottom = top + height * rows as f64;
     for (index, line) in title.iter().enumerate() {
-        canvas.text(
-            ((index as f64 + 0.5) * LINE, top.midpoint(bottom)),
-            Align::Upright,
-            line,
-            INK,
-        );
+        let at = ((index as f64 + 0.5) * LINE, top.midpoint(bottom));
+        canvas.text(at, Align::Upright, line, INK);
     }
 
     let fits = |needed: f64| needed + 1.5 <= width && height >= LINE;
@@ -60,17 +50,14 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
         }
         for column in 0..grid.categories.len() {
             let x = left + (column as f64 + 0.5) * width;
-            let (a, b) = (
-                (x - width / 2.0, y - height / 2.0),
-                (x + width / 2.0, y + height / 2.0),
-            );
+            let a = (x - width / 2.0, y - height / 2.0);
+            let b = (x + width / 2.0, y + height / 2.0);
             match grid.get(row, column) {
                 Some(datum) => {
                     let colour = shade(colours.place(datum.value));
                     canvas.rect(a, b, colour);
                     if printed {
-                        let ink = if luminance(colour) < 0.2 { WHITE } else { INK };
-                        canvas.text((x, y), Align::Centre, &datum.text(), ink);
+                        canvas.text((x, y), Align::Centre, &datum.text(), ink_on(colour));
                     } else if datum.throttled {
                         canvas.dagger((x, y));
                     }
@@ -88,26 +75,23 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
     }
     canvas.outline((left, top), (right, bottom), 0.5);
     if let Some((a, b)) = best_cell {
-        canvas.line([a, (b.0, a.1), b, (a.0, b.1), a, (b.0, a.1)], 2.2, WHITE);
+        canvas.line(perimeter(a, b), 2.2, WHITE);
         canvas.outline(a, b, 1.0);
     }
     canvas.height = bottom;
-    frame::category_axis(
-        canvas,
-        (left, right),
-        &pen.all(&grid.categories),
-        &pen.label(&grid.category_label),
+    let (names, title) = (
+        theme.labels(&grid.categories),
+        theme.label(&grid.category_label),
     );
+    frame::category_axis(canvas, (left, right), &names, &title);
 
     const BANDS: u32 = 48;
     let top = canvas.height + 4.0;
     for band in 0..BANDS {
         let share = f64::from(band) / f64::from(BANDS);
-        canvas.rect(
-            (left + share * (right - left), top),
-            (right, top + 5.0),
-            shade(share + 0.5 / f64::from(BANDS)),
-        );
+        let start = left + share * (right - left);
+        let colour = shade(share + 0.5 / f64::from(BANDS));
+        canvas.rect((start, top), (right, top + 5.0), colour);
     }
     canvas.outline((left, top), (right, top + 5.0), 0.35);
     canvas.height = top + 5.0;

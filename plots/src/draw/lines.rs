@@ -1,57 +1,36 @@
 //! One parameter's effect.
 
-use super::Pen;
+use super::Theme;
 use super::canvas::{Align, Canvas};
 use super::frame::{self, Frame, Key, MISSING};
-use super::scale::Scale;
+use super::scale::{Scale, Tick};
 use super::style::{FAINT_INK, INK};
 use super::text::{self, LINE};
 use super::whisker::{self, Along};
 use crate::{Axis, Grid};
 
-pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
-    let styles = pen
-        .palette
-        .series(grid.series.iter().map(|series| &series.0));
-    let keys = grid
-        .series
-        .iter()
-        .zip(&styles)
-        .filter(|((name, _), _)| !name.is_empty());
-    frame::legend(
-        canvas,
-        &keys
-            .map(|((name, _), style)| (Key::Line(*style), pen.label(name)))
-            .collect::<Vec<_>>(),
-    );
+pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
+    let styles = theme.styles(&grid.series);
+    frame::legend(canvas, theme.keys(&grid.series, Key::Line));
 
-    let names = pen.all(&grid.categories);
+    let names = theme.labels(&grid.categories);
     let tick = |name: &String| {
-        Some((
-            name.parse()
-                .ok()
-                .filter(|n: &f64| n.is_finite() && name.len() < 10)?,
-            name.clone(),
-        ))
+        let (value, label) = (name.parse::<f64>().ok()?, name.clone());
+        (value.is_finite() && name.len() < 10).then_some(Tick { value, label })
     };
     let ticks: Option<Vec<_>> = names.iter().map(tick).collect();
     let mut x = ticks
-        .filter(|ticks| ticks.is_sorted_by(|a, b| a.0 < b.0))
+        .filter(|ticks| ticks.is_sorted_by(|a, b| a.value < b.value))
         .map(Scale::at);
-    let y = Scale::of(&grid.axis, grid.data(), true, pen.steps());
-    let frame = Frame::new(
-        canvas,
-        &grid.axis,
-        y,
-        pen.height,
-        x.as_ref().map_or(0.0, Scale::overhang).max(6.0),
-    );
+    let y = Scale::of(&grid.axis, grid.data(), true, theme.steps());
+    let margin = x.as_ref().map_or(0.0, Scale::overhang).max(6.0);
+    let frame = Frame::new(canvas, &grid.axis, y, theme.height, margin);
     frame.draw(canvas);
     frame.reference(canvas, &grid.axis);
-    let span = (frame.left, frame.right);
+    let span = frame.span();
     x.iter_mut().for_each(|x| x.span = span);
     let place = |index: usize| match &x {
-        Some(x) => x.place(x.ticks[index].0),
+        Some(x) => x.place(x.ticks[index].value),
         None => span.0 + (index as f64 + 0.5) / names.len() as f64 * (span.1 - span.0),
     };
 
@@ -59,15 +38,9 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
         let points: Vec<_> = (0..names.len())
             .map(|i| Some((place(i), frame.y.place(grid.get(series, i)?.value))))
             .collect();
-        for stretch in points
-            .split(Option::is_none)
-            .filter(|stretch| stretch.len() > 1)
-        {
-            canvas.line(
-                stretch.iter().flatten().copied().collect::<Vec<_>>(),
-                1.1,
-                style.colour,
-            );
+        for stretch in points.split(Option::is_none).filter(|run| run.len() > 1) {
+            let line: Vec<_> = stretch.iter().flatten().copied().collect();
+            canvas.line(line, 1.1, style.colour);
         }
     }
     for index in 0..names.len() {
@@ -95,12 +68,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
             .collect();
         if !missing.is_empty() {
             if strip.height == 0.0 {
-                strip.text(
-                    (frame.left.max(text::width(MISSING) + 3.5) - 3.5, LINE / 2.0),
-                    Align::Right,
-                    MISSING,
-                    FAINT_INK,
-                );
+                let right = frame.left.max(text::width(MISSING) + 3.5) - 3.5;
+                strip.text((right, LINE / 2.0), Align::Right, MISSING, FAINT_INK);
                 strip.height = LINE - 5.5;
             }
             missing
@@ -109,17 +78,14 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, pen: &Pen) {
             strip.height += 5.5;
         }
     }
-    let title = pen.label(&grid.category_label);
+    let title = theme.label(&grid.category_label);
     match &x {
         Some(x) => frame::x_axis(canvas, x, &Axis::plain(title)),
         None => frame::category_axis(canvas, span, &names, &title),
     }
     if strip.height > 0.0 {
-        canvas.line(
-            [(span.0, canvas.height + 1.0), (span.1, canvas.height + 1.0)],
-            0.25,
-            INK,
-        );
+        let y = canvas.height + 1.0;
+        canvas.line([(span.0, y), (span.1, y)], 0.25, INK);
         canvas.place(strip, (0.0, canvas.height + 2.0));
     }
 }

@@ -24,8 +24,9 @@ use indexmap::IndexMap;
 use crate::{Axis, Chart, Figure, Size};
 use canvas::Align;
 pub use canvas::Canvas;
+use frame::Key;
 pub use style::Palette;
-use style::{FAINT_INK, INK};
+use style::{FAINT_INK, Style};
 
 /// The white border, and the gap between panels.
 const MARGIN: f64 = 1.5;
@@ -55,14 +56,14 @@ impl Size {
 }
 
 /// What every panel of a figure is drawn with.
-struct Pen<'a> {
+struct Theme<'a> {
     palette: &'a Palette,
     labels: &'a IndexMap<String, String>,
     /// The height of a plotting area.
     height: f64,
 }
 
-impl Pen<'_> {
+impl Theme<'_> {
     /// A name as printed. Each part of `mine, threads=2` may have a label of its own.
     fn label(&self, name: &str) -> String {
         let part = |part| self.labels.get(part).map_or(part, String::as_str);
@@ -72,8 +73,22 @@ impl Pen<'_> {
             .unwrap_or_else(|| name.split(", ").map(part).collect::<Vec<_>>().join(", "))
     }
 
-    fn all(&self, names: &[String]) -> Vec<String> {
+    fn labels(&self, names: &[String]) -> Vec<String> {
         names.iter().map(|name| self.label(name)).collect()
+    }
+
+    /// A style for each series.
+    fn styles<T>(&self, series: &[(String, T)]) -> Vec<Style> {
+        self.palette.series(series.iter().map(|(name, _)| name))
+    }
+
+    /// The legend's entries for the series that have a name.
+    fn keys<T>(&self, series: &[(String, T)], key: fn(Style) -> Key) -> Vec<(Key, String)> {
+        let styled = series.iter().map(|(name, _)| name).zip(self.styles(series));
+        let named = styled.filter(|(name, _)| !name.is_empty());
+        named
+            .map(|(name, style)| (key(style), self.label(name)))
+            .collect()
     }
 
     /// How many steps a vertical scale has room for.
@@ -84,18 +99,15 @@ impl Pen<'_> {
 
 pub fn draw(figure: &Figure, size: Size, palette: &Palette) -> Canvas {
     let inner = size.width() - 2.0 * MARGIN;
-    let across = if inner > 300.0 && figure.panels.len() > 1 {
-        2
-    } else {
-        1
-    };
+    let side_by_side = inner > 300.0 && figure.panels.len() > 1;
+    let across = if side_by_side { 2 } else { 1 };
     let width = (inner + GAP) / across as f64 - GAP;
     let height = match (width > 300.0, figure.panels.len() > across) {
         (true, _) => 130.0,
         (false, false) => 110.0,
         (false, true) => 92.0,
     };
-    let pen = Pen {
+    let theme = Theme {
         palette,
         labels: &figure.labels,
         height,
@@ -104,16 +116,14 @@ pub fn draw(figure: &Figure, size: Size, palette: &Palette) -> Canvas {
     let mut canvas = Canvas::new(size.width());
     canvas.height = MARGIN;
     if !figure.title.is_empty() {
-        canvas.paragraph(&figure.title, full, Align::Centre, INK);
+        canvas.paragraph(&figure.title, full);
         canvas.height += 4.0;
     }
     for (row, panels) in figure.panels.chunks(across).enumerate() {
         let top = canvas.height + if row > 0 { GAP * 0.7 } else { 0.0 };
         for (column, (title, chart)) in panels.iter().enumerate() {
-            canvas.place(
-                panel(title, chart, width, &pen),
-                (MARGIN + column as f64 * (width + GAP), top),
-            );
+            let left = MARGIN + column as f64 * (width + GAP);
+            canvas.place(panel(title, chart, width, &theme), (left, top));
         }
     }
     if !figure.notes.is_empty() {
@@ -126,20 +136,20 @@ pub fn draw(figure: &Figure, size: Size, palette: &Palette) -> Canvas {
     canvas
 }
 
-fn panel(title: &str, chart: &Chart, width: f64, pen: &Pen) -> Canvas {
+fn panel(title: &str, chart: &Chart, width: f64, theme: &Theme) -> Canvas {
     let mut canvas = Canvas::new(width);
     if !title.is_empty() {
-        canvas.paragraph(&pen.label(title), (0.0, width), Align::Centre, INK);
+        canvas.paragraph(&theme.label(title), (0.0, width));
         canvas.height += 2.0;
     }
     match chart {
-        Chart::Bars(grid) => bars::draw(&mut canvas, grid, pen),
-        Chart::Lines(grid) => lines::draw(&mut canvas, grid, pen),
-        Chart::Heatmap(grid) => heatmap::draw(&mut canvas, grid, pen),
-        Chart::Stack(stack) => rows::draw(&mut canvas, stack, pen),
-        Chart::Trace(trace) => trace::draw(&mut canvas, trace, pen),
-        Chart::Scatter(scatter) => scatter::draw(&mut canvas, scatter, pen),
-        Chart::Histogram(histogram) => bars::histogram(&mut canvas, histogram, pen),
+        Chart::Bars(grid) => bars::draw(&mut canvas, grid, theme),
+        Chart::Lines(grid) => lines::draw(&mut canvas, grid, theme),
+        Chart::Heatmap(grid) => heatmap::draw(&mut canvas, grid, theme),
+        Chart::Stack(stack) => rows::draw(&mut canvas, stack, theme),
+        Chart::Trace(trace) => trace::draw(&mut canvas, trace, theme),
+        Chart::Scatter(scatter) => scatter::draw(&mut canvas, scatter, theme),
+        Chart::Histogram(histogram) => bars::histogram(&mut canvas, histogram, theme),
     }
     canvas
 }

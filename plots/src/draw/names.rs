@@ -22,10 +22,8 @@ fn column_width(values: &[String]) -> f64 {
 impl Names {
     /// Lays out names for a chart of this width.
     pub fn new(names: &[String], width: f64) -> Self {
-        let wrapped: Vec<_> = names
-            .iter()
-            .map(|name| text::wrap(name, width * 0.44, 4))
-            .collect();
+        let wrap = |name: &String| text::wrap(name, width * 0.44, 4);
+        let wrapped: Vec<_> = names.iter().map(wrap).collect();
         let crowded = wrapped.iter().any(|lines| lines.len() > 1)
             || names.iter().any(|name| name.matches('=').count() > 1);
         let table = Self::columns(names).filter(|table| crowded && table.width() <= width * 0.66);
@@ -37,20 +35,15 @@ impl Names {
         let mut columns = IndexMap::new();
         for (row, name) in names.iter().enumerate() {
             for (index, part) in name.split(", ").enumerate() {
-                let (key, value) = part
-                    .split_once('=')
-                    .or((index == 0).then_some(("", part)))?;
+                let engine = (index == 0).then_some(("", part));
+                let (key, value) = part.split_once('=').or(engine)?;
                 let column = columns
                     .entry(key.to_owned())
                     .or_insert_with(|| vec![String::new(); names.len()]);
-                let taken = !std::mem::replace(
-                    &mut column[row],
-                    text::wrap(value, f64::INFINITY, 1).concat(),
-                )
-                .is_empty();
-                if taken || part.starts_with('=') {
+                if !column[row].is_empty() || part.starts_with('=') {
                     return None;
                 }
+                column[row] = text::wrap(value, f64::INFINITY, 1).concat();
             }
         }
         (columns.len() > 1).then_some(Self::Columns(columns))
@@ -60,11 +53,8 @@ impl Names {
         match self {
             Self::Wrapped(names) => text::widest(names.iter().flatten()).max(GAP) + GAP,
             Self::Columns(columns) => {
-                columns
-                    .values()
-                    .map(|values| column_width(values))
-                    .sum::<f64>()
-                    + 1.0
+                let widths = columns.values().map(|values| column_width(values));
+                widths.sum::<f64>() + 1.0
             }
         }
     }
@@ -78,52 +68,41 @@ impl Names {
     }
 
     /// Each column's heading, values and centre.
-    fn places(&self) -> impl Iterator<Item = (&String, &Vec<String>, f64)> {
-        let columns = if let Self::Columns(columns) = self {
-            Some(columns)
-        } else {
-            None
+    fn places(&self) -> Vec<(&String, &Vec<String>, f64)> {
+        let Self::Columns(columns) = self else {
+            return Vec::new();
         };
-        columns
-            .into_iter()
-            .flatten()
-            .scan(0.0, |left, (key, values)| {
-                let width = column_width(values);
-                *left += width;
-                Some((key, values, *left - (width + GAP) / 2.0 + 1.5))
-            })
+        let mut right = 0.0;
+        let places = columns.iter().map(|(key, values)| {
+            let width = column_width(values);
+            right += width;
+            (key, values, right - (width + GAP) / 2.0 + 1.5)
+        });
+        places.collect()
     }
 
     /// Adds the headings of the columns, if there are any, below everything else.
     pub fn draw_headings(&self, canvas: &mut Canvas) {
         let heading = |key: &str| text::wrap(key, 70.0, 1).concat();
-        canvas.height += text::widest(self.places().map(|(key, ..)| heading(key)));
-        for (key, _, x) in self.places().filter(|(key, ..)| !key.is_empty()) {
+        let places = self.places();
+        canvas.height += text::widest(places.iter().map(|(key, ..)| heading(key)));
+        for (key, _, x) in places.into_iter().filter(|(key, ..)| !key.is_empty()) {
             let key = heading(key);
-            canvas.text(
-                (x, canvas.height - text::width(&key) / 2.0),
-                Align::Upright,
-                &key,
-                FAINT_INK,
-            );
+            let y = canvas.height - text::width(&key) / 2.0;
+            canvas.text((x, y), Align::Upright, &key, FAINT_INK);
         }
     }
 
     /// Draws a bar's name, centred on `y` and ending just short of `right`.
     pub fn draw(&self, canvas: &mut Canvas, row: usize, (right, y): (f64, f64)) {
         if let Self::Wrapped(names) = self {
-            canvas.lines(
-                (right - 3.0, y - names[row].len() as f64 * LINE / 2.0),
-                Align::Right,
-                &names[row],
-                INK,
-            );
+            let top = y - names[row].len() as f64 * LINE / 2.0;
+            canvas.lines((right - 3.0, top), Align::Right, &names[row], INK);
         }
-        for (_, values, x) in self
-            .places()
-            .filter(|(_, values, _)| !values[row].is_empty())
-        {
-            canvas.text((x, y), Align::Centre, &values[row], INK);
+        for (_, values, x) in self.places() {
+            if !values[row].is_empty() {
+                canvas.text((x, y), Align::Centre, &values[row], INK);
+            }
         }
     }
 }

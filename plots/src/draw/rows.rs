@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::Pen;
+use super::Theme;
 use super::canvas::{Align, Canvas};
 use super::frame::{self, Key, MISSING};
 use super::names::Names;
@@ -22,30 +22,21 @@ fn total(row: &Row) -> Option<&Datum> {
     row.total.as_ref().filter(|total| total.value.is_finite())
 }
 
-pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
-    let style = |(index, part): (usize, &String)| {
-        if part == REST {
-            Style::GREY
-        } else {
-            Style::nth(index)
-        }
+pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
+    let style = |(index, part): (usize, &String)| match part.as_str() {
+        REST => Style::GREY,
+        _ => Style::nth(index),
     };
     let styles: Vec<_> = stack.parts.iter().enumerate().map(style).collect();
-    let keys = stack
-        .parts
-        .iter()
-        .zip(&styles)
-        .map(|(part, style)| (Key::Bar(*style), pen.label(part)));
-    frame::legend(canvas, &keys.collect::<Vec<_>>());
+    let keys = styles.iter().map(|style| Key::Bar(*style));
+    frame::legend(canvas, keys.zip(theme.labels(&stack.parts)));
 
-    let names = Names::new(
-        &stack
-            .rows
-            .iter()
-            .map(|row| pen.label(&row.label))
-            .collect::<Vec<_>>(),
-        canvas.width,
-    );
+    let labels: Vec<_> = stack
+        .rows
+        .iter()
+        .map(|row| theme.label(&row.label))
+        .collect();
+    let names = Names::new(&labels, canvas.width);
     let left = names.width();
     names.draw_headings(canvas);
     let totals = stack.rows.iter().filter_map(total);
@@ -54,36 +45,21 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
     } else {
         stack.axis.linear()
     };
-    let mut x = Scale::of(
-        &axis,
-        totals.clone(),
-        true,
-        ((canvas.width - left) / 32.0).floor(),
-    );
+    let room = canvas.width - left;
+    let mut x = Scale::of(&axis, totals.clone(), true, (room / 32.0).floor());
     // The scale ends as far right as leaves room for every value beside its bar.
-    let tip = |x: &Scale, total: &Datum| x.place(total.ci.map_or(total.value, |ci| ci.1).max(0.0));
-    let reach = |total: &Datum| {
-        (canvas.width - left - text::width(&total.text()) - 2.5) / tip(&x, total).max(1e-6)
-    };
-    x.span = (
-        left,
-        left + totals
-            .map(reach)
-            .fold(canvas.width - left - x.overhang(), f64::min),
-    );
+    let reach = |total: &Datum| (room - text::width(&total.text()) - 2.5) / x.tip(total).max(1e-6);
+    let length = totals.map(reach).fold(room - x.overhang(), f64::min);
+    x.span = (left, left + length);
 
-    let series: IndexSet<_> = stack
-        .rows
-        .iter()
-        .map(|row| &row.colour_of)
-        .filter(|name| !name.is_empty())
-        .collect();
+    let series = stack.rows.iter().map(|row| &row.colour_of);
+    let series: IndexSet<_> = series.filter(|name| !name.is_empty()).collect();
     let repeats = series.len() < stack.rows.len();
     let colour = |row: &Row| match series.get_index_of(&row.colour_of) {
-        Some(index) => pen
-            .palette
-            .engine(&row.colour_of)
-            .unwrap_or(Style::nth(if repeats { index } else { 0 })),
+        Some(index) => {
+            let fallback = Style::nth(if repeats { index } else { 0 });
+            theme.palette.engine(&row.colour_of).unwrap_or(fallback)
+        }
         None => Style::GREY,
     };
     let thickness = if stack.rows.len() <= 8 { 9.5 } else { 7.6 };
@@ -91,7 +67,7 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
     for group in stack.rows.chunk_by(|a, b| a.group == b.group) {
         if !group[0].group.is_empty() {
             canvas.height += 2.0;
-            let heading = text::wrap(&pen.label(&group[0].group), canvas.width, 3);
+            let heading = text::wrap(&theme.label(&group[0].group), canvas.width, 3);
             let start = left.min(canvas.width - text::widest(&heading)).max(0.0);
             canvas.lines((start, canvas.height), Align::Left, &heading, INK);
             canvas.height += heading.len() as f64 * LINE;
@@ -99,12 +75,8 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
         let mut bars = Canvas::new(canvas.width);
         bars.height = 1.0;
         for (index, row) in rows.by_ref().take(group.len()) {
-            let lanes = if row.overlapped {
-                row.parts.iter().flatten().count() as f64 * LANE
-            } else {
-                0.0
-            };
-            let thickness = lanes.max(thickness);
+            let lanes = row.parts.iter().flatten().filter(|_| row.overlapped);
+            let thickness = (lanes.count() as f64 * LANE).max(thickness);
             let pitch = (thickness + 2.8).max(names.height(index));
             let y = bars.height + pitch / 2.0;
             names.draw(&mut bars, index, (left, y));
@@ -124,11 +96,11 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
             if let Some(ci) = total.ci {
                 whisker::draw(&mut bars, &x, ci, Along::Row(y), 1.8);
             }
-            bars.label((tip(&x, total) + 2.5, y), Align::Left, &total.text(), INK);
+            bars.label((x.tip(total) + 2.5, y), Align::Left, &total.text(), INK);
         }
         let (top, bottom) = (canvas.height, canvas.height + bars.height + 1.0);
-        for (tick, _) in x.spaced(text::width) {
-            canvas.line([(x.place(*tick), top), (x.place(*tick), bottom)], 0.4, RULE);
+        for at in x.spaced(text::width).iter().map(|tick| x.place(tick.value)) {
+            canvas.line([(at, top), (at, bottom)], 0.4, RULE);
         }
         if let Some(at) = stack.axis.reference.map(|value| x.place(value)) {
             canvas.dashed((at, top), (at, bottom), INK);
@@ -142,12 +114,8 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, pen: &Pen) {
 }
 
 fn parts(canvas: &mut Canvas, row: &Row, styles: &[Style], x: &Scale, (top, bottom): (f64, f64)) {
-    let parts: Vec<_> = row
-        .parts
-        .iter()
-        .zip(styles)
-        .filter_map(|(part, style)| Some(((*part)?, *style)))
-        .collect();
+    let present = |(part, style): (&Option<f64>, &Style)| Some(((*part)?, *style));
+    let parts: Vec<_> = row.parts.iter().zip(styles).filter_map(present).collect();
     let lane = (bottom - top) / parts.len() as f64;
     let mut sum = 0.0;
     for (index, (value, style)) in parts.into_iter().enumerate() {

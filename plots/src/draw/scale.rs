@@ -14,19 +14,30 @@ pub struct Scale {
     pub log: bool,
     /// Whether the ticks are round numbers, and not values from the data.
     round: bool,
-    pub ticks: Vec<(f64, String)>,
+    pub ticks: Vec<Tick>,
     /// The places of `low` and `high`.
     pub span: (f64, f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Tick {
+    pub value: f64,
+    pub label: String,
+}
+
+impl Tick {
+    fn round(value: f64, largest: f64) -> Self {
+        let label = tick_text(value, largest);
+        Self { value, label }
+    }
 }
 
 /// The least of 1, 2, 5, 10, ... that is at least `rough`.
 pub fn round_step(rough: f64) -> f64 {
     let unit = 10f64.powf(rough.log10().floor());
-    [1.0, 2.0, 5.0]
-        .map(|m| m * unit)
-        .into_iter()
-        .find(|step| *step >= rough * 0.999_999)
-        .unwrap_or(10.0 * unit)
+    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|m| m * unit);
+    let step = steps.find(|step| *step >= rough * 0.999_999);
+    step.unwrap_or(10.0 * unit)
 }
 
 /// A round number, short. `largest` picks the suffix, so that all of a scale's ticks agree.
@@ -40,10 +51,11 @@ fn tick_text(value: f64, largest: f64) -> String {
         size => short_unit(size),
     };
     let digits = format!("{:.9}", value / unit).replace('-', "−");
-    format!(
-        "{}{suffix}",
-        digits.trim_end_matches('0').trim_end_matches('.')
-    )
+    digits
+        .trim_end_matches('0')
+        .trim_end_matches('.')
+        .to_owned()
+        + suffix
 }
 
 pub fn range(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
@@ -54,6 +66,17 @@ pub fn range(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
 }
 
 impl Scale {
+    fn new(low: f64, high: f64, log: bool, ticks: Vec<Tick>) -> Self {
+        Self {
+            low,
+            high,
+            log,
+            round: true,
+            ticks,
+            span: (0.0, 1.0),
+        }
+    }
+
     /// A scale for measured values, with about `steps` steps. Bars need `from_zero`.
     pub fn of<'a>(
         axis: &Axis,
@@ -64,14 +87,8 @@ impl Scale {
         let (least, most) =
             range(data.clone().map(|d| d.value).chain(axis.reference)).unwrap_or((0.0, 1.0));
         // An interval from two samples can be huge. It may run off the end, rather than squash the rest.
-        let ends = data
-            .filter_map(|d| d.ci)
-            .flat_map(|(low, high)| [low, high]);
-        let floor = if least > 0.0 {
-            least / 2.0
-        } else {
-            2.0 * least
-        };
+        let ends = data.filter_map(|d| d.ci).flat_map(<[f64; 2]>::from);
+        let floor = least * if least > 0.0 { 0.5 } else { 2.0 };
         let ends = ends.map(|end| end.max(floor).min(most.max(0.0) * 2.0));
         let (low, high) = range(ends.chain([least, most])).unwrap_or((least, most));
         if least > 0.0 && axis.log.unwrap_or(most / least > LOG_SPAN) {
@@ -80,15 +97,9 @@ impl Scale {
             Self::linear(low.min(0.0), high.max(0.0), steps)
         } else {
             let margin = (high - low).max(high.abs() * 0.02) * 0.06;
-            Self::linear(
-                if low >= 0.0 {
-                    (low - margin).max(0.0)
-                } else {
-                    low - margin
-                },
-                high + margin,
-                steps,
-            )
+            // The margin must not take a scale of positive values below zero.
+            let floor = if low >= 0.0 { 0.0 } else { f64::NEG_INFINITY };
+            Self::linear((low - margin).max(floor), high + margin, steps)
         }
     }
 
@@ -103,17 +114,8 @@ impl Scale {
         let (first, last) = ((low / step + 1e-9).floor(), (high / step - 1e-9).ceil());
         let (low, high) = (first * step, last * step);
         let ticks = (0..=(last - first).min(100.0) as u32).map(|i| (first + f64::from(i)) * step);
-        let ticks = ticks
-            .map(|tick| (tick, tick_text(tick, high.max(-low))))
-            .collect();
-        Self {
-            low,
-            high,
-            log: false,
-            round: true,
-            ticks,
-            span: (0.0, 1.0),
-        }
+        let ticks = ticks.map(|value| Tick::round(value, high.max(-low)));
+        Self::new(low, high, false, ticks.collect())
     }
 
     /// A linear scale that ends where the data do.
@@ -121,7 +123,7 @@ impl Scale {
         let mut scale = Self::linear(low, high, steps);
         if high > low {
             (scale.low, scale.high) = (low, high);
-            scale.ticks.retain(|(tick, _)| (low..=high).contains(tick));
+            scale.ticks.retain(|t| (low..=high).contains(&t.value));
         }
         scale
     }
@@ -131,42 +133,23 @@ impl Scale {
         let round: Vec<_> = decades
             .flat_map(|power| [1.0, 2.0, 5.0].map(|m| (m, m * 10f64.powi(power))))
             .collect();
-        let low = round
-            .iter()
-            .rev()
-            .map(|(_, v)| *v)
-            .find(|v| *v <= low && *v > 0.0)
-            .unwrap_or(low);
-        let high = round
-            .iter()
-            .map(|(_, v)| *v)
-            .find(|v| *v >= high)
-            .unwrap_or(high);
-        let shown = round
-            .iter()
-            .filter(|(m, v)| (low..=high).contains(v) && (*m == 1.0 || high / low <= 100.0));
-        let ticks = shown
-            .map(|(_, tick)| (*tick, tick_text(*tick, *tick)))
-            .collect();
-        Self {
-            low,
-            high,
-            log: true,
-            round: true,
-            ticks,
-            span: (0.0, 1.0),
-        }
+        let values = || round.iter().map(|&(_, value)| value);
+        let low = values().rfind(|&v| v <= low && v > 0.0).unwrap_or(low);
+        let high = values().find(|&v| v >= high).unwrap_or(high);
+        // Over more than two decades, only the powers of ten get a tick.
+        let is_shown = |m: f64, v| (low..=high).contains(v) && (m == 1.0 || high / low <= 100.0);
+        let shown = round.iter().filter(|(m, v)| is_shown(*m, v));
+        let ticks = shown.map(|&(_, value)| Tick::round(value, value));
+        Self::new(low, high, true, ticks.collect())
     }
 
     /// A scale with a tick at each of a parameter's values, which must be in rising order.
-    pub fn at(ticks: Vec<(f64, String)>) -> Self {
-        let (least, most) = range(ticks.iter().map(|tick| tick.0)).unwrap_or((0.0, 1.0));
-        // Whichever spreads the values more evenly.
+    pub fn at(ticks: Vec<Tick>) -> Self {
+        let (least, most) = range(ticks.iter().map(|tick| tick.value)).unwrap_or((0.0, 1.0));
+        // The scale is logarithmic if that keeps the closest two values clearly further apart.
         let narrowest = |f: fn(f64) -> f64| {
-            let gaps = ticks
-                .windows(2)
-                .map(|pair| (f(pair[1].0) - f(pair[0].0)) / (f(most) - f(least)));
-            gaps.fold(f64::INFINITY, f64::min)
+            let gap = |pair: &[Tick]| (f(pair[1].value) - f(pair[0].value)) / (f(most) - f(least));
+            ticks.windows(2).map(gap).fold(f64::INFINITY, f64::min)
         };
         let log = least > 0.0 && narrowest(f64::ln) > 1.5 * narrowest(|value| value);
         let (low, high) = if log {
@@ -181,12 +164,8 @@ impl Scale {
             (least - margin, most + margin)
         };
         Self {
-            low,
-            high,
-            log,
             round: false,
-            ticks,
-            span: (0.0, 1.0),
+            ..Self::new(low, high, log, ticks)
         }
     }
 
@@ -200,30 +179,31 @@ impl Scale {
         self.span.0 + share * (self.span.1 - self.span.0)
     }
 
+    /// Where a bar ends, or its interval if it has one. The bar's label goes beyond that.
+    pub fn tip(&self, datum: &Datum) -> f64 {
+        self.place(datum.ci.map_or(datum.value, |(_, high)| high).max(0.0))
+    }
+
     /// The ticks whose labels, of this extent, have room: every second, third, ... of round
     /// ticks, and as many as fit of a parameter's values.
-    pub fn spaced(&self, extent: impl Fn(&str) -> f64) -> Vec<&(f64, String)> {
-        let clear = |a: &(f64, String), b: &(f64, String)| {
-            (self.place(b.0) - self.place(a.0)).abs() >= extent(&a.1).midpoint(extent(&b.1)) + 3.0
+    pub fn spaced(&self, extent: impl Fn(&str) -> f64) -> Vec<&Tick> {
+        let clear = |a: &Tick, b: &Tick| {
+            let needed = extent(&a.label).midpoint(extent(&b.label)) + 3.0;
+            (self.place(b.value) - self.place(a.value)).abs() >= needed
         };
         let fits = |stride: &usize| {
             let ticks = self.ticks.iter().step_by(*stride);
             !self.round || ticks.clone().zip(ticks.skip(1)).all(|(a, b)| clear(a, b))
         };
-        let mut ticks: Vec<_> = self
-            .ticks
-            .iter()
-            .step_by((1..=self.ticks.len()).find(fits).unwrap_or(1))
-            .collect();
+        let stride = (1..=self.ticks.len()).find(fits).unwrap_or(1);
+        let mut ticks: Vec<_> = self.ticks.iter().step_by(stride).collect();
         ticks.dedup_by(|next, kept| !clear(kept, next));
         ticks
     }
 
     /// How far the last tick's label may stick out past the end.
     pub fn overhang(&self) -> f64 {
-        self.ticks
-            .last()
-            .map_or(0.0, |(_, label)| text::width(label) / 2.0)
-            .max(3.0)
+        let width = self.ticks.last().map_or(0.0, |t| text::width(&t.label));
+        (width / 2.0).max(3.0)
     }
 }

@@ -5,154 +5,98 @@ use std::collections::HashSet;
 use wattmatch_core::Direction;
 use wattmatch_results::pareto_front;
 
-use super::Pen;
+use super::Theme;
 use super::canvas::Canvas;
 use super::frame::{self, Frame, Key};
 use super::scale::{Scale, range};
-use super::style::INK;
+use super::style::{INK, Style};
 use super::whisker::{self, Along};
 use crate::{Axis, Datum, Scatter};
 
 /// With more points than this, only those on the front have their intervals drawn.
 const FEW: usize = 30;
 
-pub fn draw(canvas: &mut Canvas, scatter: &Scatter, pen: &Pen) {
-    let styles = pen
-        .palette
-        .series(scatter.series.iter().map(|series| &series.0));
-    let keys = scatter
-        .series
-        .iter()
-        .zip(&styles)
-        .filter(|((name, _), _)| !name.is_empty());
-    let keys = keys.map(|((name, _), style)| (Key::Marker(*style), pen.label(name)));
-    frame::legend(
-        canvas,
-        &keys
-            .chain([(Key::Dashed, "Pareto front".into())])
-            .collect::<Vec<_>>(),
-    );
+struct Mark<'a> {
+    x: &'a Datum,
+    y: &'a Datum,
+    style: Style,
+}
 
-    let points = scatter
-        .series
-        .iter()
-        .zip(&styles)
-        .flat_map(|((_, points), style)| points.iter().map(|(x, y)| (x, y, *style)));
-    let points: Vec<_> = points
-        .filter(|(x, y, _)| x.value.is_finite() && y.value.is_finite())
-        .collect();
-    // The good points crowd into one corner, so the scales turn logarithmic sooner than elsewhere.
-    let scale = |axis: &Axis, data: Vec<&Datum>, steps| {
-        let wide = range(data.iter().map(|datum| datum.value))
-            .is_some_and(|(least, most)| most > 10.0 * least);
-        Scale::of(
-            &Axis {
-                log: axis.log.or(Some(wide)),
-                ..axis.clone()
-            },
-            data.into_iter(),
-            false,
-            steps,
-        )
-    };
-    let mut x = scale(
-        &scatter.x,
-        points.iter().map(|point| point.0).collect(),
-        (canvas.width / 40.0).floor(),
-    );
-    let y = scale(
-        &scatter.y,
-        points.iter().map(|point| point.1).collect(),
-        pen.steps(),
-    );
-    let frame = Frame::new(
-        canvas,
-        &scatter.y,
-        y,
-        pen.height * 1.2,
-        x.overhang().max(6.0),
-    );
+/// The good points crowd into one corner, so the scales turn logarithmic sooner than elsewhere.
+fn scale<'a>(axis: &Axis, data: impl Iterator<Item = &'a Datum> + Clone, steps: f64) -> Scale {
+    let values = range(data.clone().map(|datum| datum.value));
+    let is_wide = values.is_some_and(|(least, most)| most > 10.0 * least);
+    let mut axis = axis.clone();
+    axis.log.get_or_insert(is_wide);
+    Scale::of(&axis, data, false, steps)
+}
+
+pub fn draw(canvas: &mut Canvas, scatter: &Scatter, theme: &Theme) {
+    let mut keys = theme.keys(&scatter.series, Key::Marker);
+    keys.push((Key::Dashed, "Pareto front".into()));
+    frame::legend(canvas, keys);
+
+    let mut marks = Vec::new();
+    for ((_, points), style) in scatter.series.iter().zip(theme.styles(&scatter.series)) {
+        marks.extend(points.iter().map(|(x, y)| Mark { x, y, style }));
+    }
+    marks.retain(|mark| mark.x.value.is_finite() && mark.y.value.is_finite());
+    let x_steps = (canvas.width / 40.0).floor();
+    let mut x = scale(&scatter.x, marks.iter().map(|mark| mark.x), x_steps);
+    let y = scale(&scatter.y, marks.iter().map(|mark| mark.y), theme.steps());
+    let margin = x.overhang().max(6.0);
+    let frame = Frame::new(canvas, &scatter.y, y, theme.height * 1.2, margin);
     frame.draw(canvas);
-    x.span = (frame.left, frame.right);
-    let place = |index: usize| {
-        (
-            x.place(points[index].0.value),
-            frame.y.place(points[index].1.value),
-        )
-    };
+    x.span = frame.span();
+    let place = |mark: &Mark| (x.place(mark.x.value), frame.y.place(mark.y.value));
 
-    let cost = |axis: &Axis, datum: &Datum| {
-        if axis.direction == Direction::Higher {
-            -datum.value
-        } else {
-            datum.value
-        }
+    let cost = |axis: &Axis, datum: &Datum| match axis.direction {
+        Direction::Higher => -datum.value,
+        _ => datum.value,
     };
-    let costs: Vec<_> = points
-        .iter()
-        .map(|(x, y, _)| (cost(&scatter.x, x), cost(&scatter.y, y)))
-        .collect();
-    let front = pareto_front(&costs);
-    let few = points.len() <= FEW;
+    let costs = |mark: &Mark| (cost(&scatter.x, mark.x), cost(&scatter.y, mark.y));
+    let front = pareto_front(&Vec::from_iter(marks.iter().map(costs)));
+    let few = marks.len() <= FEW;
     let mut taken = HashSet::new();
     let mut point = |canvas: &mut Canvas, index: usize, on_front: bool| {
-        let ((dx, dy, style), at) = (points[index], place(index));
-        // A point on top of its like adds nothing but bytes.
-        if !taken.insert((
-            (at.0 / 1.5) as i32,
-            (at.1 / 1.5) as i32,
-            style.colour,
-            on_front,
-        )) {
+        let mark = &marks[index];
+        let at = place(mark);
+        // A point that would cover another of its colour cannot be seen, and only adds bytes.
+        let cell = ((at.0 / 1.5) as i32, (at.1 / 1.5) as i32);
+        if !taken.insert((cell, mark.style.colour, on_front)) {
             return;
         }
-        if let Some(ci) = dx.ci.filter(|_| few || on_front) {
+        if let Some(ci) = mark.x.ci.filter(|_| few || on_front) {
             whisker::draw(canvas, &x, ci, Along::Row(at.1), 1.2);
         }
-        if let Some(ci) = dy.ci.filter(|_| few || on_front) {
+        if let Some(ci) = mark.y.ci.filter(|_| few || on_front) {
             whisker::draw(canvas, &frame.y, ci, Along::Column(at.0), 1.2);
         }
-        canvas.marker(
-            at,
-            if on_front {
-                2.7
-            } else if few {
-                2.2
-            } else {
-                1.4
-            },
-            style,
-        );
-        if dx.throttled {
+        let radius = match (on_front, few) {
+            (true, _) => 2.7,
+            (false, true) => 2.2,
+            (false, false) => 1.4,
+        };
+        canvas.marker(at, radius, mark.style);
+        if mark.x.throttled {
             canvas.dagger((at.0 + 4.0, at.1 - 3.0));
         }
     };
     let on_front: HashSet<_> = front.iter().copied().collect();
-    (0..points.len())
+    (0..marks.len())
         .filter(|index| !on_front.contains(index))
         .for_each(|index| point(canvas, index, false));
-    // The staircase bounds all that the front's points beat.
-    let worst = |axis: &Axis, span: (f64, f64)| {
-        if axis.direction == Direction::Higher {
-            span.0
-        } else {
-            span.1
-        }
+    // The staircase is the edge of the area that the front's points dominate.
+    let worst = |axis: &Axis, (low, high): (f64, f64)| match axis.direction {
+        Direction::Higher => low,
+        _ => high,
     };
-    let mut level = worst(&scatter.y, frame.y.span);
-    for (step, index) in front.iter().enumerate() {
-        let at = place(*index);
+    let corners: Vec<_> = front.iter().map(|&index| place(&marks[index])).collect();
+    let (edge, mut level) = (worst(&scatter.x, x.span), worst(&scatter.y, frame.y.span));
+    for (step, &at) in corners.iter().enumerate() {
+        let next = corners.get(step + 1).map_or(edge, |next| next.0);
         canvas.dashed((at.0, level), at, INK);
-        canvas.dashed(
-            at,
-            (
-                front
-                    .get(step + 1)
-                    .map_or(worst(&scatter.x, x.span), |next| place(*next).0),
-                at.1,
-            ),
-            INK,
-        );
+        canvas.dashed(at, (next, at.1), INK);
         level = at.1;
     }
     front.iter().for_each(|index| point(canvas, *index, true));

@@ -78,6 +78,11 @@ pub fn luminance(colour: RGBColor) -> f64 {
     0.2126 * linear(colour.0) + 0.7152 * linear(colour.1) + 0.0722 * linear(colour.2)
 }
 
+/// The ink that can be read on this background.
+pub fn ink_on(ground: RGBColor) -> RGBColor {
+    if luminance(ground) < 0.2 { WHITE } else { INK }
+}
+
 /// The colours of a run's engines.
 #[derive(Clone, Debug, Default)]
 pub struct Palette(HashMap<String, Style>);
@@ -97,11 +102,8 @@ impl Palette {
 
     /// The style of the engine that a label such as `mine, threads=2` starts with.
     pub(crate) fn engine(&self, label: &str) -> Option<Style> {
-        let style = self
-            .0
-            .get(label)
-            .or_else(|| self.0.get(label.split_once(", ")?.0));
-        style.copied()
+        let first_part = || self.0.get(label.split_once(", ")?.0);
+        self.0.get(label).or_else(first_part).copied()
     }
 
     /// A style for each series: the engines' own if the series are distinct engines.

@@ -11,6 +11,9 @@ pub const LINE: f64 = 9.6;
 /// For viewers that lack the embedded font, the others are of about the same width.
 pub const FAMILY: &str = "'DejaVu Sans Condensed', 'Liberation Sans', Arial, Helvetica, sans-serif";
 
+/// A line may end after any of these.
+const BREAKS: [char; 5] = [' ', '-', '_', '/', '='];
+
 pub fn font_data() -> &'static [u8] {
     dejavu::sans_condensed::regular()
 }
@@ -25,26 +28,21 @@ pub fn has_glyph(c: char) -> bool {
 /// The width of a line, with a little to spare for a viewer's own font.
 pub fn width(text: &str) -> f64 {
     let per_em = FONT.units_per_em().unwrap_or(2048.0);
-    let advance = |c| {
-        if has_glyph(c) {
-            FONT.h_advance_unscaled(FONT.glyph_id(c)) / per_em
-        } else {
-            1.0
-        }
+    let advance = |c| match has_glyph(c) {
+        true => FONT.h_advance_unscaled(FONT.glyph_id(c)) / per_em,
+        false => 1.0,
     };
     f64::from(text.chars().map(advance).sum::<f32>()) * EM * 1.02
 }
 
 pub fn widest<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> f64 {
-    lines
-        .into_iter()
-        .map(|line| width(line.as_ref()))
-        .fold(0.0, f64::max)
+    let widths = lines.into_iter().map(|line| width(line.as_ref()));
+    widths.fold(0.0, f64::max)
 }
 
 /// The pieces of a text that a line may end after.
 pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
-    text.split_inclusive([' ', '-', '_', '/', '='])
+    text.split_inclusive(BREAKS)
 }
 
 /// How many of the characters fit in `room`; at least one.
@@ -62,10 +60,8 @@ fn fitting(chars: impl Iterator<Item = char>, room: f64) -> usize {
 /// What is still too long loses its middle, since names tend to differ at their ends.
 pub fn wrap(text: &str, room: f64, most: usize) -> Vec<String> {
     // XML allows neither control characters nor these two.
-    let text = text.replace(
-        |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
-        " ",
-    );
+    let is_forbidden = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let text = text.replace(is_forbidden, " ");
     let mut rest = text.trim();
     let mut lines = Vec::new();
     while !rest.is_empty() {
@@ -77,27 +73,19 @@ pub fn wrap(text: &str, room: f64, most: usize) -> Vec<String> {
         if lines.len() + 1 >= most {
             let half = (room - width("…")) / 2.0;
             let head: String = rest.chars().take(fitting(rest.chars(), half)).collect();
-            let tail = rest
-                .chars()
-                .skip(rest.chars().count() - fitting(rest.chars().rev(), half));
-            lines.push(format!("{head}…{}", tail.collect::<String>()));
+            let tail_start = rest.chars().count() - fitting(rest.chars().rev(), half);
+            let tail: String = rest.chars().skip(tail_start).collect();
+            lines.push(format!("{head}…{tail}"));
             break;
         }
         let start = &rest[..limit];
         // A space is the best place to break, unless it leaves the line half empty.
-        let space = if next == ' ' {
-            Some(limit)
-        } else {
-            start
-                .rfind(' ')
-                .filter(|at| *at * 2 > limit || start[..*at].ends_with(','))
+        let is_good = |at: &usize| *at * 2 > limit || start[..*at].ends_with(',');
+        let space = match next {
+            ' ' => Some(limit),
+            _ => start.rfind(' ').filter(is_good),
         };
-        let other = || {
-            start
-                .rfind([' ', '-', '_', '/', '='])
-                .map(|at| at + 1)
-                .filter(|at| *at > 2)
-        };
+        let other = || start.rfind(BREAKS).map(|at| at + 1).filter(|at| *at > 2);
         let end = space.or_else(other).unwrap_or(limit);
         lines.push(rest[..end].trim_end().into());
         rest = rest[end..].trim_start();

@@ -2,7 +2,7 @@
 
 use plotters::style::RGBColor;
 
-use super::Pen;
+use super::Theme;
 use super::canvas::{Align, Canvas, Point};
 use super::frame::{self, Frame, Key};
 use super::scale::{Scale, range};
@@ -12,53 +12,35 @@ use crate::{Axis, Trace};
 
 const BANDS: [RGBColor; 2] = [RGBColor(0xf0, 0xf0, 0xf0), RGBColor(0xe0, 0xe6, 0xee)];
 
-pub fn draw(canvas: &mut Canvas, trace: &Trace, pen: &Pen) {
-    let keys = trace
-        .rails
-        .iter()
-        .enumerate()
-        .map(|(index, (rail, _))| (Key::Line(Style::nth(index)), pen.label(rail)));
-    frame::legend(canvas, &keys.collect::<Vec<_>>());
+pub fn draw(canvas: &mut Canvas, trace: &Trace, theme: &Theme) {
+    let keys = (0..).map(|index| Key::Line(Style::nth(index)));
+    let rails = trace.rails.iter().map(|(rail, _)| theme.label(rail));
+    frame::legend(canvas, keys.zip(rails));
     let readings = || trace.rails.iter().flat_map(|(_, readings)| readings);
-    let edges = trace
-        .phases
-        .iter()
-        .flat_map(|(_, start, end)| [*start, *end]);
+    let edges = trace.phases.iter().flat_map(|&(_, from, to)| [from, to]);
     let (first, last) =
         range(readings().map(|reading| reading.0).chain(edges)).unwrap_or((0.0, 1.0));
     let mut x = Scale::tight(first, last, (canvas.width / 32.0).floor());
     let (least, most) = range(readings().filter_map(|reading| reading.1)).unwrap_or((0.0, 1.0));
-    let y = Scale::linear(least.min(0.0), most * 1.02, pen.steps());
+    let y = Scale::linear(least.min(0.0), most * 1.02, theme.steps());
 
     let names_top = canvas.height;
-    canvas.height += if trace.phases.is_empty() {
-        0.0
-    } else {
-        LINE + 2.0
-    };
-    let frame = Frame::new(
-        canvas,
-        &Axis::plain("Power (W)"),
-        y,
-        pen.height,
-        x.overhang(),
-    );
-    x.span = (frame.left, frame.right);
+    if !trace.phases.is_empty() {
+        canvas.height += LINE + 2.0;
+    }
+    let axis = Axis::plain("Power (W)");
+    let frame = Frame::new(canvas, &axis, y, theme.height, x.overhang());
+    x.span = frame.span();
     let mut names = Vec::new();
     let mut bands = BANDS.into_iter().cycle();
     for (name, start, end) in &trace.phases {
         let (left, right) = (x.place(*start), x.place(*end));
         // A phase too short to see is a dark line, and does not take a turn of the shades.
-        let shade = (right - left >= 1.0)
-            .then(|| bands.next())
-            .flatten()
-            .unwrap_or(RGBColor(0xa8, 0xa8, 0xa8));
-        canvas.rect(
-            (left.min(right - 0.5), frame.top),
-            (right, frame.bottom),
-            shade,
-        );
-        names.push((left.midpoint(right), pen.label(name)));
+        let band = (right - left >= 1.0).then(|| bands.next()).flatten();
+        let shade = band.unwrap_or(RGBColor(0xa8, 0xa8, 0xa8));
+        let corner = (left.min(right - 0.5), frame.top);
+        canvas.rect(corner, (right, frame.bottom), shade);
+        names.push((left.midpoint(right), theme.label(name)));
     }
     name_phases(canvas, names, names_top, frame.top);
     frame.draw(canvas);
@@ -94,13 +76,11 @@ fn thinned(points: &[Point]) -> Vec<Point> {
     let mut kept = Vec::new();
     for column in points.chunk_by(|a, b| (a.0 * 3.0) as i32 == (b.0 * 3.0) as i32) {
         let by_height = |a: &&Point, b: &&Point| a.1.total_cmp(&b.1);
-        let mut extremes: Vec<Point> = column
-            .iter()
-            .min_by(by_height)
-            .into_iter()
-            .chain(column.iter().max_by(by_height))
-            .copied()
-            .collect();
+        let (top, bottom) = (
+            column.iter().min_by(by_height),
+            column.iter().max_by(by_height),
+        );
+        let mut extremes: Vec<Point> = top.into_iter().chain(bottom).copied().collect();
         extremes.sort_by(|a, b| a.0.total_cmp(&b.0));
         extremes.dedup();
         kept.extend(extremes);
@@ -113,12 +93,8 @@ fn name_phases(canvas: &mut Canvas, mut names: Vec<(f64, String)>, top: f64, ban
     const GAP: f64 = 4.0;
     names.sort_by(|a, b| a.0.total_cmp(&b.0));
     names.truncate((canvas.width / 24.0) as usize);
-    if names
-        .iter()
-        .map(|(_, name)| text::width(name) + GAP)
-        .sum::<f64>()
-        > canvas.width
-    {
+    let widths = names.iter().map(|(_, name)| text::width(name) + GAP);
+    if widths.sum::<f64>() > canvas.width {
         let room = canvas.width / names.len() as f64 - GAP;
         names
             .iter_mut()
@@ -136,12 +112,8 @@ fn name_phases(canvas: &mut Canvas, mut names: Vec<(f64, String)>, top: f64, ban
         let width = text::width(name);
         let start = start.min(limit - width);
         limit = start - GAP;
-        canvas.lines(
-            (start, top),
-            Align::Left,
-            &text::wrap(name, width + 1.0, 1),
-            INK,
-        );
+        let lines = text::wrap(name, width + 1.0, 1);
+        canvas.lines((start, top), Align::Left, &lines, INK);
         let foot = centre.min(start + width * 0.75).max(start + width * 0.25);
         canvas.line([(foot, top + LINE), (*centre, bands_top)], 0.35, FAINT_INK);
     }

@@ -5,7 +5,8 @@ use super::scale::Scale;
 use super::style::{INK, WHITE};
 
 /// How far an arrowhead reaches back, and to each side.
-const ARROW: (f64, f64) = (2.6, 1.6);
+const ARROW_LENGTH: f64 = 2.6;
+const ARROW_SIDE: f64 = 1.6;
 
 /// The line that an interval lies on.
 #[derive(Clone, Copy)]
@@ -17,10 +18,8 @@ pub enum Along {
 /// Draws an interval, edged in white so that it shows on a dark bar.
 pub fn draw(canvas: &mut Canvas, scale: &Scale, ci: (f64, f64), along: Along, cap: f64) {
     let long = (scale.place(ci.1) - scale.place(ci.0)).abs() > 2.0;
-    for (thickness, colour) in [(1.2, WHITE), (0.6, INK)]
-        .into_iter()
-        .skip(usize::from(!long))
-    {
+    let edge = long.then_some((1.2, WHITE));
+    for (thickness, colour) in edge.into_iter().chain([(0.6, INK)]) {
         for line in lines(scale, ci, along, cap) {
             canvas.line(line, thickness, colour);
         }
@@ -39,15 +38,9 @@ fn lines(scale: &Scale, (low, high): (f64, f64), along: Along, cap: f64) -> [Vec
         if (scale.low..=scale.high).contains(&value) {
             return vec![point(place, -cap), point(place, cap)];
         }
-        let back = place
-            + ARROW
-                .0
-                .copysign(scale.span.0.midpoint(scale.span.1) - place);
-        vec![
-            point(back, -ARROW.1),
-            point(place, 0.0),
-            point(back, ARROW.1),
-        ]
+        let inwards = scale.span.0.midpoint(scale.span.1) - place;
+        let barb = |side| point(place + ARROW_LENGTH.copysign(inwards), side);
+        vec![barb(-ARROW_SIDE), point(place, 0.0), barb(ARROW_SIDE)]
     };
     let stem = [low, high].map(|value| point(scale.place(value), 0.0));
     [stem.into(), end(low), end(high)]

@@ -51,20 +51,17 @@ fn escape(text: &str) -> String {
 impl Page {
     /// The whole page.
     pub fn to_html(&self) -> String {
-        let sections = self.sections.iter().map(|(heading, blocks)| {
-            (
-                escape(heading),
-                blocks.iter().map(Block::to_html).collect::<String>(),
-            )
-        });
-        let (mut links, mut body) = (String::new(), String::new());
-        for (index, (heading, content)) in sections
-            .filter(|(_, content)| !content.is_empty())
-            .enumerate()
-        {
+        let (mut links, mut body, mut index) = (String::new(), String::new(), 0);
+        for (heading, blocks) in &self.sections {
+            let content: String = blocks.iter().map(Block::to_html).collect();
+            if content.is_empty() {
+                continue;
+            }
+            let heading = escape(heading);
             links += &format!("<a href=\"#s{index}\">{heading}</a> ");
             body +=
                 &format!("<section id=\"s{index}\">\n<h2>{heading}</h2>\n{content}</section>\n");
+            index += 1;
         }
         format!(
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
@@ -81,12 +78,8 @@ impl Page {
 
 impl Block {
     fn to_html(&self) -> String {
-        let list = |items: &[String]| {
-            items
-                .iter()
-                .map(|item| format!("<li>{}</li>\n", escape(item)))
-                .collect::<String>()
-        };
+        let item = |text: &String| format!("<li>{}</li>\n", escape(text));
+        let list = |items: &[String]| items.iter().map(item).collect::<String>();
         match self {
             Self::List(items) | Self::Caution(items) if items.is_empty() => String::new(),
             Self::Text(text) => format!("<p>{}</p>\n", escape(text)),
@@ -94,23 +87,16 @@ impl Block {
             Self::Caution(items) => format!("<ul class=\"caution\">\n{}</ul>\n", list(items)),
             Self::Table(table) => table_html(table),
             Self::Picture { svg, caption, name } => {
-                let narrow = svg
+                let width = svg
                     .split_once("width=\"")
                     .and_then(|(_, rest)| rest.split_once('.')?.0.parse::<u32>().ok());
-                let class = if narrow.is_some_and(|points| points < 300) {
-                    ""
-                } else {
-                    " class=\"wide\""
-                };
-                let svg = svg.replacen(
-                    "xmlns=\"http://www.w3.org/2000/svg\"",
-                    &format!("role=\"img\" aria-label=\"{}\"", escape(caption)),
-                    1,
-                );
+                let is_narrow = width.is_some_and(|points| points < 300);
+                let class = if is_narrow { "" } else { " class=\"wide\"" };
+                let (caption, name) = (escape(caption), escape(name));
+                let label = format!("role=\"img\" aria-label=\"{caption}\"");
+                let svg = svg.replacen("xmlns=\"http://www.w3.org/2000/svg\"", &label, 1);
                 format!(
-                    "<figure{class}>\n{svg}<figcaption>{} <code>{}</code></figcaption>\n</figure>\n",
-                    escape(caption),
-                    escape(name)
+                    "<figure{class}>\n{svg}<figcaption>{caption} <code>{name}</code></figcaption>\n</figure>\n"
                 )
             }
         }
@@ -118,12 +104,9 @@ impl Block {
 }
 
 fn table_html(table: &Table) -> String {
-    let class = |column| {
-        if table.is_numeric(column) {
-            " class=\"number\""
-        } else {
-            ""
-        }
+    let class = |column| match table.is_numeric(column) {
+        true => " class=\"number\"",
+        false => "",
     };
     let classes: Vec<_> = (0..table.columns.len()).map(class).collect();
     let mut html = format!(
@@ -149,16 +132,11 @@ fn table_html(table: &Table) -> String {
         html += "</tr>\n";
     }
     html += "</tbody>\n</table></div>\n";
-    let cut = (table.rows.len() > MOST_ROWS).then(|| {
-        format!(
-            "The first {MOST_ROWS} of {} rows; the CSV has them all.",
-            table.rows.len()
-        )
-    });
-    let notes: Vec<_> = cut
-        .iter()
-        .chain(&table.notes)
-        .map(|note| escape(note))
-        .collect();
+    let mut notes: Vec<_> = table.notes.iter().map(|note| escape(note)).collect();
+    let rows = table.rows.len();
+    if rows > MOST_ROWS {
+        let cut = format!("The first {MOST_ROWS} of {rows} rows; the CSV has them all.");
+        notes.insert(0, cut);
+    }
     html + &format!("<p class=\"note\">{}</p>\n", notes.join(" "))
 }
