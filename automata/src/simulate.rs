@@ -24,21 +24,15 @@ impl Simulator {
     pub fn new(automaton: Arc<Automaton>) -> Self {
         let (mut always, mut at_start) = (vec![Vec::new(); 256], Vec::new());
         for (place, element) in (0..).zip(automaton.elements()) {
-            match element.kind {
-                Kind::State {
-                    start: Start::OfData,
-                    ..
-                } => at_start.push(place),
-                Kind::State {
-                    start: Start::AllInput,
-                    bytes,
-                    ..
-                } => {
-                    bytes
-                        .members()
-                        .for_each(|byte| always[usize::from(byte)].push(place));
+            let Kind::State { start, bytes, .. } = element.kind else {
+                continue;
+            };
+            if start == Start::OfData {
+                at_start.push(place);
+            } else if start == Start::AllInput {
+                for byte in bytes.members() {
+                    always[usize::from(byte)].push(place);
                 }
-                _ => {}
             }
         }
         let len = automaton.elements().len();
