@@ -24,7 +24,8 @@ impl Automaton {
         let mut known = HashMap::new();
         while let Some(place) = open.pop_front() {
             is_open[place as usize] = false;
-            let (element, own) = (&elements[place as usize], same.find_mut(place));
+            let element = &elements[place as usize];
+            let own = same.find_mut(place);
             // An edge from a state to itself gets a number that is the same for all states.
             let representative = |&input: &u32| match same.find_mut(input) {
                 input if input == own => u32::MAX,

@@ -22,7 +22,8 @@ pub struct Simulator {
 impl Simulator {
     /// A simulator at the start of the data.
     pub fn new(automaton: Arc<Automaton>) -> Self {
-        let (mut always, mut at_start) = (vec![Vec::new(); 256], Vec::new());
+        let mut always = vec![Vec::new(); 256];
+        let mut at_start = Vec::new();
         for (place, element) in (0..).zip(automaton.elements()) {
             let Kind::State { start, bytes, .. } = element.kind else {
                 continue;
@@ -87,7 +88,8 @@ impl Simulator {
             let element = &elements[place as usize];
             let any = |places: &[u32]| places.iter().any(|&source| is_high[source as usize]);
             let all = |places: &[u32]| places.iter().all(|&source| is_high[source as usize]);
-            let (inputs, count) = (&element.inputs, &mut counts[place as usize]);
+            let inputs = &element.inputs;
+            let count = &mut counts[place as usize];
             let fires = match element.kind {
                 Kind::State { .. } => !is_high[place as usize],
                 Kind::Gate(Gate::And) => !inputs.is_empty() && all(inputs),

@@ -48,7 +48,8 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
                 Start::AllInput => "1'b1".into(),
             };
             let held = term_if(latch, format!(" | e{n}"));
-            let (set, at_end) = (sets.insert_full(bytes).0, only_if("last"));
+            let set = sets.insert_full(bytes).0;
+            let at_end = only_if("last");
             format!(
                 "always @(posedge clock) e{n} <= ~reset & ({enabled} & set{set}{held}){at_end};"
             )
@@ -62,7 +63,8 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
             format!("assign e{n} = started & {value}{};", only_if("ended"))
         }
         Kind::Counter { target, at_target } => {
-            let (reset, top) = (joined(&element.resets, " | "), target.ilog2());
+            let reset = joined(&element.resets, " | ");
+            let top = target.ilog2();
             let latches = at_target == AtTarget::Latch;
             let held = term_if(latches, format!(" | (count{n} == {target})"));
             let rolls = term_if(at_target == AtTarget::Roll, format!(" | e{n}"));

@@ -9,10 +9,12 @@ pub fn same_name(a: &str, b: &str) -> bool {
 /// The end of a message that offers the one of `known` nearest to `given`; empty if none is near.
 pub fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let given = given.to_lowercase();
+    // In a short word one slip already spoils the likeness.
+    let is_one_slip = |name| given.len() > 2 && strsim::damerau_levenshtein(&given, name) <= 1;
     known
         .into_iter()
         .map(|name| (strsim::jaro_winkler(&given, name), name))
-        .filter(|(likeness, _)| *likeness > 0.8)
+        .filter(|(likeness, name)| *likeness > 0.8 || is_one_slip(name))
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| format!("; did you mean `{name}`?"))
         .unwrap_or_default()
@@ -68,6 +70,7 @@ mod tests {
     fn only_a_near_name_is_suggested() {
         let known = ["payload", "packets"];
         assert!(unknown("view", "Paylaod", known).contains("did you mean `payload`?"));
+        assert_eq!(did_you_mean("tpc", ["udp", "tcp"]), "; did you mean `tcp`?");
         assert!(!unknown("view", "zebra", known).contains("did you mean"));
     }
 }

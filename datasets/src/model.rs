@@ -38,13 +38,15 @@ impl ModelFile {
             };
             return Ok(BUILTIN.map(file).into());
         }
-        let (mut files, mut room) = (Vec::new(), MOST_BYTES);
+        let mut files = Vec::new();
+        let mut room = MOST_BYTES;
         for path in input::files(&spec.source)? {
             let is_onnx = (path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("onnx"));
             if !is_onnx && path.as_os_str() != spec.source.as_str() {
                 continue;
             }
-            let (name, mut bytes) = (path.display().to_string(), Vec::new());
+            let name = path.display().to_string();
+            let mut bytes = Vec::new();
             let fail = |error| Error::io(&name, &error);
             let file = std::fs::File::open(&path).map_err(fail)?;
             let size = file.metadata().map_err(fail)?.len();

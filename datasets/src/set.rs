@@ -158,7 +158,8 @@ impl FromIterator<Pattern> for PatternSet {
 }
 
 fn thin<T>(items: &mut Vec<T>, most: Option<usize>) {
-    let (len, mut place) = (items.len() as u64, 0);
+    let len = items.len() as u64;
+    let mut place = 0;
     let most = most.map_or(len, |most| len.min(most as u64));
     items.retain(|_| {
         place += 1;

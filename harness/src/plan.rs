@@ -114,7 +114,8 @@ impl Trial {
 
     /// Whether the engine could be tuned, and stands at its defaults.
     pub fn untuned(&self) -> bool {
-        let (parameters, config) = (&self.engine().parameters, self.config());
+        let parameters = &self.engine().parameters;
+        let config = self.config();
         !parameters.is_empty()
             && parameters
                 .iter()

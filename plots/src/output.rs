@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use wattmatch_results::Table;
+use wattmatch_results::{Table, write_file};
 
 use crate::draw::{self, Palette, text};
 use crate::page::{Block, Page};
@@ -81,10 +81,7 @@ impl Output {
         }
         self.written
             .insert(path.into(), self.keeps_ledger.then(|| hash(bytes.as_ref())));
-        let path = self.dir.join(path);
-        fs::create_dir_all(path.parent().unwrap_or(&self.dir))
-            .and_then(|()| fs::write(&path, bytes))
-            .map_err(|cause| wattmatch_results::Error::Write { path, cause }.into())
+        Ok(write_file(&self.dir.join(path), bytes)?)
     }
 
     /// Writes a figure and its data under `plots/`, and returns it for a page.
@@ -192,9 +189,7 @@ impl Output {
         }
         let line = |(file, hash): (_, &Option<_>)| Some(format!("{}  {file}\n", hash.as_ref()?));
         let lines = self.written.iter().filter_map(line);
-        let path = self.dir.join(LEDGER);
-        fs::write(&path, lines.collect::<String>())
-            .map_err(|cause| wattmatch_results::Error::Write { path, cause })?;
+        write_file(&self.dir.join(LEDGER), lines.collect::<String>())?;
         Ok(self.warnings)
     }
 }
@@ -219,7 +214,8 @@ fn chart_halves(chart: &Chart) -> Option<[Chart; 2]> {
         Chart::Bars(grid)
             if grid.categories.len() > 1 && grid.categories.len() * grid.series.len() > FEW =>
         {
-            let (middle, end) = (grid.categories.len() / 2, grid.categories.len());
+            let middle = grid.categories.len() / 2;
+            let end = grid.categories.len();
             Some([0..middle, middle..end].map(|part| {
                 let mut half = grid.clone();
                 for (_, values) in &mut half.series {

@@ -28,7 +28,9 @@ impl Cadence {
     /// Watches a value for a few changes, or for a second or so if it hardly moves.
     pub(crate) fn observe(mut read: impl FnMut() -> Option<f64>) -> Option<Self> {
         let deadline = now() + 1.2;
-        let (mut changes, mut calls, mut last) = (Vec::new(), Vec::new(), None);
+        let mut changes = Vec::new();
+        let mut calls = Vec::new();
+        let mut last = None;
         while changes.len() < 6 && now() < deadline {
             let before = now();
             if let Some(value) = read()

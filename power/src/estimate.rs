@@ -61,7 +61,8 @@ pub(crate) fn energies(traces: &[(&Trace, bool)], at: Interval) -> Vec<Result<Jo
 }
 
 fn best(trace: &Trace, at: Interval) -> Result<Estimate, String> {
-    let (timing, duration) = (trace.timing, at.end - at.start);
+    let timing = trace.timing;
+    let duration = at.end - at.start;
     if trace.alive_at < at.end {
         return Err(match &trace.fault {
             Some((time, reason)) if *time > trace.alive_at => format!("sensor lost: {reason}"),
@@ -85,7 +86,8 @@ fn best(trace: &Trace, at: Interval) -> Result<Estimate, String> {
 /// With a full lead, the mean is over a stretch exactly as long as the interval. That is a whole
 /// number of passes, so power that varies within a pass is weighted rightly.
 fn mean_power(trace: &Trace, at: Interval) -> Result<Estimate, String> {
-    let (timing, duration) = (trace.timing, at.end - at.start);
+    let timing = trace.timing;
+    let duration = at.end - at.start;
     let began = at.start - at.lead;
     let settled = at.start.max(began + timing.lag());
     // The margin is for callers that add and subtract these same durations.

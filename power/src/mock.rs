@@ -135,7 +135,8 @@ fn tick(folder: &Path, on: &mut bool, watts: f64, volts: f64) {
         ("sensor_A", watts / volts),
     ] {
         // A test may take a sensor away, and then it stays away.
-        let (path, draft) = (folder.join(file), folder.join(".draft"));
+        let path = folder.join(file);
+        let draft = folder.join(".draft");
         if path.exists() && fs::write(&draft, format!("{:.6}\n", value * shown)).is_ok() {
             let _ = fs::rename(draft, path);
         }

@@ -181,7 +181,8 @@ impl Network {
         if element.name.contains(':') {
             return Err("an id cannot hold `:`, which starts a port; rename it".into());
         }
-        let (id, place) = (&element.name, self.elements.len() as u32);
+        let id = &element.name;
+        let place = self.elements.len() as u32;
         if self.places.insert(id.clone(), place).is_some() {
             return Err(format!("the id `{id}` is used twice; rename one"));
         }

@@ -13,7 +13,9 @@ pub(super) fn parse(text: &str) -> Result<ByteSet, String> {
         }
         _ => {}
     }
-    let (mut rest, mut set, mut depth) = (text.as_bytes(), ByteSet::default(), 0);
+    let mut rest = text.as_bytes();
+    let mut set = ByteSet::default();
+    let mut depth = 0;
     let (mut complement, mut is_first, mut previous) = (false, true, None);
     while let Some(&byte) = rest.split_off_first() {
         match (byte, previous.take()) {
@@ -69,7 +71,8 @@ pub(super) fn spell(set: ByteSet) -> String {
     if set == ByteSet::ALL {
         return "*".into();
     }
-    let (ranges, others) = (set.ranges(), set.complement().ranges());
+    let ranges = set.ranges();
+    let others = set.complement().ranges();
     let complement = ranges.is_empty() || others.len() < ranges.len();
     let mut text = String::from(if complement { "[^" } else { "[" });
     for range in if complement { others } else { ranges } {

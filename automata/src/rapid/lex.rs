@@ -47,7 +47,8 @@ pub(super) enum Token<'a> {
 
 /// Each token with its offset. The last is [`Token::End`].
 pub(super) fn tokens(source: &str) -> Result<Vec<(Token<'_>, usize)>, Fault> {
-    let (mut tokens, mut rest) = (Vec::new(), source);
+    let mut tokens = Vec::new();
+    let mut rest = source;
     loop {
         rest = rest.trim_start();
         let at = source.len() - rest.len();
@@ -94,7 +95,9 @@ fn token(text: &str) -> Result<(Token<'_>, usize), &'static str> {
 }
 
 fn quoted(text: &[u8]) -> Result<(Token<'static>, usize), &'static str> {
-    let (quote, mut rest, mut bytes) = (text[0], &text[1..], Vec::new());
+    let quote = text[0];
+    let mut rest = &text[1..];
+    let mut bytes = Vec::new();
     loop {
         match rest.split_off_first() {
             None | Some(b'\n' | b'\r') => return Err("this quote is not closed on its line"),

@@ -31,7 +31,8 @@ pub(super) fn program<'a>(tokens: &[(Token<'a>, usize)]) -> Parsed<Program<'a>> 
     };
     let mut macros = Vec::new();
     while parser.eat("macro") {
-        let (at, name) = (parser.at(), parser.name()?);
+        let at = parser.at();
+        let name = parser.name()?;
         if parser.macros.iter().any(|(other, _)| *other == name) {
             return Err(Fault::new(at, format!("there is already a macro `{name}`")));
         }
@@ -137,7 +138,8 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn variable(&mut self, of: Type<'a>) -> Parsed<Variable<'a>> {
-        let (at, name) = (self.at(), self.name()?);
+        let at = self.at();
+        let name = self.name()?;
         let of = self.brackets(of)?;
         Ok(Variable { name, of, at })
     }
@@ -200,9 +202,11 @@ impl<'a> Parser<'a, '_> {
             ),
             Some("while") => Action::While(self.condition()?, self.body()?),
             Some("whenever") => {
-                let (markers, guard) = (self.markers, self.condition()?);
+                let markers = self.markers;
+                let guard = self.condition()?;
                 self.starts_itself |= self.markers > markers;
-                let (outer, body) = (self.has_break.replace(false), self.body()?);
+                let outer = self.has_break.replace(false);
+                let body = self.body()?;
                 let has_break = std::mem::replace(&mut self.has_break, outer) == Some(true);
                 Action::Whenever {
                     guard,
@@ -213,7 +217,8 @@ impl<'a> Parser<'a, '_> {
             Some("either") => {
                 let mut arms = Vec::new();
                 while arms.is_empty() || self.eat("orelse") {
-                    let (at, action) = (self.at(), Action::Block(self.block()?));
+                    let at = self.at();
+                    let action = Action::Block(self.block()?);
                     arms.push(Statement { at, action });
                 }
                 Action::Either(arms)
@@ -275,7 +280,8 @@ impl<'a> Parser<'a, '_> {
         let place = self.macros.iter().position(|(known, _)| *known == name);
         let undefined = || Fault::new(at, format!("no macro `{name}` is defined before this"));
         let place = place.ok_or_else(undefined)?;
-        let (given, wanted) = (self.list(")", Self::expression)?, self.macros[place].1);
+        let given = self.list(")", Self::expression)?;
+        let wanted = self.macros[place].1;
         if given.len() != wanted {
             let problem = format!("`{name}` takes {wanted} arguments, not {}", given.len());
             return Err(Fault::new(at, problem));

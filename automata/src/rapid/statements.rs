@@ -147,7 +147,8 @@ impl<'a> Compiler<'a, '_> {
                 }
             }
             Action::Assign(name, value) => {
-                let (at, value) = (self.circuit.at, self.evaluate(value)?);
+                let at = self.circuit.at;
+                let value = self.evaluate(value)?;
                 self.circuit.at = at;
                 self.scope.assign(name, value, &mut self.circuit)?;
             }
@@ -206,7 +207,8 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn call(&mut self, place: usize, arguments: &[Expression], from: Frontier) -> Reached {
-        let (called, mut scope) = (&self.program.macros[place], Scope::default());
+        let called = &self.program.macros[place];
+        let mut scope = Scope::default();
         for (parameter, argument) in called.parameters.iter().zip(arguments) {
             let value = self.evaluate(argument)?;
             self.circuit.at = argument.at;
@@ -260,7 +262,8 @@ impl<'a> Compiler<'a, '_> {
         arms: [Option<&Statement<'a>>; 2],
         from: Frontier,
     ) -> Reached {
-        let (value, mut ends) = (self.evaluate(test)?, Vec::new());
+        let value = self.evaluate(test)?;
+        let mut ends = Vec::new();
         for (outcome, arm) in [true, false].into_iter().zip(arms) {
             if !matches!(value, Value::Bool(known) if known != outcome) {
                 self.circuit.at = test.at;
@@ -282,7 +285,8 @@ impl<'a> Compiler<'a, '_> {
                 other => break other,
             }
         };
-        let (first, stand_in) = (self.circuit.elements.len(), ANYWHERE - 1);
+        let first = self.circuit.elements.len();
+        let stand_in = ANYWHERE - 1;
         from.push(stand_in);
         let inside = self.follow(&test, true, &from)?;
         let exit = self.follow(&test, false, &from)?;

@@ -244,7 +244,9 @@ impl Parser<'_> {
 
     /// What follows a `[`.
     fn set(&mut self) -> Parsed<ClassBytes> {
-        let (negate, mut set, mut first) = (self.eat(b"^"), ClassBytes::empty(), true);
+        let negate = self.eat(b"^");
+        let mut set = ClassBytes::empty();
+        let mut first = true;
         while std::mem::take(&mut first) || !self.eat(b"]") {
             let mut item = self.member()?;
             if let (&Item::Byte(low), [b'-', after, ..]) = (&item, self.rest)

@@ -39,7 +39,9 @@ pub(super) fn each_header(
     source: &str,
     visit: &mut dyn FnMut(Header, u32),
 ) -> Result<Vec<String>, Error> {
-    let (mut clock, mut warnings, mut is_empty) = (Clock::default(), Warnings::default(), true);
+    let mut clock = Clock::default();
+    let mut warnings = Warnings::default();
+    let mut is_empty = true;
     for path in input::files(source)? {
         let place = path.display();
         if !path.is_file() {

@@ -53,7 +53,8 @@ impl Rules {
     }
 
     fn read(&mut self, lines: &mut Lines) -> Result<(), Error> {
-        let (place, mut has_flags) = (lines.place(), false);
+        let place = lines.place();
+        let mut has_flags = false;
         while let Some((number, line)) = lines.next()? {
             let refuse = |problem| Error::input(format_args!("{place}:{number}"), problem);
             let line = String::from_utf8_lossy(line).to_ascii_lowercase();

@@ -213,7 +213,8 @@ impl<'a> Collector<'a> {
             0 => PatternSet::from_distinct(self.distinct),
             _ => PatternSet::of_expressions(self.expressions.kept),
         };
-        let (all, set) = (set.len(), set.thinned(self.spec.max_count));
+        let all = set.len();
+        let set = set.thinned(self.spec.max_count);
         self.counts.patterns_left_out += (all - set.len()) as u64;
         Ok(LoadedPatterns {
             set,

@@ -27,7 +27,8 @@ const SERVICES: [(u8, u16); 8] = [
 
 /// A rank below `count`, by Zipf's law as a continuous density: rank r is as likely as r^-skew.
 fn zipf(unit: f64, count: u64, skew: f64) -> u64 {
-    let (end, power) = (count as f64 + 1.0, 1.0 - skew);
+    let end = count as f64 + 1.0;
+    let power = 1.0 - skew;
     // The platform's `powf` may round otherwise, and so give other data.
     let rank = match skew {
         0.0 => 1.0 + unit * count as f64,
@@ -61,7 +62,8 @@ pub(crate) fn generate(source: &str, visit: &mut dyn FnMut(Header, u32)) -> Resu
     let ipv6_share = keys.number("ipv6", 0.0, (0.0, 1.0))?;
     let seconds = keys.number("seconds", 10, (0, LAST_SECOND.into()))?;
     let seed = keys.seed()?;
-    let (mut rng, mut placed) = (Rng::new(seed, 21), 0);
+    let mut rng = Rng::new(seed, 21);
+    let mut placed = 0;
     for number in 0..packets {
         // One packet of every flow is put at a random place, so that there are exactly `count`.
         let rank = if (rng.below((packets - number) as usize) as u64) < count - placed {

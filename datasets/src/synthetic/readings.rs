@@ -64,7 +64,8 @@ impl Readings {
 
 impl Generator for Readings {
     fn next_packet(&mut self, packet: &mut Vec<u8>) {
-        let (shape, rng) = (self.shape, &mut self.rng);
+        let shape = self.shape;
+        let rng = &mut self.rng;
         if rng.below(1 << 30) as f64 >= shape.similarity * f64::from(1 << 30) {
             *packet = record(rng, shape.record);
             return;

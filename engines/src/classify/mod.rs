@@ -72,7 +72,7 @@ impl AnyEngine for Engine {
 
     #[cfg(feature = "onnx")]
     fn library(&self) -> Option<(String, String)> {
-        let version = (self.runtime != Runtime::Tract).then(onnx::onnxruntime::version);
+        let version = (self.runtime != Runtime::Tract).then(onnx::version);
         Some(("ONNX Runtime".into(), version?.ok()?))
     }
 }

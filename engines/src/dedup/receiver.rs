@@ -89,10 +89,8 @@ impl Receiver {
                 data.extend_from_slice(unpacker.unpack(&frame.body, &mut self.room)?)
             }
             (Kind::Offer, true, _) if self.settings.scheme.has_pool() => {
-                let (chunks, rest) = (
-                    frame.body.len() / self.settings.offer_bytes(),
-                    frame.body.len() % self.settings.offer_bytes(),
-                );
+                let chunks = frame.body.len() / self.settings.offer_bytes();
+                let rest = frame.body.len() % self.settings.offer_bytes();
                 if rest != 0 || chunks > MAX_PACKET_BYTES / self.settings.chunk_bytes {
                     return Err(malformed("an offer is not of whole chunks, or of too many"));
                 }
@@ -117,7 +115,8 @@ impl Receiver {
     /// Appends the chunks of `offer` if the pool has all their parts. Otherwise it appends none,
     /// and makes a request for each missing part once.
     fn rebuild(&mut self, offer: &[u8], data: &mut Vec<u8>) -> bool {
-        let (settings, start) = (&self.settings, data.len());
+        let settings = &self.settings;
+        let start = data.len();
         let [bases, deviations] = &*self.pool.0.read().unwrap_or_else(PoisonError::into_inner);
         let entries = offer.chunks(settings.offer_bytes());
         data.resize(start + entries.len() * settings.chunk_bytes, 0);
@@ -156,7 +155,8 @@ impl Receiver {
 
     /// A basis is checked against its fingerprint, or one faulty source would spoil all others.
     fn store(&mut self, offer: &[u8], mut supply: &[u8]) -> io::Result<()> {
-        let (settings, check) = (&self.settings, &mut self.room);
+        let settings = &self.settings;
+        let check = &mut self.room;
         let [bases, deviations] = &mut *self.pool.0.write().unwrap_or_else(PoisonError::into_inner);
         let mut next = |len: usize| {
             supply
@@ -165,10 +165,8 @@ impl Receiver {
         };
         for (n, entry) in offer.chunks(settings.offer_bytes()).enumerate() {
             if asks_for(&self.request, 2 * n) {
-                let (print, basis) = (
-                    &entry[..settings.basis_print_bytes],
-                    next(settings.basis_bytes)?,
-                );
+                let print = &entry[..settings.basis_print_bytes];
+                let basis = next(settings.basis_bytes)?;
                 check.clear();
                 settings.fingerprint.append(basis, print.len(), check);
                 if check != print {

@@ -70,7 +70,8 @@ impl Sender {
     }
 
     fn offer(&mut self, chunks: &[u8]) {
-        let (settings, body) = (&self.settings, self.out.start(Kind::Offer));
+        let settings = &self.settings;
+        let body = self.out.start(Kind::Offer);
         let part_bytes = settings.basis_bytes + settings.deviation_bytes;
         self.parts
             .resize(chunks.len() / settings.chunk_bytes * part_bytes, 0);
@@ -95,7 +96,8 @@ impl Sender {
     }
 
     fn supply(&mut self) {
-        let (basis_bytes, body) = (self.settings.basis_bytes, self.out.start(Kind::Supply));
+        let basis_bytes = self.settings.basis_bytes;
+        let body = self.out.start(Kind::Supply);
         let chunks = self
             .parts
             .chunks(basis_bytes + self.settings.deviation_bytes);

@@ -124,7 +124,8 @@ impl Transfer {
 
     /// A thread at each end of each connection. The handshakes and the closing check are timed too.
     fn over_loopback(&mut self, shares: &[&[u8]], pool: &Pool) -> io::Result<(Wire, Duration)> {
-        let (listener, settings) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, &self.settings);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let settings = &self.settings;
         let mut pairs = Vec::new();
         for _ in shares {
             let near = TcpStream::connect(listener.local_addr()?)?;

@@ -69,10 +69,8 @@ impl Transform {
             }
             Self::ReedSolomon => {
                 for (n, block) in blocks(chunk.len()).enumerate() {
-                    let (message, syndrome) = (
-                        &basis[block.start - 2 * n..][..block.len() - 2],
-                        [deviation[2 * n], deviation[2 * n + 1]],
-                    );
+                    let message = &basis[block.start - 2 * n..][..block.len() - 2];
+                    let syndrome = [deviation[2 * n], deviation[2 * n + 1]];
                     let block = &mut chunk[block];
                     block[..2].fill(0);
                     block[2..].copy_from_slice(message);
@@ -117,7 +115,8 @@ fn hamming_syndrome(chunk: &[u8]) -> usize {
 
 /// Flips the bit that the syndrome names; or, if a shortened code has no such bit, parity bits.
 fn flip(bytes: &mut [u8], change: usize) {
-    let (syndrome, bits) = (change >> 1, 8 * bytes.len());
+    let syndrome = change >> 1;
+    let bits = 8 * bytes.len();
     bytes[0] ^= change as u8 & 1;
     let mut toggle = |bit: usize| bytes[bit / 8] ^= 1 << (bit % 8);
     match syndrome {
@@ -144,7 +143,10 @@ const fn double(symbol: u8) -> u8 {
 
 /// The powers of 2, and their logarithms.
 static FIELD: ([u8; 255], [u8; 256]) = {
-    let (mut powers, mut logs, mut symbol, mut log) = ([0; 255], [0; 256], 1, 0);
+    let mut powers = [0; 255];
+    let mut logs = [0; 256];
+    let mut symbol = 1;
+    let mut log = 0;
     while log < 255 {
         (powers[log], logs[symbol as usize]) = (symbol, log as u8);
         (symbol, log) = (double(symbol), log + 1);

@@ -48,7 +48,8 @@ impl<const N: usize> Chained<N> {
         flow: &Flow<N>,
         doomed: impl Fn(&Node<N>) -> bool,
     ) -> Option<Entry> {
-        let (mut before, mut at) = (END, self.heads[bucket]);
+        let mut before = END;
+        let mut at = self.heads[bucket];
         while let Some(node) = self.nodes.get_mut(at as usize) {
             let next = node.next;
             if doomed(node) {

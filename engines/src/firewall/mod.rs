@@ -74,7 +74,8 @@ impl AnyEngine for Engine {
             parameters.push(count("capacity", help, (0, 1 << 28), &[0]));
             let help = "the seconds for which an entry holds";
             parameters.push(count("ttl_s", help, (1, LONGEST_TTL_S.into()), &[30]));
-            let (help, on) = ("enter denied flows too", [Value::Bool(true)]);
+            let help = "enter denied flows too";
+            let on = [Value::Bool(true)];
             parameters.push(parameter("keep_denied", help, Kind::Bool, on));
         }
 

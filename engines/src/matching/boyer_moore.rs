@@ -75,9 +75,11 @@ impl Needle {
     #[inline(always)]
     fn search(&self, id: u32, block: &[u8], found: &mut Batch, fold: impl Fn(u8) -> u8) {
         let pattern = self.pattern.bytes();
-        let (len, period) = (pattern.len(), usize::from(self.good_suffix[0]));
+        let len = pattern.len();
+        let period = usize::from(self.good_suffix[0]);
         // The window ends at `last`. After a match, its first `known` bytes need no comparing.
-        let (mut last, mut known) = (len - 1, 0);
+        let mut last = len - 1;
+        let mut known = 0;
         while let Some(&byte) = block.get(last) {
             let skip = self.bad_character[usize::from(byte)];
             if skip != 0 {
@@ -107,7 +109,9 @@ fn good_suffix_shifts(pattern: &[u8]) -> Box<[u16]> {
     let from_end = |back: usize| pattern[len - 1 - back];
     // `agree[shift]`: how many of the last bytes a copy that is moved right by `shift` agrees with.
     // The stretch from `left` to `right`, counted from the end, repeats the pattern's end.
-    let (mut agree, mut left, mut right) = (vec![0; len], 0, 0);
+    let mut agree = vec![0; len];
+    let mut left = 0;
+    let mut right = 0;
     for shift in 1..len {
         let mut count = agree[shift - left].min(right.max(shift) - shift);
         while shift + count < len && from_end(count) == from_end(shift + count) {
@@ -119,7 +123,8 @@ fn good_suffix_shifts(pattern: &[u8]) -> Box<[u16]> {
         }
     }
     // A period of the pattern suits every mismatch that it moves the pattern's start past.
-    let (mut shifts, mut period) = (vec![0; len], len);
+    let mut shifts = vec![0; len];
+    let mut period = len;
     for at in (0..len).rev() {
         shifts[at] = period as u16;
         if at + agree[at] == len {

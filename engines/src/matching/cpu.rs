@@ -99,7 +99,8 @@ struct Shared<S> {
 
 impl<S: Searcher> CpuMatcher<S> {
     fn scan_in_parallel(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
-        let (shared, len) = (&self.shared, segment.bytes.len());
+        let shared = &self.shared;
+        let len = segment.bytes.len();
         let piece_bytes = len
             .div_ceil(self.workers.len() * PIECES_PER_THREAD)
             .max(shared.history.reach());
@@ -159,7 +160,8 @@ impl<S: Searcher> Worker<S> {
         piece: Range<usize>,
         sink: &mut Sink,
     ) -> Result<(), EngineError> {
-        let (searcher, scratch) = (&shared.searcher, &mut self.scratch);
+        let searcher = &shared.searcher;
+        let scratch = &mut self.scratch;
         let mut found = Batch::new(&mut self.hits, sink, segment.base);
         let Some(ends) = segment.packet_ends else {
             found.start_block(piece.start);

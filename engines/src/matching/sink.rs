@@ -109,7 +109,8 @@ impl Sink {
 #[inline(always)]
 fn summarise(base: u64, hits: &[Hit]) -> Answer {
     let matches = hits.len() as u64;
-    let (mut end_sum, mut checksum) = (base.wrapping_mul(matches), 0u64);
+    let mut end_sum = base.wrapping_mul(matches);
+    let mut checksum = 0u64;
     for hit in hits {
         let end = hit.end.wrapping_add(base as u32);
         let mixed = hit.id.wrapping_mul(0x9E37_79B1) ^ end;

@@ -15,7 +15,8 @@ pub(super) fn in_parallel<T: Send>(
     thread::scope(|scope| {
         let mut threads = Vec::new();
         for item in others {
-            let (mut fork, work) = (sink.fork(), &work);
+            let mut fork = sink.fork();
+            let work = &work;
             let thread = thread::Builder::new()
                 .spawn_scoped(scope, move || work(item, &mut fork).map(|()| fork));
             threads.push(thread.map_err(|error| {

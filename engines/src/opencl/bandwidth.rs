@@ -38,7 +38,9 @@ pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth> {
 
 /// GB/s of the fastest of several copies of `len` bytes, by the device's clock if it has one.
 fn fastest(queue: &mut Queue, len: usize, copy: impl Fn(&mut Queue) -> Result<()>) -> Result<f64> {
-    let (start, mut least, mut copies) = (Instant::now(), Duration::MAX, 0);
+    let start = Instant::now();
+    let mut least = Duration::MAX;
+    let mut copies = 0;
     while copies < 2 || start.elapsed() < REPEAT_FOR {
         let since = Instant::now();
         copy(queue)?;

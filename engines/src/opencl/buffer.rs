@@ -48,7 +48,8 @@ impl Buffer {
     pub fn constant(device: &Device, data: &[u8]) -> Result<Self> {
         // OpenCL has no empty buffers.
         let data = if data.is_empty() { &[0; 32] } else { data };
-        let (flags, host) = (ffi::CL_MEM_READ_ONLY, data.as_ptr().cast_mut().cast());
+        let flags = ffi::CL_MEM_READ_ONLY;
+        let host = data.as_ptr().cast_mut().cast();
         // SAFETY: the call only reads `data.len()` bytes at `host`, and keeps no pointer to them.
         Self::create(device, flags, data.len(), |context| unsafe {
             create_buffer(context, flags | ffi::CL_MEM_COPY_HOST_PTR, data.len(), host)
@@ -57,7 +58,8 @@ impl Buffer {
 
     /// A buffer of zeros that kernels read and write.
     pub fn zeroed(device: &Device, bytes: usize) -> Result<Self> {
-        let (flags, bytes) = (ffi::CL_MEM_READ_WRITE, bytes.max(4));
+        let flags = ffi::CL_MEM_READ_WRITE;
+        let bytes = bytes.max(4);
         // SAFETY: the call only reads `bytes` bytes of the zeros, and keeps no pointer to them.
         Self::create(device, flags, bytes, |context| unsafe {
             let mut zeros = vec![0u8; bytes];

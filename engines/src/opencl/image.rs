@@ -43,7 +43,8 @@ impl Buffer {
         let width = data.len() / rows / pixel_bytes;
         device.require_images(width)?;
         let shape = shape(ffi::CL_MEM_OBJECT_IMAGE2D, width, rows);
-        let (flags, host) = (ffi::CL_MEM_READ_ONLY, data.as_ptr().cast_mut().cast());
+        let flags = ffi::CL_MEM_READ_ONLY;
+        let host = data.as_ptr().cast_mut().cast();
         // SAFETY: the call only reads `width * rows` pixels at `host`, which `data` holds.
         Self::create(device, flags, data.len(), |context| unsafe {
             let flags = flags | ffi::CL_MEM_COPY_HOST_PTR;
@@ -53,7 +54,8 @@ impl Buffer {
 
     /// This buffer as one row of pixels. Drop the image first.
     pub fn as_image(&self, pixel_bytes: usize) -> Result<Self> {
-        let (device, width) = (&self.device, self.bytes() / pixel_bytes);
+        let device = &self.device;
+        let width = self.bytes() / pixel_bytes;
         fits(width, device.info().limits.image_buffer_pixels)?;
         let mut shape = shape(ffi::CL_MEM_OBJECT_IMAGE1D_BUFFER, width, 1);
         shape.buffer = self.handle.raw();

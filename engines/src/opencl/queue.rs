@@ -157,7 +157,8 @@ impl Queue {
             unsafe { self.unmap(Command::Read, buffer, start)? };
             return Ok(result);
         }
-        let (since, room) = (Instant::now(), len.next_power_of_two().min(buffer.bytes()));
+        let since = Instant::now();
+        let room = len.next_power_of_two().min(buffer.bytes());
         reserve(&mut self.scratch, &self.device, len, room)?;
         self.times.add_host(Command::Read, since);
         let to = self.scratch.as_mut_ptr();
@@ -199,7 +200,9 @@ impl Queue {
 
     /// Copies all of `from` within the device, and waits. The time counts as writing.
     pub(super) fn copy(&mut self, from: &Buffer, to: &Buffer) -> Result<()> {
-        let (len, from, to) = (from.bytes(), from.handle.raw(), to.handle.raw());
+        let len = from.bytes();
+        let from = from.handle.raw();
+        let to = to.handle.raw();
         // SAFETY: no host memory is passed, and the driver checks the length.
         unsafe {
             self.enqueue(Command::Write, "copy a buffer", |queue| {
@@ -220,8 +223,10 @@ impl Queue {
         for (index, argument) in (0..).zip(arguments) {
             kernel.set(index, argument)?;
         }
-        let (queue, group) = (self.handle.raw(), kernel.workgroup());
-        let (kernel, all) = (kernel.handle.raw(), items.next_multiple_of(group));
+        let queue = self.handle.raw();
+        let group = kernel.workgroup();
+        let kernel = kernel.handle.raw();
+        let all = items.next_multiple_of(group);
         // SAFETY: one size of each kind is passed. The driver keeps the arguments' memory until the
         // kernel ends; that kernels stay inside it is checked by the tests under Oclgrind.
         let launched = unsafe {
@@ -262,8 +267,10 @@ impl Queue {
         flags: ffi::cl_map_flags,
         range: Range<usize>,
     ) -> Result<*mut u8> {
-        let (mem, mut start) = (buffer.handle.raw(), null_mut());
-        let (at, len) = (range.start, range.len());
+        let mem = buffer.handle.raw();
+        let mut start = null_mut();
+        let at = range.start;
+        let len = range.len();
         // SAFETY: the handles are alive, and the driver checks the range.
         unsafe {
             self.enqueue(command, "map a buffer", |queue| {
@@ -320,7 +327,8 @@ impl Queue {
         to: *mut u8,
         block: ffi::cl_bool,
     ) -> Result<()> {
-        let (mem, to) = (buffer.handle.raw(), to.cast());
+        let mem = buffer.handle.raw();
+        let to = to.cast();
         // SAFETY: the caller's promise. The driver checks the range against the buffer's.
         unsafe {
             self.enqueue(Command::Read, "read a buffer", |queue| {

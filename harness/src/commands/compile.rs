@@ -71,10 +71,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.to == Target::Anml {
         write(&args.out, &anml::write(automaton))?;
     } else {
-        let (module, stem) = (
-            verilog::module(automaton),
-            args.out.file_stem().unwrap_or_default(),
-        );
+        let module = verilog::module(automaton);
+        let stem = args.out.file_stem().unwrap_or_default();
         let bench = args.out.with_file_name(format!("{}_tb.v", stem.display()));
         write(&args.out, &module)?;
         write(&bench, &verilog::test_bench(automaton))?;

@@ -260,7 +260,8 @@ fn sensors(sampler: &Sampler) -> anyhow::Result<(Section, Vec<Rail>)> {
         readings.extend(rails.map(|rail| rail.joules.map(|joules| joules.0 / (end - start))));
     }
 
-    let (mut rails, mut readings) = (Vec::new(), readings.into_iter());
+    let mut rails = Vec::new();
+    let mut readings = readings.into_iter();
     for sensor in sampler.sensors() {
         let period_ms = sensor.update_period_s * 1e3;
         section.found.push(format!(

@@ -85,7 +85,8 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     let job = registry.used_by(&experiment)?;
     let [engine] = job.infos().try_into().map_err(|_| one_engine())?;
-    let (inputs, place) = (experiment.inputs(), args.method.place(&args.sensors));
+    let inputs = experiment.inputs();
+    let place = args.method.place(&args.sensors);
     if inputs.len() > 1 {
         return Err(usage(
             "a search takes one pattern set and one traffic set; name them with --patterns and --traffic",

@@ -94,7 +94,8 @@ impl Experiment {
 
     /// For each entry of `engines`, the places of its pairs in [`Self::inputs`].
     pub fn places(&self) -> Vec<IndexSet<usize>> {
-        let (pairs, all) = (self.pairs(), IndexSet::<Inputs>::from_iter(self.inputs()));
+        let pairs = self.pairs();
+        let all = IndexSet::<Inputs>::from_iter(self.inputs());
         let places = |own| {
             let varied = self.varied(&pairs, own).into_iter();
             varied

@@ -219,7 +219,8 @@ impl Experiment {
             Ok(serde_json::Value::Object(keys)) => keys,
             _ => unreachable!("an experiment is a JSON object"),
         };
-        let (mut keys, defaults) = (as_object(&bare), as_object(&Self::default()));
+        let mut keys = as_object(&bare);
+        let defaults = as_object(&Self::default());
         keys.retain(|key, value| defaults.get(key) != Some(value));
         crate::digest::of(&keys)
     }

@@ -72,7 +72,8 @@ impl Fleet {
             out.display()
         );
 
-        let (path, identity) = (folder.join("state.json"), experiment.identity());
+        let path = folder.join("state.json");
+        let identity = experiment.identity();
         if !path.exists() {
             let token = crate::digest::of(&(&folder, std::time::SystemTime::now()))[..12].into();
             let state = State {

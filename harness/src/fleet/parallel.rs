@@ -57,7 +57,8 @@ impl Parallel {
     /// Sends `send`, runs `line`, and returns what that printed.
     pub fn run_on(&self, host: &Host, send: &[&str], line: &str) -> anyhow::Result<String> {
         let mut command = self.command(format!("1/{}\n", host.login), send)?;
-        let (mut errors, mut said) = (tempfile::tempfile()?, String::new());
+        let mut errors = tempfile::tempfile()?;
+        let mut said = String::new();
         command
             .args(["-N0", line, ":::", "once"])
             .stderr(errors.try_clone()?);

@@ -49,7 +49,8 @@ fn memory_needed(bytes: u64, config: &Config) -> u64 {
 }
 
 fn load(task: &Task) -> Result<Vec<u8>, Failure> {
-    let (expected, mut bytes) = (&task.description.traffic, Vec::new());
+    let expected = &task.description.traffic;
+    let mut bytes = Vec::new();
     let mut reader = task.inputs.traffic.open(&PatternSet::default())?;
     bytes.reserve_exact(expected.bytes as usize);
     stream(
@@ -108,7 +109,8 @@ impl Workload for Deduplicating {
         task: &Task,
         watch: &mut Stopwatch,
     ) -> Result<Outcome, Failure> {
-        let (bytes, key) = (task.description.traffic.bytes, task.inputs.traffic_key());
+        let bytes = task.description.traffic.bytes;
+        let key = task.inputs.traffic_key();
         let mut transfer = watch.phase(Phase::Setup, || {
             Transfer::new(Settings::new(*engine.get(), &task.config)?)
         })?;

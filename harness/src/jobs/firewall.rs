@@ -90,7 +90,9 @@ fn read_traffic(
         hash.update(addresses.as_flattened().as_flattened());
         Flow::<N>::BYTES
     }
-    let (mut hash, mut bytes, mut packets) = (Sha256::new(), 0, 0);
+    let mut hash = Sha256::new();
+    let mut bytes = 0;
+    let mut packets = 0;
     let warnings = each_header(&inputs.traffic, &mut |header, _| {
         bytes += match header {
             Header::V4(packet) => add(packet, &mut hash),
@@ -114,7 +116,8 @@ fn beside_input(traffic: &DataSet) -> u64 {
 }
 
 fn load(task: &Task) -> Result<Held, Failure> {
-    let (inputs, described) = (task.inputs.clone(), &task.description);
+    let inputs = task.inputs.clone();
+    let described = &task.description;
     let (rules, record) = read_rules(&inputs)?;
     Failure::unless_same(&described.patterns, &record)?;
     let trace = Trace::collect(|visit| {

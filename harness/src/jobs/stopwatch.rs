@@ -105,13 +105,15 @@ impl Stopwatch {
         mut pass: impl FnMut() -> Result<Pass, Failure>,
     ) -> Result<(), Failure> {
         self.pause();
-        let (start, mut warmed) = (now(), 0);
+        let start = now();
+        let mut warmed = 0;
         while warmed < u64::from(self.schedule.warmup) || now() - start < self.schedule.lead_s {
             pass()?;
             warmed += 1;
         }
         let opened = now();
-        let (mut sum, mut passes) = (pass()?, 1);
+        let mut sum = pass()?;
+        let mut passes = 1;
         let mut fastest = sum.total;
         while passes < u64::from(self.schedule.passes) || now() - opened < self.schedule.window_s {
             let next = pass()?;
@@ -152,7 +154,8 @@ impl Stopwatch {
 
 impl Pass {
     fn add(&mut self, other: &Self) {
-        let (sum, more) = (&mut self.parts, &other.parts);
+        let sum = &mut self.parts;
+        let more = &other.parts;
         for (sum, more) in [
             (&mut sum.write, more.write),
             (&mut sum.read, more.read),

@@ -83,7 +83,9 @@ pub fn describe_traffic(
 ) -> Result<(DataSet, Vec<String>), Failure> {
     let spec = &inputs.traffic;
     let mut reader = spec.open(set)?;
-    let (mut content, mut packet_ends, mut bytes) = (Sha256::new(), None::<Sha256>, 0);
+    let mut content = Sha256::new();
+    let mut packet_ends = None::<Sha256>;
+    let mut bytes = 0;
     let mut packets = None;
     stream(
         &mut reader,

@@ -18,7 +18,10 @@ const MEMORY_PROBES: usize = 2000;
 
 /// Prints the size of a run that is made of `stages`.
 pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> anyhow::Result<()> {
-    let (mut samples, mut least_s, mut most_s, mut memory) = (0, 0.0, 0.0, 0);
+    let mut samples = 0;
+    let mut least_s = 0.0;
+    let mut most_s = 0.0;
+    let mut memory = 0;
     let mut distinct = HashSet::new();
     let mut count = 0;
     for Stage { rounds, trials } in stages {

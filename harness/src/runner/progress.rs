@@ -73,7 +73,8 @@ impl Progress {
 
     /// From the mean of all samples so far: their order is shuffled, so the latest say no more.
     fn time_left(&self) -> String {
-        let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
+        let done = self.bar.position();
+        let all = self.bar.length().unwrap_or(0);
         if done == 0 {
             return String::new();
         }

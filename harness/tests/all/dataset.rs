@@ -79,7 +79,7 @@ fn bad_input_and_wrong_usage_have_their_own_status() {
     lab.write("empty", "");
     lab.fails("dataset inspect missing", 1, &["missing: no such file"]);
     lab.fails("dataset inspect empty", 1, &["empty: no patterns"]);
-    lab.fails("dataset generate htpp", 2, &["did you mean \"http\""]);
+    lab.fails("dataset generate htpp", 2, &["did you mean `http`"]);
     lab.fails(
         "dataset generate random --patterns empty",
         2,

@@ -1,6 +1,8 @@
-//! What users stored with an earlier release. The files of `tests/format-1` must never change.
+//! What users stored with an earlier release. The files of `tests/format-N` must never change.
 
 use std::path::Path;
+
+use wattmatch_results::FORMAT_VERSION;
 
 use crate::support::{Lab, Row, number, root};
 
@@ -20,7 +22,11 @@ fn copied(folder: &Path, others: &[&str]) -> Lab {
 }
 
 fn with_fixture() -> Lab {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1");
+    of_format(1)
+}
+
+fn of_format(version: u32) -> Lab {
+    let folder = root().join(format!("harness/tests/format-{version}"));
     copied(&folder, &["summary.csv", "experiment.toml"])
 }
 
@@ -34,8 +40,15 @@ fn assert_holds(new: &[Row], old: &[Row]) {
 }
 
 #[test]
-fn a_run_of_format_1_reports_and_merges_whole() {
-    let lab = with_fixture();
+fn a_run_of_each_format_reports_and_merges_whole() {
+    for version in 1..=FORMAT_VERSION {
+        reports_and_merges_whole(version);
+    }
+}
+
+fn reports_and_merges_whole(version: u32) {
+    let lab = of_format(version);
+    assert_eq!(lab.json("run/run.json")["format_version"], version);
     let summary = lab.rows("summary.csv");
     assert!(number(&summary[0], "energy_j_mean") > 0.0);
     lab.ok("report run --format svg");

@@ -258,8 +258,10 @@ impl<'a> Request<'a> {
         let metric = if by_time { &TOTAL_MS } else { metric };
         let mut figures = Vec::new();
         for rows in self.plotted(&layout) {
-            let (mut panels, mut shown, mut chosen, mut what) =
-                (Vec::new(), Vec::new(), false, String::new());
+            let mut panels = Vec::new();
+            let mut shown = Vec::new();
+            let mut chosen = false;
+            let mut what = String::new();
             for (title, rows) in comparable(&rows, metric) {
                 let cells = self.cells(&rows, &layout, metric);
                 let mut grid = self.grid(&cells, &layout, metric);
@@ -291,14 +293,13 @@ impl<'a> Request<'a> {
             ("KERNEL", &KERNEL_MS),
             ("CPU", &CPU_MS),
         ];
-        let (layout, metric) = (self.layout(), &TOTAL_MS);
+        let layout = self.layout();
+        let metric = &TOTAL_MS;
         let row = |group: String, label: String, cell: Option<&Summary>| {
             let total = cell.and_then(|s| datum(metric, s));
             let mut parts: Vec<_> = PARTS.iter().map(|(_, part)| cell?.mean(part)).collect();
-            let (sum, whole) = (
-                parts.iter().flatten().sum::<f64>(),
-                total.as_ref().map_or(0.0, |total| total.value),
-            );
+            let sum = parts.iter().flatten().sum::<f64>();
+            let whole = total.as_ref().map_or(0.0, |total| total.value);
             // Parts that exceed their total overlapped, whatever the record says.
             let overlapped = cell.is_some_and(|s| s.overlapped) || sum > whole * 1.01;
             parts.push((!overlapped && sum > 0.0).then(|| (whole - sum).max(0.0)));

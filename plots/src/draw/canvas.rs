@@ -219,7 +219,8 @@ pub fn perimeter(a: Point, b: Point) -> [Point; 6] {
 }
 
 fn corners((x, y): Point, align: Align, text: &str) -> (Point, Point) {
-    let (width, half) = (text::width(text), EM / 2.0);
+    let width = text::width(text);
+    let half = EM / 2.0;
     match align {
         Align::Left => ((x, y - half), (x + width, y + half)),
         Align::Centre => ((x - width / 2.0, y - half), (x + width / 2.0, y + half)),

@@ -79,10 +79,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
         canvas.outline(a, b, 1.0);
     }
     canvas.height = bottom;
-    let (names, title) = (
-        theme.labels(&grid.categories),
-        theme.label(&grid.category_label),
-    );
+    let names = theme.labels(&grid.categories);
+    let title = theme.label(&grid.category_label);
     frame::category_axis(canvas, (left, right), &names, &title);
 
     const BANDS: u32 = 48;

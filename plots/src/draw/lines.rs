@@ -15,7 +15,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
 
     let names = theme.labels(&grid.categories);
     let tick = |name: &String| {
-        let (value, label) = (name.parse::<f64>().ok()?, name.clone());
+        let value = name.parse::<f64>().ok()?;
+        let label = name.clone();
         (value.is_finite() && name.len() < 10).then_some(Tick { value, label })
     };
     let ticks: Option<Vec<_>> = names.iter().map(tick).collect();

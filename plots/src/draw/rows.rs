@@ -98,7 +98,8 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
             }
             bars.label((x.tip(total) + 2.5, y), Align::Left, &total.text(), INK);
         }
-        let (top, bottom) = (canvas.height, canvas.height + bars.height + 1.0);
+        let top = canvas.height;
+        let bottom = canvas.height + bars.height + 1.0;
         for at in x.spaced(text::width).iter().map(|tick| x.place(tick.value)) {
             canvas.line([(at, top), (at, bottom)], 0.4, RULE);
         }

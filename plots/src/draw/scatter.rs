@@ -92,7 +92,8 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, theme: &Theme) {
         _ => high,
     };
     let corners: Vec<_> = front.iter().map(|&index| place(&marks[index])).collect();
-    let (edge, mut level) = (worst(&scatter.x, x.span), worst(&scatter.y, frame.y.span));
+    let edge = worst(&scatter.x, x.span);
+    let mut level = worst(&scatter.y, frame.y.span);
     for (step, &at) in corners.iter().enumerate() {
         let next = corners.get(step + 1).map_or(edge, |next| next.0);
         canvas.dashed((at.0, level), at, INK);

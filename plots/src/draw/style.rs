@@ -127,7 +127,8 @@ pub fn shade(share: f64) -> RGBColor {
     ];
     let place = share.clamp(0.0, 1.0) * 4.0;
     let index = (place as usize).min(3);
-    let (from, to) = (STOPS[index], STOPS[index + 1]);
+    let from = STOPS[index];
+    let to = STOPS[index + 1];
     let mix = |a: u8, b: u8| {
         (f64::from(a) + (f64::from(b) - f64::from(a)) * (place - index as f64)).round() as u8
     };

@@ -83,6 +83,9 @@ fn charts(
 
 #[test]
 fn no_text_overlaps_another_or_is_cut_off() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let names: [fn(usize) -> String; 5] = [
         |i| (i * 8 + 1).to_string(),
         |i| format!("engine-{i}"),

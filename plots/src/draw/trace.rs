@@ -76,10 +76,8 @@ fn thinned(points: &[Point]) -> Vec<Point> {
     let mut kept = Vec::new();
     for column in points.chunk_by(|a, b| (a.0 * 3.0) as i32 == (b.0 * 3.0) as i32) {
         let by_height = |a: &&Point, b: &&Point| a.1.total_cmp(&b.1);
-        let (top, bottom) = (
-            column.iter().min_by(by_height),
-            column.iter().max_by(by_height),
-        );
+        let top = column.iter().min_by(by_height);
+        let bottom = column.iter().max_by(by_height);
         let mut extremes: Vec<Point> = top.into_iter().chain(bottom).copied().collect();
         extremes.sort_by(|a, b| a.0.total_cmp(&b.0));
         extremes.dedup();

@@ -51,7 +51,9 @@ fn escape(text: &str) -> String {
 impl Page {
     /// The whole page.
     pub fn to_html(&self) -> String {
-        let (mut links, mut body, mut index) = (String::new(), String::new(), 0);
+        let mut links = String::new();
+        let mut body = String::new();
+        let mut index = 0;
         for (heading, blocks) in &self.sections {
             let content: String = blocks.iter().map(Block::to_html).collect();
             if content.is_empty() {

@@ -129,7 +129,9 @@ impl Lines {
 
     /// The mean of the readings that have arrived; if only bad lines have, the last one's fault.
     fn drain(&mut self) -> Option<Result<f64, String>> {
-        let (mut sum, mut count, mut fault) = (0.0, 0.0, None);
+        let mut sum = 0.0;
+        let mut count = 0.0;
+        let mut fault = None;
         let mut buffer = [0; 4096];
         // The bound keeps a flood from holding up the other sensors.
         for _ in 0..16 {
@@ -183,7 +185,9 @@ impl Lines {
     /// Waits until the meter is seen to work, and returns its period: `stated`, or else observed.
     fn await_readings(&mut self, stated: Option<f64>) -> Result<f64, String> {
         let timeout = START_TIMEOUT_S + stated.unwrap_or(0.0);
-        let (mut arrivals, mut fault, mut last) = (Vec::new(), None, now());
+        let mut arrivals = Vec::new();
+        let mut fault = None;
+        let mut last = now();
         loop {
             match self.drain() {
                 Some(Ok(_)) => {

@@ -20,7 +20,8 @@ struct Zone {
 }
 
 pub(super) fn find(search: &mut Search) {
-    let (mut rails, mut counters) = (Vec::<RailInfo>::new(), Vec::new());
+    let mut rails = Vec::<RailInfo>::new();
+    let mut counters = Vec::new();
     let mut unread: Vec<String> = Vec::new();
     let zones = zones(&search.root.join("class/powercap"));
     for (index, zone) in zones.iter().enumerate() {

@@ -60,7 +60,9 @@ impl Log {
         mut keep: impl FnMut(&R) -> bool,
     ) -> Result<Self, Error> {
         let mut rows = Rows::<R>::open(dir)?;
-        let (mut end, mut dropped, mut has_hole) = (rows.end(), false, false);
+        let mut end = rows.end();
+        let mut dropped = false;
+        let mut has_hole = false;
         while let Some(row) = rows.next() {
             if keep(&row?) {
                 end = rows.end();

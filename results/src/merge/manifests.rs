@@ -36,8 +36,9 @@ impl Joined {
             names: Vec::new(),
             warnings: Vec::new(),
         };
-        let (mut shards, mut finished, mut inherited) =
-            (BTreeSet::new(), BTreeSet::new(), IndexSet::new());
+        let mut shards = BTreeSet::new();
+        let mut finished = BTreeSet::new();
+        let mut inherited = IndexSet::new();
         let mut unfinished = Vec::new();
         for folder in folders {
             let run = read(folder)?;

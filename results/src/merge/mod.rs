@@ -42,7 +42,8 @@ pub fn merge(
             "the folder holds a run already; merge into a new one",
         ));
     }
-    let (mut rows, mut searches) = (Rows::create(out, &joined.manifest)?, Vec::new());
+    let mut rows = Rows::create(out, &joined.manifest)?;
+    let mut searches = Vec::new();
     let mut warnings = joined.warnings.clone();
     let mut caveats = BTreeSet::new();
     for (folder, names) in folders.iter().zip(&joined.names) {

@@ -64,10 +64,12 @@ impl<'a> Rows<'a> {
             ));
         }
         let renamed = |old: &String| names.get(old).unwrap_or(old).clone();
-        let (mut repeats, mut alike, mut machines) =
-            (HashMap::new(), HashMap::new(), BTreeSet::new());
+        let mut repeats = HashMap::new();
+        let mut alike = HashMap::new();
+        let mut machines = BTreeSet::new();
         for mut sample in std::mem::take(&mut run.samples) {
-            let (old_repeat, trial) = (std::mem::take(&mut sample.repeat), &mut sample.trial);
+            let old_repeat = std::mem::take(&mut sample.repeat);
+            let trial = &mut sample.trial;
             let old_machine = std::mem::take(&mut trial.machine);
             trial.machine = renamed(&old_machine);
             if pooled && sample.stage.is_empty() {

@@ -33,12 +33,12 @@ pub fn decoded(file: File) -> impl Read {
 }
 
 /// Notes whether the last byte read ended a line.
-struct Source {
+struct LineEndWatcher {
     bytes: Chain<Cursor<Vec<u8>>, Box<dyn Read + Send>>,
     at_line_end: bool,
 }
 
-impl Read for Source {
+impl Read for LineEndWatcher {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
         if let Some(last) = buffer[..count].last() {
@@ -54,7 +54,7 @@ pub struct Reader {
     layout: Layout,
     /// Whether the file has the very header that we write, and so holds text as it was meant.
     verbatim: bool,
-    csv: csv::Reader<Source>,
+    csv: csv::Reader<LineEndWatcher>,
     header: Vec<String>,
     decimal_mark: Option<char>,
     row: StringRecord,
@@ -158,7 +158,7 @@ impl Reader {
             find_decimal_mark(&head, delimiter, &header).or((delimiter == b',').then_some('.'));
         let verbatim = ours.is_some_and(|ours| head.starts_with(ours.as_bytes()));
         let rest: Box<dyn Read + Send> = Box::new(rest);
-        let source = Source {
+        let source = LineEndWatcher {
             bytes: Cursor::new(head).chain(rest),
             at_line_end: true,
         };

@@ -83,7 +83,8 @@ impl Number {
             return String::new();
         };
         let unit = 10f64.powi(self.last_place());
-        let (below, above) = (self.value - low, high - self.value);
+        let below = self.value - low;
+        let above = high - self.value;
         if (above - below).abs() < unit / 2.0 {
             // An interval never rounds to nothing.
             format!(" ± {}", self.digits(below.midpoint(above).max(unit)))

@@ -202,12 +202,12 @@ fn folders_in_use_are_refused() {
     refused(Journal::lock(folder.path()), &["did not write it"]);
     fs::write(
         folder.path().join("run.json"),
-        r#"{"format_version": 2, "machines": 7}"#,
+        r#"{"format_version": 3, "machines": 7}"#,
     )
     .unwrap();
     refused(
         Run::open(folder.path(), &|_| {}),
-        &["version 2", "newer wattmatch"],
+        &["version 3", "newer wattmatch"],
     );
 }
 

@@ -142,7 +142,7 @@ fn summaries_keep_outliers_and_drop_what_failed() {
         sample("a", 1, 50.0),
     ]);
     samples[8].trial.machine = "other".into();
-    let [here, there] = &summarize(&Manifest::default(), &samples)[..] else {
+    let [here, there] = &summarize(&manifest(), &samples)[..] else {
         panic!("expected `a` on two machines")
     };
     assert_eq!(

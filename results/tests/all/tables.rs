@@ -75,6 +75,12 @@ fn the_overview_ranks_like_with_like_and_says_what_failed() {
         samples,
         manifest: Manifest {
             machines: vec![machine],
+            data_sets: vec![DataSet {
+                role: Role::Traffic,
+                name: "synthetic-http".into(),
+                synthetic: true,
+                ..DataSet::default()
+            }],
             ..manifest()
         },
         ..Run::default()

@@ -118,7 +118,8 @@ fn transport_header_len(protocol: IpNumber, segment: &[u8]) -> Option<usize> {
 /// A fragment other than the first has neither ports nor a payload of its own.
 pub(super) fn fields(packet: &[u8]) -> Option<Fields> {
     let (ip, _) = LaxIpSlice::from_slice(packet).ok()?;
-    let (later_fragment, data) = (later_fragment_protocol(&ip), ip.payload());
+    let later_fragment = later_fragment_protocol(&ip);
+    let data = ip.payload();
     let mut fields = Fields {
         addresses: [ip.source_addr(), ip.destination_addr()],
         ports: [0; 2],

@@ -170,7 +170,8 @@ impl Records {
         };
         let mut at = 16;
         while at + 8 <= len {
-            let (code, size) = (self.u16_at(at), usize::from(self.u16_at(at + 2)));
+            let code = self.u16_at(at);
+            let size = usize::from(self.u16_at(at + 2));
             at += 4;
             match (code, size) {
                 _ if code == 0 || at + size > len - 4 => break,

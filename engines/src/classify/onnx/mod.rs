@@ -2,7 +2,7 @@
 
 mod features;
 mod model;
-pub(super) mod onnxruntime;
+mod onnxruntime;
 mod scores;
 mod tract;
 
@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 
 use wattmatch_datasets::flows::Series;
 
-use super::{Engine, PRECISIONS, Runtime, SHARES};
+use super::{Engine, Runtime, SHARES};
 use crate::{AnyEngine, Config, EngineError, Metric};
 pub use features::series_of_packets;
 pub use model::Model;
+pub(super) use onnxruntime::version;
 pub use scores::Scores;
 
 /// What an operator does, in the order of [`SHARES`].
@@ -96,7 +97,8 @@ impl Classifier {
     }
 
     fn of(sessions: Vec<Box<dyn Session>>, model: &Model, batch: usize, flows: &[Series]) -> Self {
-        let (packets, padded_flows) = (model.packets(), flows.len().next_multiple_of(batch));
+        let packets = model.packets();
+        let padded_flows = flows.len().next_multiple_of(batch);
         let mut inputs = Vec::from_iter(flows.iter().flat_map(|flow| flow.scaled().take(packets)));
         inputs.resize(padded_flows * packets, 0.0);
         Self {
@@ -149,7 +151,7 @@ impl Classifier {
 
     /// Each kind of operator's share of the time, from a pass of its own over up to 50 batches.
     pub fn shares(&mut self) -> Result<Vec<(Metric, f64)>, EngineError> {
-        let mut seconds = [0.0; SHARES.len()];
+        let mut seconds = SHARES.map(|_| 0.0);
         for step in self.profile(50)? {
             seconds[step.work as usize] += step.seconds;
         }

@@ -9,7 +9,6 @@ use tract_onnx::prelude::Framework;
 use wattmatch_datasets::ModelFile;
 use wattmatch_datasets::flows::Series;
 
-use super::PRECISIONS;
 use crate::EngineError;
 
 /// A classifier in one precision.

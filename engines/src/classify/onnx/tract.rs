@@ -82,11 +82,13 @@ impl Session for Planned {
     }
 
     fn profile(&mut self, inputs: &[f32]) -> Result<Vec<Step>, EngineError> {
-        let (mut state, mut steps) = (self.plan.spawn().map_err(unsupported)?, Vec::new());
+        let mut state = self.plan.spawn().map_err(unsupported)?;
+        let mut steps = Vec::new();
         let run = |batch: TractResult<_>| {
             let timed = state.run_plan_with_eval(batch?, |context, state, node, inputs| {
                 let is_f32 = |input: &TValue| input.datum_type() == DatumType::F32;
-                let (in_f32, start) = (inputs.first().is_some_and(is_f32), Instant::now());
+                let in_f32 = inputs.first().is_some_and(is_f32);
+                let start = Instant::now();
                 let outputs = eval(context, state, node, inputs);
                 let seconds = start.elapsed().as_secs_f64();
                 let work = work_of(&node.op().name());

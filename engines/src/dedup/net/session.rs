@@ -40,7 +40,8 @@ fn converse<S: Store>(
         .flatten()
         .filter(|hello| hello.version == VERSION)
         .ok_or_else(|| malformed("the first frame is no greeting of version 1"))?;
-    let (own, theirs) = (settings.terms(), hello.terms);
+    let own = settings.terms();
+    let theirs = hello.terms;
     // Any node takes the plain packets of a basic one.
     if theirs != own && (&*theirs.engine, &theirs.config) != ("raw", &Config::default()) {
         return Err(malformed(format!(
@@ -48,7 +49,8 @@ fn converse<S: Store>(
             theirs.engine, theirs.config, own.engine, own.config
         )));
     }
-    let (mut store, mut receiver) = (open(&hello.name)?, Receiver::new(settings, pool)?);
+    let mut store = open(&hello.name)?;
+    let mut receiver = Receiver::new(settings, pool)?;
     answer
         .start(Kind::Welcome)
         .extend(store.position().to_le_bytes());

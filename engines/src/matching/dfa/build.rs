@@ -29,7 +29,8 @@ type Part = (Table, usize);
 
 impl Dfas {
     pub fn new(patterns: &PatternSet, max_states: usize) -> Result<Self, EngineError> {
-        let (mut parts, mut entries) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut entries = 0;
         let literals = runs(patterns, max_states)
             .into_iter()
             .map(|run| of_literals(&run));
@@ -111,7 +112,8 @@ fn join(mut open: Vec<Part>, max_states: usize) -> Vec<Table> {
 fn runs(patterns: &PatternSet, max_states: usize) -> Vec<Vec<(u32, &Pattern)>> {
     let mut sorted: Vec<_> = (0..).zip(patterns.patterns()).collect();
     sorted.sort_by_key(|(_, pattern)| (pattern.nocase(), pattern.bytes()));
-    let (mut runs, mut states) = (Vec::<Vec<(u32, &Pattern)>>::new(), 0);
+    let mut runs = Vec::<Vec<(u32, &Pattern)>>::new();
+    let mut states = 0;
     for (id, pattern) in sorted {
         let last = runs
             .last()
@@ -150,7 +152,8 @@ struct Literals<'a> {
 }
 
 fn of_literals(run: &[(u32, &Pattern)]) -> Result<Table, String> {
-    let (texts, nocase) = (run.iter().map(|(_, p)| p.bytes()), run[0].1.nocase());
+    let texts = run.iter().map(|(_, p)| p.bytes());
+    let nocase = run[0].1.nocase();
     let mut used = [false; 256];
     texts
         .clone()

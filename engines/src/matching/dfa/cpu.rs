@@ -41,7 +41,8 @@ fn walk(
     delay: usize,
     found: &mut Batch,
 ) {
-    let (text, first_end) = (&bytes[range.clone()], range.start + 1 - delay);
+    let text = &bytes[range.clone()];
+    let first_end = range.start + 1 - delay;
     let (tables, other_tables) = tables.as_chunks::<ABREAST>();
     let (states, other_states) = states.as_chunks_mut::<ABREAST>();
     for (tables, states) in tables.iter().zip(states) {
@@ -122,7 +123,8 @@ struct Carrying {
 
 impl Matcher for Carrying {
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
-        let (bytes, delay) = (segment.bytes, self.dfas.delay);
+        let bytes = segment.bytes;
+        let delay = self.dfas.delay;
         let share = self.states.len().div_ceil(self.threads).max(1);
         let shares = self
             .dfas

@@ -23,7 +23,8 @@ pub(super) struct Lists {
 
 impl Lists {
     fn new<S: Copy>(states: &[S], fill: impl Fn(S, &mut Vec<u32>)) -> Self {
-        let (mut starts, mut items) = (vec![0], Vec::new());
+        let mut starts = vec![0];
+        let mut items = Vec::new();
         for &state in states {
             fill(state, &mut items);
             starts.push(items.len() as u32);
@@ -64,7 +65,8 @@ impl Table {
         });
         let mut states = IndexSet::with_hasher(foldhash::fast::FixedState::default());
         states.insert(machine.start());
-        let (mut rows, mut done) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut done = 0;
         while let Some(&state) = states.get_index(done) {
             let successors = samples.iter().map(|&byte| machine.next(state, byte));
             rows.extend(successors.map(|next| states.insert_full(next).0 as u32));
@@ -80,7 +82,8 @@ impl Table {
             machine.matches(states[old], &mut ids);
             ids.is_empty()
         });
-        let (first_match, order) = (quiet.len() as u32, [quiet, matching].concat());
+        let first_match = quiet.len() as u32;
+        let order = [quiet, matching].concat();
         let mut numbers = vec![0; order.len()];
         (0..).zip(&order).for_each(|(new, &old)| numbers[old] = new);
         let columns = samples.len();

@@ -38,7 +38,8 @@ impl Candidates {
 impl Dfc {
     /// Matches at the `STRETCH` positions from `start`, short of the last in `block`.
     fn search_stretch(&self, block: &[u8], start: usize, found: &mut Batch) {
-        let (filters, window) = (&*self.filters, &block[start..]);
+        let filters = &*self.filters;
+        let window = &block[start..];
         let (mut short, mut maybe_long) = (Candidates::NONE, Candidates::NONE);
         for (offset, pair) in window.array_windows().take(STRETCH).enumerate() {
             let pair = u16::from_le_bytes(*pair);

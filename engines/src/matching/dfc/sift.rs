@@ -15,7 +15,8 @@ static LANES_OF: [[u16; LANES]; 256] = {
     let mut table = [[0; LANES]; 256];
     let mut mask = 0;
     while mask < 256 {
-        let (mut rest, mut place) = (mask as u8, 0);
+        let mut rest = mask as u8;
+        let mut place = 0;
         while rest != 0 {
             table[mask][place] = rest.trailing_zeros() as u16;
             (rest, place) = (rest & (rest - 1), place + 1);
@@ -124,7 +125,8 @@ impl Sifter {
     /// A gather, done lane by lane.
     #[inline(always)]
     fn fetch(&self, window: &[u8], offset: usize) -> [u8; 2] {
-        let (firsts, seconds) = (load(window, offset), load(window, offset + 1));
+        let firsts = load(window, offset);
+        let seconds = load(window, offset + 1);
         let mut masks = [0; 2];
         for lane in 0..LANES {
             let pair = [firsts, seconds].map(|bytes| (bytes >> (8 * lane)) as u8);
@@ -155,7 +157,8 @@ mod avx2 {
         let neighbours: __m256i = bytemuck::cast(std::array::from_fn::<_, LANES, _>(|lane| {
             [lane as u8, lane as u8 + 1, 0x80, 0x80]
         }));
-        let (mut done, mut lens) = (0, [0; 2]);
+        let mut done = 0;
+        let mut lens = [0; 2];
         for bytes in window
             .array_windows::<16>()
             .step_by(LANES)

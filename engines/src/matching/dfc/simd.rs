@@ -62,7 +62,8 @@ impl Sifting {
         mut each: impl FnMut(usize, [&[u16]; 2]),
     ) {
         for start in (0..starts).step_by(STRETCH) {
-            let (filters, window) = (&self.dfc.filters, &bytes[start..]);
+            let filters = &self.dfc.filters;
+            let window = &bytes[start..];
             each(
                 start,
                 self.sifter.sift(filters, window, starts - start, lists),

@@ -117,10 +117,8 @@ impl CompactTables {
 
     fn rest_matches(&self, entry: &Entry, candidate: &[u8]) -> bool {
         let pattern = &self.text[self.text_starts[entry.id as usize] as usize..];
-        let (pattern, candidate) = (
-            &pattern[HEAD_BYTES..candidate.len()],
-            &candidate[HEAD_BYTES..],
-        );
+        let pattern = &pattern[HEAD_BYTES..candidate.len()];
+        let candidate = &candidate[HEAD_BYTES..];
         match entry.nocase {
             0 => candidate == pattern,
             _ => candidate.eq_ignore_ascii_case(pattern),

@@ -28,7 +28,8 @@ struct Group<'a> {
 
 /// Builds a tree for each of `roots`. Those are the first nodes.
 pub(super) fn build<const N: usize>(roots: [Vec<Member>; N]) -> (Vec<Node>, Vec<Entry>) {
-    let (mut nodes, mut entries) = (vec![Node::default(); N], Vec::new());
+    let mut nodes = vec![Node::default(); N];
+    let mut entries = Vec::new();
     let mut waiting = Vec::new();
     for (node, mut members) in roots.into_iter().enumerate() {
         members.sort_by_key(|(_, pattern)| (pattern.bytes().len(), !pattern.nocase()));
@@ -88,7 +89,8 @@ fn common_bits(members: &[Member], offset: usize) -> u8 {
 }
 
 fn differ(members: &[Member], offset: usize) -> bool {
-    let (mask, first) = (common_bits(members, offset), members[0].1.bytes()[offset]);
+    let mask = common_bits(members, offset);
+    let first = members[0].1.bytes()[offset];
     let differs = |(_, pattern): &Member| (pattern.bytes()[offset] ^ first) & mask != 0;
     members.iter().any(differs)
 }

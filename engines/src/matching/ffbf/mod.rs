@@ -91,7 +91,8 @@ impl Stages {
         CompactTables::check_size(patterns)?;
         let numbered = (0..).zip(patterns.patterns());
         let (short, long): (Vec<_>, Vec<_>) = numbered.partition(|(_, p)| p.bytes().len() < window);
-        let (hash, mut filter) = (RollingHash::new(window), Bloom::new(long.len()));
+        let hash = RollingHash::new(window);
+        let mut filter = Bloom::new(long.len());
         let tables = CompactTables::new(long.iter().copied());
         let hashed = |(id, p): (u32, &Pattern)| (id, p.clone(), hash.first(p.bytes()));
         let long: Vec<_> = long.into_iter().map(hashed).collect();
@@ -177,7 +178,8 @@ impl Searcher for Stages {
     }
 
     fn metrics(&self, segment: Segment) -> Vec<(Metric, f64)> {
-        let (sample, mut scratch) = (metric_sample(segment), self.new_scratch());
+        let sample = metric_sample(segment);
+        let mut scratch = self.new_scratch();
         self.filter_text(sample, &mut scratch);
         let hits: u32 = scratch.passed.iter().map(|bits| bits.count_ones()).sum();
         let long = self.long.iter().map(|p| size_of_val(p) + p.1.bytes().len());

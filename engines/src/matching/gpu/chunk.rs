@@ -67,7 +67,9 @@ impl Chunker {
 
     /// The chunks of the next segment, and one for the matches that started before it.
     pub fn chunks<'a>(&'a mut self, segment: Segment<'a>) -> impl Iterator<Item = Chunk<'a>> {
-        let (len, size, reach) = (segment.bytes.len(), self.chunk_bytes, self.history.reach());
+        let len = segment.bytes.len();
+        let size = self.chunk_bytes;
+        let reach = self.history.reach();
         let before = self.history.copy_seam(segment, 0..len, &mut self.seam);
         self.history.advance(segment);
         let across_segments = (before > 0 && len > 0).then(|| Chunk {

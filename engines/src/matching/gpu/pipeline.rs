@@ -208,7 +208,8 @@ impl<State> Pipeline<State> {
         jobs: impl Iterator<Item = S::Job<'a>>,
         sink: &mut Sink,
     ) -> Result<()> {
-        let (slots, mut jobs) = (&mut self.slots, jobs.fuse());
+        let slots = &mut self.slots;
+        let mut jobs = jobs.fuse();
         let count = slots.len();
         let mut in_flight = vec![None; count];
         Scope::run(|scope| {

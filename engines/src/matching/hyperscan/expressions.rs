@@ -59,7 +59,8 @@ fn batched(
     sink: &mut Sink,
     work: impl FnOnce(&mut dyn FnMut(u32, u64)) -> Result<(), EngineError>,
 ) -> Result<(), EngineError> {
-    let (mut hits, mut base) = (Vec::new(), 0);
+    let mut hits = Vec::new();
+    let mut base = 0;
     work(&mut |id, end| {
         if hits.len() == 1024 || end >> 31 << 31 != base {
             sink.deliver(origin + base, &hits);

@@ -198,7 +198,8 @@ impl Database {
     }
 
     pub fn scratch(&self) -> Result<Scratch, EngineError> {
-        let (library, mut handle) = (self.library, null_mut());
+        let library = self.library;
+        let mut handle = null_mut();
         // SAFETY: the database is alive, and a null handle asks for new space.
         let status = unsafe { (library.alloc_scratch)(self.handle, &mut handle) };
         check("hs_alloc_scratch", status).map(|()| Scratch { library, handle })
@@ -221,7 +222,8 @@ impl Database {
             unsafe { &mut *found.cast::<Batch>() }.push(id, end as usize);
             0
         }
-        let (bytes, len) = (block.as_ptr(), block.len() as c_uint);
+        let bytes = block.as_ptr();
+        let len = block.len() as c_uint;
         let found = std::ptr::from_mut(found).cast();
         // SAFETY: the handles are alive, no other thread has the scratch, and Hyperscan checks
         // that it suits the database.
@@ -287,7 +289,8 @@ impl Streaming {
 
     /// Opens a stream unless one is open, and goes on with `bytes`.
     pub fn scan(&mut self, bytes: &[u8], mut to: Report) -> Result<(), EngineError> {
-        let (library, to) = (self.database.library, (&raw mut to).cast());
+        let library = self.database.library;
+        let to = (&raw mut to).cast();
         if self.stream.is_null() {
             // SAFETY: the database is alive, and outlives the stream.
             let status =
@@ -307,7 +310,8 @@ impl Streaming {
         if stream.is_null() {
             return Ok(());
         }
-        let (library, to) = (self.database.library, (&raw mut to).cast());
+        let library = self.database.library;
+        let to = (&raw mut to).cast();
         // SAFETY: the stream was open, and is now forgotten.
         check("hs_close_stream", unsafe {
             (library.close_stream)(stream, self.scratch.handle, Some(report), to)

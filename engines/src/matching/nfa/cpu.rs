@@ -21,7 +21,8 @@ const BLOCK: usize = 64 * WORDS;
 type Bits = [u64; WORDS];
 
 pub(super) fn setup(config: &Config) -> Result<Box<dyn Compiler>, EngineError> {
-    let (merge, threads) = (config.bool("merge")?, config.integer("threads")? as usize);
+    let merge = config.bool("merge")?;
+    let threads = config.integer("threads")? as usize;
     Ok(Box::new(move |patterns: &PatternSet| {
         let plan = Plan::new(patterns, merge)?;
         let share = plan.nodes.len().div_ceil(threads) as u32;
@@ -164,12 +165,11 @@ fn set(words: &mut [u64], bit: u32) {
 
 impl Runner {
     fn new(plan: &Plan, parts: &[Range<u32>]) -> Self {
-        let (first, end) = (parts[0].start, parts[parts.len() - 1].end);
+        let first = parts[0].start;
+        let end = parts[parts.len() - 1].end;
         let nodes = &plan.nodes[first as usize..end as usize];
-        let (mut successors, mut always) = (
-            vec![Vec::new(); nodes.len()],
-            vec![0; nodes.len().div_ceil(64)],
-        );
+        let mut successors = vec![Vec::new(); nodes.len()];
+        let mut always = vec![0; nodes.len().div_ceil(64)];
         for node in nodes {
             let outside = node
                 .inputs
@@ -254,7 +254,8 @@ impl Runner {
         let enabled = &mut self.memories[place].enabled;
         inputs[0] = u64::from(std::mem::replace(enabled, inputs[WORDS] >> 63 == 1)) << 63;
         self.block.know(node.class as usize);
-        let (matching, firsts) = (&self.block.classes[node.class as usize], &self.block.firsts);
+        let matching = &self.block.classes[node.class as usize];
+        let firsts = &self.block.firsts;
         let high = &mut self.slots[self.used];
         let (at_first, anywhere) = match start {
             Start::None => (0, 0),
@@ -284,7 +285,8 @@ impl Runner {
             used,
             ..
         } = self;
-        let (memories, mut before) = (&mut self.memories[head..head + cycle.len()], Vec::new());
+        let memories = &mut self.memories[head..head + cycle.len()];
+        let mut before = Vec::new();
         for index in 0..block.len.div_ceil(64) {
             if cycle.len() > 1 {
                 memories.clone_into(&mut before);

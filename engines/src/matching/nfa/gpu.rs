@@ -150,7 +150,8 @@ impl Program {
     }
 
     fn run(&mut self, pipeline: &mut Pipeline<()>, piece: Piece, sink: &mut Sink) -> Result<()> {
-        let (all, size) = (piece.segment.bytes.len(), pipeline.launch.chunk_bytes);
+        let all = piece.segment.bytes.len();
+        let size = pipeline.launch.chunk_bytes;
         let jobs = (0..all).step_by(size).map(|first| Job {
             piece,
             first,

@@ -64,9 +64,12 @@ fn program_text(own: &OwnKernel, config: &Config) -> String {
 fn tables(device: &Device, patterns: &PatternSet, table_words: u64) -> Result<Vec<Buffer>> {
     let mut sorted: Vec<_> = (0u32..).zip(patterns.patterns()).collect();
     sorted.sort_by_cached_key(|(_, pattern)| pattern.bytes().to_ascii_lowercase());
-    let (mut bytes, mut records, mut starts) = (Vec::new(), Vec::new(), [0u32; 257]);
+    let mut bytes = Vec::new();
+    let mut records = Vec::new();
+    let mut starts = [0u32; 257];
     for (id, pattern) in sorted {
-        let (offset, length) = (bytes.len() as u32, pattern.bytes().len() as u32);
+        let offset = bytes.len() as u32;
+        let length = pattern.bytes().len() as u32;
         records.push([id, offset, length, pattern.nocase().into()]);
         bytes.extend(pattern.bytes());
         starts[usize::from(pattern.bytes()[0].to_ascii_lowercase()) + 1] += 1;

@@ -18,7 +18,8 @@ const MAX_ROWS: u64 = 8192;
 const MAX_TABLE_BYTES: u64 = 4 << 32;
 
 pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
-    let (launch, place) = (Launch::blocking(config)?, chosen_memory(config)?);
+    let launch = Launch::blocking(config)?;
+    let place = chosen_memory(config)?;
     let device = gpu::open(device, launch)?;
     let in_image = place == Place::Texture;
     if in_image {

@@ -104,7 +104,8 @@ impl Buckets {
         candidates: usize,
         lists: &mut Lists,
     ) -> Option<usize> {
-        let (positions, tasks) = (&lists.positions[..candidates], &mut *lists.tasks);
+        let positions = &lists.positions[..candidates];
+        let tasks = &mut *lists.tasks;
         let tasks = simd.enter(
             #[inline(always)]
             || self.find(stretch.view, positions, tasks),
@@ -125,7 +126,8 @@ impl Buckets {
         };
         stretch.cuts().for_each(|index| lists.cuts[index] = 0);
         let (hits, partial) = counts?;
-        let (partial, room) = (&lists.partial[..partial], &mut lists.hits[hits..]);
+        let partial = &lists.partial[..partial];
+        let room = &mut lists.hits[hits..];
         let confirmed = simd.enter(
             #[inline(always)]
             || confirm(simd, literals, stretch, partial, room),
@@ -136,8 +138,10 @@ impl Buckets {
     /// Makes a task of each position whose key has a bucket.
     #[inline(always)]
     fn find(&self, view: &View, positions: &[u16], tasks: &mut [Task; STRETCH]) -> usize {
-        let (slots, key_mask) = (&self.slots[..], self.key_mask);
-        let (shift, mut len) = (index_shift(slots.len()), 0);
+        let slots = &self.slots[..];
+        let key_mask = self.key_mask;
+        let shift = index_shift(slots.len());
+        let mut len = 0;
         for &position in positions {
             let key = word(view, MARGIN + usize::from(position) % STRETCH) as u32 & key_mask;
             let probe = slots[slot(key, shift)];
@@ -156,10 +160,15 @@ impl Buckets {
         mut left: usize,
         lists: &mut Lists,
     ) -> Option<(usize, usize)> {
-        let (view, start, probes) = (stretch.view, stretch.start as u32, &self.probes[..]);
-        let (tasks, cuts) = (&mut *lists.tasks, &*lists.cuts);
+        let view = stretch.view;
+        let start = stretch.start as u32;
+        let probes = &self.probes[..];
+        let tasks = &mut *lists.tasks;
+        let cuts = &*lists.cuts;
         let (hits, partial) = (&mut *lists.hits, &mut *lists.partial);
-        let (mut hit_count, mut partial_count, mut allowed) = (0, 0, MAX_PROBES - 1);
+        let mut hit_count = 0;
+        let mut partial_count = 0;
+        let mut allowed = MAX_PROBES - 1;
         while left > 0 {
             allowed = allowed.checked_sub(left)?;
             for index in 0..std::mem::take(&mut left).min(STRETCH) {
@@ -174,7 +183,8 @@ impl Buckets {
                     id: probe.target,
                     end: start + task.position() as u32 + u32::from(probe.tail),
                 };
-                let (passed, flags) = (usize::from(difference == 0), usize::from(probe.flags));
+                let passed = usize::from(difference == 0);
+                let flags = usize::from(probe.flags);
                 hits[hit_count % MAX_PROBES] = hit;
                 partial[partial_count % MAX_PROBES] = hit;
                 tasks[left % STRETCH] = task.next();
@@ -200,7 +210,9 @@ fn confirm<S: Simd>(
     partial: &[Hit],
     hits: &mut [Hit],
 ) -> Option<usize> {
-    let (packets, mut len, mut allowed) = (stretch.packets, 0, MAX_COMPARED);
+    let packets = stretch.packets;
+    let mut len = 0;
+    let mut allowed = MAX_COMPARED;
     for &Hit { id: index, end } in partial {
         let literal = &literals.list[index as usize];
         let pattern = literals.bytes(literal);

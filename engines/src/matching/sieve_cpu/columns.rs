@@ -48,7 +48,8 @@ impl<S: Simd, const N: usize> Columns<S, N> {
         };
         let mut order: Vec<_> = literals.list.iter().collect();
         order.sort_by_key(|literal| literals.tail(literal).len().min(N));
-        let (mut exact, mut before) = ([[0; 256]; N], [0.0; GROUPS]);
+        let mut exact = [[0; 256]; N];
+        let mut before = [0.0; GROUPS];
         for literal in order {
             let after = rates(&with(exact, literal, u8::MAX));
             let group = least(0..GROUPS, |group| after[group] - before[group]);

@@ -44,7 +44,8 @@ pub struct QuadWords {
 
 /// The bit of a key's first byte, and that of its last.
 static BIT_OF: [[u16; 256]; 2] = {
-    let (mut bits, mut byte) = ([[0; 256]; 2], 0);
+    let mut bits = [[0; 256]; 2];
+    let mut byte = 0;
     while byte < 256 {
         let bit = ((byte as u32 & FOLD).wrapping_mul(0x9E37_79B1) >> 28) as u16;
         (bits[0][byte], bits[1][byte]) = (1 << bit, 1 << (bit ^ 5));
@@ -100,9 +101,11 @@ fn bytes<const N: usize>(text: &[u8]) -> [u8; N] {
 /// units busy, where one of 64 would have them wait.
 #[inline(always)]
 pub fn by_steps(text: &[u8], step: usize, test: impl Fn(&[u8]) -> u64) -> u64 {
-    let (text, mut marks) = (&text[..GROUP + 8], 0);
+    let text = &text[..GROUP + 8];
+    let mut marks = 0;
     for part in (0..GROUP / 8).rev() {
-        let (text, mut eight) = (&text[8 * part..][..16], 0);
+        let text = &text[8 * part..][..16];
+        let mut eight = 0;
         for n in (0..8 / step).rev() {
             eight = (eight << step) + test(&text[n * step..]);
         }

@@ -138,7 +138,8 @@ impl<S: Simd> Searcher for Sieve<S> {
         };
         let sample = packets.until(SAMPLE_BYTES);
         let Scratch { lists, spare } = &mut Scratch::new();
-        let (mut passed, mut given_up) = ([0; 2], 0);
+        let mut passed = [0; 2];
+        let mut given_up = 0;
         let counted = for_each_stretch(sample, spare, |stretch, _| {
             let mut gave_up = false;
             for (tier, passed) in self.tiers.iter().zip(&mut passed) {

@@ -57,7 +57,8 @@ impl<S: Simd> Singles<S> {
                     ),
                 };
                 let len = if any { simd.list(marks, positions) } else { 0 };
-                let (view, first_end) = (stretch.view, stretch.start as u32 + 1);
+                let view = stretch.view;
+                let first_end = stretch.start as u32 + 1;
                 for (hit, &position) in hits.iter_mut().zip(&positions[..len]) {
                     let byte = view[MARGIN + usize::from(position) % STRETCH];
                     hit.id = self.ids[usize::from(byte)];

@@ -120,7 +120,9 @@ impl Key {
 
     /// How many of `members` a branch on this byte rules out at least.
     fn saving(members: &[Anchored], distance: isize, fold: u8) -> usize {
-        let (mut counts, mut total, mut most) = ([0u32; 256], 0, 0);
+        let mut counts = [0u32; 256];
+        let mut total = 0;
+        let mut most = 0;
         for key in members.iter().filter_map(|m| m.key(distance, fold)) {
             counts[usize::from(key)] += 1;
             most = most.max(counts[usize::from(key)]);

@@ -32,7 +32,8 @@ impl List<'_> {
         let mark = from[..len].iter().position(|&word| word == BLOCK_MARK);
         let mut at = mark.unwrap_or(len);
         while at < len {
-            let (words, tile) = (from[at + 1] as usize, from[at + 2]);
+            let words = from[at + 1] as usize;
+            let tile = from[at + 2];
             let block = &from[at + HEADER_WORDS..][..words];
             let count = with_wide_vectors(
                 #[inline(always)]
@@ -80,7 +81,8 @@ impl Delivery {
     }
 
     pub fn deliver(&self, list: List, sink: &mut Sink) {
-        let (shares, taken) = (list.words.len().div_ceil(SHARE_WORDS), AtomicUsize::new(0));
+        let shares = list.words.len().div_ceil(SHARE_WORDS);
+        let taken = AtomicUsize::new(0);
         let work = |sink: &mut Sink| {
             let mut hits = [Hit::default(); BLOCK_WORDS as usize];
             let take = || Some(taken.fetch_add(1, Ordering::Relaxed)).filter(|&n| n < shares);

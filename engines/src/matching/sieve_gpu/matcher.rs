@@ -54,7 +54,8 @@ impl SieveMatcher {
         let info = device.info();
         let filter_room = info.limits.local_bytes.min(1 << 20) as usize - WORKING_BYTES;
         let tables = Tables::new(patterns, settings.filter_bytes, filter_room);
-        let (shape, workgroup) = (tables.shape, kernel.workgroup());
+        let shape = tables.shape;
+        let workgroup = kernel.workgroup();
         let [filters, heads, nodes, pieces] = tables.parts().map(|p| Buffer::constant(&device, p));
         let table_bytes = tables.parts().iter().map(|part| part.len()).sum();
         let program = Program {

@@ -22,12 +22,7 @@ use crate::{Config, DeviceInfo, Direction, EngineError, EngineInfo, Kind, Metric
 const METRICS: [Metric; 3] = [
     TABLE_BYTES,
     Metric::new(
-        Metric::new(
-            "filter_bytes",
-            "Filter size",
-            Unit::Bytes,
-            Direction::Neither,
-        ),
+        "filter_bytes",
         "Filter size",
         Unit::Bytes,
         Direction::Neither,

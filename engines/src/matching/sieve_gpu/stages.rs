@@ -83,7 +83,8 @@ impl Stages for Program {
         let tiles = self
             .tiling
             .tiles(stop - first + (origin + first) % ITEM_BYTES);
-        let (stride, packing) = (self.tiling.stride(tiles), self.tiling.packing);
+        let stride = self.tiling.stride(tiles);
+        let packing = self.tiling.packing;
         slot.state.stride = stride;
         let arguments = [
             job.in_place.map_or(Buffer(&slot.input), Buffer),

@@ -95,7 +95,8 @@ impl Tables {
         let (first_root, roots) = (self.shape.window_roots, self.shape.pair_roots);
         let filter = &mut self.filters[self.shape.window_filter_bytes / 4..];
         let mut pass = |pair: usize| filter[pair / 32] |= bit(pair as u32);
-        let (mut singles, mut rooted) = (vec![Vec::new(); 256], Vec::new());
+        let mut singles = vec![Vec::new(); 256];
+        let mut rooted = Vec::new();
         for &member in members {
             for first in member.spellings(0).map(usize::from) {
                 if len(&member) == 1 {

@@ -81,7 +81,8 @@ pub fn fetch(args: FetchArgs) -> anyhow::Result<()> {
     let cache = args.cache.folder()?;
     let entries = args.names.iter().map(|name| catalogue::find(name));
     for entry in entries.collect::<Result<Vec<_>, _>>()? {
-        let (mut files, folder) = (entry.files(), cache.join(entry.name));
+        let mut files = entry.files();
+        let folder = cache.join(entry.name);
         if let Some(mirror) = &args.mirror {
             for file in &mut files {
                 file.url = format!(
@@ -95,7 +96,9 @@ pub fn fetch(args: FetchArgs) -> anyhow::Result<()> {
         if !files.is_empty() {
             download(&files, &folder)?;
         } else if !folder.is_dir() {
-            let (name, about, folder) = (entry.name, entry.about, folder.display());
+            let name = entry.name;
+            let about = entry.about;
+            let folder = folder.display();
             bail!("{name} cannot be downloaded. It is {about}, then put its captures in {folder}");
         }
         writeln!(stdout(), "{}", folder.display())?;

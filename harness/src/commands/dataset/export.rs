@@ -118,7 +118,8 @@ fn write(data_set: &DataSet, out: impl Write) -> anyhow::Result<String> {
         }
         DataSet::Traffic(spec, planted) => {
             let mut reader = spec.open(planted)?;
-            let (mut buffer, mut bytes) = (vec![0; MIN_BUFFER_BYTES], 0);
+            let mut buffer = vec![0; MIN_BUFFER_BYTES];
+            let mut bytes = 0;
             while let Some(filled) = reader.read(&mut buffer)? {
                 out.write_all(&buffer[..filled.len])?;
                 bytes += filled.len as u64;

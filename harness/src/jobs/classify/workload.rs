@@ -117,7 +117,8 @@ impl Workload for Classifying {
         };
         Failure::unless_same(&task.description.patterns, &held.description.patterns)?;
         Failure::unless_same(&task.description.traffic, &held.description.traffic)?;
-        let (held, precision) = (self.held.insert(held), task.config.text("precision")?);
+        let held = self.held.insert(held);
+        let precision = task.config.text("precision")?;
         let mut classifier = watch.phase(Phase::Compile, || {
             Classifier::new(*engine.get(), &task.config, &held.models, &held.flows)
         })?;

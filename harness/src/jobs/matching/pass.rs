@@ -49,7 +49,8 @@ impl<'a> Segments<'a> {
     /// Runs `matcher` over all the traffic into `sink`. The clock stops while a segment loads.
     pub fn pass(&mut self, matcher: &mut dyn Matcher, sink: &mut Sink) -> Result<Pass, Failure> {
         let mut total = Duration::ZERO;
-        let (whole, mut interrupted) = (self.whole().is_some(), false);
+        let whole = self.whole().is_some();
+        let mut interrupted = false;
         self.each(|segment| {
             interrupted |= !whole && matcher.load(segment, false)?;
             let start = Instant::now();

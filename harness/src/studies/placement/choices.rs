@@ -97,7 +97,8 @@ pub fn by_job<'a>(runs: &'a [Run], limits: &Limits) -> Vec<Vec<Choice<'a>>> {
 
 /// Keeps the choices within the limits, and returns what a reader must know of them.
 pub fn narrow(choices: &mut Vec<Choice>, limits: &Limits, by_energy: bool) -> Vec<String> {
-    let (mut notes, all) = (IndexSet::new(), choices.len());
+    let mut notes = IndexSet::new();
+    let all = choices.len();
     let needs_energy = by_energy || limits.max_watts.is_some();
     choices.retain(|choice| !needs_energy || choice.cost.joules > 0.0);
     if choices.len() < all {

@@ -134,11 +134,10 @@ pub fn simulate(hosts: &[Host], arrivals: &[Arrival], policy: Policy) -> Outcome
             migration_s,
         } => (weight, Some(migration_s)),
     };
-    let (mut slots, mut waiting) = (slots(hosts, weight), VecDeque::from_iter(arrivals));
-    let (mut outcome, start) = (
-        Outcome::default(),
-        arrivals.first().map_or(0.0, |job| job.at_s),
-    );
+    let mut slots = slots(hosts, weight);
+    let mut waiting = VecDeque::from_iter(arrivals);
+    let mut outcome = Outcome::default();
+    let start = arrivals.first().map_or(0.0, |job| job.at_s);
     let mut now = start;
     loop {
         for slot in slots.iter_mut().filter(|slot| slot.free_at <= now) {
@@ -170,7 +169,8 @@ pub fn simulate(hosts: &[Host], arrivals: &[Arrival], policy: Policy) -> Outcome
                 let gains = (0..slots.len())
                     .filter_map(|n| Some((n, gain(&slots[n]).filter(|&gain| gain > 0.0)?)));
                 if let Some((from, _)) = gains.max_by(|a, b| a.1.total_cmp(&b.1)) {
-                    let (megabytes, from) = (left(&slots[from]).unwrap_or(0.0), &mut slots[from]);
+                    let megabytes = left(&slots[from]).unwrap_or(0.0);
+                    let from = &mut slots[from];
                     next = from
                         .job
                         .take()

@@ -28,8 +28,10 @@ pub fn write(run: &Run, output: &mut Output) -> Result<bool, Error> {
         ))
     })?;
     let lookup = Lookup::new(run, setup);
-    let (mut tables, mut beside, mut pictures, mut searches) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut tables = Vec::new();
+    let mut beside = Vec::new();
+    let mut pictures = Vec::new();
+    let mut searches = Vec::new();
     for (name, content) in ITEMS
         .into_iter()
         .filter(|(_, content)| lookup.has_run(*content))

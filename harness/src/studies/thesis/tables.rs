@@ -126,7 +126,8 @@ pub fn beside_the_thesis(lookup: &Lookup, content: Content, engine: &str) -> Tab
     let headings = HEADINGS.into_iter().map(|(_, short)| short.to_string());
     let mut table = Table::new(caption, headings.chain(results));
     let (stage, cases) = content.cases();
-    let (base, first) = (lookup.summary(stage, &cases[0]), printed(engine)[0]);
+    let base = lookup.summary(stage, &cases[0]);
+    let first = printed(engine)[0];
     for (case, theirs) in cases.iter().zip(printed(engine)) {
         let ours = lookup.summary(stage, case);
         let figures = [

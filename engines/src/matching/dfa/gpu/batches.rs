@@ -37,7 +37,8 @@ pub(super) struct Placement {
 impl Batcher {
     /// A batch has one packet at least, however long that is.
     pub fn batches<'a>(self, segment: Segment<'a>) -> impl Iterator<Item = Packets<'a>> {
-        let (mut start, mut rest) = (0, segment.packet_ends);
+        let mut start = 0;
+        let mut rest = segment.packet_ends;
         std::iter::from_fn(move || {
             let left = Some(segment.bytes.len() - start).filter(|&left| left > 0)?;
             let ends = rest
@@ -101,7 +102,8 @@ impl Packets<'_> {
 
     pub fn placements(&self) -> impl Iterator<Item = Placement> {
         (0..self.count()).scan(0, |free, packet| {
-            let (range, start) = (self.range(packet), *free);
+            let range = self.range(packet);
+            let start = *free;
             *free += match self.in_buckets {
                 true => range.len().next_multiple_of(self.bucket_bytes),
                 false => range.len(),

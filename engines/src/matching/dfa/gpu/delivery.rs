@@ -34,10 +34,13 @@ impl<'a> Delivery<'a> {
     /// walks from both until they meet. From there on the device's matches are right.
     #[inline(never)]
     pub fn check_guesses(&mut self, states: &[[u32; 2]], carried: &mut [u32], sink: &mut Sink) {
-        let (dfas, batch, mut hits) = (&self.program.dfas, self.batch, hit_buffer());
+        let dfas = &self.program.dfas;
+        let batch = self.batch;
+        let mut hits = hit_buffer();
         let mut found = Batch::new(&mut hits, sink, batch.base);
         for (number, own) in states.chunks(self.part.len()).enumerate() {
-            let (table, state) = (&dfas.tables[number], &mut carried[number]);
+            let table = &dfas.tables[number];
+            let state = &mut carried[number];
             for (packet, &[mut guess, last]) in self.part.clone().zip(own) {
                 let Range { start: mut at, end } = batch.range(packet);
                 if !batch.is_stream() {
@@ -67,7 +70,8 @@ impl<'a> Delivery<'a> {
     /// Takes the listed states, each with the offset past the byte that led to it.
     #[inline(never)]
     pub fn expand(&self, list: &[[u32; 2]], sink: &mut Sink) {
-        let (tables, delay) = (&self.program.dfas.tables[..], self.program.dfas.delay);
+        let tables = &self.program.dfas.tables[..];
+        let delay = self.program.dfas.delay;
         let first_states = &self.program.first_states[..];
         let mut hits = hit_buffer();
         let mut found = Batch::new(&mut hits, sink, self.batch.base);

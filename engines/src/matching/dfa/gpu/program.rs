@@ -40,7 +40,9 @@ impl Program {
             variant.entry_bytes = 4;
         }
         let entry_bytes = variant.entry_bytes as usize;
-        let (mut headers, mut entries, mut states) = (Vec::new(), Vec::new(), 0);
+        let mut headers = Vec::new();
+        let mut entries = Vec::new();
+        let mut states = 0;
         for table in tables {
             let first = (entries.len() / entry_bytes) as u32;
             headers.push([first, table.columns as u32, table.first_match, states]);

@@ -104,7 +104,8 @@ impl Stages for Scan<'_> {
     fn launch(&mut self, slot: &mut Slot<SlotState>, batch: Packets) -> Result<()> {
         use Argument::{Buffer, Number};
 
-        let (program, state) = (self.program, &mut slot.state);
+        let program = self.program;
+        let state = &mut slot.state;
         let state_bytes = self.state_bytes(batch, slot.part.len());
         state.states.reserve(state_bytes)?;
         let arguments = [

@@ -138,7 +138,8 @@ impl Simd for Avx512 {
         let marked: u32 = marks.iter().map(|mark| mark.count_ones()).sum();
         // Storing the upper half every time costs less than guessing wrong about it now and then.
         let crowded = marked as usize > marks.len() * GROUP / 4;
-        let (mut len, mut first) = (0, self.splat(0));
+        let mut len = 0;
+        let mut first = self.splat(0);
         for &mark in marks {
             let room: *mut __m512i = positions[len..][..GROUP].as_mut_ptr().cast();
             let count = mark.count_ones() as usize;

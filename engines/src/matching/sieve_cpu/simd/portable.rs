@@ -94,10 +94,12 @@ impl Simd for Portable {
 
 /// For each byte, the numbers of its set bits and how many they are.
 static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
-    let (mut numbers, mut counts) = ([[0; 8]; 256], [0; 256]);
+    let mut numbers = [[0; 8]; 256];
+    let mut counts = [0; 256];
     let mut index = 0;
     while index < 256 * 8 {
-        let (byte, bit) = (index / 8, index % 8);
+        let byte = index / 8;
+        let bit = index % 8;
         if byte >> bit & 1 == 1 {
             numbers[byte][counts[byte] as usize] = bit as u16;
             counts[byte] += 1;
@@ -118,7 +120,8 @@ pub fn list(marks: &Marks, positions: &mut Positions) -> usize {
 
 #[inline(always)]
 fn list_by_table(marks: &Marks, positions: &mut Positions) -> usize {
-    let (mut len, mut first) = (0, [0u16; 8]);
+    let mut len = 0;
+    let mut first = [0u16; 8];
     for mark in marks {
         let room = &mut positions[len..][..GROUP + 8 - 8];
         let mut used = 0;
@@ -138,7 +141,9 @@ fn list_by_table(marks: &Marks, positions: &mut Positions) -> usize {
 #[inline(always)]
 fn list_in_rounds(marks: &Marks, positions: &mut Positions) -> usize {
     const WORDS: usize = STRETCH / GROUP;
-    let (mut words, mut firsts, mut left) = ([0; WORDS], [0; WORDS], 0);
+    let mut words = [0; WORDS];
+    let mut firsts = [0; WORDS];
+    let mut left = 0;
     for (group, &mark) in marks.iter().enumerate() {
         (words[left % WORDS], firsts[left % WORDS]) = (mark, (group * GROUP) as u16);
         left += usize::from(mark != 0);
