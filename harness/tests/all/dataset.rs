@@ -85,7 +85,7 @@ fn bad_input_and_wrong_usage_have_their_own_status() {
         2,
         &["--patterns"],
     );
-    lab.fails("dataset fetch et-2016", 2, &["did you mean \"et-2015\""]);
+    lab.fails("dataset fetch et-2016", 2, &["did you mean `et-2015`"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Files that appear whole or not at all.
+//! How files are written. A record appears whole or not at all.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -31,16 +31,11 @@ impl Draft {
     /// Puts the file in place, so that even a power cut leaves either the old or the new one.
     pub fn commit(mut self) -> Result<(), Error> {
         let synced = self.out.flush().and(self.out.get_ref().sync_all());
-        synced.map_err(Error::write(&self.path))?;
-        self.rename()?;
+        let renamed = synced.and_then(|()| fs::rename(&self.hidden, &self.path));
+        renamed.map_err(Error::write(&self.path))?;
         // Some file systems cannot sync a folder; the rename has happened all the same.
         let _ = File::open(self.path.with_file_name(".")).and_then(|folder| folder.sync_all());
         Ok(())
-    }
-
-    fn rename(&mut self) -> Result<(), Error> {
-        self.out.flush().map_err(Error::write(&self.path))?;
-        fs::rename(&self.hidden, &self.path).map_err(Error::write(&self.path))
     }
 }
 
@@ -50,8 +45,8 @@ impl Drop for Draft {
     }
 }
 
-/// Writes a file that can be made again, and its folder. It is replaced in one step, but not synced.
+/// Writes a file that can be made again from the records, and its folder.
 pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     fs::create_dir_all(path.parent().unwrap_or(path)).map_err(Error::write(path))?;
-    Draft::create(path, bytes)?.rename()
+    fs::write(path, bytes).map_err(Error::write(path))
 }
