@@ -81,9 +81,9 @@ fn a_mali_that_opencl_does_not_offer_is_noticed() {
         let node = sysfs.path().join(folder).join("of_node");
         fs::create_dir_all(&node).unwrap();
         fs::write(node.join("compatible"), compatible).unwrap();
-        let mend = hidden_mali(&offered[..1], sysfs.path());
+        let remedy = hidden_mali(&offered[..1], sysfs.path());
         assert_eq!(
-            mend.is_some_and(|m| m.contains("armocl.icd")),
+            remedy.is_some_and(|m| m.contains("armocl.icd")),
             is_mali,
             "{folder}"
         );

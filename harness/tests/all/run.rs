@@ -71,7 +71,7 @@ fn a_sweep_writes_its_folder_and_a_table() {
             &manifest["format_version"],
             &manifest["machines"][0]["sysfs_root"]
         ),
-        (&1.into(), &"bare".into())
+        (&2.into(), &"bare".into())
     );
 }
 

@@ -14,7 +14,7 @@ const SEGMENT_BYTES: usize = 4 << 20;
 
 /// Prints the matches by end and id, so that two engines' lists can be compared with `diff`.
 ///
-/// The traffic is read once, so it may come from a pipe. Returns the readers' warnings.
+/// Returns the readers' warnings.
 pub fn list(
     engine: &Engine,
     config: &Config,
