@@ -124,7 +124,7 @@ impl Model {
         })
     }
 
-    /// One of [`PRECISIONS`].
+    /// One of [`PRECISIONS`](crate::classify::PRECISIONS).
     pub fn precision(&self) -> &'static str {
         self.precision
     }

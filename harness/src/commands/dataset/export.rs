@@ -124,7 +124,7 @@ fn write(data_set: &DataSet, out: impl Write) -> anyhow::Result<String> {
                 out.write_all(&buffer[..filled.len])?;
                 bytes += filled.len as u64;
             }
-            super::warn(&reader.warnings());
+            super::warn(reader.warnings());
             format!("{bytes} bytes of {}", spec.name())
         }
     };
