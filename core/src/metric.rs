@@ -58,9 +58,33 @@ pub enum Unit {
     NanojoulesPerByte,
     #[serde(rename = "J·s")]
     JouleSeconds,
-    /// Any other, such as `packets/s`.
+    /// Things in a second, such as `packets/s`.
+    #[serde(untagged)]
+    PerSecond(PerSecond),
+    /// Any other.
     #[serde(untagged)]
     Other(Cow<'static, str>),
+}
+
+/// The symbol of a [`Unit::PerSecond`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PerSecond(String);
+
+impl TryFrom<String> for PerSecond {
+    type Error = &'static str;
+
+    fn try_from(symbol: String) -> Result<Self, Self::Error> {
+        let is_rate = symbol.ends_with("/s");
+        is_rate.then_some(Self(symbol)).ok_or("not a rate")
+    }
+}
+
+impl Unit {
+    /// The unit of so many `things` in a second.
+    pub fn per_second(things: &str) -> Self {
+        Self::PerSecond(PerSecond(format!("{things}/s")))
+    }
 }
 
 impl fmt::Display for Unit {
@@ -115,6 +139,15 @@ impl Metric {
             Unit::None => self.label.to_string(),
             unit => format!("{} ({unit})", self.label),
         }
+    }
+
+    /// Whether it is a fixed amount of work over a time, so that its mean is that of the times.
+    pub fn is_rate(&self) -> bool {
+        use Unit::{GigabitsPerSecond, MegabytesPerSecond, PerSecond};
+        matches!(
+            self.unit,
+            MegabytesPerSecond | GigabitsPerSecond | PerSecond(_)
+        )
     }
 
     /// Whether it comes from the sensors, and so can be ranked only within like coverage.

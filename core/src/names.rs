@@ -6,6 +6,11 @@ pub fn same_name(a: &str, b: &str) -> bool {
     plain(a) == plain(b)
 }
 
+/// A name as a CSV cell gives it back: control characters are spaces, and none is at either end.
+pub fn plain_name(name: &str) -> String {
+    name.replace(char::is_control, " ").trim().into()
+}
+
 /// The end of a message that offers the one of `known` nearest to `given`; empty if none is near.
 pub fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let given = given.to_lowercase();

@@ -36,7 +36,7 @@ mod traffic;
 pub use error::Error;
 pub use expression::Expression;
 pub use input::read_text;
-pub use limits::MIN_BUFFER_BYTES;
+pub use limits::{MIN_BUFFER_BYTES, PATTERN_TEXT_BYTES};
 pub use model::ModelFile;
 pub use pattern::Pattern;
 pub use patterns::{LoadedPatterns, Network, PatternCounts};

@@ -10,7 +10,7 @@ pub(crate) const INTERFACES: usize = 1 << 16;
 /// The bytes of all distinct patterns together.
 pub(crate) const PATTERN_SET_BYTES: usize = 128_000_000;
 /// The unpacked text of one pattern source, all files together.
-pub(crate) const PATTERN_TEXT_BYTES: u64 = 1_000_000_000;
+pub const PATTERN_TEXT_BYTES: u64 = 1_000_000_000;
 /// A line or a rule: room for the longest pattern, written in spaced hex, five times over.
 pub(crate) const LINE_BYTES: usize = 1_000_000;
 /// A zip archive is held in memory, as its index comes last.

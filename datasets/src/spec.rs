@@ -213,12 +213,13 @@ impl TrafficSpec {
 }
 
 fn display_name(source: &str, given: Option<&str>) -> String {
-    match (given, synthetic::is_generator(source)) {
+    let name = match (given, synthetic::is_generator(source)) {
         (Some(name), true) if !name.contains("synthetic") => format!("synthetic-{name}"),
         (Some(name), _) => name.into(),
         (None, true) => synthetic::name(source),
         (None, false) => file_name(Path::new(source)),
-    }
+    };
+    wattmatch_core::plain_name(&name)
 }
 
 fn file_name(path: &Path) -> String {

@@ -10,12 +10,12 @@ use anyhow::{Context, ensure};
 use wattmatch_datasets::{PatternSpec, TrafficSpec};
 use wattmatch_engines::matching::{Sink, engines};
 use wattmatch_power::mock::Xu3;
-use wattmatch_results::{Estimate, Run};
+use wattmatch_results::{Estimate, Number, Run};
 
 const PATTERNS: &str = "synthetic:rules,count=2000";
 const TRAFFIC: &str = "synthetic:http,size=4MB,density=0";
 const ENGINE: &str = "dfc-cpu";
-const BUDGET: Duration = Duration::from_secs(900);
+const BUDGET: Duration = Duration::from_secs(240);
 
 /// A tenth of the real sensors' period, which shortens the windows and makes the sampler busier.
 const PERIOD_S: f64 = 0.026;
@@ -43,6 +43,9 @@ fn main() -> anyhow::Result<()> {
                 TRAFFIC,
                 "--repeats",
                 "1",
+                // The bare loop keeps its disturbed rounds too.
+                "--retakes",
+                "0",
                 "--sysfs-root",
                 "sys",
                 "--no-report",
@@ -63,21 +66,18 @@ fn main() -> anyhow::Result<()> {
     }
     for (name, times) in [("bare loop", &bare), ("harness", &harness)] {
         let estimate = Estimate::of(times).context("no samples")?;
-        println!(
-            "{name:<10} {:.3} ± {:.3} ms a pass",
-            estimate.mean,
-            estimate.half_width().unwrap_or_default()
-        );
+        println!("{name:<10} {} ms a pass", Number::from(estimate));
     }
-    let logarithms = Vec::from_iter(harness.iter().zip(&bare).map(|(a, b)| (a / b).ln()));
-    let ratio = Estimate::of(&logarithms).context("no samples")?;
-    let (low, high) = ratio.ci.context("too few samples")?;
+    let ratios = Vec::from_iter(harness.iter().zip(&bare).map(|(a, b)| a / b));
+    let ratio = Estimate::of(&Vec::from_iter(ratios.iter().map(|ratio| ratio.ln())))
+        .context("no samples")?;
+    let half = 1.96 * ratio.error.context("too few samples")?;
     println!(
         "harness over bare loop, in {} rounds: {:.4}, 95 % interval {:.4} to {:.4}",
         bare.len(),
         ratio.mean.exp(),
-        low.exp(),
-        high.exp()
+        (ratio.mean - half).exp(),
+        (ratio.mean + half).exp()
     );
     Ok(())
 }

@@ -19,6 +19,8 @@ pub struct Grid {
     pub engine: EngineInfo,
     /// Every parameter of the engine, in its order, and `cpus`.
     pub axes: Settings,
+    /// Whether a search chose the values.
+    is_tuned: bool,
 }
 
 /// One engine, one configuration, one pair of data sets.
@@ -51,6 +53,7 @@ impl Grid {
         Ok(Self {
             engine: engine.clone(),
             axes,
+            is_tuned: false,
         })
     }
 
@@ -112,11 +115,12 @@ impl Trial {
             .expect("a grid holds a checked value of `cpus`")
     }
 
-    /// Whether the engine could be tuned, and stands at its defaults.
+    /// Whether the engine could be tuned, and was left at its defaults.
     pub fn untuned(&self) -> bool {
         let parameters = &self.engine().parameters;
         let config = self.config();
-        !parameters.is_empty()
+        !self.grid.is_tuned
+            && !parameters.is_empty()
             && parameters
                 .iter()
                 .all(|parameter| config.get(&parameter.name) == Some(&parameter.default))
@@ -132,7 +136,8 @@ pub fn plan(
     let mut grids = Vec::new();
     for (entry, places) in experiment.engines.iter().zip(experiment.places()) {
         let engine = find_engine(engines, &entry.name).map_err(usage)?;
-        let grid = Grid::new(engine, &[&entry.set, &experiment.set], host)?;
+        let mut grid = Grid::new(engine, &[&entry.set, &experiment.set], host)?;
+        grid.is_tuned = entry.is_tuned;
         grids.push((Rc::new(grid), places));
     }
     let sizes = grids

@@ -4,7 +4,7 @@ use wattmatch_results::{Manifest, Run};
 
 use crate::experiment::{Builtin, Experiment, Own};
 use crate::fault::usage;
-use crate::jobs::{self, Engine, Job};
+use crate::jobs::{self, Engine, Job, Origin};
 
 /// The jobs and engines that the command line offers.
 #[derive(Clone)]
@@ -33,7 +33,9 @@ impl Registry {
     #[must_use]
     pub fn with(mut self, engine: impl wattmatch_engines::matching::Engine + 'static) -> Self {
         let engine: jobs::matching::Engine = Box::new(engine);
-        self.jobs[0].register(Engine::new(engine));
+        let mut engine = Engine::new(engine);
+        engine.origin = Origin::Registered;
+        self.jobs[0].register(engine);
         self
     }
 
@@ -49,7 +51,7 @@ impl Registry {
         let mut job = self.jobs[place].clone();
         for own in own.iter().filter(|_| place == 0) {
             let mut engine = Engine::new(own.engine());
-            engine.is_program = own.is_program();
+            engine.origin = Origin::Own(own.clone());
             job.register(engine);
         }
         Ok(job)

@@ -120,7 +120,13 @@ fn each_fault_is_a_row_and_the_sweep_goes_on() {
     }
     assert_eq!(lab.rows("r/summary.csv").len(), 2);
     assert_eq!(lab.run(&run).code, Some(1));
-    assert_eq!(lab.rows("r/samples.csv"), rows);
+    // The three that crashed or hung are tried again.
+    assert_eq!(lab.rows("r/samples.csv")[..rows.len()], rows);
+    assert_eq!(lab.samples_on_disk("r"), rows.len() + 3);
+    assert!(
+        rows[0]["build"].starts_with('b'),
+        "the build is this program's hash"
+    );
     lab.ok(&format!(
         "run {SMALL} --engine faulty --set fault=refuses --out unsupported"
     ));

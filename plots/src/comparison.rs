@@ -1,21 +1,20 @@
 //! The files of a comparison of two runs.
 
-use std::path::Path;
+use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
+use wattmatch_results::{Comparison, Outputs, Pair, Ratio, SCENARIO_COLUMNS};
 
-use wattmatch_results::{Comparison, Pair, Ratio, SCENARIO_COLUMNS};
-
-use crate::charts::in_picture;
 use crate::{
-    Axis, Block, Chart, Datum, Error, Figure, Format, Output, Page, Palette, Row, Size, Stack,
+    Axis, Block, Chart, Datum, Error, Figure, Format, Marks, Output, Page, Palette, Row, Size,
+    Stack,
 };
 
 /// How many trials a chart shows: those that changed most.
 const MOST_BARS: usize = 30;
 
-/// Writes `compare.html`, `tables/compare.*` and `plots/compare-*` in `dir`, and returns warnings.
+/// Writes `compare.html`, `tables/compare.*` and `plots/compare-*`, and returns warnings.
 pub fn report_comparison(
     comparison: &Comparison,
-    dir: &Path,
+    files: Outputs,
     formats: &[Format],
     size: Size,
 ) -> Result<Vec<String>, Error> {
@@ -24,7 +23,7 @@ pub fn report_comparison(
         .iter()
         .map(|pair| pair.a.trial.engine.as_str());
     let mut output = Output::new(
-        dir,
+        files,
         formats,
         size,
         Palette::new(comparison.manifest(), engines),
@@ -55,11 +54,12 @@ pub fn report_comparison(
         ],
     };
     output.page("compare", &page)?;
-    Ok(output.finish())
+    output.finish()
 }
 
 fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
     let quantity = if energy { "Energy" } else { "Time" };
+    let metric = if energy { &ENERGY_J } else { &TOTAL_MS };
     let ratio = |pair: &Pair| if energy { pair.energy } else { pair.time };
     let bar = |pair| Some((pair, ratio(pair)?));
     let mut bars = Vec::from_iter(comparison.pairs.iter().filter_map(bar));
@@ -75,7 +75,12 @@ fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
         bars.truncate(MOST_BARS);
         bars.sort_by(|a, b| a.0.a.trial.order(&b.0.a.trial));
     }
-    notes.extend(comparison.caveats(energy).into_iter().map(in_picture));
+    notes.extend(
+        comparison
+            .caveats(energy)
+            .into_iter()
+            .map(Marks::in_picture),
+    );
     let (data, setting): (Vec<_>, Vec<_>) = comparison
         .columns()
         .into_iter()
@@ -84,7 +89,7 @@ fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
         group: pair.a.trial.describe(&data),
         label: pair.a.trial.describe(&setting),
         total: Some(Datum {
-            throttled: pair.a.throttled + pair.b.throttled > 0,
+            marks: Marks::of(&pair.a, metric).or(Marks::of(&pair.b, metric)),
             ..ratio.into()
         }),
         colour_of: if ratio.significant() == Some(true) {

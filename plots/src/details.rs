@@ -5,8 +5,8 @@ use wattmatch_results::measured::{
     CPU_MS, EDP_J_S, ENERGY_ABOVE_IDLE_J, ENERGY_J, KERNEL_MS, READ_MS, TOTAL_MS, WRITE_MS,
 };
 use wattmatch_results::{
-    Cell, Coverage, Estimate, Run, Summary, Table, by_scenario, caveats, pareto_front, trial_table,
-    varying,
+    Cell, Estimate, Run, Summary, Table, by_scenario, caveats, count_note, pareto_front,
+    trial_table, varying,
 };
 
 use crate::charts::comparable;
@@ -63,26 +63,34 @@ pub fn metric_table(
     if !keys.iter().any(|key| key == "engine") {
         keys.insert(0, "engine".into());
     }
+    let asks_above_idle = metrics
+        .iter()
+        .any(|(metric, _)| **metric == ENERGY_ABOVE_IDLE_J);
     let metrics: Vec<_> = metrics
         .iter()
         .filter(|(metric, _)| rows.iter().any(|s| s.get(metric).is_some()))
         .collect();
     let energy = metrics.iter().any(|(metric, _)| metric.is_energy());
     let parts = metrics.iter().any(|(metric, _)| **metric == KERNEL_MS);
-    let remark = |s: &Summary| match s.energy_coverage {
-        Coverage::Partial if energy => "partial",
-        _ if parts && s.overlapped => "overlapped",
-        _ => "",
+    let remark = |s: &Summary| {
+        let overlapped = (parts && s.overlapped).then(|| "overlapped".into());
+        Vec::from_iter(s.remarks(energy).into_iter().chain(overlapped)).join(", ")
     };
+    let uneven = rows.iter().any(|s| s.samples != rows[0].samples);
     let remarks = rows.iter().any(|s| !remark(s).is_empty());
     let headings = keys
         .iter()
         .map(|key| run.manifest.heading(key))
         .chain(metrics.iter().map(|(_, heading)| heading.as_ref()));
-    let mut table = Table::new(caption, headings.chain(remarks.then_some("Remarks")));
+    let mut table = Table::new(
+        caption,
+        headings
+            .chain(uneven.then_some("Samples"))
+            .chain(remarks.then_some("Remarks")),
+    );
     // A count, such as lines of code, is exact and takes no decimals.
     let is_count = |metric: &Metric| {
-        let is_whole = |v: Estimate| v.mean.fract() == 0.0 && v.half_width().unwrap_or(0.0) == 0.0;
+        let is_whole = |v: Estimate| v.mean.fract() == 0.0 && v.error.unwrap_or(0.0) == 0.0;
         let mut values = rows.iter().filter_map(|s| s.get(metric));
         run.manifest.metrics.contains(metric) && values.all(is_whole)
     };
@@ -95,13 +103,17 @@ pub fn metric_table(
                 value => value.into(),
             });
         }
+        row.extend(uneven.then(|| Cell::count(s.samples as u64)));
         row.extend(remarks.then(|| remark(s).into()));
         table.rows.push(row);
     }
-    if rows.iter().any(|s| s.samples > 1) {
-        table.notes.push("Mean ± 95 % interval.".into());
+    table.notes.extend(count_note(rows));
+    let lacks_above_idle = |s: &&Summary| s.energy_j.is_some() && s.energy_above_idle_j.is_none();
+    if asks_above_idle && rows.iter().any(lacks_above_idle) {
+        let note = "Energy above idle is missing where a sample drew no more than idle power, or that was not measured.";
+        table.notes.push(note.into());
     }
-    if parts && remarks {
+    if parts && rows.iter().any(|s| s.overlapped) {
         let note = "Overlapped parts run at the same time and do not add up to TOTAL.";
         table.notes.push(note.into());
     }
@@ -116,7 +128,7 @@ fn pareto(run: &Run, all: &[&Summary]) -> Table {
         for (_, rows) in comparable(scenario, &ENERGY_J) {
             let point = |s: &&Summary| {
                 [&TOTAL_MS, &ENERGY_J]
-                    .map(|m| s.mean(m).unwrap_or(f64::NAN))
+                    .map(|m| s.cost(m).unwrap_or(f64::NAN))
                     .into()
             };
             let places = pareto_front(&Vec::from_iter(rows.iter().map(point)));
@@ -138,6 +150,7 @@ fn searches(run: &Run, all: &[&Summary]) -> Table {
         "Objective",
         "Trials",
         "Speed-up",
+        "Gain in the objective",
         "Best configuration",
     ];
     let mut table = Table::new("What each search chose", columns);
@@ -152,6 +165,7 @@ fn searches(run: &Run, all: &[&Summary]) -> Table {
             search.objective.to_string().into(),
             Cell::count(search.trials as u64),
             search.speedup().into(),
+            search.gain().into(),
             Vec::from_iter(best).join(", ").into(),
         ]);
     }

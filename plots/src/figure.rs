@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use wattmatch_core::Direction;
 use wattmatch_results::{Cell, Estimate, Number, Ratio, Table};
 
-use crate::Size;
+use crate::{Marks, Size};
 
 /// One picture: one or more panels, and notes below them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,8 +65,12 @@ pub struct Datum {
     pub value: f64,
     /// Its 95 % interval.
     pub ci: Option<(f64, f64)>,
-    /// Whether it gets a dagger for throttled samples.
-    pub throttled: bool,
+    /// The number of samples that it is the mean of, if it is one.
+    pub samples: Option<usize>,
+    /// See [`Estimate::accuracy`].
+    pub accuracy: f64,
+    /// The signs beside it.
+    pub marks: Marks,
     /// The configuration that it comes from, for the CSV.
     pub detail: String,
 }
@@ -169,7 +173,10 @@ impl Figure {
             "value",
             "ci_low",
             "ci_high",
+            "samples",
             "throttled",
+            "disturbed",
+            "incomplete",
             "detail",
         ];
         let mut table = Table::new(&self.caption, columns);
@@ -179,7 +186,12 @@ impl Figure {
                 let mut row: Vec<Cell> = [panel, series, x, quantity].map(Cell::from).into();
                 let numbers = [datum.map(|d| d.value), ci.map(|ci| ci.0), ci.map(|ci| ci.1)];
                 row.extend(numbers.map(Cell::from));
-                row.push(datum.map(|d| d.throttled.to_string()).into());
+                row.push(
+                    datum
+                        .and_then(|d| Some(Cell::count(d.samples? as u64)))
+                        .into(),
+                );
+                row.extend((0..3).map(|at| datum.map(|d| d.marks.flags()[at].to_string()).into()));
                 row.push(datum.map(|d| d.detail.clone()).into());
                 table.rows.push(row);
             });
@@ -303,6 +315,7 @@ impl Datum {
             Number {
                 value: self.value / unit,
                 ci,
+                accuracy: self.accuracy,
                 ..Number::default()
             }
             .value_text()
@@ -313,7 +326,7 @@ impl Datum {
         } else {
             text + suffix
         };
-        if self.throttled { text + "†" } else { text }
+        text + &self.marks.signs()
     }
 }
 
@@ -330,6 +343,8 @@ impl From<Estimate> for Datum {
     fn from(estimate: Estimate) -> Self {
         Self {
             ci: estimate.ci,
+            samples: Some(estimate.n),
+            accuracy: estimate.accuracy,
             ..estimate.mean.into()
         }
     }
@@ -339,6 +354,7 @@ impl From<Ratio> for Datum {
     fn from(ratio: Ratio) -> Self {
         Self {
             ci: ratio.ci,
+            accuracy: ratio.accuracy,
             ..ratio.value.into()
         }
     }

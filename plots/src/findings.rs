@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use wattmatch_core::Metric;
 use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
-use wattmatch_results::{Coverage, Manifest, Number, Summary, by_scenario, ranked};
+use wattmatch_results::{Coverage, Manifest, Number, Summary, by_scenario, contenders};
 
 use crate::charts::{comparable, scenario_columns, settings};
 
@@ -69,7 +69,7 @@ fn top_two<'a>(
     rows: &[&'a Summary],
     metric: &Metric,
 ) -> Option<(&'a Summary, Option<&'a Summary>)> {
-    let ranked = ranked(rows, metric);
+    let ranked = contenders(rows, metric);
     let winner = *ranked.first()?;
     let rival = ranked
         .iter()
@@ -88,12 +88,12 @@ fn tally(scenarios: &[&[&Summary]], measure: &Measure) -> Option<String> {
             continue;
         };
         if winner.trial.engine != second.trial.engine {
-            let ratio = second
-                .get(measure.metric)?
-                .over(&winner.get(measure.metric)?);
+            let ratio = second.over(winner, measure.metric, rows.len());
             let (count, sure) = wins.entry(&winner.trial.engine).or_default();
             *count += 1;
-            *sure += usize::from(ratio.and_then(|ratio| ratio.significant()) == Some(true));
+            let is_quiet = winner.disturbed + second.disturbed == 0;
+            *sure +=
+                usize::from(is_quiet && ratio.and_then(|ratio| ratio.significant()) == Some(true));
         }
     }
     let total: usize = wins.values().map(|(count, _)| count).sum();
@@ -130,23 +130,33 @@ fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String
         return Some(format!("{} {verb} {amount}.", name(winner)));
     };
     let claim = format!("{} was {}, at {amount}", name(winner), measure.best);
-    let (ours, theirs) = (winner.get(metric)?, second.get(metric)?);
-    let Some(ratio) = (if energy {
-        ours.over(&theirs)
+    let (over, under) = if energy {
+        (winner, second)
     } else {
-        theirs.over(&ours)
-    }) else {
+        (second, winner)
+    };
+    // The best of many is ahead partly by luck, and the more so the more there were.
+    let tried = contenders(rows, metric).len();
+    let Some(ratio) = over.over(under, metric, tried) else {
         return Some(claim + ".");
     };
     let times = Number::from(ratio).value_text();
     let decimals = times.split_once('.').map(|(_, digits)| digits.len());
     let end = |value: f64| Number {
-        decimals,
+        decimals: decimals.filter(|_| value >= 0.1),
         ..value.into()
     };
-    let interval = |(low, high)| format!(" (95 % interval {} to {})", end(low), end(high));
+    let allowing = match tried {
+        ..=2 => String::new(),
+        _ => format!(", allowing for {tried} trials"),
+    };
+    let interval =
+        |(low, high)| format!(" (95 % interval {} to {}{allowing})", end(low), end(high));
     let interval = ratio.ci.map(interval).unwrap_or_default();
     let sureness = match ratio.significant() {
+        Some(true) if winner.disturbed + second.disturbed > 0 => {
+            " Other work disturbed some of these samples, so this may be noise."
+        }
         Some(true) => "",
         Some(false) => " That is within noise: more repeats may reverse it.",
         None => " One sample gives no interval, so this may be noise.",

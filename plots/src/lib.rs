@@ -10,6 +10,8 @@ mod draw;
 mod error;
 mod figure;
 mod findings;
+mod marks;
+mod method;
 mod output;
 mod page;
 #[cfg(feature = "print")]
@@ -27,6 +29,8 @@ pub use error::Error;
 pub use figure::{
     Axis, Chart, Datum, Figure, Grid, Histogram, Reading, Row, Scatter, Stack, Trace,
 };
+pub use findings::findings;
+pub use marks::Marks;
 pub use output::Output;
 pub use page::{Block, Page};
 pub use recording::traces;

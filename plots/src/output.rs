@@ -1,35 +1,19 @@
 //! Writing figures, tables and pages into a folder.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use sha2::{Digest, Sha256};
-use wattmatch_results::{Table, write_file};
+use wattmatch_results::{Outputs, Table};
 
 use crate::draw::{self, Palette, text};
 use crate::page::{Block, Page};
 use crate::spec::is_file_name;
 use crate::{Chart, Error, Figure, Format, Size, Stack};
 
-/// The hash and path of each file that the last report wrote.
-const LEDGER: &str = ".report-files";
-
 /// Writes `plots/`, `tables/` and pages in a folder.
 pub struct Output {
-    dir: PathBuf,
+    pub(crate) files: Outputs,
     formats: Vec<Format>,
     size: Size,
     palette: Palette,
-    earlier: BTreeMap<String, String>,
-    /// The files written so far; those with no hash stay out of the ledger.
-    written: BTreeMap<String, Option<String>>,
-    pub(crate) keeps_ledger: bool,
     warnings: Vec<String>,
-}
-
-fn hash(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
 }
 
 fn is_our_path(path: &str) -> bool {
@@ -40,7 +24,7 @@ fn is_our_path(path: &str) -> bool {
 impl Output {
     /// With no `formats`, charts are SVG, and PDF too if the `print` feature is on.
     pub fn new(
-        dir: &Path,
+        files: Outputs,
         formats: &[Format],
         size: Size,
         palette: Palette,
@@ -56,19 +40,12 @@ impl Output {
             [] => vec![Format::Svg],
             formats => formats.into(),
         };
-        let ledger = fs::read_to_string(dir.join(LEDGER)).unwrap_or_default();
-        let entry = |line: &str| {
-            let (hash, path) = line.split_once("  ")?;
-            is_our_path(path).then(|| (path.into(), hash.into()))
-        };
         Ok(Self {
-            dir: dir.into(),
+            files,
             formats,
             size,
             palette,
-            earlier: ledger.lines().filter_map(entry).collect(),
-            written: BTreeMap::new(),
-            keeps_ledger: true,
+
             warnings: Vec::new(),
         })
     }
@@ -79,9 +56,8 @@ impl Output {
                 "`{path}` is not a plain file name; use letters, digits, `-`, `_` and `.`"
             )));
         }
-        self.written
-            .insert(path.into(), self.keeps_ledger.then(|| hash(bytes.as_ref())));
-        Ok(write_file(&self.dir.join(path), bytes)?)
+        self.files.write(path, bytes)?;
+        Ok(())
     }
 
     /// Writes a figure and its data under `plots/`, and returns it for a page.
@@ -101,7 +77,7 @@ impl Output {
             }
             let mut stem = format!("plots/{}", figure.name);
             let mut number = 1;
-            while self.written.contains_key(&format!("{stem}.csv")) {
+            while self.files.was_asked(&format!("{stem}.csv")) {
                 number += 1;
                 stem = format!("plots/{}-{number}", figure.name);
             }
@@ -129,11 +105,8 @@ impl Output {
     /// Writes the formats asked for, and any that an earlier report wrote, so that none goes stale.
     fn pictures(&mut self, stem: &str, svg: &str) -> Result<Vec<String>, Error> {
         let path = |format: Format| format!("{stem}.{format}");
-        let wanted = |format: &Format| {
-            self.formats.contains(format)
-                || self.earlier.contains_key(&path(*format))
-                    && self.dir.join(path(*format)).exists()
-        };
+        let wanted =
+            |format: &Format| self.formats.contains(format) || self.files.has(&path(*format));
         let mut formats = vec![Format::Svg, Format::Pdf, Format::Png];
         formats.retain(wanted);
         #[cfg(feature = "print")]
@@ -172,25 +145,9 @@ impl Output {
         self.write(&format!("{name}.html"), page.to_html())
     }
 
-    /// Returns the warnings, leaving all other files as they are.
-    pub fn finish(self) -> Vec<String> {
-        self.warnings
-    }
-
-    /// Also removes what the last report wrote and this one did not, unless it was edited since.
-    pub(crate) fn finish_and_tidy(self) -> Result<Vec<String>, Error> {
-        for (file, recorded) in &self.earlier {
-            let path = self.dir.join(file);
-            let is_stale = !self.written.contains_key(file);
-            if is_stale && fs::read(&path).is_ok_and(|bytes| hash(&bytes) == *recorded) {
-                fs::remove_file(&path)
-                    .map_err(|cause| wattmatch_results::Error::Write { path, cause })?;
-            }
-        }
-        let line = |(file, hash): (_, &Option<_>)| Some(format!("{}  {file}\n", hash.as_ref()?));
-        let lines = self.written.iter().filter_map(line);
-        write_file(&self.dir.join(LEDGER), lines.collect::<String>())?;
-        Ok(self.warnings)
+    /// Returns the warnings, which name each file that was kept in place of a new one.
+    pub fn finish(self) -> Result<Vec<String>, Error> {
+        Ok([self.warnings, self.files.finish()?].concat())
     }
 }
 

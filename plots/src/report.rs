@@ -4,12 +4,13 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
-    Run, Summary, caveats, failures, has_energy, latex_text, ranked, summary_csv, trial_table,
+    Outputs, Run, Summary, caveats, failures, has_energy, latex_text, ranked, summary_csv,
+    trial_table,
 };
 
 use crate::charts::{Recordings, Request, defaults};
 use crate::{
-    Block, ChartSpec, Error, Figure, Format, Output, Page, Palette, Size, findings, setup,
+    Block, ChartSpec, Error, Figure, Format, Output, Page, Palette, Size, findings, method, setup,
 };
 
 /// What [`report`] draws.
@@ -23,6 +24,8 @@ pub struct ReportOptions {
     pub charts: Vec<ChartSpec>,
     /// The default charts take the `filter`, `order`, `labels`, `log` and `baseline` of this one.
     pub defaults: ChartSpec,
+    /// Whether to replace files that were edited, or that no report wrote.
+    pub force: bool,
 }
 
 /// What a caller adds to a report's page. It has written the files itself.
@@ -37,8 +40,8 @@ pub struct Section {
 /// Writes `summary.csv`, `tables/`, `plots/` and `report.html` from a run's records alone.
 /// `more` may write files of its own, from the run's summaries.
 ///
-/// Returns warnings about the report itself; those of the run are on the page. The only files that
-/// it removes are its own earlier ones that no longer apply and have not been edited.
+/// Returns warnings about the report itself; those of the run are on the page. It replaces and removes
+/// only its own earlier files that have not been edited.
 pub fn report(
     run: &Run,
     options: &ReportOptions,
@@ -52,7 +55,9 @@ pub fn report(
         manifest,
         run.samples.iter().map(|s| s.trial.engine.as_str()),
     );
-    let mut output = Output::new(&run.dir, &options.formats, options.size, palette)?;
+    let mut files = Outputs::open(&run.dir, "report", options.force);
+    files.tidies = true;
+    let mut output = Output::new(files, &options.formats, options.size, palette)?;
     // The charts must read the long files, so the largest tables are made meanwhile.
     let (figures, (summary, trials, details)) = std::thread::scope(|scope| {
         let tables = scope.spawn(|| {
@@ -69,10 +74,10 @@ pub fn report(
     let mut charts = Vec::new();
     for (figure, origin) in figures {
         // No later report can know of a chart that was asked for once, so it must not tidy it away.
-        output.keeps_ledger = origin != Origin::Options;
+        output.files.tidies = origin != Origin::Options;
         charts.extend(output.figure(&figure)?);
     }
-    output.keeps_ledger = true;
+    output.files.tidies = true;
 
     let mut tables = Vec::new();
     let best = best_of_each_engine(&all);
@@ -93,11 +98,12 @@ pub fn report(
         (!failed.rows.is_empty())
             .then(|| "Some trials failed or could not run; they are listed below.".into()),
     );
+    cautions.extend(run.superseded_note());
     let failed = Vec::from_iter(output.table_if_any("failures", failed)?);
     let mut machine =
         Vec::from_iter(output.table_if_any("machines", setup::machine_table(manifest))?);
     machine.extend(output.table_if_any("data-sets", setup::data_table(manifest))?);
-    let method = setup::method(manifest, &all);
+    let method = method::paragraph(manifest, &all);
     let tex = latex_text(&method);
     let tex = format!("{{\\emergencystretch=6em\\tolerance=9999\n{tex}\\par}}\n");
     output.write("tables/method.tex", tex)?;
@@ -126,7 +132,8 @@ pub fn report(
         ],
     };
     output.page("report", &page)?;
-    warnings.extend(output.finish_and_tidy()?);
+    output.files.tidy()?;
+    warnings.extend(output.finish()?);
     Ok(warnings)
 }
 

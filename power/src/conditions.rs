@@ -79,12 +79,7 @@ impl ConditionFiles {
                 event_counts.extend(with_value(path));
             }
         }
-        let slows = |kind: String| kind.contains("cpufreq") || kind.contains("devfreq");
-        let devices = sysfs::entries(&root.join("class/thermal"), "cooling_device");
-        let coolers: Vec<_> = (devices.iter())
-            .filter(|folder| sysfs::read(&folder.join("type")).is_ok_and(slows))
-            .map(|folder| folder.join("cur_state"))
-            .collect();
+        let coolers = coolers(root);
         let ceilings = (clocks.iter())
             .filter(|_| coolers.is_empty() && host.cool_to_c.is_some())
             .filter_map(|clock| with_value(clock.file.with_file_name("scaling_max_freq")))
@@ -141,6 +136,16 @@ impl ConditionFiles {
             throttled: signs.into_iter().reduce(|a, b| a || b),
         }
     }
+}
+
+/// The state files of the cooling devices that lower a clock.
+pub(crate) fn coolers(root: &Path) -> Vec<PathBuf> {
+    let slows = |kind: String| kind.contains("cpufreq") || kind.contains("devfreq");
+    let devices = sysfs::entries(&root.join("class/thermal"), "cooling_device");
+    (devices.iter())
+        .filter(|folder| sysfs::read(&folder.join("type")).is_ok_and(slows))
+        .map(|folder| folder.join("cur_state"))
+        .collect()
 }
 
 fn gpu_clock(root: &Path) -> Option<(PathBuf, f64)> {

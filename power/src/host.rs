@@ -20,6 +20,8 @@ pub struct Host {
     pub board: Option<String>,
     /// Groups of cores (such as `cpu4-7`) and other clocked devices, each with its governor.
     pub governors: Vec<(String, String)>,
+    /// The same, each with the clocks that it is kept between, as in `200 to 2000 MHz`.
+    pub clock_limits: Vec<(String, String)>,
     /// The fast cores that this process may use. Empty where all those it may use are alike.
     pub fast_cpus: Vec<usize>,
     /// The other cores that it may use. Empty whenever `fast_cpus` is.
@@ -48,6 +50,7 @@ impl Host {
         Self {
             board,
             governors: governors(root),
+            clock_limits: clock_limits(root),
             fast_cpus,
             slow_cpus,
             cool_to_c: (exynos && !thermometers.is_empty()).then_some(EXYNOS_COOL_C),
@@ -107,25 +110,63 @@ fn thermometers(root: &Path) -> Vec<PathBuf> {
     (choices.into_iter().find(|paths| !paths.is_empty())).unwrap_or_default()
 }
 
-fn governors(root: &Path) -> Vec<(String, String)> {
+/// A setting of each group of like cores, and of each other clocked device.
+fn settings(
+    root: &Path,
+    of_core: impl Fn(&Path) -> Option<String>,
+    of_device: impl Fn(&Path) -> Option<String>,
+) -> Vec<(String, String)> {
     let cores: Vec<_> = (cores(root).into_iter())
         .filter_map(|(number, folder)| {
-            let read = |file| sysfs::read(&folder.join("cpufreq").join(file)).ok();
-            let top = read("cpuinfo_max_freq");
-            Some((number, read("scaling_governor")?, top))
+            let folder = folder.join("cpufreq");
+            let top = sysfs::read(&folder.join("cpuinfo_max_freq")).ok();
+            Some((number, of_core(&folder)?, top))
         })
         .collect();
     let groups = cores.chunk_by(|a, b| a.0 + 1 == b.0 && a.1 == b.1 && a.2 == b.2);
     let groups = groups.map(|group| match group {
-        [(first, ..), .., (last, governor, _)] => (format!("cpu{first}-{last}"), governor.clone()),
+        [(first, ..), .., (last, value, _)] => (format!("cpu{first}-{last}"), value.clone()),
         _ => (format!("cpu{}", group[0].0), group[0].1.clone()),
     });
     let devices = sysfs::entries(&root.join("class/devfreq"), "");
-    let devices = devices.iter().filter_map(|folder| {
-        let governor = sysfs::read(&folder.join("governor")).ok()?;
-        Some((sysfs::file_name(folder).to_owned(), governor))
-    });
+    let devices = (devices.iter())
+        .filter_map(|folder| Some((sysfs::file_name(folder).to_owned(), of_device(folder)?)));
     groups.chain(devices).collect()
+}
+
+fn governors(root: &Path) -> Vec<(String, String)> {
+    let read = |file| move |folder: &Path| sysfs::read(&folder.join(file)).ok();
+    settings(root, read("scaling_governor"), read("governor"))
+}
+
+fn clock_limits(root: &Path) -> Vec<(String, String)> {
+    // The kernel shows the limits in force, and a cooling device lowers them while it is active.
+    let coolers = crate::conditions::coolers(root);
+    if coolers
+        .iter()
+        .any(|state| sysfs::number(state).is_ok_and(|state| state > 0.0))
+    {
+        return Vec::new();
+    }
+    let range = |files: [&'static str; 2], per_mhz: f64| {
+        move |folder: &Path| {
+            let [least, most] = files.map(|file| sysfs::number(&folder.join(file)).ok());
+            let least = least.map_or("up".into(), |least| format!("{:.0}", least / per_mhz));
+            Some(format!("{least} to {:.0} MHz", most? / per_mhz))
+        }
+    };
+    // cpufreq counts kHz, and devfreq Hz.
+    let of_core = range(["scaling_min_freq", "scaling_max_freq"], 1e3);
+    let mut limits = settings(root, of_core, range(["min_freq", "max_freq"], 1e6));
+    let switch = |file| sysfs::number(&root.join("devices/system/cpu").join(file)).ok();
+    let boost = switch("cpufreq/boost").or_else(|| Some(1.0 - switch("intel_pstate/no_turbo")?));
+    limits.extend(boost.map(|boost| {
+        (
+            "boost".into(),
+            if boost > 0.0 { "on" } else { "off" }.into(),
+        )
+    }));
+    limits
 }
 
 fn fast_and_slow(root: &Path, allowed: &[usize]) -> (Vec<usize>, Vec<usize>) {

@@ -1,5 +1,6 @@
 //! What a sampler is asked to read.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -18,6 +19,8 @@ pub struct Options {
     /// Where a sensor's switch is noted before it is changed. The default is `wattmatch` under
     /// `$XDG_STATE_HOME` or `~/.local/state`.
     pub state_dir: Option<PathBuf>,
+    /// Words to put before a meter's command, such as a program that ends it if this one is killed.
+    pub launcher: Vec<OsString>,
 }
 
 /// Which NVIDIA cards to read.

@@ -128,6 +128,7 @@ impl Sampler {
                 name: sensor.name.clone(),
                 method: sensor.method.clone(),
                 update_period_s: sensor.timing.period,
+                accuracy: sensor.accuracy,
                 rails: sensor.rails.clone(),
             })
             .collect()

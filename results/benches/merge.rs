@@ -22,7 +22,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         folders.push(folder);
     }
     let since = Instant::now();
-    let merged = merge(&folders, &root.path().join("all"), None, &|_| {})?;
+    let merged = merge(
+        &folders,
+        &root.path().join("all"),
+        Default::default(),
+        &|_| {},
+    )?;
     let seconds = since.elapsed().as_secs_f64();
     assert_eq!(
         (merged.samples, merged.warnings),

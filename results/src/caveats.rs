@@ -1,11 +1,11 @@
 //! What a reader must be told wherever some results are shown.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Coverage, Manifest, Role, Sample, Summary, has_energy, summarize};
+use crate::{Coverage, Manifest, Role, Sample, Summary, Tuning, has_energy, summarize};
 
 /// Something that limits what results say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -21,12 +21,26 @@ pub enum Caveat {
     PartialEnergy,
     /// Heat or a power limit held a clock down.
     Throttled,
-    /// An engine stands at its defaults, beside others.
+    /// Something else had the machine during a sample, however often it was taken.
+    Disturbed,
+    /// A failure ended a trial before it had all its samples.
+    CutShort,
+    /// A sensor failed to give some samples an energy.
+    LostEnergy,
+    /// The run, or a part of a merged one, has not finished.
+    Unfinished,
+    /// Trials that are ranked together did not take turns.
+    SeparateRounds,
+    /// Traffic was read anew for each pass.
+    Streamed,
+    /// An engine stands at its defaults, beside one that was tuned.
     Untuned,
     /// Of two runs: a data set has one name and two contents.
     DifferentData,
     /// Of two runs: their sensors cover different things.
     DifferentSensors,
+    /// Of two runs: a machine's settings differ.
+    DifferentSetup,
 }
 
 impl Caveat {
@@ -125,20 +139,72 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
         let text = format!("Partial energy: sensors miss a processor used by {engines}.");
         notes.push(Caveat::PartialEnergy.note(text));
     }
-    let throttled: usize = summaries.iter().map(|s| s.throttled).sum();
-    if throttled > 0 {
-        let all: usize = summaries.iter().map(|s| s.samples).sum();
-        let engines = some_of(distinct("engine", &|s| s.throttled > 0), 4);
-        let text = format!("Throttled: {throttled} of {all} samples ({engines}).");
-        notes.push(Caveat::Throttled.note(text));
+    let all: usize = summaries.iter().map(|s| s.samples).sum();
+    let mut count = |caveat: Caveat, what, rest, of: fn(&Summary) -> usize| {
+        if let count @ 1.. = summaries.iter().map(|s| of(s)).sum() {
+            let engines = some_of(distinct("engine", &|s| of(s) > 0), 4);
+            notes.push(caveat.note(format!(
+                "{what}: {count} of {all} samples ({engines}).{rest}"
+            )));
+        }
+    };
+    count(Caveat::Throttled, "Throttled", "", |s| s.throttled);
+    count(Caveat::Disturbed, "Disturbed by other work", "", |s| {
+        s.disturbed
+    });
+    if energy || !has_energy(summaries) {
+        count(
+            Caveat::LostEnergy,
+            "Energy lost to a sensor's failure",
+            " Such a trial is not ranked by energy.",
+            |s| s.lost_energy,
+        );
     }
-    let engines = distinct("engine", &|_| true);
-    let tuned = distinct("engine", &|s| !s.trial.untuned);
-    let untuned: Vec<_> = engines.difference(&tuned).collect();
-    if engines.len() > 1 && tuned.is_empty() {
-        notes.push(Caveat::Untuned.note("All engines untuned."));
-    } else if engines.len() > 1 && !untuned.is_empty() {
-        notes.push(Caveat::Untuned.note(format!("Untuned: {}.", some_of(untuned, 8))));
+    let mut name = |caveat: Caveat, what, names: IndexSet<&str>| {
+        if !names.is_empty() {
+            notes.push(caveat.note(format!("{what}: {}.", some_of(names, 6))));
+        }
+    };
+    let cut_short = distinct("engine", &|s| s.cut_short.is_some());
+    name(
+        Caveat::CutShort,
+        "Failed part-way, and so not ranked",
+        cut_short,
+    );
+    let is_streamed =
+        |s: &Summary| machine(s).is_some_and(|m| m.streamed.get(&s.trial.traffic) == Some(&true));
+    name(
+        Caveat::Streamed,
+        "Streamed, not held in memory",
+        distinct("traffic", &is_streamed),
+    );
+
+    let mut longest: HashMap<_, &Summary> = HashMap::new();
+    for s in summaries {
+        let kept = longest.entry(s.trial.scenario()).or_insert(s);
+        if s.rounds.len() > kept.rounds.len() {
+            *kept = s;
+        }
+    }
+    let apart = distinct("engine", &|s| {
+        !s.shares_rounds(longest[&s.trial.scenario()])
+    });
+    name(
+        Caveat::SeparateRounds,
+        "Not measured in the same rounds as the other trials",
+        apart,
+    );
+    if summaries.iter().any(|s| s.tuning == Tuning::Tuned) {
+        name(
+            Caveat::Untuned,
+            "Untuned",
+            distinct("engine", &|s| s.tuning == Tuning::Untuned),
+        );
+    }
+    if !manifest.is_complete() {
+        notes.push(
+            Caveat::Unfinished.note("The run is unfinished: samples or whole trials are missing."),
+        );
     }
     notes
 }

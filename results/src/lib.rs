@@ -19,10 +19,11 @@ mod search;
 mod stats;
 mod store;
 mod summary;
+mod superseded;
 mod table;
 
 pub use caveats::{Caveat, Note, caveat_notes, caveats};
-pub use compare::{Comparison, Pair};
+pub use compare::{Comparison, Pair, Verdict};
 pub use error::Error;
 pub use journal::{Journal, Lock};
 pub use keys::{KEY_COLUMNS, SCENARIO_COLUMNS, differ, distinct, value_order, varying};
@@ -31,15 +32,16 @@ pub use manifest::{
     DataSet, EngineRecord, FORMAT_VERSION, JobRecord, Manifest, Method, Role, Shard,
 };
 pub use measured::Measured;
-pub use merge::{Merged, merge};
-pub use overview::{failures, overview, trial_table};
+pub use merge::{MergeOptions, Merged, merge};
+pub use overview::{count_note, failures, overview, trial_table};
 pub use record::{Coverage, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
 pub use run::{Run, read_samples};
 pub use search::{Candidate, Objective, Search, SearchStep, TimeEnergy};
-pub use stats::{Estimate, Ratio, RunningMean, pareto_front};
-pub use store::draft::write_file;
+pub use stats::{Allowance, Estimate, Ratio, RunningMean, pareto_front};
 pub use store::json::Upgrade;
+pub use store::outputs::Outputs;
 pub use store::quantities::read_quantities;
 pub use store::samples::is_fixed_column;
-pub use summary::{Summary, by_scenario, has_energy, ranked, summarize, summary_csv};
+pub use store::summaries::summary_csv;
+pub use summary::{Summary, Tuning, by_scenario, contenders, has_energy, ranked, summarize};
 pub use table::{Cell, Number, Table, latex_text};

@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::Method;
+
 /// A machine that took samples.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +25,10 @@ pub struct Machine {
     pub memory_mb: u64,
     /// The frequency governor of each group of cores.
     pub governors: IndexMap<String, String>,
+    /// The clocks that each such group is kept between, as in `200 to 2000 MHz`.
+    pub clock_limits: IndexMap<String, String>,
+    /// The cores that the run was allowed to use.
+    pub allowed_cpus: Option<String>,
     /// The OpenCL device, if an engine used one.
     pub device: Option<Device>,
     /// The sensors that were read.
@@ -33,21 +39,123 @@ pub struct Machine {
     pub sysfs_root: Option<String>,
     /// The version of each library that an engine loaded.
     pub libraries: IndexMap<String, String>,
+    /// The present build of each engine. Samples of any other are set aside.
+    pub builds: IndexMap<String, String>,
+    /// For each traffic set, whether it was too large to hold, and was read anew for each pass.
+    pub streamed: IndexMap<String, bool>,
+    /// In a merged run: how its samples were taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
 }
 
 impl Machine {
-    /// Whether the two have the same hardware, driver and sensors.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let device = |m: &Self| {
-            m.device
-                .clone()
-                .map(|d| (d.label, d.compute_units, d.driver))
+    /// What samples must share to be pooled, by name. What was not recorded is absent.
+    pub fn setup(&self) -> IndexMap<String, String> {
+        let mut facts = IndexMap::new();
+        let mut add = |what: &str, value: String| drop(facts.insert(what.into(), value));
+        self.board
+            .iter()
+            .for_each(|board| add("Board", board.clone()));
+        add(
+            "Processor",
+            format!("{} ({} cores, {})", self.cpu, self.cores, self.arch),
+        );
+        self.allowed_cpus
+            .iter()
+            .for_each(|cpus| add("Allowed cores", cpus.clone()));
+        // These two are whole lists, since a change can also regroup the cores.
+        for (what, map) in [
+            ("Governors", &self.governors),
+            ("Clock limits", &self.clock_limits),
+        ] {
+            let each = Vec::from_iter(map.iter().map(|(group, value)| format!("{group} {value}")));
+            if !each.is_empty() {
+                add(what, each.join(", "));
+            }
+        }
+        if let Some(Device {
+            label,
+            compute_units,
+            driver,
+            ..
+        }) = &self.device
+        {
+            add(
+                "OpenCL device",
+                format!("{label} ({compute_units} compute units, driver {driver})"),
+            );
+        }
+        let rails = match self.rails_in_total().join(" + ") {
+            none if none.is_empty() => "no rail".into(),
+            rails => rails,
         };
-        (&self.board, &self.arch, &self.cpu) == (&other.board, &other.arch, &other.cpu)
-            && self.cores == other.cores
-            && device(self) == device(other)
-            && self.rails_in_total() == other.rails_in_total()
-            && self.sysfs_root.is_some() == other.sysfs_root.is_some()
+        let mock = if self.sysfs_root.is_some() {
+            " (mock)"
+        } else {
+            ""
+        };
+        add("Sensors' total", rails + mock);
+        for (library, version) in &self.libraries {
+            add(&format!("Library {library}"), version.clone());
+        }
+        for (engine, build) in &self.builds {
+            add(&format!("Build of {engine}"), build.clone());
+        }
+        for (traffic, streamed) in &self.streamed {
+            let how = if *streamed {
+                "streamed"
+            } else {
+                "held in memory"
+            };
+            add(&format!("Traffic {traffic}"), how.into());
+        }
+        if let Some(method) = &self.method {
+            add("Warm-up passes", method.warmup.to_string());
+            add("Pause", format!("{} s", method.pause_s));
+            add(
+                "Cooling",
+                method
+                    .cool_to_c
+                    .map_or("none".into(), |limit| format!("to {limit} °C")),
+            );
+        }
+        facts
+    }
+
+    /// Where the set-ups disagree, each as in `Governors: cpu0 performance against cpu0 powersave`.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let theirs = other.setup();
+        let differs = |(what, ours)| {
+            let theirs = theirs.get(&what).filter(|theirs| **theirs != ours)?;
+            Some(format!("{what}: {ours} against {theirs}"))
+        };
+        self.setup().into_iter().filter_map(differs).collect()
+    }
+
+    /// Takes in what is known only of `other`, whose set-up does not differ from this one's.
+    pub fn absorb(&mut self, other: &Self) {
+        self.device = self.device.take().or_else(|| other.device.clone());
+        self.libraries.extend(other.libraries.clone());
+        self.builds.extend(other.builds.clone());
+        self.streamed.extend(other.streamed.clone());
+        if self.clock_limits.is_empty() {
+            self.clock_limits.clone_from(&other.clock_limits);
+        }
+        self.allowed_cpus = self
+            .allowed_cpus
+            .take()
+            .or_else(|| other.allowed_cpus.clone());
+    }
+
+    /// The [`Sensor::accuracy`] of the least accurate sensor in the total.
+    pub fn accuracy(&self) -> f64 {
+        let counts = |sensor: &&Sensor| sensor.rails.iter().any(|rail| rail.in_total);
+        let stated = self
+            .sensors
+            .iter()
+            .filter(counts)
+            .map(|sensor| sensor.accuracy);
+        stated.fold(Sensor::BEST_ACCURACY, f64::max)
     }
 
     /// The names of the rails that `energy_j` adds up.
@@ -94,8 +202,15 @@ pub struct Sensor {
     pub method: String,
     /// The time between new values.
     pub update_period_s: f64,
+    /// The share by which its energies may be off.
+    pub accuracy: f64,
     /// What it measures.
     pub rails: Vec<Rail>,
+}
+
+impl Sensor {
+    /// No energy is taken to be better than this, which is what sampling itself is good for.
+    pub const BEST_ACCURACY: f64 = 0.02;
 }
 
 /// One thing that a sensor measures.
@@ -106,6 +221,6 @@ pub struct Rail {
     pub name: String,
     /// False if it overlaps another rail and so is left out of `energy_j`.
     pub in_total: bool,
-    /// Its power with nothing running.
+    /// Its power with nothing running, before the first round.
     pub idle_w: Option<f64>,
 }

@@ -29,7 +29,7 @@ pub struct Manifest {
     pub seed: u64,
     /// The experiment, flags applied. Its `charts` key, if any, lists the charts to draw.
     pub experiment: Value,
-    /// A hash of what decides the rows. A folder resumes only with the same one.
+    /// A hash of what decides the rows. Empty for a merge of different experiments.
     pub experiment_id: String,
     /// How samples were taken.
     pub method: Method,
@@ -49,6 +49,7 @@ pub struct Manifest {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shards: Vec<Shard>,
     /// Whether every sample has been taken; of a merged run, whether that is so of its parts.
+    #[serde(default = "unless_stated")]
     pub finished: bool,
     /// Whether it was made by merging, and so cannot be resumed.
     pub merged: bool,
@@ -59,6 +60,11 @@ pub struct Manifest {
     pub gaps: Vec<String>,
     /// What limits the results, as of when the run ended or was merged.
     pub caveats: BTreeSet<Caveat>,
+}
+
+/// Only a manifest that was written by hand lacks the key, and no run is under way there.
+fn unless_stated() -> bool {
+    true
 }
 
 /// How a job's results are shown.
@@ -81,12 +87,33 @@ pub struct EngineRecord {
     pub colour: Option<usize>,
     /// The kind of each of its parameters.
     pub parameters: IndexMap<String, Kind>,
+    /// The files among a program's arguments that it writes itself, and so are not of its build.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
 }
 
 impl Manifest {
     /// The metrics of every run, and then this one's own.
     pub fn all_metrics(&self) -> impl Iterator<Item = &Metric> {
         METRICS.iter().copied().chain(&self.metrics)
+    }
+
+    /// The `build` of the engines that came with its release.
+    pub fn release(&self) -> String {
+        match self.tool_version.as_str() {
+            "" => String::new(),
+            version => format!("wattmatch-{version}"),
+        }
+    }
+
+    /// Whether every sample was taken, and no part of a merged run is missing.
+    pub fn is_complete(&self) -> bool {
+        self.finished && self.gaps.is_empty()
+    }
+
+    /// How a machine's samples were taken.
+    pub fn method_of<'a>(&'a self, machine: &'a Machine) -> &'a Method {
+        machine.method.as_ref().unwrap_or(&self.method)
     }
 
     /// The metric of this column.
@@ -149,7 +176,7 @@ impl Manifest {
     }
 
     /// Adds the columns that are not listed yet, and says whether there were any.
-    pub(crate) fn add_columns<'a>(
+    pub fn add_columns<'a>(
         &mut self,
         parameters: impl IntoIterator<Item = &'a String>,
         metrics: &[Metric],
@@ -216,6 +243,9 @@ pub struct Method {
     pub pause_s: f64,
     /// The temperature waited for before each sample.
     pub cool_to_c: Option<f64>,
+    /// The temperature that served instead, once the machine had failed to reach that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cooled_to_c: Option<f64>,
 }
 
 /// Which of a job's two inputs a data set is. Each has the column of its name.

@@ -80,8 +80,24 @@ columns! {
     cpu_mhz: Option<f64>,
     /// The mean GPU clock during the passes.
     gpu_mhz: Option<f64>,
-    /// The worker's peak resident memory during the sample.
+    /// The peak resident memory of a worker that has taken no other sample.
     peak_memory_mb: Option<f64>,
+    /// Whether something else had the machine during the passes.
+    disturbed: Option<bool>,
+    /// How many attempts before this one were dropped for that.
+    retaken: Option<u64>,
+}
+
+impl Measured {
+    /// The [`energy_reason`](Self::energy_reason) of input that is loaded between the timed parts.
+    pub const STREAMED: &str = "the traffic is loaded piece by piece, and loading it cannot be told apart from the work on it";
+
+    /// Whether the sensors should have given an energy, and failed to.
+    pub fn lost_energy(&self) -> bool {
+        self.energy_j.is_none()
+            && self.energy_coverage != Coverage::None
+            && self.energy_reason != Self::STREAMED
+    }
 }
 
 /// Hands the macro `$then` the columns that are metrics, and so are summarised and can be drawn.

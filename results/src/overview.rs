@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::caveats::some_of;
 use crate::measured::{ENERGY_J, TOTAL_MS};
 use crate::summary::by_trial;
-use crate::{Cell, Coverage, KEY_COLUMNS, Manifest, Run, Sample, Status, Summary, Table, Trial};
+use crate::{Cell, KEY_COLUMNS, Manifest, Run, Sample, Status, Summary, Table, Trial};
 use crate::{by_scenario, caveats, distinct, has_energy, ranked, varying};
 
 /// Above this many trials, the overview keeps only each engine's best.
@@ -19,7 +19,7 @@ const MOST_ROWS: usize = 40;
 pub fn overview(run: &Run) -> Table {
     let summaries = run.summaries();
     let all = Vec::from_iter(&summaries);
-    let time = |s: &Summary| s.mean(&TOTAL_MS).unwrap_or(f64::INFINITY);
+    let time = |s: &Summary| s.cost(&TOTAL_MS).unwrap_or(f64::INFINITY);
     let mut shown = Vec::new();
     for scenario in by_scenario(&all) {
         let start = shown.len();
@@ -41,6 +41,7 @@ pub fn overview(run: &Run) -> Table {
         let note = format!("Each engine's best: {count}. summary.csv has them all.");
         table.notes.insert(0, note);
     }
+    table.notes.extend(run.superseded_note());
     let failed = failed_groups(&run.samples);
     for Failed {
         status,
@@ -159,11 +160,20 @@ pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
             let least = costs
                 .iter()
                 .fold(f64::INFINITY, |least, (_, cost)| least.min(*cost));
-            for (row, _) in costs.iter().filter(|(_, cost)| *cost == least) {
+            for (row, _) in costs
+                .iter()
+                .filter(|(_, cost)| *cost == least && least.is_finite())
+            {
                 if let Some(Cell::Number(number)) = table.rows[*row].last_mut() {
                     number.best = true;
                 }
             }
+        }
+    }
+    if summaries.iter().any(|s| s.samples != summaries[0].samples) {
+        table.columns.push("Samples".into());
+        for (row, s) in table.rows.iter_mut().zip(summaries) {
+            row.push(Cell::count(s.samples as u64));
         }
     }
     let remarks: Vec<_> = summaries.iter().map(|s| remarks(s)).collect();
@@ -182,9 +192,7 @@ pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
 }
 
 fn remarks(s: &Summary) -> String {
-    let mut remarks = Vec::new();
-    remarks.extend((s.energy_coverage == Coverage::Partial).then(|| "partial energy".into()));
-    remarks.extend((s.throttled > 0).then(|| format!("{} throttled", s.throttled)));
+    let mut remarks = s.remarks(true);
     match s.outliers.len() {
         0 => {}
         1 => remarks.push("1 outlier".into()),
@@ -193,16 +201,21 @@ fn remarks(s: &Summary) -> String {
     remarks.join(", ")
 }
 
-fn shared_facts(manifest: &Manifest, summaries: &[&Summary], shown: &[String]) -> Vec<String> {
+/// Says how many samples the means are of; `None` if there is no trial.
+pub fn count_note(summaries: &[&Summary]) -> Option<String> {
     let counts = || summaries.iter().map(|s| s.samples);
-    let mut notes = vec![match (counts().min(), counts().max()) {
-        (_, Some(1)) => "One sample each, so no intervals.".into(),
-        (Some(least), Some(most)) if least == most => {
-            format!("Mean ± 95 % interval of {most} samples.")
-        }
-        (Some(least), Some(most)) => format!("Mean ± 95 % interval of {least} to {most} samples."),
-        _ => return vec!["No trial has a result.".into()],
-    }];
+    Some(match (counts().min()?, counts().max()?) {
+        (_, 1) => "One sample each, so no intervals.".into(),
+        (least, most) if least == most => format!("Mean ± 95 % interval of {most} samples."),
+        (least, most) => format!("Mean ± 95 % interval of {least} to {most} samples."),
+    })
+}
+
+fn shared_facts(manifest: &Manifest, summaries: &[&Summary], shown: &[String]) -> Vec<String> {
+    let Some(count) = count_note(summaries) else {
+        return vec!["No trial has a result.".into()];
+    };
+    let mut notes = vec![count];
     let hidden = |key: &&str| !shown.iter().any(|column| column == key);
     let keys = ["machine", "patterns", "traffic", "view", "device"].into_iter();
     let facts = keys.filter(hidden).filter_map(|key| {

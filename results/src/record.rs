@@ -27,6 +27,11 @@ impl Status {
     pub fn is_failure(self) -> bool {
         !matches!(self, Self::Ok | Self::Unsupported)
     }
+
+    /// Whether the surroundings may have been the cause, so that the next run tries once more.
+    pub fn is_tried_again(self) -> bool {
+        !matches!(self, Self::Ok | Self::Wrong)
+    }
 }
 
 /// Whether the sensors see the processors that an engine uses.
@@ -96,6 +101,10 @@ pub struct Sample {
     pub repeat: u32,
     /// The part of the run that took the sample, such as a search's step. Empty in a plain sweep.
     pub stage: String,
+    /// Which program was measured: a release of wattmatch, or a hash of the user's own.
+    pub build: String,
+    /// Counts the rounds of a machine from 1, across stages and resumes.
+    pub round: Option<u32>,
     /// How the sample ended.
     pub status: Status,
     /// Why the status is not `ok`.

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use crate::store::series::Rows;
 use crate::store::{self, json, samples};
+use crate::superseded;
 use crate::{Error, Manifest, PhaseRow, PowerRow, Sample, Search, Summary, Upgrade, summarize};
 
 /// The records of a run. Reading takes no lock, so a run in progress can be read.
@@ -15,8 +16,10 @@ pub struct Run {
     pub dir: PathBuf,
     /// `run.json`, with any further columns of `samples.csv` added to its parameters.
     pub manifest: Manifest,
-    /// `samples.csv`.
+    /// The rows of `samples.csv` that count.
     pub samples: Vec<Sample>,
+    /// Its other rows: those of an earlier build, and failures that a later run has made good.
+    pub superseded: Vec<Sample>,
     /// `searches.json`.
     pub searches: Vec<Search>,
     /// What was passed over in reading, or may be a slip.
@@ -55,10 +58,12 @@ impl Run {
             format!("samples.csv: run.json has no machine `{name}`, so its rows are kept apart; correct the name if it is a slip")
         });
         let warnings = torn.into_iter().chain(columns).chain(machines).collect();
+        let (samples, superseded) = superseded::split(&manifest, stored.samples);
         Ok(Self {
             dir: dir.into(),
             manifest,
-            samples: stored.samples,
+            samples,
+            superseded,
             searches: json::read(&dir.join(store::SEARCHES))?.unwrap_or_default(),
             warnings,
         })
@@ -67,6 +72,18 @@ impl Run {
     /// See [`summarize`].
     pub fn summaries(&self) -> Vec<Summary> {
         summarize(&self.manifest, &self.samples)
+    }
+
+    /// A sentence on the rows that are left out, if there are any.
+    pub fn superseded_note(&self) -> Option<String> {
+        let engines = IndexSet::<_>::from_iter(self.superseded.iter().map(|s| &s.trial.engine));
+        (!engines.is_empty()).then(|| {
+            format!(
+                "Left out, and kept in samples.csv: {} rows of a build that has changed since, or of failures that were tried again ({}).",
+                self.superseded.len(),
+                crate::caveats::some_of(engines, 4)
+            )
+        })
     }
 
     /// Streams `phases.csv`. After a crash, the last rows may belong to no sample.
@@ -97,10 +114,12 @@ pub fn read_samples(path: impl AsRef<Path>, upgrade: Upgrade) -> Result<Run, Err
             "the file has no rows; name a run's samples.csv",
         ));
     }
+    let (samples, superseded) = superseded::split(&manifest, samples);
     Ok(Run {
         dir: dir.into(),
         manifest,
         samples,
+        superseded,
         ..Run::default()
     })
 }

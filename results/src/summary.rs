@@ -1,12 +1,16 @@
-//! One row for each trial and machine: `summary.csv`.
+//! What the samples of one trial on one machine say.
+
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use wattmatch_core::{Direction, Metric};
 
 use crate::stats::median;
-use crate::store::cells::Line;
-use crate::store::samples::{KEYS, key_cells};
-use crate::{Coverage, Estimate, Manifest, Sample, Status, Trial, measured};
+
+use crate::{
+    Allowance, Coverage, Estimate, Machine, Manifest, Ratio, Sample, Sensor, Status, Trial,
+    measured,
+};
 
 /// Makes the struct, with an estimate of each metric that every run has.
 macro_rules! summary {
@@ -23,6 +27,20 @@ macro_rules! summary {
             pub outliers: Vec<u32>,
             /// The number of samples that were throttled.
             pub throttled: usize,
+            /// The number of samples during which something else had the machine.
+            pub disturbed: usize,
+            /// The number of attempts that were dropped for that.
+            pub retaken: u64,
+            /// The number of samples for which the sensors failed to give an energy.
+            pub lost_energy: usize,
+            /// The failure that ended the trial before it had all its samples.
+            pub cut_short: Option<Status>,
+            /// Which program was measured.
+            pub build: String,
+            /// The rounds that took the samples, in rising order.
+            pub rounds: Vec<i64>,
+            /// How far its engine's parameters were explored, in the whole run.
+            pub tuning: Tuning,
             /// The input's size.
             pub bytes: Option<u64>,
             /// The matches of one pass.
@@ -50,39 +68,111 @@ macro_rules! summary {
                 }
             }
 
-            fn estimate(&mut self, samples: &[&Sample]) {
-                $(self.$metric = self.estimate_of(samples, &measured::$name, |s| s.measured.$metric);)*
+            fn estimate(&mut self, samples: &[&Sample], accuracy: f64) {
+                $(self.$metric = self.estimate_of(samples, &measured::$name, accuracy, |s| s.measured.$metric);)*
             }
         }
     };
 }
 measured::with_metrics!(summary);
 
+/// How far an engine's parameters were explored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tuning {
+    /// It has none.
+    #[default]
+    Fixed,
+    /// They were left at their defaults.
+    Untuned,
+    /// Other values were tried or chosen.
+    Tuned,
+}
+
 impl Summary {
+    /// Whether a failure or a lost sensor has left this metric with only some of its samples.
+    pub fn is_incomplete(&self, metric: &Metric) -> bool {
+        self.cut_short.is_some() || metric.is_energy() && self.lost_energy > 0
+    }
+
+    /// Whether the two took turns in three quarters of the rounds of the one that has fewer.
+    pub fn shares_rounds(&self, other: &Self) -> bool {
+        let is_shared = |round: &&i64| other.rounds.binary_search(round).is_ok();
+        let shared = self.rounds.iter().filter(is_shared).count();
+        self.trial.machine == other.trial.machine
+            && 4 * shared >= 3 * self.rounds.len().min(other.rounds.len())
+    }
+
+    /// Its value of a metric over another trial's, which were `picked_from` so many by their results.
+    pub fn over(&self, other: &Self, metric: &Metric, picked_from: usize) -> Option<Ratio> {
+        let allowance = Allowance {
+            picked_from,
+            drift: !self.shares_rounds(other),
+        };
+        self.get(metric)?
+            .over_allowing(&other.get(metric)?, allowance)
+    }
+
+    /// A few words on each thing that limits it, beside a table's row.
+    pub fn remarks(&self, energy: bool) -> Vec<String> {
+        let counted = |count, what| (count > 0).then(|| format!("{count} {what}"));
+        let all = self.samples;
+        let remarks = [
+            self.cut_short
+                .map(|status| format!("{status} after {all} samples")),
+            (energy && self.lost_energy > 0)
+                .then(|| format!("energy lost in {} of {all}", self.lost_energy)),
+            (energy && self.energy_coverage == Coverage::Partial).then(|| "partial energy".into()),
+            counted(self.throttled, "throttled"),
+            counted(self.disturbed, "disturbed"),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+
     /// The mean of a metric, if the trial has it.
     pub fn mean(&self, metric: &Metric) -> Option<f64> {
         self.get(metric).map(|estimate| estimate.mean)
     }
 
     /// What trials are ranked by, lower being better. A metric that does not rank leaves it to the time.
+    /// An incomplete trial comes last, since the samples that it lacks may be its worst.
     pub fn cost(&self, metric: &Metric) -> Option<f64> {
         let value = self.mean(metric)?;
         Some(match metric.direction {
+            _ if self.is_incomplete(metric) => f64::INFINITY,
             Direction::Higher => -value,
             Direction::Lower => value,
             Direction::Neither => self.total_ms.map_or(f64::INFINITY, |time| time.mean),
         })
     }
 
-    fn of(samples: &[&Sample], metrics: &[Metric]) -> Self {
+    fn of(all: &[&Sample], manifest: &Manifest, tuning: Tuning) -> Self {
+        let samples = &Vec::from_iter(all.iter().copied().filter(|s| s.status == Status::Ok));
+        let trial = &samples[0].trial;
+        let accuracy = manifest
+            .machine(trial)
+            .map_or(Sensor::BEST_ACCURACY, Machine::accuracy);
+        // In a folder that did not number its rounds, each repeat was one.
+        let round = |s: &&Sample| s.round.map_or(-i64::from(s.repeat), i64::from);
+        let mut rounds = Vec::from_iter(samples.iter().map(round));
+        rounds.sort_unstable();
         let measured = || samples.iter().map(|sample| &sample.measured);
         let has =
             |coverage| measured().any(|m| m.energy_j.is_some() && m.energy_coverage == coverage);
         let mut summary = Self {
-            trial: samples[0].trial.clone(),
+            trial: trial.clone(),
             samples: samples.len(),
             outliers: outliers(samples),
             throttled: measured().filter(|m| m.throttled == Some(true)).count(),
+            disturbed: measured().filter(|m| m.disturbed == Some(true)).count(),
+            retaken: measured().filter_map(|m| m.retaken).sum(),
+            lost_energy: measured().filter(|m| m.lost_energy()).count(),
+            cut_short: all
+                .iter()
+                .map(|s| s.status)
+                .find(|status| *status != Status::Ok),
+            build: samples[0].build.clone(),
+            rounds,
+            tuning,
             bytes: measured().find_map(|m| m.bytes),
             matches: measured().find_map(|m| m.matches),
             overlapped: measured().any(|m| m.overlapped == Some(true)),
@@ -92,16 +182,21 @@ impl Summary {
                 .unwrap_or_default(),
             ..Self::default()
         };
-        summary.estimate(samples);
-        if summary.energy_j.is_none() {
+        summary.estimate(samples, accuracy);
+        // A sample that drew no more than idle has no value, so the others' mean would be too high.
+        let energies = summary.energy_j.map(|energy| energy.n);
+        summary
+            .energy_above_idle_j
+            .take_if(|above| Some(above.n) != energies);
+        if summary.energy_j.is_none() || summary.lost_energy > 0 {
             let reason = measured()
                 .map(|m| &m.energy_reason)
                 .find(|reason| !reason.is_empty());
             summary.energy_reason = reason.cloned().unwrap_or_default();
         }
-        for metric in metrics {
+        for metric in &manifest.metrics {
             let value = |sample: &Sample| sample.metrics.get(&*metric.name).copied();
-            if let Some(estimate) = summary.estimate_of(samples, metric, value) {
+            if let Some(estimate) = summary.estimate_of(samples, metric, accuracy, value) {
                 summary.metrics.insert(metric.name.to_string(), estimate);
             }
         }
@@ -112,6 +207,7 @@ impl Summary {
         &self,
         samples: &[&Sample],
         metric: &Metric,
+        accuracy: f64,
         value: impl Fn(&Sample) -> Option<f64>,
     ) -> Option<Estimate> {
         let counts = |sample: &&Sample| {
@@ -119,7 +215,14 @@ impl Summary {
             !metric.is_energy() || coverage == self.energy_coverage && coverage != Coverage::None
         };
         let counted = samples.iter().copied().filter(counts);
-        Estimate::of(&Vec::from_iter(counted.filter_map(value)))
+        let values = Vec::from_iter(counted.filter_map(value));
+        if metric.is_rate() {
+            return Estimate::of_rates(&values);
+        }
+        Some(Estimate {
+            accuracy: if metric.is_energy() { accuracy } else { 0.0 },
+            ..Estimate::of(&values)?
+        })
     }
 }
 
@@ -133,6 +236,13 @@ pub fn ranked<'a>(rows: &[&'a Summary], metric: &Metric) -> Vec<&'a Summary> {
     let mut costs = Vec::from_iter(rows.iter().filter_map(|s| Some((s.cost(metric)?, *s))));
     costs.sort_by(|a, b| a.0.total_cmp(&b.0));
     costs.into_iter().map(|(_, s)| s).collect()
+}
+
+/// As [`ranked`], without the trials that are incomplete and so cannot win.
+pub fn contenders<'a>(rows: &[&'a Summary], metric: &Metric) -> Vec<&'a Summary> {
+    let mut rows = ranked(rows, metric);
+    rows.retain(|s| !s.is_incomplete(metric));
+    rows
 }
 
 /// Cuts trials that are in the order of [`summarize`] into their scenarios.
@@ -186,62 +296,27 @@ pub fn summarize<'a>(
     samples: impl IntoIterator<Item = &'a Sample>,
 ) -> Vec<Summary> {
     let mut groups: Vec<_> = by_trial(samples).collect();
-    groups.retain_mut(|group| {
-        let trusted = group.iter().all(|sample| sample.status != Status::Wrong);
-        group.retain(|sample| sample.status == Status::Ok);
-        trusted && !group.is_empty()
+    fn engine(trial: &Trial) -> (&str, &str) {
+        (&trial.machine, &trial.engine)
+    }
+    let mut tunings = HashMap::new();
+    for Sample { trial, .. } in groups.iter().map(|group| group[0]) {
+        let record = manifest.engines.get(&trial.engine);
+        let own = match record.map_or(trial.parameters.len(), |record| record.parameters.len()) {
+            _ if trial.untuned => Tuning::Untuned,
+            0 => Tuning::Fixed,
+            _ => Tuning::Tuned,
+        };
+        let tuning = tunings.entry(engine(trial)).or_insert(own);
+        *tuning = own.max(*tuning);
+    }
+    groups.retain(|group| {
+        let has = |status| group.iter().any(|sample| sample.status == status);
+        has(Status::Ok) && !has(Status::Wrong)
     });
     groups.sort_by(|a, b| a[0].trial.order(&b[0].trial));
     groups
         .iter()
-        .map(|group| Summary::of(group, &manifest.metrics))
+        .map(|group| Summary::of(group, manifest, tunings[&engine(&group[0].trial)]))
         .collect()
-}
-
-/// The lines of `summary.csv`.
-pub fn summary_csv<'a>(
-    manifest: &'a Manifest,
-    summaries: &'a [Summary],
-) -> impl Iterator<Item = String> + 'a {
-    let facts = [
-        "samples",
-        "outliers",
-        "outlier_repeats",
-        "throttled",
-        "bytes",
-        "matches",
-        "overlapped",
-        "energy_coverage",
-        "energy_samples",
-        "energy_reason",
-    ];
-    let statistics = manifest.all_metrics().flat_map(|metric| {
-        ["mean", "median", "ci_low", "ci_high"].map(|s| format!("{}_{s}", metric.name))
-    });
-    let keys = KEYS
-        .map(String::from)
-        .into_iter()
-        .chain(manifest.parameters.iter().cloned());
-    let header = Line::of(keys.chain(facts.map(String::from)).chain(statistics));
-    std::iter::once(header).chain(summaries.iter().map(move |s| {
-        let repeats: Vec<_> = s.outliers.iter().map(u32::to_string).collect();
-        let mut line = key_cells(&s.trial, &manifest.parameters);
-        line.value(s.samples)
-            .value(s.outliers.len())
-            .text(&repeats.join(" "))
-            .value(s.throttled);
-        line.optional(s.bytes)
-            .optional(s.matches)
-            .value(s.overlapped)
-            .value(s.energy_coverage);
-        line.value(s.energy_j.map_or(0, |e| e.n))
-            .text(&s.energy_reason);
-        for estimate in manifest.all_metrics().map(|metric| s.get(metric)) {
-            let ci = estimate.and_then(|e| e.ci);
-            line.real(estimate.map(|e| e.mean))
-                .real(estimate.map(|e| e.median));
-            line.real(ci.map(|ci| ci.0)).real(ci.map(|ci| ci.1));
-        }
-        line.end()
-    }))
 }

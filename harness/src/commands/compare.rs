@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use wattmatch_plots::{Error, report_comparison};
-use wattmatch_results::{Cell, Comparison};
+use wattmatch_results::{Cell, Comparison, Outputs};
 
 use super::report::{PictureFlags, as_usage};
 use crate::Registry;
@@ -24,7 +24,7 @@ pub struct Args {
     a: PathBuf,
     /// The other run
     b: PathBuf,
-    /// Exit with 1 if a trial in B is more than PCT % slower, beyond noise, or no longer works
+    /// Exit with 1 if a trial in B is more than PCT % slower, beyond noise, or no longer works, or if a run is incomplete
     #[arg(long, value_name = "PCT", value_parser = percentage)]
     fail_slower: Option<f64>,
     /// The folder for the page, table and charts [default: B/compare]
@@ -57,7 +57,13 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     );
 
     let out = args.out.clone().unwrap_or_else(|| args.b.join("compare"));
-    match report_comparison(&comparison, &out, &args.pictures.format, args.pictures.size) {
+    let files = Outputs::open(&out, "compare", args.pictures.force);
+    match report_comparison(
+        &comparison,
+        files,
+        &args.pictures.format,
+        args.pictures.size,
+    ) {
         Ok(warnings) => {
             super::warn(warnings);
             eprintln!("Page and charts: {}", out.join("compare.html").display());
@@ -90,6 +96,11 @@ fn gate(comparison: &Comparison, percent: f64) -> anyhow::Result<()> {
     ensure!(
         comparison.pairs.iter().all(|pair| pair.same_data),
         "--fail-slower cannot judge runs whose data differ; run both on the same data"
+    );
+    ensure!(
+        comparison.flaws.is_empty(),
+        "--fail-slower cannot judge incomplete runs; the command that made each takes what it lacks:\n  {}",
+        comparison.flaws.join("\n  ")
     );
     let columns = comparison.columns();
     let slower = comparison

@@ -1,14 +1,16 @@
 //! `wattmatch compile`
 
-use std::io::{ErrorKind, Write, stdout};
+use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use wattmatch_automata::{anml, verilog};
 use wattmatch_datasets::PatternSpec;
+use wattmatch_results::Outputs;
 
 use crate::fault::usage;
+use crate::process::keeper;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Target {
@@ -40,6 +42,9 @@ pub struct Args {
     /// Do not ask Yosys for the circuit's size, which takes minutes for a large one
     #[arg(long)]
     no_estimate: bool,
+    /// Replace files that were edited, or that this command did not write
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -69,13 +74,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         loaded.set.len()
     )];
     if args.to == Target::Anml {
-        write(&args.out, &anml::write(automaton))?;
+        write(&[(&args.out, &anml::write(automaton))], args.force)?;
     } else {
         let module = verilog::module(automaton);
         let stem = args.out.file_stem().unwrap_or_default();
         let bench = args.out.with_file_name(format!("{}_tb.v", stem.display()));
-        write(&args.out, &module)?;
-        write(&bench, &verilog::test_bench(automaton))?;
+        write(
+            &[
+                (&args.out, &module),
+                (&bench, &verilog::test_bench(automaton)),
+            ],
+            args.force,
+        )?;
         lines.push(format!("The test bench is {}", bench.display()));
         lines.extend((!args.no_estimate).then(|| estimate(&module)).transpose()?);
     }
@@ -83,28 +93,50 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+/// Writes files of one folder: all of them, or none if one would replace a file of the user's.
+fn write(files: &[(&Path, &str)], force: bool) -> anyhow::Result<()> {
+    let mut outputs = Outputs::open(
+        files[0].0.parent().unwrap_or(Path::new("")),
+        "compile",
+        force,
+    );
+    let mut named = Vec::new();
+    for (path, text) in files {
+        let name = path.file_name().and_then(|name| name.to_str());
+        let name = name.ok_or_else(|| usage("--out must name a file, in UTF-8"))?;
+        if !outputs.may_replace(name)
+            && std::fs::read(path).ok().as_deref() != Some(text.as_bytes())
+        {
+            let path = path.display();
+            return Err(usage(format!(
+                "{path} was edited, or written by something else; choose another --out, or add --force"
+            )));
+        }
+        named.push((name, text));
+    }
+    for (name, text) in named {
+        outputs.write(name, text)?;
+    }
+    super::warn(outputs.finish()?);
+    Ok(())
 }
 
 /// Yosys works on a copy with a plain name, since its commands have quoting rules of their own.
 fn estimate(module: &str) -> anyhow::Result<String> {
     let folder = tempfile::tempdir()?;
-    write(&folder.path().join("circuit.v"), module)?;
+    std::fs::write(folder.path().join("circuit.v"), module)?;
     let script = format!(
         "read_verilog circuit.v; synth -lut 6 -top {}; tee -q -o size.json stat -json",
         verilog::MODULE
     );
-    let output = match Command::new("yosys")
-        .args(["-q", "-p", &script])
-        .current_dir(&folder)
-        .output()
-    {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            return Ok("Install Yosys for an estimate of the circuit's size".into());
-        }
-        output => output.context("cannot run yosys")?,
-    };
+    let mut yosys = keeper::command(&[])?;
+    yosys
+        .args(["yosys", "-q", "-p", &script])
+        .current_dir(&folder);
+    let output = yosys.output().context("cannot run yosys")?;
+    if output.status.code() == Some(keeper::NOT_FOUND.into()) {
+        return Ok("Install Yosys for an estimate of the circuit's size".into());
+    }
     let said = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),

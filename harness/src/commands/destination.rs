@@ -10,13 +10,18 @@ use wattmatch_plots::ReportOptions;
 use wattmatch_results::{Journal, Lock, Run, Shard, overview};
 
 use super::flags::MethodFlags;
+use crate::process::lock::MachineLock;
 use crate::runner::{Folder, RunKind, Runner, Session};
 
 /// The folder of `--out`, locked at once if it exists, so that a busy one is refused without a wait.
+/// The machine is then waited for.
 pub struct Destination {
     given: Option<(PathBuf, Option<Lock>)>,
     shard: Option<Shard>,
     reports: bool,
+    force: bool,
+    /// Held until the report is written, as drawing it would disturb the next run.
+    _machine: Option<MachineLock>,
 }
 
 /// A run that has ended, with what its work gave.
@@ -36,6 +41,8 @@ impl Destination {
                 .transpose()?,
             shard,
             reports: !method.no_report,
+            force: method.force,
+            _machine: (!method.dry_run).then(MachineLock::wait).transpose()?,
         })
     }
 
@@ -77,7 +84,7 @@ impl Destination {
         // The session has brought the folder to the present format.
         let run = Run::open(&folder.path, &|_| {})?;
         if self.reports {
-            write_report(&run)?;
+            write_report(&run, self.force)?;
         }
         Ok(Ended {
             outcome,
@@ -87,8 +94,12 @@ impl Destination {
     }
 }
 
-pub fn write_report(run: &Run) -> anyhow::Result<()> {
-    super::warn(crate::studies::report(run, &ReportOptions::default())?);
+pub fn write_report(run: &Run, force: bool) -> anyhow::Result<()> {
+    let options = ReportOptions {
+        force,
+        ..ReportOptions::default()
+    };
+    super::warn(crate::studies::report(run, &options)?);
     Ok(())
 }
 

@@ -86,6 +86,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         sysfs_root: args.sensors.sysfs_root.clone(),
         gpu,
         meters: args.sensors.meter.clone(),
+        launcher: crate::process::keeper::launcher(&[])?,
         ..Options::default()
     })?;
     let (sensors, rails) = sensors(&sampler)?;

@@ -69,7 +69,7 @@ pub struct SensorFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct MethodFlags {
-    /// The run folder; the same command on the same folder resumes [default: a new one under runs/]
+    /// The run folder; a run that is there resumes, or grows [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print the number of trials, the hours and the memory, and measure nothing
@@ -78,6 +78,12 @@ pub struct MethodFlags {
     /// Keep the records, and draw nothing; `wattmatch report` can do that later
     #[arg(long)]
     pub no_report: bool,
+    /// Replace files that were edited, or that this command did not write
+    #[arg(long)]
+    pub force: bool,
+    /// How often a sample is taken again while other work disturbs it [default: 2]
+    #[arg(long, value_name = "N")]
+    retakes: Option<u32>,
     /// Repeat until the 95 % interval is within this share of the mean, such as 2%
     #[arg(long, value_name = "SHARE", value_parser = parse_share)]
     precision: Option<f64>,
@@ -109,7 +115,7 @@ pub struct MethodFlags {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// The value of the `machine` column [default: the host name]
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_parser = machine_name)]
     pub machine: Option<String>,
 }
 
@@ -233,6 +239,7 @@ impl MethodFlags {
     pub fn apply(&self, sensors: &SensorFlags, experiment: &mut Experiment) -> anyhow::Result<()> {
         experiment.precision = self.precision.or(experiment.precision);
         experiment.budget_s = self.time_budget.unwrap_or(experiment.budget_s);
+        experiment.retakes = self.retakes.unwrap_or(experiment.retakes);
         experiment.warmup = self.warmup.unwrap_or(experiment.warmup);
         experiment.min_time_s = self.min_time.unwrap_or(experiment.min_time_s);
         experiment.pause_s = self.pause.unwrap_or(experiment.pause_s);
@@ -250,6 +257,12 @@ impl MethodFlags {
     pub fn place(&self, sensors: &SensorFlags) -> Place {
         Place::here(self.machine.clone(), sensors.sysfs_root.clone())
     }
+}
+
+pub fn machine_name(text: &str) -> Result<String, &'static str> {
+    let name = Some(wattmatch_core::plain_name(text));
+    name.filter(|name| !name.is_empty())
+        .ok_or("give a name that is not blank")
 }
 
 fn existing_folder(text: &str) -> Result<PathBuf, String> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use wattmatch_power::Host;
-use wattmatch_results::Journal;
+use wattmatch_results::{Journal, MergeOptions};
 
 use super::destination::new_folder;
 use super::flags::WorkFlags;
@@ -42,8 +42,11 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Rank the trials of like machines together, as one machine of this name
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_parser = super::flags::machine_name)]
     pool: Option<String>,
+    /// Replace the merged run and its report, even if they were edited
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     work: WorkFlags,
 }
@@ -90,7 +93,11 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let fleet = Fleet::open(&out, &experiment, args.mode, shards, &args.remote_dir)?;
     let (folders, left) = fleet.run(hosts, &binaries)?;
     if !folders.is_empty() {
-        super::merge::join(&folders, &out, args.pool.as_deref(), registry)?;
+        let options = MergeOptions {
+            pool: args.pool.as_deref(),
+            force: args.force,
+        };
+        super::merge::join(&folders, &out, options, registry)?;
     }
     anyhow::ensure!(
         left.is_empty(),

@@ -1,19 +1,22 @@
 //! `wattmatch measure`
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Write, stdout};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitCode};
+use std::process::{Child, ExitCode};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use serde::Serialize;
-use wattmatch_power::{Options, Sampler, now};
+use wattmatch_power::{Options, Sampler};
+use wattmatch_results::Number;
 
 use super::flags::SensorFlags;
 use crate::interrupt;
+use crate::process::keeper;
+use crate::process::lock::MachineLock;
 
 #[derive(clap::Args)]
 #[command(
@@ -54,41 +57,38 @@ struct Report {
     /// The rails that `energy_j` adds.
     rails_in_total: Vec<String>,
     exit_status: u8,
+    /// Whether the command was stopped, or the machine suspended, on the way.
+    disturbed: bool,
+    #[serde(skip)]
+    accuracy: f64,
     /// If set, the energies are not real measurements.
     sysfs_root: Option<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let _machine = MachineLock::wait()?;
     interrupt::catch()?;
     let sampler = Sampler::start(&Options {
         sysfs_root: args.sensors.sysfs_root.clone(),
         meters: args.sensors.meter,
+        launcher: keeper::launcher(&[])?,
         ..Options::default()
     })?;
     super::warn(sampler.problems());
     let pause_s = args.pause.unwrap_or_else(|| default_pause(&sampler));
-    interrupt::sleep(pause_s)?;
-
-    let start = now();
-    let child = match Command::new(&args.command[0])
-        .args(&args.command[1..])
-        .spawn()
-    {
-        Ok(child) => child,
-        Err(error) => {
-            eprintln!(
-                "error: cannot run {}: {error}; check its name, and use `sh -c` for a line of shell",
-                args.command[0].display()
-            );
-            // As a shell would.
-            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
-                127
-            } else {
-                126
-            }));
-        }
+    // The keeper makes the first pause and reads the clock, so that its own start is in neither.
+    let times = tempfile::NamedTempFile::new()?;
+    let delay = pause_s.to_string();
+    let flags = ["--foreground", "--delay", &delay, "--times"].map(OsStr::new);
+    let mut command = keeper::command(&[&flags[..], &[times.path().as_os_str()]].concat())?;
+    interrupt::was_stopped();
+    let exit_status = wait(command.args(&args.command).spawn()?)?;
+    let was_stopped = interrupt::was_stopped();
+    let Ok([start, end]) = serde_json::from_reader::<_, [f64; 2]>(&times) else {
+        // The command never started, and the keeper has said why.
+        interrupt::check()?;
+        return Ok(ExitCode::from(exit_status));
     };
-    let (end, exit_status) = wait(child)?;
     // A command that was interrupted is still reported, but nobody wants to wait for the pause.
     let quiet_s = interrupt::sleep(pause_s).map_or(0.0, |()| pause_s);
     let energy = sampler.span(start, end, quiet_s);
@@ -106,6 +106,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .filter_map(|rail| rail.in_total.then_some(rail.rail))
             .collect(),
         exit_status,
+        disturbed: was_stopped,
+        accuracy: sampler
+            .sensors()
+            .iter()
+            .fold(0.0, |worst, sensor| sensor.accuracy.max(worst)),
         sysfs_root: (args.sensors.sysfs_root.as_ref()).map(|root| root.display().to_string()),
     };
     // The command's own output may not have ended its last line.
@@ -127,34 +132,29 @@ fn default_pause(sampler: &Sampler) -> f64 {
     sampler.quiet_s().map_or(0.0, |quiet| quiet + 2.0 * period)
 }
 
-/// When the child ended, and its status as a shell would give it.
-fn wait(mut child: Child) -> io::Result<(f64, u8)> {
+/// The child's status as a shell would give it.
+fn wait(mut child: Child) -> io::Result<u8> {
     let pid = Pid::from_child(&child);
     let (sender, ended) = mpsc::channel();
     std::thread::spawn(move || {
         // The child is left unreaped, so that its id stays its own while it may be signalled.
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         let _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
-        sender.send(now())
+        sender.send(())
     });
     let mut interrupted_for = 0;
-    let end = loop {
-        match ended.recv_timeout(Duration::from_millis(500)) {
-            Ok(time) => break Some(time),
-            Err(RecvTimeoutError::Disconnected) => break None,
-            Err(RecvTimeoutError::Timeout) => {}
-        }
-        // Ctrl-C reaches the child by itself; a signal sent to wattmatch alone must be passed on.
+    while ended.recv_timeout(Duration::from_millis(500)) == Err(RecvTimeoutError::Timeout) {
+        // Ctrl-C reaches the command by itself; a signal sent to wattmatch alone must be passed on.
         if interrupt::check().is_err() {
             interrupted_for += 1;
             if interrupted_for == 2 {
                 let _ = kill_process(pid, Signal::TERM);
             }
         }
-    };
+    }
     let status = child.wait()?;
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok((end.unwrap_or_else(now), code.map_or(1, |code| code as u8)))
+    Ok(code.map_or(1, |code| code as u8))
 }
 
 fn print(report: &Report) -> io::Result<()> {
@@ -164,7 +164,20 @@ fn print(report: &Report) -> io::Result<()> {
         .keys()
         .map(|rail| rail.len() + 2)
         .fold(6, usize::max);
-    let amount = |joules: f64| format!("{joules:>10.4} J {:>9.3} W", joules / report.seconds);
+    let digits = |value: f64| {
+        Number {
+            accuracy: report.accuracy,
+            ..value.into()
+        }
+        .to_string()
+    };
+    let amount = |joules: f64| {
+        format!(
+            "{:>10} J {:>9} W",
+            digits(joules),
+            digits(joules / report.seconds)
+        )
+    };
     writeln!(out, "\n{:width$} {:>10.4} s", "Time", report.seconds)?;
     match (report.energy_j, &report.energy_reason) {
         (Some(joules), _) => writeln!(out, "{:width$} {}", "Energy", amount(joules))?,
@@ -188,6 +201,12 @@ fn print(report: &Report) -> io::Result<()> {
         )?;
     }
     writeln!(out, "{}", report.energy_scope)?;
+    if report.disturbed {
+        writeln!(
+            out,
+            "Disturbed: the command was stopped on the way, so measure it again"
+        )?;
+    }
     if let Some(root) = &report.sysfs_root {
         writeln!(
             out,

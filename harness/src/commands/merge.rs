@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use wattmatch_results::MergeOptions;
+
 use super::destination::{show, write_report};
 use crate::Registry;
 
@@ -13,29 +15,37 @@ const MOST_TO_REPORT: usize = 200_000;
 #[command(after_help = "Example:
   wattmatch merge runs/shard-* --out runs/all")]
 pub struct Args {
-    /// The folders of runs of one experiment
+    /// The folders of runs of one job
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
     /// The merged run's folder
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Rank the trials of like machines together, as one machine of this name
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_parser = super::flags::machine_name)]
     pool: Option<String>,
+    /// Replace an earlier merge and its report, even if samples or edits are lost
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    join(&args.folders, &args.out, args.pool.as_deref(), registry).map(|()| ExitCode::SUCCESS)
+    let options = MergeOptions {
+        pool: args.pool.as_deref(),
+        force: args.force,
+    };
+    join(&args.folders, &args.out, options, registry).map(|()| ExitCode::SUCCESS)
 }
 
 pub fn join(
     folders: &[PathBuf],
     out: &Path,
-    pool: Option<&str>,
+    options: MergeOptions,
     registry: &Registry,
 ) -> anyhow::Result<()> {
-    let merged =
-        wattmatch_results::merge(folders, out, pool, &|manifest| registry.upgrade(manifest))?;
+    let merged = wattmatch_results::merge(folders, out, options, &|manifest| {
+        registry.upgrade(manifest)
+    })?;
     super::warn(&merged.warnings);
     eprintln!(
         "Merged {} samples, and dropped {} exact repeats.",
@@ -46,7 +56,7 @@ pub fn join(
         return Ok(());
     }
     let run = registry.open(out)?;
-    write_report(&run)?;
+    write_report(&run, options.force)?;
     show(&run);
     Ok(())
 }

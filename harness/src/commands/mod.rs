@@ -31,6 +31,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::Registry;
 use crate::fault::{Interrupted, Usage};
+use crate::process::keeper;
 
 /// Finds which engine, configured how, does a job fastest and with the fewest joules.
 #[derive(Parser)]
@@ -56,7 +57,7 @@ enum Command {
     Report(report::Args),
     /// Set two runs side by side, trial by trial
     Compare(compare::Args),
-    /// Join the folders of shards, or of one experiment on several machines
+    /// Join the folders of shards, or of runs on like data
     Merge(merge::Args),
     /// Run an experiment on several machines, through GNU parallel and ssh
     Fleet(fleet::Args),
@@ -80,8 +81,17 @@ enum Command {
     List,
     /// Write the man pages and shell completions
     Manual(manual::Args),
+    /// The processes that wattmatch starts of itself: the worker, or with arguments a keeper
     #[command(hide = true)]
-    Worker,
+    Worker {
+        #[command(subcommand)]
+        role: Option<Role>,
+    },
+}
+
+#[derive(Subcommand)]
+enum Role {
+    Keep(keeper::Args),
 }
 
 /// Runs the command line with the engines of `registry`.
@@ -105,7 +115,10 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
         Command::Manual(args) => manual::run(args, Cli::command()),
-        Command::Worker => crate::worker::serve(&registry),
+        Command::Worker {
+            role: Some(Role::Keep(args)),
+        } => keeper::run(args),
+        Command::Worker { role: None } => crate::worker::serve(&registry),
     };
     outcome.unwrap_or_else(|error| {
         if error

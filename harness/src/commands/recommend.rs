@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use wattmatch_plots::{Output, Palette, Size};
-use wattmatch_results::{Cell, Table};
+use wattmatch_results::{Cell, Outputs, Table};
 
 use crate::Registry;
 use crate::fault::usage;
@@ -53,6 +53,9 @@ struct TraceFlags {
         requires = "trace"
     )]
     out: PathBuf,
+    /// Replace files there that were edited, or that this command did not write
+    #[arg(long, requires = "trace")]
+    force: bool,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
@@ -144,9 +147,10 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 
 fn show(simulation: &Simulation, args: &Args) -> anyhow::Result<ExitCode> {
     let out = &args.simulating.out;
-    let mut output = Output::new(out, &[], Size::default(), Palette::default())?;
+    let files = Outputs::open(out, "recommend", args.simulating.force);
+    let mut output = Output::new(files, &[], Size::default(), Palette::default())?;
     Placement.report(simulation, &[], &mut output)?;
-    super::warn(output.finish());
+    super::warn(output.finish()?);
     eprintln!("Chart and table: {}", out.display());
     match args.json {
         true => writeln!(stdout(), "{}", json!(simulation))?,

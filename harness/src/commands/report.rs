@@ -20,6 +20,9 @@ pub struct PictureFlags {
     /// column, wide, ieee-column, ieee-wide or slide
     #[arg(long, default_value_t)]
     pub size: Size,
+    /// Replace files that were edited, or that this command did not write
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(clap::Args)]
@@ -137,6 +140,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut options = ReportOptions {
         formats: args.pictures.format,
         size: args.pictures.size,
+        force: args.pictures.force,
         charts: charts.unwrap_or_default(),
         defaults: args.adjust.spec(),
     };

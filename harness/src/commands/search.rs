@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use wattmatch_engines::Config;
-use wattmatch_results::{Coverage, Objective, Search, write_file};
+use wattmatch_results::{Coverage, Objective, Outputs, Search};
 
 use super::destination::{Destination, point_to_report};
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
@@ -217,9 +217,18 @@ impl Args {
 
     fn show(&self, finding: &Finding, folder: Option<&Path>) -> anyhow::Result<()> {
         let Finding { search, space, .. } = finding;
-        if let Some(path) = folder.map(|folder| folder.join("best.toml")) {
-            write_file(&path, &finding.file)?;
-            eprintln!("The winner is in {}.", path.display());
+        if let Some(folder) = folder {
+            // A replay must not pass for the search that was measured in the same folder.
+            let owner = if self.replay.is_some() {
+                "replay"
+            } else {
+                "search"
+            };
+            let mut files = Outputs::open(folder, owner, self.method.force);
+            if files.write("best.toml", &finding.file)? {
+                eprintln!("The winner is in {}.", folder.join("best.toml").display());
+            }
+            super::warn(files.finish()?);
         }
         let mut out = stdout().lock();
         let pareto = pareto_points(search, space);

@@ -127,6 +127,7 @@ pub fn check_limits(experiment: &Experiment) -> Result<(), Complaint> {
     let budget = experiment.search.budget.map(|budget| budget as f64);
     let limits = [
         ("repeats", Some(f64::from(experiment.repeats)), 1.0, 1e6),
+        ("retakes", Some(f64::from(experiment.retakes)), 0.0, 100.0),
         ("warmup", Some(f64::from(experiment.warmup)), 0.0, 1e6),
         ("budget_s", Some(experiment.budget_s), 0.0, WEEK_S),
         ("min_time_s", Some(experiment.min_time_s), 0.0, WEEK_S),

@@ -131,8 +131,10 @@ fn resolve_paths(
                 entry.name
             ))
         })?;
+        entry.is_tuned = true;
         for (name, value) in found.best {
-            if !entry.set.keys().any(|own| same_name(own, &name)) {
+            let mut given = entry.set.keys().chain(experiment.set.keys());
+            if !given.any(|own| same_name(own, &name)) {
                 entry.set.insert(name, Values(vec![Value::Text(value)]));
             }
         }

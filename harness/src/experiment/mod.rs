@@ -79,6 +79,9 @@ pub struct Experiment {
     /// With `precision`: stop repeating a trial after this many seconds of timed passes.
     #[serde(deserialize_with = "lenient::number")]
     pub budget_s: f64,
+    /// How often a sample is taken again while other work disturbs it.
+    #[serde(deserialize_with = "lenient::number")]
+    pub retakes: u32,
     /// Untimed passes before each sample.
     #[serde(deserialize_with = "lenient::number")]
     pub warmup: u32,
@@ -127,6 +130,9 @@ pub struct EngineEntry {
     /// The folder of a search whose winner gives the values that `set` leaves open.
     #[serde(default, skip_serializing)]
     pub winner: Option<PathBuf>,
+    /// Whether a search chose its values, which may then be the defaults and still be tuned.
+    #[serde(skip)]
+    pub is_tuned: bool,
 }
 
 /// Settings of `wattmatch search`. The values to try come from `set`.
@@ -164,6 +170,7 @@ impl Default for Experiment {
             repeats: 5,
             precision: None,
             budget_s: 60.0,
+            retakes: 2,
             warmup: 1,
             min_time_s: 0.1,
             pause_s: 0.0,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wattmatch_core::same_name;
+use wattmatch_core::{plain_name, same_name};
 use wattmatch_engines::matching::{Engine, OwnKernel, OwnProgram};
 use wattmatch_engines::{EngineInfo, Kind, Parameter, Value};
 
@@ -47,10 +47,42 @@ impl Own {
         self.command.iter().chain(&self.kernel)
     }
 
+    /// What decides how it works, beside the files that its command names.
+    pub fn definition(&self) -> impl Serialize {
+        (&self.command, &self.source, self.gpu)
+    }
+
+    /// Every file that the command could name, under the word that would: the program, each
+    /// argument, and what follows an `=` in one.
+    pub fn possible_files(&self) -> Vec<(String, PathBuf)> {
+        let Some((program, arguments)) = self.command.split_first() else {
+            return Vec::new();
+        };
+        let folder = self.folder.clone().unwrap_or_default();
+        let search_path = std::env::var_os("PATH").filter(|_| !program.contains('/'));
+        let places = search_path.iter().flat_map(std::env::split_paths);
+        let found = places
+            .map(|place| folder.join(place).join(program))
+            .find(|path| path.is_file());
+        let values = arguments
+            .iter()
+            .filter_map(|word| Some(word.split_once('=')?.1));
+        let words = arguments.iter().map(String::as_str).chain(values);
+        let program = (
+            program.clone(),
+            found.unwrap_or_else(|| folder.join(program)),
+        );
+        [program]
+            .into_iter()
+            .chain(words.map(|word| (word.into(), folder.join(word))))
+            .collect()
+    }
+
     /// Checks the entry and reads its kernel. The complaint's path starts within the entry.
     pub(super) fn resolve(&mut self, folder: &Path, taken: &[EngineInfo]) -> Result<(), Complaint> {
         let refuse = |key, message: &str| Err(Complaint::new(&[key], message));
-        if self.name.trim().is_empty() {
+        self.name = plain_name(&self.name);
+        if self.name.is_empty() {
             return refuse("name", "an engine of your own needs a `name`");
         }
         if taken.iter().any(|other| same_name(&other.name, &self.name)) {

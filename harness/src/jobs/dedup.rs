@@ -6,8 +6,8 @@ use wattmatch_engines::dedup::{self, Settings, Transfer};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{
-    Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass, Stopwatch, Task,
-    Workload, describe_traffic, stream,
+    Content, Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass,
+    Stopwatch, Task, Workload, describe_traffic, stream,
 };
 use crate::experiment::Builtin;
 
@@ -48,21 +48,25 @@ fn memory_needed(bytes: u64, config: &Config) -> u64 {
     (16 << 20) + 2 * bytes + pool
 }
 
-fn load(task: &Task) -> Result<Vec<u8>, Failure> {
+fn load(task: &Task, watch: &mut Stopwatch) -> Result<Vec<u8>, Failure> {
     let expected = &task.description.traffic;
+    let mut content = Content::default();
     let mut bytes = Vec::new();
-    let mut reader = task.inputs.traffic.open(&PatternSet::default())?;
-    bytes.reserve_exact(expected.bytes as usize);
-    stream(
-        &mut reader,
-        &mut vec![0; wattmatch_datasets::MIN_BUFFER_BYTES],
-        |segment| {
+    watch.phase(Phase::Load, || {
+        let mut reader = task.inputs.traffic.open(&PatternSet::default())?;
+        bytes.reserve_exact(expected.bytes as usize);
+        let mut buffer = vec![0; wattmatch_datasets::MIN_BUFFER_BYTES];
+        stream(&mut reader, &mut buffer, |segment| {
             bytes.extend_from_slice(segment.bytes);
-            Ok::<(), Failure>(())
-        },
-    )?;
-    let (now, _) = describe_traffic(&task.inputs, &PatternSet::default())?;
-    Failure::unless_same(expected, &now).map(|()| bytes)
+            content.add_packet_ends(segment);
+            let has_grown = bytes.len() as u64 > expected.bytes;
+            (!has_grown)
+                .then_some(())
+                .ok_or_else(|| Failure::changed(expected))
+        })
+    })?;
+    watch.aside(|| content.add_bytes(&bytes));
+    content.check(expected).map(|()| bytes)
 }
 
 /// The right answer is the input itself.
@@ -95,6 +99,7 @@ impl Workload for Deduplicating {
         Ok(Description {
             patterns: DataSet::default(),
             traffic,
+            streamed: false,
             warnings,
         })
     }
@@ -118,7 +123,7 @@ impl Workload for Deduplicating {
         Failure::unless_it_fits(needed, self.memory, "use less traffic or larger chunks")?;
         let held = match self.held.take().filter(|(held, _)| *held == key) {
             Some(held) => held,
-            None => (key, watch.phase(Phase::Load, || load(task))?),
+            None => (key, load(task, watch)?),
         };
         let (_, input) = self.held.insert(held);
         watch.passes(|| {
@@ -128,7 +133,7 @@ impl Workload for Deduplicating {
                 ..Pass::default()
             })
         })?;
-        let metrics = transfer.metrics();
+        let metrics = watch.aside(|| transfer.metrics());
         watch.phase(Phase::Teardown, || drop(transfer));
         Ok(Outcome {
             metrics,

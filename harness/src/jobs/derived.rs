@@ -24,7 +24,7 @@ impl PerItem {
             direction,
         };
         let capital = item[..1].to_uppercase() + &item[1..];
-        let per_second = Unit::Other(format!("{item}s/s").into());
+        let per_second = Unit::per_second(&format!("{item}s"));
         Self {
             rate: metric(
                 format!("{item}s_per_s"),

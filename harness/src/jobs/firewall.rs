@@ -143,6 +143,7 @@ impl Workload for Filtering {
         Ok(Description {
             patterns,
             traffic,
+            streamed: false,
             warnings,
         })
     }
@@ -180,7 +181,10 @@ impl Workload for Filtering {
         let no_settings = Config::default();
         if expected.is_empty() {
             expected.resize(trace.packets(), false);
-            build(firewall::REFERENCE, &no_settings)?.pass(trace, expected);
+            watch.aside(|| {
+                build(firewall::REFERENCE, &no_settings)
+                    .map(|mut reference| reference.pass(trace, expected))
+            })?;
         }
         let mut engine = watch.phase(Phase::Compile, || build(*engine.get(), &task.config))?;
         let mut verdicts = Vec::new();
@@ -199,7 +203,7 @@ impl Workload for Filtering {
                 ..Pass::default()
             })
         })?;
-        let metrics = engine.metrics(trace);
+        let metrics = watch.aside(|| engine.metrics(trace));
         watch.phase(Phase::Teardown, || drop(engine));
         Ok(Outcome {
             matches: Some(expected.iter().filter(|&&allowed| allowed).count() as u64),

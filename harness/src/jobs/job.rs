@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use wattmatch_core::Metric;
 use wattmatch_engines::{AnyEngine, EngineInfo};
 use wattmatch_results::measured::{ENERGY_NJ_PER_BYTE, THROUGHPUT_MB_S};
-use wattmatch_results::{DataSet, EngineRecord, JobRecord, Manifest, Role};
+use wattmatch_results::{DataSet, JobRecord, Manifest, Role};
 
 use super::Workload;
 use super::derived::PerItem;
-use crate::experiment::Builtin;
+use crate::experiment::{Builtin, Own};
 
 /// A kind of work that several engines can do.
 #[derive(Clone)]
@@ -58,17 +58,33 @@ pub enum MainMetric {
 #[derive(Clone)]
 pub struct Engine {
     pub info: EngineInfo,
-    /// Whether it works in a process of its own, whose memory the worker does not see.
-    pub is_program: bool,
+    pub origin: Origin,
     colour: Option<usize>,
     implementation: Arc<dyn AnyEngine>,
+}
+
+/// Where an engine's code comes from, and so what tells one build of it from another.
+#[derive(Clone)]
+pub enum Origin {
+    Builtin,
+    /// The program that registered it, around this library.
+    Registered,
+    /// The experiment.
+    Own(Own),
+}
+
+impl Origin {
+    /// Whether the engine works in a process of its own.
+    pub fn is_program(&self) -> bool {
+        matches!(self, Self::Own(own) if own.is_program())
+    }
 }
 
 impl Engine {
     pub fn new(implementation: impl AnyEngine) -> Self {
         Self {
             info: implementation.info(),
-            is_program: false,
+            origin: Origin::Builtin,
             colour: None,
             implementation: Arc::new(implementation),
         }
@@ -167,11 +183,9 @@ impl Job {
                 .parameters
                 .iter()
                 .map(|p| (p.name.clone(), p.kind.clone()));
-            let record = EngineRecord {
-                colour: *colour,
-                parameters: kinds.collect(),
-            };
-            manifest.engines.insert(info.name.clone(), record);
+            let record = manifest.engines.entry(info.name.clone()).or_default();
+            record.colour = *colour;
+            record.parameters = kinds.collect();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The kinds of work that engines do. A job has a module here, and a line in [`builtin`].
 
 mod classify;
+mod content;
 mod dedup;
 mod derived;
 mod firewall;
@@ -10,7 +11,8 @@ mod stopwatch;
 mod traffic;
 mod workload;
 
-pub use job::{Engine, Input, Job, MainMetric};
+use content::Content;
+pub use job::{Engine, Input, Job, MainMetric, Origin};
 pub use stopwatch::{Mark, Pass, Schedule, Stopwatch, Timings};
 use traffic::{Held, describe_traffic, stream};
 pub use workload::{Description, Failure, Inputs, Outcome, Task, Workload};

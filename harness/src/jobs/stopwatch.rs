@@ -8,6 +8,7 @@ use wattmatch_power::now;
 use wattmatch_results::{Measured, Phase};
 
 use super::Failure;
+use crate::process::{Usage, Watch};
 
 /// How long a sample's parts must last.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -27,8 +28,8 @@ pub struct Schedule {
 impl Schedule {
     /// The seconds that a sample takes however quick its engine is.
     pub fn waiting_s(&self) -> f64 {
-        // One pause before each of six phases, and one at the end.
-        self.lead_s + self.window_s + 7.0 * self.pause_s
+        // One before each of six phases and three pieces of the harness's own work, and one at the end.
+        self.lead_s + self.window_s + 10.0 * self.pause_s
     }
 }
 
@@ -58,17 +59,24 @@ pub struct Timings {
     pub measured: Measured,
     pub fastest_ms: f64,
     pub interrupted: bool,
+    /// What else used the processors during the passes.
+    pub usage: Usage,
 }
 
 pub struct Stopwatch {
     schedule: Schedule,
+    cpus: Vec<usize>,
+    is_program: bool,
     timings: Timings,
 }
 
 impl Stopwatch {
-    pub fn new(schedule: Schedule) -> Self {
+    /// For an engine on `cpus`, which with `is_program` works in a process of its own.
+    pub fn new(schedule: Schedule, cpus: &[usize], is_program: bool) -> Self {
         Self {
             schedule,
+            cpus: cpus.into(),
+            is_program,
             timings: Timings::default(),
         }
     }
@@ -85,6 +93,12 @@ impl Stopwatch {
             passes: 1,
         });
         outcome
+    }
+
+    /// Runs work of the harness's own, such as a reference pass, outside every phase and pause.
+    pub fn aside<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        self.pause();
+        work()
     }
 
     /// As [`Self::phase`], but leaves no mark if `work` says that it had nothing to do.
@@ -105,6 +119,7 @@ impl Stopwatch {
         mut pass: impl FnMut() -> Result<Pass, Failure>,
     ) -> Result<(), Failure> {
         self.pause();
+        let watch = Watch::start(&self.cpus, self.is_program);
         let start = now();
         let mut warmed = 0;
         while warmed < u64::from(self.schedule.warmup) || now() - start < self.schedule.lead_s {
@@ -122,6 +137,7 @@ impl Stopwatch {
             passes += 1;
         }
         let end = now();
+        self.timings.usage = watch.stop();
         if warmed > 0 {
             self.timings.marks.push(Mark {
                 phase: Phase::WarmUp,
@@ -204,11 +220,15 @@ mod tests {
 
     #[test]
     fn warm_up_passes_stay_out_of_the_mean() {
-        let mut watch = Stopwatch::new(Schedule {
-            warmup: 2,
-            window_s: 0.002,
-            ..Schedule::default()
-        });
+        let mut watch = Stopwatch::new(
+            Schedule {
+                warmup: 2,
+                window_s: 0.002,
+                ..Schedule::default()
+            },
+            &[],
+            false,
+        );
         let mut calls = 0;
         let pass = || {
             calls += 1;

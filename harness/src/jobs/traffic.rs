@@ -2,12 +2,11 @@
 
 use std::ops::DerefMut;
 
-use sha2::{Digest, Sha256};
 use wattmatch_datasets::{Filled, MIN_BUFFER_BYTES, PatternSet, Segment, TrafficReader};
 use wattmatch_engines::matching::Matcher;
 use wattmatch_results::{DataSet, Status};
 
-use super::{Failure, Inputs};
+use super::{Content, Failure, Inputs};
 
 /// Hands `each` the whole of `reader`, in segments of at most `buffer`'s size.
 pub fn stream<E: From<wattmatch_datasets::Error>>(
@@ -83,31 +82,23 @@ pub fn describe_traffic(
 ) -> Result<(DataSet, Vec<String>), Failure> {
     let spec = &inputs.traffic;
     let mut reader = spec.open(set)?;
-    let mut content = Sha256::new();
-    let mut packet_ends = None::<Sha256>;
+    let mut content = Content::default();
     let mut bytes = 0;
     let mut packets = None;
     stream(
         &mut reader,
         &mut vec![0; MIN_BUFFER_BYTES.max(1 << 20)],
         |segment| {
-            content.update(segment.bytes);
+            content.add(segment);
             bytes += segment.bytes.len() as u64;
-            for &end in segment.packet_ends.unwrap_or_default() {
-                *packets.get_or_insert(0) += 1;
-                packet_ends
-                    .get_or_insert_default()
-                    .update((segment.base + u64::from(end)).to_le_bytes());
+            if let Some(ends) = segment.packet_ends.filter(|ends| !ends.is_empty()) {
+                *packets.get_or_insert(0) += ends.len() as u64;
             }
             Ok::<(), Failure>(())
         },
     )?;
-    // The same bytes cut into other packets have other matches.
-    if let Some(ends) = packet_ends {
-        content.update(ends.finalize());
-    }
     let record = DataSet {
-        sha256: format!("{:x}", content.finalize()),
+        sha256: content.sha256(),
         bytes,
         count: packets,
         view: Some(reader.view().to_string()),

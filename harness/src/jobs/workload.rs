@@ -13,7 +13,13 @@ pub trait Workload {
     fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description>;
 
     /// The answer that every engine must give, unless the workload keeps that to itself.
-    fn reference(&mut self, _inputs: &Inputs) -> anyhow::Result<serde_json::Value> {
+    /// With `cached` it may be one that an earlier run stored.
+    fn reference(
+        &mut self,
+        _inputs: &Inputs,
+        _description: &Description,
+        _cached: bool,
+    ) -> anyhow::Result<serde_json::Value> {
         Ok(serde_json::Value::Null)
     }
 
@@ -84,6 +90,8 @@ pub struct Description {
     /// The default, with no name, if the job takes no patterns.
     pub patterns: DataSet,
     pub traffic: DataSet,
+    /// Whether the traffic is too large for the worker to hold.
+    pub streamed: bool,
     pub warnings: Vec<String>,
 }
 
@@ -120,6 +128,16 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// The message for a failure before any trial.
+    pub fn in_preparing(self) -> String {
+        match self {
+            Self::Input(reason) => reason,
+            Self::Trial(_, reason) => format!(
+                "cannot prepare the run: {reason} (under qemu-user, set WATTMATCH_EMULATOR to the emulator's command)"
+            ),
+        }
+    }
+
     pub(super) fn unless_same(described: &DataSet, now: &DataSet) -> Result<(), Self> {
         (described.sha256 == now.sha256)
             .then_some(())

@@ -7,6 +7,9 @@ pub trait Clock {
     fn now(&self) -> f64;
 
     fn sleep(&self, seconds: f64) -> Result<(), Interrupted>;
+
+    /// Whether the run was stopped, or the machine suspended, since the call before.
+    fn was_stopped(&self) -> bool;
 }
 
 pub struct SystemClock;
@@ -18,5 +21,9 @@ impl Clock for SystemClock {
 
     fn sleep(&self, seconds: f64) -> Result<(), Interrupted> {
         crate::interrupt::sleep(seconds)
+    }
+
+    fn was_stopped(&self) -> bool {
+        crate::interrupt::was_stopped()
     }
 }

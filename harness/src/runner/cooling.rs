@@ -12,7 +12,7 @@ pub struct Cooling {
     /// The temperature to wait for, if any.
     pub wanted_c: Option<f64>,
     /// Just above where the machine stood when a wait ran out. It then serves as the target.
-    reachable_c: Option<f64>,
+    pub reachable_c: Option<f64>,
 }
 
 impl Cooling {

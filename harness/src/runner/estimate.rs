@@ -25,6 +25,20 @@ pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> a
     let mut distinct = HashSet::new();
     let mut count = 0;
     for Stage { rounds, trials } in stages {
+        // Idle power takes a window or two in each round, and each traffic set has its own rounds.
+        let needs = runner
+            .sensors
+            .sampler
+            .resolution()
+            .filter(|_| runner.experiment.energy);
+        if let Some(needs) = needs {
+            let groups = trials
+                .iter()
+                .map(|trial| runner.executor.data[trial.data].inputs.traffic.name());
+            let count = HashSet::<_>::from_iter(groups).len() as f64 * f64::from(rounds.repeats);
+            least_s += count * (needs.lag_s + needs.window_s);
+            most_s += count * (needs.lag_s + 2.0 * needs.window_s);
+        }
         let step = trials.len().div_ceil(MEMORY_PROBES).max(1);
         for (place, trial) in trials.iter().enumerate() {
             count += usize::from(stages.len() == 1 || distinct.insert(runner.key(trial).trial_id));
@@ -39,6 +53,7 @@ pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> a
             samples += u64::from(rounds.repeats);
             least_s += f64::from(rounds.repeats) * sample_s(FAST);
             most_s += f64::from(rounds.repeats) * (sample_s(SLOW) + SET_UP_S)
+                + bytes as f64 / SLOW
                 + rounds.precision.map_or(0.0, |precision| precision.budget_s);
             if place % step == 0 {
                 let request = Request::MemoryNeeded(runner.executor.task(trial));

@@ -7,6 +7,7 @@ use anyhow::bail;
 use wattmatch_engines::{DeviceInfo, EngineInfo, choose_device, hidden_mali};
 use wattmatch_power::Host;
 
+use super::spool::Spool;
 use crate::fault::usage;
 use crate::jobs::{Description, Failure, Inputs, Schedule, Task};
 use crate::plan::Trial;
@@ -17,19 +18,53 @@ pub struct Place {
     pub machine: String,
     pub sysfs_root: Option<PathBuf>,
     pub host: Host,
-    allowed_cpus: Vec<usize>,
+    pub allowed_cpus: Vec<usize>,
 }
 
 impl Place {
     /// This machine, under `name` or else its host name.
     pub fn here(name: Option<String>, sysfs_root: Option<PathBuf>) -> Self {
         let name = name.or_else(|| sysinfo::System::host_name().ok());
+        let name = name.as_deref().map(wattmatch_core::plain_name);
         Self {
-            machine: name.unwrap_or_else(|| "unnamed".into()),
+            machine: name
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(|| "unnamed".into()),
             host: Host::probe(sysfs_root.as_deref()),
             sysfs_root,
             allowed_cpus: wattmatch_power::allowed_cpus(),
         }
+    }
+
+    /// Fails if the machine is no longer set as it was when the run began.
+    pub fn check_unchanged(&self, was_throttled: bool) -> anyhow::Result<()> {
+        let now = Host::probe(self.sysfs_root.as_deref());
+        // Heat lowers the limits too, and that is recorded as throttling.
+        let may_be_heat = was_throttled || now.cool_to_c.is_some();
+        for (what, then, now, is_excused) in [
+            ("governors", &self.host.governors, &now.governors, false),
+            (
+                "clock limits",
+                &self.host.clock_limits,
+                &now.clock_limits,
+                may_be_heat,
+            ),
+        ] {
+            if then != now && !is_excused && !then.is_empty() && !now.is_empty() {
+                let [then, now] = [then, now].map(|groups| {
+                    Vec::from_iter(
+                        groups
+                            .iter()
+                            .map(|(group, value)| format!("{group} {value}")),
+                    )
+                    .join(", ")
+                });
+                bail!(
+                    "the {what} changed during the run, from {then} to {now}; set them back, and the same command resumes"
+                );
+            }
+        }
+        Ok(())
     }
 }
 
@@ -38,6 +73,8 @@ pub struct Data {
     pub inputs: Inputs,
     pub description: Description,
     reference: Option<serde_json::Value>,
+    /// Whether this run has worked that out itself, and not taken it from a cache.
+    is_recomputed: bool,
 }
 
 pub struct Executor {
@@ -46,6 +83,7 @@ pub struct Executor {
     /// The device, or why the engines that need one cannot run.
     pub device: Result<DeviceInfo, String>,
     pub data: Vec<Data>,
+    spool: Spool,
 }
 
 impl Executor {
@@ -77,31 +115,64 @@ impl Executor {
             place,
             device,
             data: Vec::new(),
+            spool: Spool::default(),
         })
     }
 
     /// Reads a pair of data sets through, and adds it to [`Self::data`].
-    pub fn add_data(&mut self, inputs: Inputs) -> anyhow::Result<&Description> {
-        let description = self.worker.ask(&Request::Describe(inputs.clone()))?;
+    pub fn add_data(&mut self, mut inputs: Inputs) -> anyhow::Result<&Description> {
+        self.spool.keep(&mut inputs.patterns)?;
+        let mut description: Description =
+            match self.worker.call(&Request::Describe(inputs.clone()), None)? {
+                Ok(description) => description,
+                Err(failure) => bail!(self.spool.as_given(&failure.in_preparing())),
+            };
+        for text in description
+            .warnings
+            .iter_mut()
+            .chain([&mut description.patterns.source])
+        {
+            *text = self.spool.as_given(text);
+        }
         Ok(&self
             .data
             .push_mut(Data {
                 inputs,
                 description,
                 reference: None,
+                is_recomputed: false,
             })
             .description)
     }
 
     /// Works out the right answer for a trial's data, unless it is known.
     pub fn find_reference(&mut self, trial: &Trial) -> anyhow::Result<()> {
-        let data = &mut self.data[trial.data];
-        if data.reference.is_none() {
-            // A worker of its own, so that its memory is not counted against a trial.
-            let request = Request::Reference(data.inputs.clone());
-            data.reference = Some(self.worker.another().ask(&request)?);
+        if self.data[trial.data].reference.is_none() {
+            self.ask_reference(trial, true)?;
         }
         Ok(())
+    }
+
+    /// Works the answer out again, unless this run has. True if the one in use was wrong.
+    pub fn recompute_reference(&mut self, trial: &Trial) -> anyhow::Result<bool> {
+        if std::mem::replace(&mut self.data[trial.data].is_recomputed, true) {
+            return Ok(false);
+        }
+        self.ask_reference(trial, false)
+    }
+
+    fn ask_reference(&mut self, trial: &Trial, cached: bool) -> anyhow::Result<bool> {
+        let data = &mut self.data[trial.data];
+        let request = Request::Reference {
+            inputs: data.inputs.clone(),
+            description: Box::new(data.description.clone()),
+            cached,
+        };
+        // A worker of its own, so that its memory is not counted against a trial.
+        let answer = Some(self.worker.another().ask(&request)?);
+        let is_other = answer != data.reference;
+        data.reference = answer;
+        Ok(is_other)
     }
 
     pub fn device_of(&self, engine: &EngineInfo) -> Option<&DeviceInfo> {

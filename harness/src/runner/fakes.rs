@@ -14,15 +14,22 @@ use super::{Folder, Place, Protocol, Runner, Session, Sweep};
 use crate::Registry;
 use crate::fault::Interrupted;
 use crate::jobs::{Description, Failure, Mark, Outcome, Schedule, Task, Timings};
+use crate::process::Usage;
 use crate::worker::{Reply, Request, Sampled, Worker};
 
 /// What an engine does when it is asked for a sample.
 pub enum Behaviour {
     /// Its one pass takes this many milliseconds.
     Takes(f64),
+    /// As `Takes`, while it waits for a core half of the time.
+    IsCrowdedOut(f64),
+    /// As `Takes`, and the user presses Ctrl-Z meanwhile.
+    IsStopped(f64),
     Fails(Status),
     /// The user presses Ctrl-C meanwhile.
     IsInterrupted,
+    /// Someone sets this governor meanwhile.
+    SeesGovernor(&'static str),
 }
 
 /// A request for a sample, as the worker saw it.
@@ -45,6 +52,9 @@ pub struct Machine {
     script: Script,
     now_s: Cell<f64>,
     is_fresh: Cell<bool>,
+    was_stopped: Cell<bool>,
+    /// How long a new worker takes to load the traffic.
+    pub load_s: Cell<f64>,
     celsius: Cell<f64>,
     /// It warms by 10 °C with each sample, and cools by 1 °C a second, down to this.
     pub room_c: Cell<f64>,
@@ -60,6 +70,8 @@ impl Machine {
             script: Box::new(script),
             now_s: Cell::new(1000.0),
             is_fresh: Cell::new(true),
+            was_stopped: Cell::default(),
+            load_s: Cell::default(),
             celsius: Cell::default(),
             room_c: Cell::new(40.0),
             content: Cell::default(),
@@ -67,6 +79,16 @@ impl Machine {
         };
         this.set_celsius(40.0);
         Rc::new(this)
+    }
+
+    /// Writes a file of the first core's `cpufreq` folder.
+    pub fn set_cpufreq(&self, file: &str, value: &str) {
+        let folder = self
+            .folder
+            .path()
+            .join("sys/devices/system/cpu/cpu0/cpufreq");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join(file), value).unwrap();
     }
 
     fn set_celsius(&self, celsius: f64) {
@@ -114,19 +136,27 @@ impl Machine {
             .filter(|engine| **engine == task.engine)
             .count();
         let start = self.now_s.get();
+        let is_fresh = self.is_fresh.replace(false);
         self.asked.borrow_mut().push(Asked {
             engine: task.engine.clone(),
             traffic: task.description.traffic.name.clone(),
             at_s: start,
             celsius: self.celsius.get(),
             timeout_s: timeout.as_secs_f64(),
-            is_fresh: self.is_fresh.replace(false),
+            is_fresh,
         });
         assert_eq!(task.reference, "the right answer");
-        let total_ms = match (self.script)(&task.engine, before) {
-            Behaviour::Takes(ms) => ms,
+        let behaviour = (self.script)(&task.engine, before);
+        self.was_stopped
+            .set(matches!(behaviour, Behaviour::IsStopped(_)));
+        let total_ms = match behaviour {
+            Behaviour::Takes(ms) | Behaviour::IsCrowdedOut(ms) | Behaviour::IsStopped(ms) => ms,
             Behaviour::Fails(status) => return Ok(Err(Failure::Trial(status, "scripted".into()))),
             Behaviour::IsInterrupted => return Err(Interrupted.into()),
+            Behaviour::SeesGovernor(name) => {
+                self.set_cpufreq("scaling_governor", name);
+                1.0
+            }
         };
         let seconds = total_ms / 1e3 + schedule.waiting_s();
         self.now_s.set(start + seconds.min(timeout.as_secs_f64()));
@@ -134,13 +164,28 @@ impl Machine {
         if seconds > timeout.as_secs_f64() {
             return Ok(Err(Failure::Trial(Status::Timeout, "overran".into())));
         }
+        let mark = |phase, start, end| Mark {
+            phase,
+            start,
+            end,
+            passes: 1,
+        };
+        let load = is_fresh.then(|| mark(Phase::Load, start - self.load_s.get(), start));
+        let load = load.filter(|mark| mark.end > mark.start);
         let timings = Timings {
-            marks: vec![Mark {
-                phase: Phase::Match,
-                start,
-                end: start + seconds,
-                passes: 1,
-            }],
+            marks: load
+                .into_iter()
+                .chain([mark(Phase::Match, start, start + seconds)])
+                .collect(),
+            usage: Usage {
+                seconds,
+                waited_s: if matches!(behaviour, Behaviour::IsCrowdedOut(_)) {
+                    seconds / 2.0
+                } else {
+                    0.0
+                },
+                ..Usage::default()
+            },
             measured: Measured {
                 total_ms: Some(total_ms),
                 passes: Some(1),
@@ -155,7 +200,8 @@ impl Machine {
         Ok(Ok(json!(Sampled {
             timings,
             outcome,
-            peak_memory_mb: None
+            peak_memory_mb: is_fresh.then_some(10.0),
+            was_stopped: false
         })))
     }
 }
@@ -169,6 +215,10 @@ impl Clock for Rc<Machine> {
         self.now_s.set(self.now() + seconds);
         self.set_celsius((self.celsius.get() - seconds).max(self.room_c.get()));
         Ok(())
+    }
+
+    fn was_stopped(&self) -> bool {
+        self.was_stopped.take()
     }
 }
 
@@ -187,9 +237,10 @@ impl Worker for Rc<Machine> {
             Request::Describe(inputs) => json!(Description {
                 patterns: set(Role::Patterns, inputs.patterns.name(), 50_000),
                 traffic: set(Role::Traffic, inputs.traffic.name(), 2_000_000),
+                streamed: false,
                 warnings: Vec::new(),
             }),
-            Request::Reference(_) => json!("the right answer"),
+            Request::Reference { .. } => json!("the right answer"),
             Request::Sample { task, schedule, .. } => {
                 return self.sample(task, schedule, timeout.unwrap());
             }

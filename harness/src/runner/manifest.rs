@@ -1,4 +1,4 @@
-//! Describes a run for `run.json`, and decides whether a folder may be resumed.
+//! Describes a run for `run.json`.
 
 use std::time::SystemTime;
 
@@ -8,8 +8,9 @@ use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use wattmatch_results::{DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor};
 
 use super::{Folder, Runner};
+use crate::cores::Cores;
 use crate::experiment::parameter_names;
-use crate::fault::usage;
+
 use crate::worker::Request;
 
 pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest> {
@@ -30,6 +31,7 @@ pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest
             precision: experiment.precision,
             budget_s: experiment.precision.map(|_| experiment.budget_s),
             warmup: experiment.warmup,
+            cooled_to_c: None,
             pause_s: experiment.pause_s,
             cool_to_c: runner
                 .cooling
@@ -51,81 +53,7 @@ pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest
     Ok(manifest)
 }
 
-/// The stored manifest with what `fresh` adds, if the two are the same run.
-pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow::Result<Manifest> {
-    let path = folder.path.display();
-    let refuse = |why: String| usage(format!("{path} {why}; choose another --out"));
-    if stored.experiment_id != fresh.experiment_id {
-        let keys = fresh.experiment.as_object().into_iter().flatten();
-        let differing = keys.filter(|(key, value)| stored.experiment.get(key) != Some(value));
-        let keys = Vec::from_iter(differing.map(|(key, _)| key.as_str())).join(", ");
-        let why = format!("holds a different experiment (it differs in: {keys})");
-        return Err(refuse(why));
-    }
-    if stored.merged {
-        return Err(refuse("was made by merging, and cannot be resumed".into()));
-    }
-    if stored.shards != fresh.shards {
-        return Err(refuse("holds another shard of the plan".into()));
-    }
-    let columns = |manifest: &Manifest| {
-        let metrics = manifest
-            .metrics
-            .iter()
-            .map(|metric| metric.name.to_string());
-        IndexSet::<String>::from_iter(metrics.chain(manifest.parameters.clone()))
-    };
-    if columns(&stored) != columns(&fresh) {
-        return Err(refuse(format!(
-            "was made by wattmatch {}, whose engines had other parameters or metrics",
-            stored.tool_version
-        )));
-    }
-    let now = &fresh.machines[0];
-    let Some(then) = stored.machines.iter().find(|m| m.name == now.name) else {
-        let names = Vec::from_iter(stored.machines.iter().map(|m| m.name.as_str())).join(", ");
-        return Err(refuse(format!(
-            "was measured on {names}, not on {} (--machine names this one)",
-            now.name
-        )));
-    };
-    let rails = |machine: &Machine| Vec::from_iter(machine.rails().map(|rail| rail.name.clone()));
-    let unmeasured = |device| Device {
-        bus_gb_s: None,
-        memory_gb_s: None,
-        ..device
-    };
-    let device = then.device.clone().map(unmeasured);
-    let same_sensors =
-        rails(then) == rails(now) && then.sysfs_root.is_some() == now.sysfs_root.is_some();
-    let musts = [
-        ("another processor", then.cpu == now.cpu),
-        ("another OpenCL device or driver", device == now.device),
-        ("other sensors", same_sensors),
-    ];
-    if let Some((what, _)) = musts.iter().find(|(_, same)| !same) {
-        return Err(refuse(format!("was measured with {what}")));
-    }
-    let same_release = stored.tool_version == fresh.tool_version;
-    let same_libraries = then.libraries == now.libraries;
-    for (what, same) in [
-        ("another release of wattmatch", same_release),
-        ("other frequency governors", then.governors == now.governors),
-        ("other versions of the engines' libraries", same_libraries),
-    ] {
-        let warning = format!("the run was resumed with {what}");
-        stored.warnings.extend((!same).then_some(warning));
-    }
-    add_data_sets(&mut stored, &fresh.data_sets)
-        .map_err(|error| refuse(format!("holds other data: {error}")))?;
-    Ok(Manifest {
-        experiment: fresh.experiment,
-        finished: false,
-        ..stored
-    })
-}
-
-fn add_data_sets<'a>(
+pub fn add_data_sets<'a>(
     manifest: &mut Manifest,
     sets: impl IntoIterator<Item = &'a DataSet>,
 ) -> anyhow::Result<()> {
@@ -158,6 +86,7 @@ fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
             name: sensor.name,
             method: sensor.method,
             update_period_s: sensor.update_period_s,
+            accuracy: sensor.accuracy,
             rails: sensor
                 .rails
                 .into_iter()
@@ -168,6 +97,8 @@ fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
                 })
                 .collect(),
         });
+    let names = runner.job.engines.iter().map(|engine| &engine.info.name);
+    let descriptions = runner.executor.data.iter().map(|data| &data.description);
     Ok(Machine {
         name: runner.place().machine.clone(),
         board: runner.place().host.board.clone(),
@@ -181,6 +112,10 @@ fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
         cores,
         memory_mb: system.total_memory() / 1_000_000,
         governors: runner.place().host.governors.iter().cloned().collect(),
+        clock_limits: runner.place().host.clock_limits.iter().cloned().collect(),
+        allowed_cpus: Some(
+            Cores::These(runner.place().allowed_cpus.iter().copied().collect()).to_string(),
+        ),
         device: runner.executor.device.as_ref().ok().map(|device| Device {
             label: device.label(),
             index: device.index,
@@ -199,6 +134,13 @@ fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
             .as_ref()
             .map(|root| root.display().to_string()),
         libraries,
+        builds: names
+            .map(|name| (name.clone(), runner.builds[name].id()))
+            .collect(),
+        streamed: descriptions
+            .map(|data| (data.traffic.name.clone(), data.streamed))
+            .collect(),
+        method: None,
     })
 }
 

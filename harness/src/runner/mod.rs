@@ -3,8 +3,10 @@
 //! An [`Executor`] has a worker run a trial. A [`Runner`] adds sensors and cooling, and makes a
 //! sample of it. A [`Session`] decides which samples to take, and stores them.
 
+mod build;
 mod clock;
 mod cooling;
+mod disturbance;
 mod estimate;
 mod executor;
 #[cfg(test)]
@@ -12,10 +14,13 @@ mod fakes;
 mod manifest;
 mod progress;
 mod protocol;
+mod resume;
 mod rounds;
 mod sample;
 mod sensors;
 mod session;
+mod spool;
+mod state;
 #[cfg(test)]
 mod tests;
 
@@ -24,5 +29,5 @@ pub use executor::{Executor, Place};
 pub use manifest::processor;
 pub use protocol::{Protocol, RunKind, Sweep};
 pub use rounds::{Rounds, Stage};
-pub use sample::Runner;
 pub use session::{Folder, Session};
+pub use state::Runner;

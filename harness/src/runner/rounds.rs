@@ -142,10 +142,14 @@ impl Session {
                 ));
                 trials.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
                 let mut unfinished = false;
+                let mut has_begun = false;
                 for trial in &trials {
                     let tally = tallies.entry(self.runner.key(trial).trial_id).or_default();
                     let before = rounds.planned(tally);
                     if tally.samples <= round && before > 0 {
+                        if !std::mem::replace(&mut has_begun, true) {
+                            self.begin_round(&rounds.stage, &trials, round);
+                        }
                         progress.starting(&trial.engine().name);
                         let sample = self.take(&rounds.stage, trial, rounds.pause_s)?;
                         progress.report(sample);

@@ -1,165 +1,28 @@
 //! One sample: a trial's execution, with its energy and conditions.
 
-use anyhow::bail;
-use wattmatch_engines::{DeviceInfo, EngineInfo};
-use wattmatch_results::{self as results, Coverage, Measured, PhaseRow, Sample, Status};
+use anyhow::{bail, ensure};
+use wattmatch_results::{Coverage, Measured, Phase, PhaseRow, Sample, Status};
 
-use super::clock::{Clock, SystemClock};
-use super::cooling::Cooling;
-use super::sensors::Sensors;
-use super::{Executor, Place};
-use crate::experiment::Experiment;
-use crate::jobs::{Description, Failure, Inputs, Job, Schedule};
+use super::Runner;
+use super::disturbance::Disturbance;
+use crate::jobs::Failure;
 use crate::plan::Trial;
-use crate::worker::{ChildWorker, Worker, available_memory};
+use crate::worker::Sampled;
 
 /// How long a GPU gets to fall back to idle power once it is closed. An H100 took up to 2.5 s.
 const SETTLING_S: f64 = 3.0;
 
-pub struct Runner {
-    pub experiment: Experiment,
-    /// The job, with the engines that the experiment names.
-    pub job: Job,
-    pub executor: Executor,
-    pub sensors: Sensors,
-    pub(super) cooling: Cooling,
-    pub(super) clock: Box<dyn Clock>,
-    /// The bytes that the worker may use.
-    pub(super) memory: u64,
-    pub(super) warnings: Vec<String>,
-    /// Whether the device may be open, or only just closed.
-    device_is_awake: bool,
+/// A trial whose data is read within this time gets a new worker for every sample.
+const QUICK_LOAD_S: f64 = 0.2;
+
+/// The attempt that becomes the sample.
+struct Kept {
+    outcome: Result<Sampled, Failure>,
+    disturbance: Option<Disturbance>,
+    retaken: u32,
 }
 
 impl Runner {
-    /// Finds the device and starts the sensors. Ctrl-C is an error from here on.
-    pub fn start(experiment: Experiment, job: Job, place: Place) -> anyhow::Result<Self> {
-        crate::interrupt::catch()?;
-        let memory = experiment.memory_limit.map_or_else(available_memory, Ok)?;
-        let worker = ChildWorker::boxed(job.name, &experiment.own, memory);
-        Self::new(
-            experiment,
-            job,
-            place,
-            worker,
-            Box::new(SystemClock),
-            memory,
-        )
-    }
-
-    pub(super) fn new(
-        experiment: Experiment,
-        job: Job,
-        place: Place,
-        worker: Box<dyn Worker>,
-        clock: Box<dyn Clock>,
-        memory: u64,
-    ) -> anyhow::Result<Self> {
-        let engines = job.infos();
-        let executor = Executor::new(worker, place, &engines, experiment.device.as_deref())?;
-        let mut warnings = Vec::new();
-        match &executor.device {
-            Ok(device) if !device.gpu => warnings.push(format!(
-                "the OpenCL device is {}: its times say nothing about a GPU",
-                device.label()
-            )),
-            Err(reason) if engines.iter().any(|engine| engine.uses_device) => {
-                warnings.push(format!("the GPU engines cannot run: {reason}"));
-            }
-            _ => {}
-        }
-        let sensors = Sensors::start(&experiment, &executor)?;
-        warnings.extend(sensors.sampler.problems());
-        Ok(Self {
-            cooling: Cooling::to(experiment.cool_to_c.or(executor.place.host.cool_to_c)),
-            // A run starts by measuring a GPU's bandwidth.
-            device_is_awake: executor.gpu().is_some(),
-            experiment,
-            job,
-            executor,
-            sensors,
-            clock,
-            memory,
-            warnings,
-        })
-    }
-
-    /// Reads all inputs through, so that bad ones are named before anything is measured.
-    pub fn with_data(mut self, inputs: Vec<Inputs>) -> anyhow::Result<Self> {
-        for inputs in inputs {
-            let description = self.executor.add_data(inputs)?;
-            self.warnings.extend(description.warnings.iter().cloned());
-        }
-        Ok(self)
-    }
-
-    pub fn place(&self) -> &Place {
-        &self.executor.place
-    }
-
-    pub(super) fn description(&self, trial: &Trial) -> &Description {
-        &self.executor.data[trial.data].description
-    }
-
-    pub fn coverage(&self, engine: &EngineInfo) -> Coverage {
-        self.sensors
-            .coverage(engine.uses_device && self.executor.gpu().is_some())
-    }
-
-    pub(super) fn schedule(&self, engine: &EngineInfo, pause_s: f64) -> Schedule {
-        let is_seen = self.coverage(engine) != Coverage::None;
-        let needs = self.sensors.sampler.resolution().filter(|_| is_seen);
-        Schedule {
-            warmup: self.experiment.warmup,
-            lead_s: needs.map_or(0.0, |needs| needs.lag_s),
-            window_s: needs
-                .map_or(0.0, |needs| needs.window_s)
-                .max(self.experiment.min_time_s),
-            passes: 1,
-            pause_s,
-        }
-    }
-
-    /// The key columns of a trial's rows.
-    pub fn key(&self, trial: &Trial) -> results::Trial {
-        let Description {
-            patterns, traffic, ..
-        } = self.description(trial);
-        let mut key = results::Trial {
-            trial_id: String::new(),
-            machine: self.place().machine.clone(),
-            job: self.experiment.job.clone(),
-            engine: trial.engine().name.clone(),
-            patterns: patterns.name.clone(),
-            traffic: traffic.name.clone(),
-            view: traffic.view.clone().unwrap_or_default(),
-            device: self
-                .executor
-                .device_of(trial.engine())
-                .map(DeviceInfo::label)
-                .unwrap_or_default(),
-            untuned: trial.untuned(),
-            parameters: trial
-                .config()
-                .iter()
-                .map(|(name, value)| (name.into(), value.to_string()))
-                .collect(),
-        };
-        let data = (
-            &key.patterns,
-            &patterns.sha256,
-            &key.traffic,
-            &traffic.sha256,
-            &key.view,
-        );
-        // The letter keeps a spreadsheet from reading the id as a number.
-        key.trial_id = format!(
-            "t{}",
-            &crate::digest::of(&(&key.job, &key.engine, &key.parameters, data, &key.device))[..15]
-        );
-        key
-    }
-
     /// Takes one sample. The phases' times are on the runner's clock.
     pub(super) fn sample(
         &mut self,
@@ -171,6 +34,7 @@ impl Runner {
         let mut sample = Sample {
             trial: self.key(trial),
             repeat,
+            build: self.builds[&engine.name].id(),
             ..Sample::default()
         };
         let failed = |status, reason, sample| {
@@ -191,22 +55,13 @@ impl Runner {
             Err(reason) => return failed(Status::Unsupported, reason, sample),
         };
         self.executor.find_reference(trial)?;
-        if pause_s > 0.0 {
-            // Pauses are there to show every phase, and a worker that kept its data would skip some.
-            self.executor.worker.stop();
-        }
-        self.close_device_unless_used(engine)?;
-        self.cool_down()?;
-        let schedule = self.schedule(engine, pause_s);
-        let sampled =
-            match self
-                .executor
-                .execute(trial, &cpus, schedule, self.experiment.timeout_s)?
-            {
-                Ok(sampled) => sampled,
-                Err(Failure::Input(reason)) => bail!(reason),
-                Err(Failure::Trial(status, reason)) => return failed(status, reason, sample),
-            };
+        let kept = self.attempts(trial, &sample.trial.trial_id, &cpus, pause_s)?;
+        sample.build = self.builds[&engine.name].id();
+        let sampled = match kept.outcome {
+            Ok(sampled) => sampled,
+            Err(Failure::Input(reason)) => bail!(reason),
+            Err(Failure::Trial(status, reason)) => return failed(status, reason, sample),
+        };
         let bytes = self.description(trial).traffic.bytes;
         let total_ms = sampled.timings.measured.total_ms.filter(|&ms| ms > 0.0);
         sample.measured = Measured {
@@ -215,27 +70,163 @@ impl Runner {
             throughput_mb_s: total_ms.map(|ms| bytes as f64 / 1e3 / ms),
             energy_coverage: self.coverage(engine),
             peak_memory_mb: sampled.peak_memory_mb,
+            disturbed: Some(kept.disturbance.is_some()),
+            retaken: Some(kept.retaken.into()),
             ..sampled.timings.measured.clone()
         };
         let phases = self
             .sensors
             .account(&mut sample, &sampled.timings, pause_s, &cpus);
         sample.metrics = self.job.values(engine, &sample.measured, sampled.outcome);
+        self.place()
+            .check_unchanged(sample.measured.throttled == Some(true))?;
+        self.warn_of(&sample.measured, kept.disturbance);
         Ok((sample, phases))
     }
 
-    pub(super) fn cool_down(&mut self) -> anyhow::Result<()> {
+    fn warn_of(&mut self, measured: &Measured, disturbance: Option<Disturbance>) {
+        self.warnings.extend(disturbance.map(|why| {
+            format!("{why} during some samples, which are marked as disturbed; measure on a quiet machine")
+        }));
+        if measured.lost_energy() {
+            let warning = "the sensors lost the energy of some samples; once they work, the same command takes those again";
+            self.warnings.push(warning.into());
+        }
+        if measured.energy_j.is_some() && measured.energy_above_idle_j.is_none() {
+            let warning = "some samples have no energy above idle, since idle power could not be read or drifts by more than the engine adds";
+            self.warnings.push(warning.into());
+        }
+    }
+
+    /// Runs the trial until an attempt is sound, or there is no use in another.
+    fn attempts(
+        &mut self,
+        trial: &Trial,
+        id: &str,
+        cpus: &[usize],
+        pause_s: f64,
+    ) -> anyhow::Result<Kept> {
+        let engine = trial.engine();
+        let measures_processors = self.sensors.coverage(false) != Coverage::None;
+        let mut retaken = 0;
+        let mut suspects = Vec::new();
+        loop {
+            let outcome = self.attempt(trial, id, cpus, pause_s)?;
+            let was_stopped = self.clock.was_stopped();
+            // A file that changes in two attempts running is the program's own work, such as a log.
+            let build = self
+                .builds
+                .get_mut(&engine.name)
+                .expect("every engine has a build");
+            let mut changed = build.changes();
+            for word in std::mem::take(&mut suspects) {
+                ensure!(
+                    changed.contains(&word),
+                    "{word} changed during the run; the same command measures {} anew",
+                    engine.name
+                );
+                changed.retain(|other| *other != word);
+                build.outputs.push(word);
+            }
+            if !changed.is_empty() {
+                suspects = changed;
+                continue;
+            }
+            let is_wrong = matches!(outcome, Err(Failure::Trial(Status::Wrong, _)));
+            if is_wrong && self.executor.recompute_reference(trial)? {
+                self.warnings
+                    .push("a cached answer was damaged, and has been worked out again".into());
+                continue;
+            }
+            let disturbance = match &outcome {
+                Ok(sampled) if was_stopped || sampled.was_stopped => Some(Disturbance::Stopped),
+                Ok(sampled) => Disturbance::of(&sampled.timings.usage, measures_processors),
+                Err(Failure::Trial(Status::Timeout, _)) if was_stopped => {
+                    Some(Disturbance::Stopped)
+                }
+                Err(_) => {
+                    return Ok(Kept {
+                        outcome,
+                        disturbance: None,
+                        retaken,
+                    });
+                }
+            };
+            if !self.retakes.again(disturbance, retaken) {
+                return Ok(Kept {
+                    outcome,
+                    disturbance,
+                    retaken,
+                });
+            }
+            retaken += 1;
+            // The attempt that is kept must have the peak memory, if this one had it.
+            if outcome.is_ok_and(|sampled| sampled.peak_memory_mb.is_some()) {
+                self.executor.worker.stop();
+            }
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        trial: &Trial,
+        id: &str,
+        cpus: &[usize],
+        pause_s: f64,
+    ) -> anyhow::Result<Result<Sampled, Failure>> {
+        let engine = trial.engine();
+        let is_seen = self.coverage(engine) != Coverage::None;
+        if self.idle_is_due && is_seen {
+            self.measure_idle()?;
+        }
+        // Only a new worker has a peak memory of the trial's own, and goes through every phase.
+        if pause_s > 0.0 || self.loads_quickly.get(id) != Some(&false) {
+            self.executor.worker.stop();
+        }
+        if !engine.uses_device {
+            // Its power and its driver's memory stay out of an engine that does not use it.
+            self.close_device(is_seen)?;
+        }
+        self.device_is_awake = engine.uses_device;
+        self.cool_down()?;
+        let schedule = self.schedule(engine, pause_s);
+        self.clock.was_stopped();
+        let outcome = self
+            .executor
+            .execute(trial, cpus, schedule, self.experiment.timeout_s)?;
+        if let Ok(Sampled { timings, .. }) = &outcome {
+            let loads = timings
+                .marks
+                .iter()
+                .filter(|mark| matches!(mark.phase, Phase::ReadPatterns | Phase::Load));
+            let load_s: f64 = loads.map(|mark| mark.end - mark.start).sum();
+            // A driver is slow to start.
+            let is_quick = load_s <= QUICK_LOAD_S && !engine.uses_device;
+            self.loads_quickly.entry(id.into()).or_insert(is_quick);
+        }
+        Ok(outcome)
+    }
+
+    /// Measures idle power, with the machine as cool as for a sample and the device closed.
+    pub(super) fn measure_idle(&mut self) -> anyhow::Result<()> {
+        self.close_device(true)?;
+        self.cool_down()?;
+        let sensors = &mut self.sensors;
+        sensors.idle = sensors.idle.measure_again(&sensors.sampler, &*self.clock)?;
+        self.idle_is_due = false;
+        Ok(())
+    }
+
+    fn cool_down(&mut self) -> anyhow::Result<()> {
         let warning = self.cooling.wait(&self.executor.place.host, &*self.clock)?;
         self.warnings.extend(warning);
         Ok(())
     }
 
-    /// Keeps the device's power and its driver's memory out of an engine that does not use it.
-    fn close_device_unless_used(&mut self, engine: &EngineInfo) -> anyhow::Result<()> {
-        let was_awake = std::mem::replace(&mut self.device_is_awake, engine.uses_device);
-        if was_awake && !engine.uses_device {
+    fn close_device(&mut self, lets_it_settle: bool) -> anyhow::Result<()> {
+        if std::mem::take(&mut self.device_is_awake) {
             self.executor.worker.stop();
-            if self.executor.gpu().is_some() && self.coverage(engine) != Coverage::None {
+            if self.executor.gpu().is_some() && lets_it_settle {
                 self.clock.sleep(SETTLING_S)?;
             }
         }

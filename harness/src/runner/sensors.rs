@@ -2,19 +2,19 @@
 
 use indexmap::IndexMap;
 use wattmatch_power::{Energy, Gpu, Options, Sampler};
-use wattmatch_results::{Coverage, Phase, PhaseRow, Sample};
+use wattmatch_results::{Coverage, Measured, Phase, PhaseRow, Sample};
 
 use super::Executor;
 use super::clock::Clock;
 use crate::experiment::Experiment;
 use crate::jobs::{Mark, Timings};
 
-const STREAMED: &str =
-    "the traffic is loaded piece by piece, and loading it cannot be told apart from the work on it";
-
 /// Idle power is taken once two windows differ by less than this share, or after this many.
 const IDLE_SETTLED: f64 = 0.02;
 const IDLE_WINDOWS: usize = 5;
+
+/// The share by which two means of one constant reading may differ.
+const ROUNDING: f64 = 1e-6;
 
 /// Each rail's power with nothing running.
 #[derive(Clone, Debug, Default)]
@@ -22,12 +22,14 @@ pub struct Idle(pub IndexMap<String, f64>);
 
 impl Idle {
     /// Measures until two windows agree, since a GPU takes seconds to fall back after its last user.
-    pub fn measure(sampler: &Sampler, clock: &dyn Clock) -> anyhow::Result<Self> {
+    /// One window will do if it agrees with this, the measurement before.
+    pub fn measure_again(&self, sampler: &Sampler, clock: &dyn Clock) -> anyhow::Result<Self> {
         let Some(resolution) = sampler.resolution() else {
             return Ok(Self::default());
         };
         clock.sleep(resolution.lag_s)?;
         let mut idle = Self::default();
+        let mut before_w = self.sum_w();
         for _ in 0..IDLE_WINDOWS {
             let start = clock.now();
             clock.sleep(resolution.window_s)?;
@@ -38,8 +40,9 @@ impl Idle {
                     .filter_map(|rail| Some((rail.rail, rail.joules.ok()?.0 / (end - start))))
                     .collect(),
             );
-            let settled = (latest.sum_w() / idle.sum_w() - 1.0).abs() < IDLE_SETTLED;
+            let settled = (latest.sum_w() / before_w - 1.0).abs() < IDLE_SETTLED;
             if !latest.0.is_empty() {
+                before_w = latest.sum_w();
                 idle = latest;
             }
             if settled {
@@ -82,6 +85,7 @@ impl Sensors {
             sysfs_root: executor.place.sysfs_root.clone(),
             gpu,
             meters: experiment.meters.clone(),
+            launcher: crate::process::keeper::launcher(&[])?,
             ..Options::default()
         };
         Ok(Self {
@@ -122,7 +126,7 @@ impl Sensors {
             let passing = matches!(mark.phase, Phase::WarmUp | Phase::Match);
             let energy = match mark.phase {
                 _ if !covered => Err(self.why_uncovered()),
-                _ if passing && timings.interrupted => Err(STREAMED.into()),
+                _ if passing && timings.interrupted => Err(Measured::STREAMED.into()),
                 Phase::Match => Ok(self.sampler.steady(mark.start, mark.end)),
                 // The timed passes follow at once, whatever the pauses.
                 Phase::WarmUp => Ok(self.sampler.span(mark.start, mark.end, 0.0)),
@@ -181,9 +185,11 @@ fn fill(sample: &mut Sample, window: &Energy, mark: &Mark, idle: &Idle) -> Resul
     let seconds = measured.total_ms.ok_or("the pass has no time")? / 1e3;
     let joules = watts * seconds;
     measured.energy_j = Some(joules);
-    measured.energy_above_idle_j = idle
+    // Work cannot save power, so below idle the baseline has drifted by more than the work draws.
+    let idle_w = idle
         .total_w(window)
-        .map(|idle_w| (watts - idle_w) * seconds);
+        .filter(|idle_w| *idle_w <= watts * (1.0 + ROUNDING));
+    measured.energy_above_idle_j = idle_w.map(|idle_w| (watts - idle_w).max(0.0) * seconds);
     measured.energy_nj_per_byte = measured.bytes.map(|bytes| joules * 1e9 / bytes as f64);
     measured.edp_j_s = Some(joules * seconds);
     Ok(())

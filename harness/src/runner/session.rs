@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use wattmatch_results::{
-    Caveat, Journal, Lock, Machine, Manifest, PowerRow, Run, Sample, Search, Shard,
+    Caveat, Journal, Lock, Machine, Manifest, PowerRow, Run, Sample, Search, Shard, Status,
 };
 
-use super::sensors::Idle;
+use super::resume::resume;
 use super::{RunKind, Runner, manifest};
 use crate::plan::Trial;
 
@@ -23,8 +23,14 @@ pub struct Session {
     searches: Vec<Search>,
     journal: Journal,
     manifest: Manifest,
-    /// Every sample of this machine, by trial id.
+    /// The samples of this machine that need not be taken again, by trial id.
     samples: HashMap<String, Vec<Sample>>,
+    /// The latest stored row of each trial, of whatever kind.
+    latest: HashMap<String, Sample>,
+    /// The number of the latest round.
+    round: u32,
+    /// Whether this same experiment was stopped, perhaps in the middle of that round.
+    was_cut_off: bool,
     /// The runner's clock's reading at the run's time zero.
     origin: f64,
     /// The warnings that this process has shown.
@@ -34,22 +40,43 @@ pub struct Session {
 impl Session {
     /// Starts the run in the locked folder, or resumes the one that is there.
     pub fn open(mut runner: Runner, lock: Lock, folder: &Folder) -> anyhow::Result<Self> {
+        let existing = lock.existing()?;
+        for (engine, record) in existing.iter().flat_map(|stored| &stored.engines) {
+            if let Some(build) = runner.builds.get_mut(engine) {
+                build.outputs.clone_from(&record.outputs);
+            }
+        }
         let fresh = manifest::describe(&mut runner, folder)?;
-        let mut manifest = match lock.existing()? {
-            Some(stored) => manifest::resume(stored, fresh, folder)?,
+        let is_same = |stored: &Manifest| stored.experiment_id == fresh.experiment_id;
+        let was_cut_off = existing
+            .as_ref()
+            .is_some_and(|stored| !stored.finished && is_same(stored));
+        let mut manifest = match existing {
+            Some(stored) => resume(stored, fresh, folder, &runner)?,
             None => fresh,
         };
         runner.job.declare(&mut manifest);
-        let (journal, stored) = lock.start(&manifest)?;
-        let mut samples: HashMap<String, Vec<Sample>> = HashMap::new();
+        let (journal, mut stored) = lock.start(&manifest)?;
         if !stored.is_empty() {
             eprintln!("Resuming after {} samples.", stored.len());
         }
+        stored.retain(|sample| sample.trial.machine == runner.place().machine);
+        stored.sort_by_key(|sample| sample.repeat);
+        let round = stored
+            .iter()
+            .filter_map(|sample| sample.round)
+            .max()
+            .unwrap_or(0);
+        let mut samples: HashMap<String, Vec<Sample>> = HashMap::new();
+        let mut latest = HashMap::new();
+        let builds = &here(&mut manifest, &runner).builds;
         for sample in stored {
-            if sample.trial.machine == runner.place().machine {
-                let id = sample.trial.trial_id.clone();
-                samples.entry(id).or_default().push(sample);
+            let id = sample.trial.trial_id.clone();
+            let is_current = builds.get(&sample.trial.engine) == Some(&sample.build);
+            if is_current && !sample.status.is_tried_again() && !sample.measured.lost_energy() {
+                samples.entry(id.clone()).or_default().push(sample.clone());
             }
+            latest.insert(id, sample);
         }
         let searches = Run::open(&folder.path, &|_| {})?.searches;
         // A whole second before a resumed run keeps its readings apart from the earlier ones.
@@ -62,13 +89,15 @@ impl Session {
             journal,
             manifest,
             samples,
+            latest,
+            round,
+            was_cut_off,
             origin,
             shown: Vec::new(),
         };
         session.publish_warnings()?;
         eprintln!("{}", session.runner.sensors.scope());
-        // The first sample then goes through every phase.
-        session.runner.executor.worker.stop();
+
         session.find_idle_power()?;
         session.find_bandwidth()?;
         Ok(session)
@@ -79,6 +108,29 @@ impl Session {
         let id = self.runner.key(trial).trial_id;
         let all = self.samples.get(&id).into_iter().flatten();
         all.filter(|sample| sample.stage == stage).collect()
+    }
+
+    /// Whether `stage` has samples of a trial other than these.
+    pub fn has_others(&self, stage: &str, trials: &[Trial]) -> bool {
+        let ids = Vec::from_iter(trials.iter().map(|trial| self.runner.key(trial).trial_id));
+        let mut others = self.samples.iter().filter(|(id, _)| !ids.contains(id));
+        others.any(|(_, samples)| samples.iter().any(|sample| sample.stage == stage))
+    }
+
+    /// Begins the `index`th round of some trials, or takes it up if a run was stopped in it.
+    pub(super) fn begin_round(&mut self, stage: &str, trials: &[&Trial], index: usize) {
+        let is_first = std::mem::take(&mut self.was_cut_off);
+        let has_begun = |trial: &&Trial| {
+            let samples = self.samples(stage, trial);
+            samples
+                .get(index)
+                .is_some_and(|sample| sample.round == Some(self.round))
+        };
+        if !(is_first && trials.iter().any(has_begun)) {
+            // Before the very first round, it has only just been measured.
+            self.runner.idle_is_due |= self.round > 0;
+            self.round += 1;
+        }
     }
 
     /// Whether any trial gave a wrong answer, crashed or timed out.
@@ -95,16 +147,28 @@ impl Session {
         pause_s: f64,
     ) -> anyhow::Result<&Sample> {
         let id = self.runner.key(trial).trial_id;
-        let earlier = self.samples.get(&id).into_iter().flatten();
-        let repeat = earlier.map(|sample| sample.repeat).max().unwrap_or(0) + 1;
+        let repeat = self.latest.get(&id).map_or(0, |sample| sample.repeat) + 1;
         let (mut sample, mut phases) = self.runner.sample(trial, repeat, pause_s)?;
         sample.stage = stage.into();
+        sample.round = Some(self.round);
+        self.note_build(&sample)?;
         for phase in &mut phases {
             phase.start_s = self.run_time(phase.start_s);
             phase.end_s = self.run_time(phase.end_s);
         }
         let power = self.new_readings();
-        self.journal.append(&sample, &phases, &power)?;
+        let says = |s: &Sample| (s.status, s.reason.clone(), s.stage.clone(), s.build.clone());
+        let is_known = self
+            .latest
+            .get(&id)
+            .is_some_and(|latest| says(latest) == says(&sample));
+        // That a machine still cannot run a trial needs no second row.
+        if sample.status == Status::Unsupported && is_known {
+            self.journal.append_power(&power)?;
+        } else {
+            self.journal.append(&sample, &phases, &power)?;
+            self.latest.insert(id.clone(), sample.clone());
+        }
         self.runner
             .sensors
             .sampler
@@ -116,6 +180,32 @@ impl Session {
         let kept = self.samples.entry(id).or_default();
         kept.push(sample);
         Ok(&kept[kept.len() - 1])
+    }
+
+    /// Records the files that a program has turned out to write, which change what its build is.
+    fn note_build(&mut self, sample: &Sample) -> anyhow::Result<()> {
+        let engine = &sample.trial.engine;
+        let outputs = &self.runner.builds[engine].outputs;
+        let record = self.manifest.engines.entry(engine.clone()).or_default();
+        if record.outputs == *outputs {
+            return Ok(());
+        }
+        record.outputs.clone_from(outputs);
+        here(&mut self.manifest, &self.runner)
+            .builds
+            .insert(engine.clone(), sample.build.clone());
+        self.journal.save_manifest(&self.manifest)?;
+        let mut own = self
+            .samples
+            .values()
+            .flatten()
+            .filter(|s| s.trial.engine == *engine);
+        anyhow::ensure!(
+            own.all(|earlier| earlier.build == sample.build),
+            "{engine} has begun to write to {}; the same command measures it anew",
+            outputs.join(", ")
+        );
+        Ok(())
     }
 
     /// Stores a finished search, in place of an earlier one of its engine.
@@ -151,21 +241,18 @@ impl Session {
         rows.filter(|row| row.time_s >= 0.0).collect()
     }
 
-    /// Measures idle power once for a run, so that all its rows have the same baseline.
+    /// Records the idle power before the first round.
     fn find_idle_power(&mut self) -> anyhow::Result<()> {
         let sensors = here(&mut self.manifest, &self.runner).sensors.iter_mut();
-        let mut rails = Vec::from_iter(sensors.flat_map(|sensor| &mut sensor.rails));
+        let rails = Vec::from_iter(sensors.flat_map(|sensor| &mut sensor.rails));
         if self.runner.experiment.energy && rails.iter().any(|rail| rail.idle_w.is_none()) {
-            self.runner.cool_down()?;
-            let idle = Idle::measure(&self.runner.sensors.sampler, &*self.runner.clock)?;
-            for rail in &mut rails {
-                rail.idle_w = rail.idle_w.or(idle.0.get(&rail.name).copied());
+            self.runner.measure_idle()?;
+            for rail in rails {
+                rail.idle_w = rail
+                    .idle_w
+                    .or(self.runner.sensors.idle.0.get(&rail.name).copied());
             }
         }
-        let known = rails
-            .iter()
-            .filter_map(|r| Some((r.name.clone(), r.idle_w?)));
-        self.runner.sensors.idle = Idle(known.collect());
         Ok(self.journal.save_manifest(&self.manifest)?)
     }
 
@@ -176,6 +263,7 @@ impl Session {
             && let Some(gpu) = self.runner.executor.gpu().cloned()
         {
             let measured = self.runner.executor.worker.bandwidth(&gpu)?.ok();
+            self.runner.device_is_awake = true;
             recorded.bus_gb_s = measured.map(|measured| measured.host_to_device_gb_s);
             recorded.memory_gb_s = measured.map(|measured| measured.on_device_gb_s);
         }
@@ -184,6 +272,10 @@ impl Session {
 
     fn publish_warnings(&mut self) -> anyhow::Result<()> {
         let mut changed = false;
+        if self.runner.cooling.reachable_c > self.manifest.method.cooled_to_c {
+            self.manifest.method.cooled_to_c = self.runner.cooling.reachable_c;
+            changed = true;
+        }
         for warning in std::mem::take(&mut self.runner.warnings) {
             if !self.manifest.warnings.contains(&warning) {
                 self.manifest.warnings.push(warning.clone());

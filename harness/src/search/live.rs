@@ -59,6 +59,16 @@ impl Evaluator for Live<'_> {
         };
         Ok(stage.trials.iter().map(observed).collect())
     }
+
+    fn own_stage(&self, name: &str, points: &[&Point]) -> anyhow::Result<String> {
+        let trials = stage_of(&self.session.runner, self.engine, name, points)?.trials;
+        let mut names = [name.to_owned()]
+            .into_iter()
+            .chain((2..).map(|n| format!("{name}-{n}")));
+        Ok(names
+            .find(|name| !self.session.has_others(name, &trials))
+            .expect("the names never end"))
+    }
 }
 
 impl Observed {

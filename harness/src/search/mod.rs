@@ -41,6 +41,11 @@ pub trait Evaluator {
         effort: u32,
     ) -> anyhow::Result<Vec<Observed>>;
 
+    /// A stage that has no samples of other configurations than these: `name`, or that with a number.
+    fn own_stage(&self, name: &str, _points: &[&Point]) -> anyhow::Result<String> {
+        Ok(name.into())
+    }
+
     /// The configurations that can be observed, or `None` if any can, and anew each time.
     fn stored(&self) -> Option<&[Point]> {
         None

@@ -180,6 +180,7 @@ impl Walk<'_> {
         let stage = format!("search-{}-{number}", self.space.engine);
         let all = Vec::from_iter(&points);
         let mut observed = self.evaluator.observe(&stage, &all, 1)?;
+        self.refuse_forfeit(&all, &observed)?;
         let mut ranking = self.rank(&observed);
         if let [first, second, ..] = ranking.order[..]
             && ranking.within_noise == Some(true)
@@ -187,6 +188,7 @@ impl Walk<'_> {
         {
             let pair = [&points[first], &points[second]];
             let again = self.evaluator.observe(&stage, &pair, CLOSE_EFFORT)?;
+            self.refuse_forfeit(&pair, &again)?;
             for (place, more) in [first, second].into_iter().zip(again) {
                 observed[place] = more;
             }
@@ -207,6 +209,34 @@ impl Walk<'_> {
             within_noise: ranking.within_noise,
         });
         (self.on_step)(&self.record);
+        Ok(())
+    }
+
+    /// Whether a configuration ran, and yet some of its samples lack what the objective needs.
+    fn lacks_readings(&self, observed: &Observed) -> bool {
+        let lacks = |&sample: &TimeEnergy| self.settings.objective.cost(sample, sample).is_none();
+        observed.samples.iter().any(lacks)
+    }
+
+    /// Stops the search where a lost sensor, and not the configurations, would pick the winner.
+    fn refuse_forfeit(&self, points: &[&Point], observed: &[Observed]) -> anyhow::Result<()> {
+        // Saved rows cannot be taken again, so there a challenger with too few is only passed over.
+        let (count, remedy) = match self.evaluator.stored() {
+            Some(_) => (1, "start elsewhere with --set, or use --objective time"),
+            None => (
+                points.len(),
+                "once the sensors work, the same command goes on",
+            ),
+        };
+        let mut each = points.iter().zip(observed).take(count);
+        if let Some((point, lacking)) = each.find(|(_, one)| self.lacks_readings(one)) {
+            bail!(
+                "the search cannot decide, as samples of {} lack a value for the objective `{}` ({}); {remedy}",
+                self.space.label(point),
+                self.settings.objective,
+                lacking.reason
+            );
+        }
         Ok(())
     }
 
@@ -233,7 +263,7 @@ impl Walk<'_> {
     }
 
     fn cost(&self, observed: &Observed) -> Option<Estimate> {
-        let scale = self.scale?;
+        let scale = self.scale.filter(|_| !self.lacks_readings(observed))?;
         observed.estimate(|sample| self.settings.objective.cost(sample, scale))
     }
 
@@ -252,7 +282,7 @@ impl Walk<'_> {
         }
     }
 
-    /// The winner's own steps flatter it, since it won partly by luck: the speed-up is measured anew.
+    /// The winner's own steps flatter it, since it won partly by luck: its gain is measured anew.
     fn conclude(mut self) -> anyhow::Result<Search> {
         if self.record.steps.is_empty() {
             self.step(None, std::iter::empty())?;
@@ -269,15 +299,33 @@ impl Walk<'_> {
         }
         self.record.trials = self.tried.len();
         self.record.speedup = Some(1.0);
-        if self.record.best != self.space.start {
-            let stage = format!("search-{}-final", self.space.engine);
-            let pair = [&self.space.start, &self.record.best];
-            let pair = self.evaluator.observe(&stage, &pair, 1)?;
-            let [start, best] = [0, 1].map(|side| pair[side].estimate(|sample| sample.total_ms));
-            let speedup = start.zip(best).and_then(|(start, best)| start.over(&best));
-            self.record.speedup = speedup.map(|ratio| ratio.value);
-            self.record.speedup_ci = speedup.and_then(|ratio| ratio.ci);
+        self.record.gain = Some(1.0);
+        if self.record.best == self.space.start {
+            return Ok(self.record);
         }
+        let points = [&self.space.start, &self.record.best];
+        let stage = format!("search-{}-final", self.space.engine);
+        let stage = self.evaluator.own_stage(&stage, &points)?;
+        let pair = self.evaluator.observe(&stage, &points, 1)?;
+        self.refuse_forfeit(&points, &pair)?;
+        let ratio = |[start, best]: [Option<Estimate>; 2]| start?.over(&best?);
+        let costs = [0, 1].map(|side| self.cost(&pair[side]));
+        let is_worse = match costs {
+            [Some(start), Some(best)] => best.mean > start.mean,
+            [Some(_), None] => true,
+            [None, Some(_)] => false,
+            [None, None] => bail!("the winner failed in its closing run: {}", pair[1].reason),
+        };
+        if is_worse {
+            let start = self.space.start.clone();
+            self.record.rejected = Some(std::mem::replace(&mut self.record.best, start));
+            return Ok(self.record);
+        }
+        let speedup = ratio([0, 1].map(|side| pair[side].estimate(|sample| sample.total_ms)));
+        self.record.speedup = speedup.map(|ratio| ratio.value);
+        self.record.speedup_ci = speedup.and_then(|ratio| ratio.ci);
+        self.record.gain = ratio(costs).map(|ratio| ratio.value);
+        self.record.gain_ci = ratio(costs).and_then(|ratio| ratio.ci);
         Ok(self.record)
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 use wattmatch_core::Unit;
-use wattmatch_results::{Candidate, Cell, Number, Objective, Ratio, Search, Table, pareto_front};
+use wattmatch_results::{Candidate, Cell, Number, Objective, Search, Sensor, Table, pareto_front};
 
 use super::replay::SEEDS;
 use super::space::key;
@@ -33,6 +33,7 @@ pub fn step_table(search: &Search) -> Table {
     for (place, one) in rows {
         let cost = one.cost.map(|value| Number {
             ci: one.cost_ci,
+            accuracy: if by_time { 0.0 } else { Sensor::BEST_ACCURACY },
             ..value.into()
         });
         let other = if by_time { one.energy_j } else { one.total_ms };
@@ -125,28 +126,53 @@ pub fn regret_table(regrets: &[Regret], search: &Search, space: &Space) -> Table
     }
 }
 
-/// The winner and its speed-up, in a sentence.
+/// The winner and its gain, in a sentence.
 pub fn conclusion(search: &Search, space: &Space, replayed: bool) -> String {
     let source = if replayed {
         "by the saved rows"
     } else {
         "in a fresh run of the two"
     };
-    let speedup = match search.speedup() {
-        _ if search.best == space.start => "The starting configuration is the best.".into(),
-        Some(Ratio { value, ci: None }) => {
-            format!("It is {value:.2} times as fast as the start, {source}.")
-        }
-        Some(Ratio {
-            value,
-            ci: Some((low, high)),
-        }) => format!(
-            "It is {value:.2} times as fast as the start, {source} (95 % interval {low:.2} to {high:.2})."
+    let says = |value: f64| match search.objective {
+        Objective::Time => format!("It is {value:.2} times as fast as the start"),
+        Objective::Energy => format!("It takes {value:.2} times the start's energy"),
+        Objective::Edp => format!("It has {value:.2} times the start's energy-delay product"),
+        Objective::Weighted(_) => format!("It has {value:.2} times the start's weighted cost"),
+    };
+    let outcome = match (&search.rejected, search.gain()) {
+        (Some(rejected), _) => format!(
+            "The steps chose {}, but it did worse than the start {source}, so the start is kept.",
+            space.label(rejected)
         ),
-        None => "There is no speed-up to quote, since the start or the winner gave no time.".into(),
+        _ if search.best == space.start => "The starting configuration is the best.".into(),
+        (None, Some(gain)) => {
+            // A speed is better high, and every other cost low.
+            let shown = |value: f64| {
+                if search.objective == Objective::Time {
+                    value
+                } else {
+                    value.recip()
+                }
+            };
+            let interval = gain.ci.map(|(a, b)| {
+                let [low, high] = [shown(a).min(shown(b)), shown(a).max(shown(b))];
+                format!(" (95 % interval {low:.2} to {high:.2})")
+            });
+            let noise = if gain.significant() == Some(false) {
+                " That is within noise."
+            } else {
+                ""
+            };
+            format!(
+                "{}, {source}{}.{noise}",
+                says(shown(gain.value)),
+                interval.unwrap_or_default()
+            )
+        }
+        (None, None) => "There is no gain to quote, since the start gave no result.".into(),
     };
     format!(
-        "Best of {} configurations of {}: {}\n{speedup}",
+        "Best of {} configurations of {}: {}\n{outcome}",
         search.trials,
         search.engine,
         space.label(&search.best)

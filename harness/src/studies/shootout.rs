@@ -1,6 +1,6 @@
 //! The sieve engines beside Hyperscan, and beside the limits of a GPU.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use wattmatch_engines::metrics::TABLE_BYTES;
 use wattmatch_plots::{Error, Output, Section};
@@ -135,9 +135,16 @@ fn two_places(value: Option<f64>) -> Cell {
 /// By trial and machine.
 fn compile_seconds(run: &Run) -> Result<HashMap<(String, String), Estimate>, Error> {
     let mut by_repeat: HashMap<_, BTreeMap<u32, f64>> = HashMap::new();
+    let counted = run
+        .samples
+        .iter()
+        .map(|s| (&s.trial.trial_id, &s.trial.machine, s.repeat));
+    let counted = HashSet::<_>::from_iter(counted);
     for row in run.phases()? {
         let row = row?;
-        if row.phase == Phase::Compile {
+        if row.phase == Phase::Compile
+            && counted.contains(&(&row.trial_id, &row.machine, row.repeat))
+        {
             let own = by_repeat.entry((row.trial_id, row.machine)).or_default();
             own.insert(row.repeat, row.end_s - row.start_s);
         }

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use rustix::process::{Pid, Signal, kill_process_group};
+
 use wattmatch_results::Status;
 
 use super::protocol::{NOT_UNDERSTOOD, Setup};
@@ -16,6 +16,7 @@ use super::{Reply, Request, Worker};
 use crate::experiment::Own;
 use crate::interrupt;
 use crate::jobs::Failure;
+use crate::process::keeper;
 
 /// How soon Ctrl-C and a timeout are noticed.
 const POLL: Duration = Duration::from_millis(200);
@@ -29,6 +30,7 @@ pub struct ChildWorker {
 }
 
 struct Process {
+    /// The worker's keeper.
     child: Child,
     replies: Receiver<String>,
     /// What the worker printed; a file, so that it never blocks on a full pipe.
@@ -71,7 +73,12 @@ impl Worker for ChildWorker {
         let asked = Instant::now();
         let reply = loop {
             interrupt::check()?;
-            match process.replies.recv_timeout(POLL) {
+            let polled = Instant::now();
+            let reply = process.replies.recv_timeout(POLL);
+            if polled.elapsed() > POLL + Duration::from_secs(2) {
+                interrupt::note_stop();
+            }
+            match reply {
                 Ok(reply) => break reply,
                 Err(RecvTimeoutError::Disconnected) => {
                     interrupt::check()?;
@@ -105,14 +112,13 @@ impl Worker for ChildWorker {
 impl Process {
     fn start(setup: &Setup) -> anyhow::Result<Self> {
         let log = tempfile::tempfile()?;
-        let mut child = this_program()?
+        let mut child = keeper::command(&[])?
+            .args(keeper::this_program()?)
             .arg("worker")
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log.try_clone()?)
-            // Ctrl-C then reaches only the parent, and is never taken for a crash.
-            .process_group(0)
             .spawn()?;
         if let Some(input) = &mut child.stdin {
             // A dead worker shows later, as the end of its replies.
@@ -173,28 +179,9 @@ impl Process {
     }
 }
 
-/// This program, behind the emulator that `WATTMATCH_EMULATOR` names, if any.
-fn this_program() -> anyhow::Result<Command> {
-    let words = shlex::split(&std::env::var("WATTMATCH_EMULATOR").unwrap_or_default());
-    let words = words.context("WATTMATCH_EMULATOR has an unclosed quote")?;
-    let Some((emulator, options)) = words.split_first() else {
-        // Unlike the program's path, this link still names the same build after a rebuild.
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0("wattmatch");
-        return Ok(command);
-    };
-    let mut command = Command::new(emulator);
-    command.args(options).arg(std::env::current_exe()?);
-    Ok(command)
-}
-
 impl Drop for Process {
     fn drop(&mut self) {
-        // The group holds the programs that the worker started. Once the worker has been waited
-        // for, its number may be another's.
-        if matches!(self.child.try_wait(), Ok(None)) {
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        }
+        keeper::end(&mut self.child);
         self.reap();
     }
 }

@@ -8,7 +8,7 @@ mod serve;
 
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow};
 use serde::de::DeserializeOwned;
 use wattmatch_engines::{Bandwidth, DeviceInfo};
 
@@ -45,12 +45,8 @@ impl dyn Worker {
 
     /// As [`Self::call`], for a question whose failure ends the run.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<T> {
-        match self.call(request, None)? {
-            Err(Failure::Trial(_, reason)) => bail!(
-                "cannot prepare the run: {reason} (under qemu-user, set WATTMATCH_EMULATOR to the emulator's command)"
-            ),
-            reply => Ok(reply?),
-        }
+        self.call(request, None)?
+            .map_err(|failure| anyhow!(failure.in_preparing()))
     }
 
     /// The OpenCL devices, or why they cannot be listed.

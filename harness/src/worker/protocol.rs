@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use wattmatch_engines::DeviceInfo;
 
 use crate::experiment::Own;
-use crate::jobs::{Failure, Inputs, Outcome, Schedule, Task, Timings};
+use crate::jobs::{Description, Failure, Inputs, Outcome, Schedule, Task, Timings};
 
 /// The first line, which gets no reply.
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,10 +28,15 @@ pub enum Request {
     Bandwidth(DeviceInfo),
     /// The named engine's library, as `Option<(String, String)>`.
     Library(String),
-    /// [`Description`](crate::jobs::Description).
+    /// [`Description`].
     Describe(Inputs),
     /// The right answer, in the job's own form.
-    Reference(Inputs),
+    Reference {
+        inputs: Inputs,
+        description: Box<Description>,
+        /// Whether an answer that an earlier run stored will do.
+        cached: bool,
+    },
     /// Bytes, as `u64`.
     MemoryNeeded(Box<Task>),
     /// [`Sampled`].
@@ -46,5 +51,8 @@ pub enum Request {
 pub struct Sampled {
     pub timings: Timings,
     pub outcome: Outcome,
+    /// Only a worker that has done nothing else has a peak that is the trial's own.
     pub peak_memory_mb: Option<f64>,
+    /// Whether the worker was stopped on the way.
+    pub was_stopped: bool,
 }

@@ -6,19 +6,20 @@ use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::process::{Signal, getpid, set_child_subreaper, set_parent_process_death_signal};
 use serde::Serialize;
 use wattmatch_results::Status;
 
 use super::protocol::{Reply, Request, Sampled, Setup};
 use super::{Worker, memory};
-use crate::Registry;
 use crate::jobs::{Failure, Job, Stopwatch, Workload};
+use crate::{Registry, interrupt};
 
 /// Answers requests until the parent closes the pipe.
 pub fn serve(registry: &Registry) -> anyhow::Result<ExitCode> {
-    // A parent that was killed must not leave a worker behind to heat the next run.
+    // Even a keeper that was killed must not leave a worker behind to heat the next run.
     set_parent_process_death_signal(Some(Signal::KILL))?;
+    set_child_subreaper(Some(getpid()))?;
     memory::volunteer_for_oom_kill();
     // Drivers and engines print, so replies get a descriptor of their own.
     let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
@@ -32,6 +33,7 @@ pub fn serve(registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut worker = LocalWorker::new(job, setup.memory)?;
     for line in lines {
         let reply = worker.answer(&serde_json::from_str(&line?)?);
+        crate::process::end_descendants();
         replies.write_all(format!("{}\n", serde_json::to_string(&reply)?).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)
@@ -42,6 +44,7 @@ pub struct LocalWorker {
     job: Job,
     memory: u64,
     workload: Box<dyn Workload>,
+    is_fresh: bool,
 }
 
 impl LocalWorker {
@@ -51,6 +54,7 @@ impl LocalWorker {
             job,
             memory,
             workload,
+            is_fresh: true,
         })
     }
 
@@ -59,13 +63,18 @@ impl LocalWorker {
     }
 
     fn answer(&mut self, request: &Request) -> Reply {
+        let is_fresh = std::mem::take(&mut self.is_fresh);
         let Self { job, workload, .. } = self;
         match request {
             Request::Devices => reply(wattmatch_engines::devices().map_err(anyhow::Error::msg)),
             Request::Bandwidth(device) => reply(Ok(wattmatch_engines::bandwidth(device)?)),
             Request::Library(engine) => reply(Ok(job.engine(engine).library())),
             Request::Describe(inputs) => reply(workload.describe(inputs)),
-            Request::Reference(inputs) => reply(workload.reference(inputs)),
+            Request::Reference {
+                inputs,
+                description,
+                cached,
+            } => reply(workload.reference(inputs, description, *cached)),
             Request::MemoryNeeded(task) => {
                 reply(workload.memory_needed(job.engine(&task.engine), task))
             }
@@ -77,16 +86,18 @@ impl LocalWorker {
                 crate::cores::pin_process(cpus)
                     .map_err(|error| Failure::Trial(Status::Unsupported, format!("{error:#}")))?;
                 let engine = job.engine(&task.engine);
-                let peak_is_its_own = memory::reset_peak() && !engine.is_program;
-                let mut watch = Stopwatch::new(*schedule);
+                let is_program = engine.origin.is_program();
+                let mut watch = Stopwatch::new(*schedule, cpus, is_program);
+                interrupt::was_stopped();
                 let mut outcome = workload.sample(engine, task, &mut watch)?;
                 // JSON has no NaN, and a metric without a value is an empty cell.
                 outcome.metrics.retain(|(_, value)| value.is_finite());
-                let peak_memory_mb = memory::peak_mb().filter(|_| peak_is_its_own);
+                let peak_memory_mb = memory::peak_mb().filter(|_| is_fresh && !is_program);
                 reply(Ok(Sampled {
                     timings: watch.finish(),
                     outcome,
                     peak_memory_mb,
+                    was_stopped: interrupt::was_stopped(),
                 }))
             }
         }

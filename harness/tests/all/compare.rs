@@ -81,3 +81,21 @@ fn runs_with_nothing_in_common_are_refused() {
         &["no trial has a result in both", "pfac"],
     );
 }
+
+#[test]
+fn an_unfinished_run_or_a_trial_cut_short_passes_no_gate() {
+    let lab = lab(&[("dfc-cpu,,ok", STEADY), ("dfc-cpu,,crashed", &[1.0])]);
+    lab.fails(
+        "compare b a --format svg --fail-slower 50",
+        1,
+        &["crashed after 3 samples"],
+    );
+    let mut manifest = lab.json("a/run.json");
+    manifest["finished"] = false.into();
+    lab.write("a/run.json", manifest.to_string());
+    lab.fails(
+        "compare a a --format svg --fail-slower 50",
+        1,
+        &["unfinished"],
+    );
+}

@@ -5,19 +5,17 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use wattmatch_power::mock::Xu3;
 
-use crate::support::{Lab, Row, SMALL, number};
+use crate::support::{Lab, Row, SMALL, descendants, number, state};
 
 /// Watts of the rails a15, a7, gpu and memory.
 const IDLE: [f64; 4] = [1.16, 0.16, 0.14, 0.03];
 const BUSY: [f64; 4] = [3.2, 0.2, 0.14, 0.21];
 
-/// Whether a child of `parent` is running or waiting for a core.
+/// Whether a process under `parent` is running or waiting for a core.
 fn worker_is_busy(parent: u32) -> bool {
-    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
-    let children = read(format!("/proc/{parent}/task/{parent}/children"));
-    children
-        .split_whitespace()
-        .any(|child| read(format!("/proc/{child}/stat")).contains(") R "))
+    descendants(parent)
+        .into_iter()
+        .any(|pid| state(pid) == Some('R'))
 }
 
 /// Runs on a board whose power steps up whenever the worker works.
@@ -62,7 +60,7 @@ fn a_pass_far_shorter_than_an_update_is_within_two_percent() {
     let lab = Lab::new();
     let rows = run_on_board(
         &lab,
-        "--engine dfc-cpu --traffic synthetic:http,size=4MB --repeats 3",
+        "--engine dfc-cpu --traffic synthetic:http,size=4MB --repeats 3 --retakes 0",
     );
     let (busy_w, idle_w) = (BUSY.iter().sum::<f64>(), IDLE.iter().sum::<f64>());
     // A sampler that a loaded test machine starves gives no figure, which is right too.
@@ -200,4 +198,101 @@ fn a_meter_in_an_experiment_file_is_the_total() {
         !watts.is_empty() && watts.iter().all(|watts| (watts - 7.5).abs() < 0.01),
         "{rows:?}"
     );
+}
+
+#[test]
+fn the_reference_pass_is_in_no_phase_and_no_pause() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
+    let lab = Lab::new();
+
+    let parent = Arc::new(AtomicU32::new(0));
+    let watched = Arc::clone(&parent);
+    let _board = Xu3::with_period(&lab.path("sys"), 0.04, move |_| {
+        let is_busy = worker_is_busy(watched.load(Ordering::Relaxed));
+
+        if is_busy { BUSY } else { IDLE }
+    });
+    // The firewall's reference tries every rule on every packet, which takes longer than a pause.
+    let run = "run --engine flow-tuned --patterns synthetic:acl,count=2000 --traffic synthetic:flows,flows=100,packets=600000 \
+               --repeats 1 --retakes 0 --pause 0.4 --sysfs-root sys --no-report --out r";
+    let mut child = lab.command(run).spawn().unwrap();
+    parent.store(child.id(), Ordering::Relaxed);
+    assert!(child.wait().unwrap().success());
+    let mut phases = lab.rows("r/phases.csv");
+    phases.retain(|row| row["rail"] == "a15");
+    let phase = |name: &str| phases.iter().find(|row| row["phase"] == name).unwrap();
+    let (after, before) = (
+        number(phase("load"), "end_s"),
+        number(phase("compile"), "start_s"),
+    );
+    let mut readings = lab.rows("r/power.csv");
+    readings.retain(|row| row["rail"] == "a15" && !row["watts"].is_empty());
+    let peak = |from: f64, to: f64| {
+        let within = readings
+            .iter()
+            .filter(|row| (from..to).contains(&number(row, "time_s")));
+        within.map(|row| number(row, "watts")).fold(0.0, f64::max)
+    };
+    assert!(
+        peak(after + 0.4, before - 0.3) > 3.0,
+        "the reference ran between the pauses"
+    );
+    // A reading is up to two periods late.
+    assert!(peak(after + 0.2, after + 0.38) < 1.5 && peak(before - 0.2, before - 0.02) < 1.5);
+}
+
+/// A meter that reads `watts`, an expression of Python in the number of `samples` taken so far.
+fn with_meter(lab: &Lab, watts: &str) -> String {
+    let samples =
+        "len(open('r/samples.csv').readlines()) - 1 if os.path.exists('r/samples.csv') else 0";
+    let script = format!(
+        "import os, time\nwhile True:\n samples = {samples}\n print({watts}, flush=True)\n time.sleep(0.01)"
+    );
+    lab.write("meter.py", script);
+    format!(
+        "run {SMALL} --engine dfc-cpu --meter 'command,period_s=0.05:python3 meter.py' --repeats 3 --no-report --out r"
+    )
+}
+
+#[test]
+fn idle_power_is_measured_again_in_every_round() {
+    if !wattmatch_testing::has_time() || !wattmatch_testing::has_program("python3") {
+        return;
+    }
+    // The machine idles a watt higher in each round, and the work adds nothing.
+    let lab = Lab::new();
+    lab.ok(&with_meter(&lab, "5 + samples"));
+    let mut rows = lab.rows("r/samples.csv");
+    rows.retain(|row| !row["energy_above_idle_j"].is_empty());
+    assert!(rows.iter().any(|row| row["repeat"] != "1"));
+    for row in rows {
+        assert!(
+            number(&row, "energy_above_idle_j") < 0.01 * number(&row, "energy_j"),
+            "{row:?}"
+        );
+    }
+}
+
+#[test]
+fn a_lost_meter_fails_the_gate_until_the_next_run_makes_up_for_it() {
+    if !wattmatch_testing::has_time() || !wattmatch_testing::has_program("python3") {
+        return;
+    }
+    let lab = Lab::new();
+    let stderr = lab
+        .ok(&with_meter(&lab, "5 if samples < 2 else exit()"))
+        .stderr;
+    assert!(stderr.contains("lost the energy"), "{stderr}");
+    lab.fails(
+        "compare r r --fail-slower 5 --format svg",
+        1,
+        &["energy lost in"],
+    );
+    // A sampler that a loaded test machine starves can lose one more.
+    for _ in 0..3 {
+        lab.ok(&with_meter(&lab, "5"));
+    }
+    lab.ok("compare r r --fail-slower 5 --format svg");
 }

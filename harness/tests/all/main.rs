@@ -1,5 +1,6 @@
 //! The program, as its users run it.
 
+mod builds;
 mod compare;
 mod compile;
 mod dataset;
@@ -12,12 +13,15 @@ mod flows;
 mod manual;
 mod measure;
 mod merge;
+mod overwriting;
 mod own;
+mod processes;
 mod report;
 mod resume;
 mod run;
 mod scan;
 mod search;
+mod setup;
 #[cfg(feature = "onnx")]
 mod shown;
 mod stored;

@@ -81,7 +81,7 @@ fn shards_merge_to_the_whole_with_no_gap_or_overlap() {
 }
 
 #[test]
-fn unlike_machines_stay_apart_and_other_experiments_are_refused() {
+fn unlike_machines_stay_apart_and_other_jobs_are_refused() {
     if !wattmatch_testing::has_time() {
         return;
     }
@@ -112,9 +112,47 @@ fn unlike_machines_stay_apart_and_other_experiments_are_refused() {
 
     edit("b", |run| run["data_sets"][1]["sha256"] = "0".into());
     lab.fails("merge a b --out x", 1, &["holds other data"]);
-    lab.ok(&grid("--seed 2 --out d"));
-    lab.fails("merge a d --out x", 1, &["different experiment"]);
+    lab.ok("run --engine flow-tuned --traffic synthetic:flows,flows=10,packets=10 --repeats 1 --no-report --out d");
+    lab.fails("merge a d --out x", 1, &["another job"]);
     assert!(!lab.path("x").exists());
+
+    for (run, governor) in [("a", "performance"), ("c", "powersave")] {
+        let mut manifest = lab.json("a/run.json");
+        manifest["machines"][0]["governors"] = serde_json::json!({ "cpu0": governor });
+        lab.write(&format!("{run}/run.json"), manifest.to_string());
+    }
+    lab.ok("merge a c --out governed");
+    let method = lab.read("governed/tables/method.tex");
+    assert!(
+        method.contains("performance") && method.contains("powersave"),
+        "{method}"
+    );
+    assert!(
+        lab.rows("governed/summary.csv")
+            .iter()
+            .all(|row| row["samples"] == "2")
+    );
+}
+
+#[test]
+fn different_experiments_on_like_data_are_joined() {
+    let lab = Lab::new();
+    lab.ok(&format!(
+        "run {SMALL} --engine dfc-cpu --repeats 2 --shard 1/2 --no-report --out a"
+    ));
+    lab.ok(&format!("run {SMALL} --engine ffbf,aho-corasick --repeats 3 --seed 2 --shard 2/2 --no-report --out b"));
+    let merged = lab.ok("merge a b --out all");
+    assert_eq!(lab.rows("all/summary.csv").len(), 2);
+    assert!(
+        merged.stdout.contains("Not measured in the same rounds"),
+        "{}",
+        merged.stdout
+    );
+    // The shard of one experiment does not make up for that of the other.
+    assert!(
+        merged.stderr.contains("missing shards 1/2")
+            && merged.stderr.contains("missing shards 2/2")
+    );
 }
 
 /// A run of one trial over 1 MB.

@@ -131,9 +131,9 @@ fn another_experiment_or_other_data_is_refused() {
     lab.ok(run);
     let before = lab.read("r/samples.csv");
     lab.fails(
-        &format!("{run} --set threads=2"),
+        &format!("{run} --warmup 2"),
         2,
-        &["different experiment", "set"],
+        &["different experiment", "warmup"],
     );
     lab.fails(&format!("{run} --machine elsewhere"), 2, &["--machine"]);
     lab.fails(

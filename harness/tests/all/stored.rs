@@ -30,6 +30,12 @@ fn of_format(version: u32) -> Lab {
     copied(&folder, &["summary.csv", "experiment.toml"])
 }
 
+/// Whether a column of `summary.csv` is worked out as it was in format 1. Intervals and rates are not.
+fn is_lasting(column: &str) -> bool {
+    let parts = ["_ci_", "_mb_s_", "_per_s_", "_gbit_s_"];
+    !parts.iter().any(|part| column.contains(part))
+}
+
 /// A later release may add columns, but each old cell must stay.
 fn assert_holds(new: &[Row], old: &[Row]) {
     assert_eq!(new.len(), old.len());
@@ -49,14 +55,18 @@ fn a_run_of_each_format_reports_and_merges_whole() {
 fn reports_and_merges_whole(version: u32) {
     let lab = of_format(version);
     assert_eq!(lab.json("run/run.json")["format_version"], version);
-    let summary = lab.rows("summary.csv");
+    let mut summary = lab.rows("summary.csv");
+    summary
+        .iter_mut()
+        .for_each(|row| row.retain(|column, _| is_lasting(column)));
     assert!(number(&summary[0], "energy_j_mean") > 0.0);
     lab.ok("report run --format svg");
-    assert_holds(&lab.rows("run/summary.csv"), &summary);
+    let made = lab.rows("run/summary.csv");
+    assert_holds(&made, &summary);
     assert!(lab.read("run/plots/power-dfc-cpu.svg").contains("a15"));
 
     lab.ok("merge run --out merged");
-    assert_holds(&lab.rows("merged/summary.csv"), &summary);
+    assert_holds(&lab.rows("merged/summary.csv"), &made);
     for name in &RECORDS[1..] {
         let [merged, stored] =
             ["merged", "run"].map(|run| lab.rows(&format!("{run}/{name}")).len());

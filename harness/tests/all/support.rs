@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// Flags for data that takes no time.
-pub const SMALL: &str =
-    "--patterns synthetic:rules,count=200 --traffic synthetic:http,size=300kB --min-time 0";
+pub const SMALL: &str = "--patterns synthetic:rules,count=200 --traffic synthetic:http,size=300kB --retakes 0 --min-time 0";
 
 pub type Row = HashMap<String, String>;
 
@@ -70,6 +69,8 @@ impl Lab {
             .current_dir(self.folder.path())
             .env("XDG_CACHE_HOME", self.path(".cache"))
             .env("XDG_STATE_HOME", self.path(".state"))
+            // Each lab is a machine of its own, so that tests do not wait for each other.
+            .env("WATTMATCH_LOCK", self.path(".machine"))
             .env(
                 "POCL_CACHE_DIR",
                 Path::new(env!("CARGO_TARGET_TMPDIR")).join("pocl"),
@@ -164,4 +165,67 @@ pub fn has_opencl() -> bool {
     wattmatch_testing::has("an OpenCL device", || {
         wattmatch_engines::devices().is_ok_and(|devices| !devices.is_empty())
     })
+}
+
+/// A matcher that finds nothing. It runs `PRELUDE` first, and its pass takes `MS` milliseconds.
+const MATCHER: &str = r#"
+import os, subprocess, sys, time
+MS = 1
+PRELUDE
+def ok(): print("ok", flush=True)
+ok()
+requests = sys.stdin.buffer
+for line in requests:
+    words = line.split()
+    if words[0] == b"patterns":
+        for _ in range(int(words[1])): requests.read(int(requests.readline().split()[0]))
+    elif words[0] == b"load": requests.read(int(words[1]) + 4 * int(words[2]))
+    else: time.sleep(MS / 1e3)
+    ok()
+"#;
+
+impl Lab {
+    /// Writes `e.toml`, whose engine `mine` is such a matcher, with `arguments` in TOML after `m.py`.
+    pub fn write_matcher(&self, prelude: &str, arguments: &str) {
+        self.write("m.py", MATCHER.replace("PRELUDE", prelude));
+        self.write("p.txt", "needle\n");
+        self.write("t.bin", [0; 1000]);
+        let head =
+            "patterns = 'p.txt'\ntraffic = 't.bin'\nrepeats = 2\nretakes = 0\nmin_time_s = 0";
+        let own = format!("[[own]]\nname = 'mine'\ncommand = ['python3', 'm.py', {arguments}]");
+        self.write("e.toml", format!("{head}\n{own}\n"));
+    }
+}
+
+/// Waits up to half a minute for something that another process does.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    for _ in 0..3000 {
+        if holds() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    panic!("never: {what}");
+}
+
+/// The ids of a process's children, their children, and so on.
+pub fn descendants(pid: u32) -> Vec<u32> {
+    let children = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children"));
+    let children = Vec::from_iter(
+        children
+            .unwrap_or_default()
+            .split_whitespace()
+            .flat_map(str::parse),
+    );
+    children
+        .into_iter()
+        .flat_map(|child| [vec![child], descendants(child)].concat())
+        .collect()
+}
+
+/// The letter of a process's state, such as `R` for running.
+pub fn state(pid: u32) -> Option<char> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.chars().next()
 }

@@ -9,7 +9,7 @@ use wattmatch_results::measured::{
 use wattmatch_results::{KEY_COLUMNS, Summary, differ, ranked};
 
 use super::{Drawn, Request, comparable, datum, listed, settings, without};
-use crate::{Axis, Chart, Datum, Grid, Kind, Row, Stack};
+use crate::{Axis, Chart, Datum, Grid, Kind, Marks, Row, Stack};
 
 /// How many configurations of a lone engine get a bar each.
 const MOST_CONFIGURATIONS: usize = 12;
@@ -207,17 +207,15 @@ impl<'a> Request<'a> {
             for (datum, cell) in values.iter_mut().zip(cells) {
                 *datum = datum.take().zip(*cell).and_then(|(datum, s)| {
                     let base = *bases.get(&key(s))?;
-                    let (this, other) = (s.get(metric)?, base.get(metric)?);
-                    let ratio = if inverted {
-                        other.over(&this)
-                    } else {
-                        this.over(&other)
+                    let ratio = match inverted {
+                        true => base.over(s, metric, 0),
+                        false => s.over(base, metric, 0),
                     }?;
                     let ci = ratio.ci.filter(|_| !std::ptr::eq(s, base));
                     Some(Datum {
                         value: ratio.value,
                         ci,
-                        throttled: datum.throttled || base.throttled > 0,
+                        marks: datum.marks.or(Marks::of(base, metric)),
                         ..datum
                     })
                 });

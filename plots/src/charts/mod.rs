@@ -10,11 +10,10 @@ use indexmap::{IndexMap, IndexSet};
 use wattmatch_core::{Metric, Value, Values};
 use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
-    Caveat, Coverage, Note, Run, SCENARIO_COLUMNS, Summary, caveat_notes, differ, value_order,
-    varying,
+    Coverage, Run, SCENARIO_COLUMNS, Summary, caveat_notes, differ, value_order, varying,
 };
 
-use crate::{Axis, Chart, ChartSpec, Datum, Figure, Kind};
+use crate::{Axis, Chart, ChartSpec, Datum, Figure, Kind, Marks};
 pub use defaults::defaults;
 pub use others::lengths_panel;
 pub use phases::Recordings;
@@ -131,7 +130,7 @@ impl<'a> Request<'a> {
         let mut notes =
             Vec::from_iter((!name.is_empty()).then(|| format!("On {}.", self.labelled(&name))));
         let caveats = caveat_notes(&self.run.manifest, shown, energy);
-        notes.extend(caveats.into_iter().map(in_picture));
+        notes.extend(caveats.into_iter().map(Marks::in_picture));
         let caption = if place.is_empty() {
             format!("{what}.")
         } else {
@@ -216,7 +215,7 @@ fn may_be_numeric(run: &Run, column: &str) -> bool {
 /// A trial's value of a metric, to be drawn.
 fn datum(metric: &Metric, s: &Summary) -> Option<Datum> {
     Some(Datum {
-        throttled: s.throttled > 0,
+        marks: Marks::of(s, metric),
         detail: s.trial.configuration(),
         ..s.get(metric)?.into()
     })
@@ -264,14 +263,6 @@ pub fn scenario_columns(rows: &[&Summary]) -> Vec<String> {
         .iter()
         .filter(|column| differ(rows, column));
     differing.map(ToString::to_string).collect()
-}
-
-/// A note as a picture prints it: that on throttling explains the dagger of a [`Datum`].
-pub fn in_picture(note: Note) -> String {
-    match note.caveat {
-        Caveat::Throttled => format!("†{}", note.text),
-        _ => note.text,
-    }
 }
 
 /// The parameters, and the device, that vary within an engine among these trials.

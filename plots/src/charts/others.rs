@@ -4,7 +4,7 @@ use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
 use wattmatch_results::{Candidate, DataSet, Search, Summary, ranked};
 
 use super::{Drawn, Request, datum, panels};
-use crate::{Axis, Chart, Datum, Figure, Histogram, Row, Scatter, Stack};
+use crate::{Axis, Chart, Datum, Figure, Histogram, Marks, Row, Scatter, Stack};
 
 /// How many of a step's candidates are drawn.
 const MOST_CANDIDATES: usize = 10;
@@ -139,15 +139,20 @@ fn step_rows(search: &Search, index: usize, trials: &[&Summary]) -> Vec<Row> {
     }
     let row = |(place, candidate): (usize, &Candidate)| {
         let if_won = |text: &str| if place == step.winner { text } else { "" }.to_owned();
-        let is_throttled =
-            |s: &&Summary| s.throttled > 0 && s.trial.parameters == candidate.parameters;
+        let is_it = |s: &&&Summary| s.trial.parameters == candidate.parameters;
+        let marks = trials
+            .iter()
+            .find(is_it)
+            .map(|s| Marks::of(s, &search.objective.metric()));
         Row {
             group: group.clone(),
             label: candidate.label.clone(),
             total: candidate.cost.map(|value| Datum {
                 value,
                 ci: candidate.cost_ci,
-                throttled: trials.iter().any(is_throttled),
+                samples: Some(candidate.samples),
+                accuracy: 0.0,
+                marks: marks.unwrap_or_default(),
                 detail: if_won("winner"),
             }),
             colour_of: if_won(&search.engine),

@@ -7,7 +7,7 @@ use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
 use wattmatch_results::{Estimate, Machine, Phase, PhaseRow, Run, Status, Summary, ranked};
 
 use super::{Drawn, Request, panels, settings};
-use crate::{Axis, Chart, Datum, Error, Kind, Row, Stack, Trace};
+use crate::{Axis, Chart, Datum, Error, Kind, Marks, Row, Stack, Trace};
 
 /// A trial's id and machine.
 type Key<'a> = (&'a str, &'a str);
@@ -181,7 +181,8 @@ fn phase_row(s: &Summary, phase: Phase, rails: &IndexSet<&str>, recordings: &Rec
             .map(|rail| Some(estimate(&|joules| joules[rail])?.mean))
             .collect(),
         total: estimate(&|joules| joules.iter().sum()).map(|total| Datum {
-            throttled: s.throttled > 0,
+            marks: Marks::of(s, &ENERGY_J),
+            accuracy: s.energy_j.map_or(0.0, |energy| energy.accuracy),
             ..total.into()
         }),
         ..Row::default()

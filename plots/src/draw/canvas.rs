@@ -7,7 +7,7 @@ use plotters::style::{FontTransform, RGBColor};
 
 use super::style::{INK, Style, WHITE, ink_on};
 use super::text::{self, EM, FAMILY, LINE};
-use crate::Error;
+use crate::{Error, Marks};
 
 pub type Point = (f64, f64);
 
@@ -103,10 +103,25 @@ impl Canvas {
         self.line(points, 0.3, INK);
     }
 
-    /// The mark of a throttled point. It is made of lines and not text, as it may overlap others.
-    pub fn dagger(&mut self, (x, y): Point) {
-        self.line([(x, y - 2.5), (x, y + 2.5)], 0.5, INK);
-        self.line([(x - 1.4, y - 1.0), (x + 1.4, y - 1.0)], 0.5, INK);
+    /// The signs of a point, made of lines and not text, as they may overlap others.
+    pub fn signs(&mut self, (mut x, y): Point, marks: Marks) {
+        // Beside an upright stroke, each has these, given by the heights of their two ends.
+        let strokes: [&[(f64, f64)]; 3] = [
+            &[(-1.0, -1.0)],
+            &[(-1.0, -1.0), (1.0, 1.0)],
+            &[(-1.0, 1.0), (1.0, -1.0)],
+        ];
+        for (strokes, _) in strokes
+            .into_iter()
+            .zip(marks.flags())
+            .filter(|(_, is_set)| *is_set)
+        {
+            self.line([(x, y - 2.2), (x, y + 2.2)], 0.5, INK);
+            for (left, right) in strokes {
+                self.line([(x - 1.4, y + left), (x + 1.4, y + right)], 0.5, INK);
+            }
+            x += 3.5;
+        }
     }
 
     pub fn text(&mut self, at: Point, align: Align, text: &str, colour: RGBColor) {

@@ -37,9 +37,10 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
 
     let fits = |needed: f64| needed + 1.5 <= width && height >= LINE;
     let printed = fits(text::widest(grid.data().map(Datum::text)));
+    let contenders = grid.data().filter(|d| !d.marks.incomplete).map(|d| d.value);
     let best = match grid.axis.direction {
-        Direction::Higher => Some(most),
-        Direction::Lower => Some(least),
+        Direction::Higher => contenders.reduce(f64::max),
+        Direction::Lower => contenders.reduce(f64::min),
         Direction::Neither => None,
     };
     let mut best_cell = None;
@@ -58,10 +59,12 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
                     canvas.rect(a, b, colour);
                     if printed {
                         canvas.text((x, y), Align::Centre, &datum.text(), ink_on(colour));
-                    } else if datum.throttled {
-                        canvas.dagger((x, y));
+                    } else {
+                        canvas.signs((x, y), datum.marks);
                     }
-                    best_cell = best_cell.or((Some(datum.value) == best).then_some((a, b)));
+                    best_cell = best_cell
+                        .or((Some(datum.value) == best && !datum.marks.incomplete)
+                            .then_some((a, b)));
                 }
                 None if fits(text::width(MISSING)) => {
                     canvas.text((x, y), Align::Centre, MISSING, FAINT_INK)

@@ -55,9 +55,7 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
                 whisker::draw(canvas, &frame.y, ci, Along::Column(x), 1.6);
             }
             canvas.marker((x, y), if names.len() > 30 { 1.2 } else { 2.2 }, *style);
-            if datum.throttled {
-                canvas.dagger((x + 4.0, y - 3.0));
-            }
+            canvas.signs((x + 4.0, y - 3.0), datum.marks);
         }
     }
 

@@ -51,6 +51,7 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, theme: &Theme) {
     let place = |mark: &Mark| (x.place(mark.x.value), frame.y.place(mark.y.value));
 
     let cost = |axis: &Axis, datum: &Datum| match axis.direction {
+        _ if datum.marks.incomplete => f64::NAN,
         Direction::Higher => -datum.value,
         _ => datum.value,
     };
@@ -78,9 +79,7 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, theme: &Theme) {
             (false, false) => 1.4,
         };
         canvas.marker(at, radius, mark.style);
-        if mark.x.throttled {
-            canvas.dagger((at.0 + 4.0, at.1 - 3.0));
-        }
+        canvas.signs((at.0 + 4.0, at.1 - 3.0), mark.x.marks.or(mark.y.marks));
     };
     let on_front: HashSet<_> = front.iter().copied().collect();
     (0..marks.len())

@@ -18,7 +18,11 @@ fn charts(
         let ci = Some((value - value.abs() * 0.1, value + value.abs() * 0.1));
         (index % 7 != 3).then(|| Datum {
             ci,
-            throttled: index.is_multiple_of(4),
+            marks: crate::Marks {
+                throttled: index.is_multiple_of(4),
+                disturbed: index.is_multiple_of(8),
+                incomplete: index == 5,
+            },
             ..value.into()
         })
     };

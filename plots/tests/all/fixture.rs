@@ -70,6 +70,7 @@ impl Plan {
                 index: 0,
             }),
             sensors: vec![Sensor {
+                accuracy: 0.02,
                 name: "INA231".into(),
                 method: "integrated power".into(),
                 update_period_s: 0.264,
@@ -99,6 +100,7 @@ impl Plan {
             format_version: FORMAT_VERSION,
             tool_version: "0.1.0".into(),
             name: "invented".into(),
+            finished: true,
             started: "2026-01-01T00:00:00Z".into(),
             machines: vec![machine],
             data_sets: vec![patterns],

@@ -1,6 +1,7 @@
 //! Reports of invented runs.
 
 mod charts;
+mod claims;
 mod fixture;
 mod folder;
 mod programs;

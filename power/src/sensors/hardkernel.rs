@@ -104,6 +104,7 @@ pub(super) fn find(search: &mut Search) {
         scope,
         domain,
         may_overlap: false,
+        accuracy: super::USUAL_ACCURACY,
         timing,
         rails,
     };

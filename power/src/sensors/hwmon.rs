@@ -107,6 +107,7 @@ impl Chip {
             scope: scope.into(),
             domain,
             may_overlap: true,
+            accuracy: super::USUAL_ACCURACY,
             timing,
             rails,
         }
@@ -137,6 +138,7 @@ fn add_xu3(search: &mut Search, chips: &mut Vec<Chip>) {
         scope,
         domain,
         may_overlap: false,
+        accuracy: super::USUAL_ACCURACY,
         timing,
         rails,
     };

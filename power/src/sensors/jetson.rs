@@ -100,6 +100,7 @@ pub(super) fn find(search: &mut Search) {
         scope: scope.into(),
         domain,
         may_overlap: total.is_none(),
+        accuracy: super::USUAL_ACCURACY,
         timing,
         rails,
     };

@@ -1,5 +1,6 @@
 //! External meters: streams of lines, from a serial port or a program.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::os::fd::OwnedFd;
@@ -30,15 +31,20 @@ pub(super) fn open(search: &mut Search, meter: &Meter) -> Result<(), Error> {
         // Only the program, since its arguments may hold a password and runs get published.
         Meter::Command { argv, .. } => argv.first().cloned().unwrap_or_default(),
     };
-    let (description, sensor) = connect(meter, &label).map_err(|reason| Error::Meter {
-        meter: label,
-        reason,
-    })?;
+    let (description, sensor) =
+        connect(meter, &label, search.launcher).map_err(|reason| Error::Meter {
+            meter: label,
+            reason,
+        })?;
     search.add(description, sensor);
     Ok(())
 }
 
-fn connect(meter: &Meter, label: &str) -> Result<(Description, Stream), String> {
+fn connect(
+    meter: &Meter,
+    label: &str,
+    launcher: &[OsString],
+) -> Result<(Description, Stream), String> {
     meter.check()?;
     let (name, stream) = match meter {
         Meter::SmartPower3 {
@@ -62,7 +68,12 @@ fn connect(meter: &Meter, label: &str) -> Result<(Description, Stream), String> 
             period_s,
             lag_s,
         } => {
-            let mut lines = spawn(argv)?;
+            let mut lines = spawn(Vec::from_iter(
+                launcher
+                    .iter()
+                    .cloned()
+                    .chain(argv.iter().map(OsString::from)),
+            ))?;
             let remedy =
                 "the program must keep running, print watts one reading a line, and flush each";
             let period = lines
@@ -78,13 +89,14 @@ fn connect(meter: &Meter, label: &str) -> Result<(Description, Stream), String> 
         scope: "all that the external meter feeds".into(),
         domain: Domain::Machine,
         may_overlap: false,
+        accuracy: super::USUAL_ACCURACY,
         timing: stream.timing,
         rails: vec![RailInfo::new("meter", true)],
     };
     Ok((description, stream))
 }
 
-fn spawn(argv: &[String]) -> Result<Lines, String> {
+fn spawn(argv: Vec<OsString>) -> Result<Lines, String> {
     let unstarted = |error| format!("cannot start it: {error}; check its name and PATH");
     let (output, input) = std::io::pipe().map_err(unstarted)?;
     rustix::fs::fcntl_setfl(&output, OFlags::NONBLOCK).map_err(|error| unstarted(error.into()))?;

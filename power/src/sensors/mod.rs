@@ -9,6 +9,7 @@ mod nvml;
 mod rapl;
 mod smartpower;
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use crate::conditions::GpuState;
@@ -35,6 +36,8 @@ pub struct SensorInfo {
     pub method: String,
     /// Seconds between new values; between polls, for a sensor that is faster than those.
     pub update_period_s: f64,
+    /// The share by which its energies may be off.
+    pub accuracy: f64,
     /// What it measures.
     pub rails: Vec<RailInfo>,
 }
@@ -67,6 +70,9 @@ pub(crate) enum Domain {
     Part,
 }
 
+/// The accuracy of a sensor that is not known to be worse: what sampling it is good for.
+const USUAL_ACCURACY: f64 = 0.02;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Description {
     pub name: String,
@@ -77,6 +83,7 @@ pub(crate) struct Description {
     /// Nothing is known of how its rails are wired.
     pub may_overlap: bool,
     pub timing: Timing,
+    pub accuracy: f64,
     pub rails: Vec<RailInfo>,
 }
 
@@ -96,6 +103,7 @@ pub(crate) struct Search<'a> {
     /// `/sys`, or what stands for it.
     pub root: &'a Path,
     pub gpu: &'a Gpu,
+    pub launcher: &'a [OsString],
     pub ledger: Ledger,
     pub found: Vec<(Description, Box<dyn Sensor>)>,
     /// What could not be used, each with its remedy.
@@ -126,6 +134,7 @@ pub(crate) fn open(options: &Options) -> Result<Search<'_>, Error> {
     let mut search = Search {
         root,
         gpu,
+        launcher: &options.launcher,
         ledger,
         found: Vec::new(),
         problems: Vec::new(),

@@ -133,6 +133,8 @@ fn add_cards<C: Card>(search: &mut Search, cards: Vec<C>) {
             scope: format!("the whole {} card", identity.model),
             domain: Domain::Gpu,
             may_overlap: false,
+            // The only figure that NVML states, for Fermi and Kepler. Later cards measure no better.
+            accuracy: 0.05,
             timing,
             rails: vec![RailInfo::new(rail, true)],
         };

@@ -56,6 +56,7 @@ pub(super) fn find(search: &mut Search) {
         .into(),
         domain: if whole { Domain::Cpu } else { Domain::Part },
         may_overlap: false,
+        accuracy: super::USUAL_ACCURACY,
         timing: CADENCE.timing(CADENCE.period, true),
         rails,
     };

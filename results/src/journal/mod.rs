@@ -65,10 +65,15 @@ impl Lock {
     pub fn start(self, manifest: &Manifest) -> Result<(Journal, Vec<Sample>), Error> {
         let dir = &self.dir;
         let mut manifest = manifest.clone();
-        if let Some(existing) = self.existing()? {
+        let existing = self.existing()?;
+        if let Some(existing) = &existing {
             manifest.add_columns(&existing.parameters, &existing.metrics);
         }
-        let stored = samples::read(&dir.join(store::SAMPLES), &manifest)?;
+        // The rows are read as they were written, under the manifest of that time.
+        let stored = samples::read(
+            &dir.join(store::SAMPLES),
+            existing.as_ref().unwrap_or(&manifest),
+        )?;
         for sample in &stored.samples {
             manifest.add_columns(sample.trial.parameters.keys(), &[]);
         }
@@ -228,7 +233,7 @@ impl Journal {
         let widened = merged.add_columns(&manifest.parameters, &manifest.metrics);
         write_manifest(dir, &mut merged)?;
         if widened {
-            let stored = samples::read(&dir.join(store::SAMPLES), &merged)?;
+            let stored = samples::read(&dir.join(store::SAMPLES), &self.manifest)?;
             self.samples = open_samples(dir, &merged, &stored)?;
         }
         self.manifest = merged;

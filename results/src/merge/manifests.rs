@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::caveats::some_of;
 use crate::store::json;
@@ -36,29 +36,45 @@ impl Joined {
             names: Vec::new(),
             warnings: Vec::new(),
         };
-        let mut shards = BTreeSet::new();
+        // Shards complete each other only within one experiment.
+        let mut shards: IndexMap<String, BTreeSet<Shard>> = IndexMap::new();
+        let mut gaps = IndexSet::new();
         let mut finished = BTreeSet::new();
         let mut inherited = IndexSet::new();
         let mut unfinished = Vec::new();
         for folder in folders {
             let run = read(folder)?;
             let refuse = |why| {
-                let remedy = "merge the parts of one experiment, or use `wattmatch compare`";
+                let remedy = "merge runs of one job on like data, or use `wattmatch compare`";
                 Error::refused(folder, format!("{why} than {}; {remedy}", first.display()))
             };
             this.admit(&run).map_err(refuse)?;
-            let names = run
-                .machines
-                .iter()
-                .map(|machine| Ok((machine.name.clone(), this.name_for(machine, pool)?)));
+            let names = run.machines.iter().map(|machine| {
+                let machine = Machine {
+                    method: Some(run.method_of(machine).clone()),
+                    ..machine.clone()
+                };
+                Ok((machine.name.clone(), this.name_for(&machine, pool)?))
+            });
             let names = names
                 .collect::<Result<_, String>>()
                 .map_err(|why| Error::refused(folder, why))?;
             this.names.push(names);
-            shards.extend(run.shards.iter().copied());
+            shards
+                .entry(run.experiment_id.clone())
+                .or_default()
+                .extend(&run.shards);
+            if run.experiment_id.is_empty() {
+                gaps.extend(run.gaps.iter().cloned());
+            }
+            let own = Vec::from_iter(
+                run.shards
+                    .iter()
+                    .map(|shard| (run.experiment_id.clone(), *shard)),
+            );
             match run.finished {
-                true => finished.extend(run.shards),
-                false => unfinished.push((folder.display().to_string(), run.shards)),
+                true => finished.extend(own),
+                false => unfinished.push((folder.display().to_string(), own)),
             }
             let lasting = |text: &String| !run.gaps.contains(text);
             inherited.extend(run.warnings.into_iter().filter(lasting));
@@ -72,10 +88,14 @@ impl Joined {
                 .gaps
                 .push(format!("{INCOMPLETE}these had not finished: {names}"));
         }
-        this.manifest.gaps.extend(missing(&shards));
+        gaps.extend(shards.values().flat_map(missing));
+        this.manifest.gaps.extend(gaps);
         this.warnings.extend(this.manifest.gaps.iter().cloned());
         this.manifest.finished = unfinished.is_empty();
-        this.manifest.shards = shards.into_iter().collect();
+        this.manifest.shards = match shards.len() {
+            1 => shards.into_values().flatten().collect(),
+            _ => Vec::new(),
+        };
         this.manifest.warnings = inherited.into_iter().collect();
         Ok(this)
     }
@@ -85,8 +105,14 @@ impl Joined {
         if let Some(new) = run.data_sets.iter().find(|new| !all.add_data_set(new)) {
             return Err(format!("its `{}` holds other data", new.name));
         }
+        if run.experiment["job"] != all.experiment["job"] {
+            return Err("it holds another job".into());
+        }
         if run.experiment_id != all.experiment_id {
-            return Err("it holds a different experiment".into());
+            all.experiment_id.clear();
+            if !all.name.split(" + ").any(|name| name == run.name) {
+                all.name += &format!(" + {}", run.name);
+            }
         }
         let mixed = "the parts were made by different releases of wattmatch".to_owned();
         if run.tool_version != all.tool_version && !self.warnings.contains(&mixed) {
@@ -103,33 +129,39 @@ impl Joined {
     /// Unlike machines never share a name, or their samples would be averaged together.
     fn name_for(&mut self, machine: &Machine, pool: Option<&str>) -> Result<String, String> {
         let stem = pool.unwrap_or(&machine.name);
-        for number in 1.. {
-            let name = if number == 1 {
-                stem.into()
-            } else {
-                format!("{stem}-{number}")
+        let mut why = String::new();
+        let mut name = stem.to_owned();
+        let machines = &mut self.manifest.machines;
+        for number in 2.. {
+            let Some(known) = machines.iter_mut().find(|known| known.name == name) else {
+                break;
             };
-            let mut known = self.manifest.machines.iter();
-            match known.find(|known| known.name == name) {
-                Some(known) if known.is_like(machine) => return Ok(name),
-                Some(_) if pool.is_some() => break,
-                Some(_) => {}
-                None => {
-                    let renamed =
-                        format!("unlike machines were both named `{stem}`, so one is now `{name}`");
-                    self.warnings.extend((number > 1).then_some(renamed));
-                    self.manifest.machines.push(Machine {
-                        name: name.clone(),
-                        ..machine.clone()
-                    });
-                    return Ok(name);
-                }
+            let differences = known.differences(machine);
+            if differences.is_empty() {
+                known.absorb(machine);
+                return Ok(name);
             }
+            if why.is_empty() {
+                why = some_of(differences, 4);
+            }
+            if pool.is_some() {
+                return Err(format!(
+                    "`{}` is unlike the other machines, so they cannot be pooled ({why})",
+                    machine.name
+                ));
+            }
+            name = format!("{stem}-{number}");
         }
-        Err(format!(
-            "`{}` is unlike the other machines, so they cannot be pooled",
-            machine.name
-        ))
+        if name != stem {
+            self.warnings.push(format!(
+                "unlike set-ups were both named `{stem}`, so one is now `{name}` ({why})"
+            ));
+        }
+        machines.push(Machine {
+            name: name.clone(),
+            ..machine.clone()
+        });
+        Ok(name)
     }
 }
 

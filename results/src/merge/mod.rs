@@ -6,10 +6,20 @@ mod rows;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use wattmatch_core::plain_name;
+
 use crate::store::{self, json};
-use crate::{Caveat, Error, Journal, Run, Upgrade};
+use crate::{Caveat, Error, Journal, Outputs, Run, Upgrade};
 use manifests::Joined;
 use rows::Rows;
+
+const RECORDS: [&str; 5] = [
+    store::MANIFEST,
+    store::SEARCHES,
+    store::SAMPLES,
+    store::PHASES,
+    store::POWER,
+];
 
 /// What a merge did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,26 +33,46 @@ pub struct Merged {
     pub warnings: Vec<String>,
 }
 
-/// Joins `folders`, which must hold one experiment on the same data, into the folder `out`.
+/// How runs are joined.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MergeOptions<'a> {
+    /// The machines must be alike, and all take this name. A row's own goes in its `stage`.
+    pub pool: Option<&'a str>,
+    /// Whether an earlier merge is replaced even if it has samples or edits that would be lost.
+    pub force: bool,
+}
+
+/// Joins `folders`, which must hold runs of one job, into the folder `out`.
 ///
-/// Each row keeps its machine. With `pool`, the machines must be alike and all take that name, and
-/// a row's own goes in its `stage`. An earlier merge in `out` is replaced; any other run is refused.
+/// Each row keeps its machine, unless machines of one name differ in their set-up. An earlier merge
+/// in `out` is replaced if the new one has all its samples; any other run is refused.
 pub fn merge(
     folders: &[PathBuf],
     out: &Path,
-    pool: Option<&str>,
+    MergeOptions { pool, force }: MergeOptions,
     upgrade: Upgrade,
 ) -> Result<Merged, Error> {
-    let joined = Joined::of(folders, pool, upgrade)?;
+    let pool = pool.map(plain_name);
+    let joined = Joined::of(folders, pool.as_deref(), upgrade)?;
     let lock = Journal::lock(out)?;
+    let earlier = lock.existing()?;
     let is_out = |folder: &PathBuf| folder.canonicalize().ok() == out.canonicalize().ok();
-    if folders.iter().any(is_out) || lock.existing()?.is_some_and(|run| !run.merged) {
+    if folders.iter().any(is_out) || earlier.as_ref().is_some_and(|run| !run.merged) {
         return Err(Error::refused(
             out,
             "the folder holds a run already; merge into a new one",
         ));
     }
+    let mut outputs = Outputs::open(out, "merge", force);
+    let is_edited = |name: &&str| outputs.has(name) && !outputs.may_replace(name);
+    if let Some(name) = RECORDS.into_iter().find(is_edited) {
+        let message = "it was edited since the last merge; merge into a new folder, or add --force";
+        return Err(Error::refused(&out.join(name), message));
+    }
     let mut rows = Rows::create(out, &joined.manifest)?;
+    if earlier.is_some() && !force {
+        rows.expect(&Run::open(out, upgrade)?);
+    }
     let mut searches = Vec::new();
     let mut warnings = joined.warnings.clone();
     let mut caveats = BTreeSet::new();
@@ -61,12 +91,25 @@ pub fn merge(
         }
         rows.add(run, names, pool.is_some())?;
     }
+    if let lost @ 1.. = rows.still_expected() {
+        let message = format!(
+            "the earlier merge there has {lost} samples that none of these runs has; merge it with them into a new folder, or add --force"
+        );
+        return Err(Error::refused(out, message));
+    }
     let mut manifest = joined.manifest.clone();
+    // Only the whole can tell whether a part is missing.
+    caveats.remove(&Caveat::Unfinished);
+    caveats.extend((!manifest.is_complete()).then_some(Caveat::Unfinished));
     manifest.caveats = caveats;
     manifest.warnings.extend(warnings.iter().cloned());
     json::write(&out.join(store::MANIFEST), &manifest)?;
     json::write(&out.join(store::SEARCHES), &searches)?;
     let (samples, repeats) = rows.commit()?;
+    RECORDS
+        .into_iter()
+        .try_for_each(|name| outputs.adopt(name))?;
+    outputs.finish()?;
     Ok(Merged {
         samples,
         repeats,

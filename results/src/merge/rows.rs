@@ -10,7 +10,7 @@ use crate::store::cells::Line;
 use crate::store::draft::Draft;
 use crate::store::series::Row;
 use crate::store::{self, samples};
-use crate::{Error, Manifest, PhaseRow, PowerRow, Run};
+use crate::{Error, Manifest, PhaseRow, PowerRow, Run, Sample};
 
 /// 128 bits, so that no two of any number of rows agree by chance.
 fn digest(value: impl Hash) -> u128 {
@@ -32,7 +32,23 @@ pub(super) struct Rows<'a> {
     highest: HashMap<u128, u32>,
     /// The latest time of each machine. Its next folder goes on from there.
     clocks: HashMap<String, f64>,
+    /// The highest number of a round so far. Each folder's rounds go on from there.
+    rounds: u32,
     dropped: usize,
+    /// The measurements of the merge that this one replaces, which have not turned up yet.
+    expected: HashSet<u128>,
+}
+
+/// What a sample measured, under whichever machine's name and whichever columns.
+fn measurement(sample: &Sample) -> u128 {
+    let mut line = Line::default();
+    sample.measured.write(&mut line);
+    digest((
+        &sample.trial.trial_id,
+        &sample.build,
+        sample.status,
+        line.end(),
+    ))
 }
 
 impl<'a> Rows<'a> {
@@ -46,8 +62,20 @@ impl<'a> Rows<'a> {
             numbers: HashSet::new(),
             highest: HashMap::new(),
             clocks: HashMap::new(),
+            rounds: 0,
             dropped: 0,
+            expected: HashSet::new(),
         })
+    }
+
+    /// Notes the samples of an earlier merge, which this one must not lose.
+    pub fn expect(&mut self, earlier: &Run) {
+        let all = earlier.samples.iter().chain(&earlier.superseded);
+        self.expected.extend(all.map(measurement));
+    }
+
+    pub fn still_expected(&self) -> usize {
+        self.expected.len()
     }
 
     pub fn add(
@@ -67,7 +95,22 @@ impl<'a> Rows<'a> {
         let mut repeats = HashMap::new();
         let mut alike = HashMap::new();
         let mut machines = BTreeSet::new();
-        for mut sample in std::mem::take(&mut run.samples) {
+        let mut all = std::mem::take(&mut run.superseded);
+        all.append(&mut run.samples);
+        // Samples from before rounds were numbered come first, a round for each repeat.
+        let unnumbered = all.iter().filter(|sample| sample.round.is_none());
+        let unnumbered = unnumbered.map(|sample| sample.repeat).max().unwrap_or(0);
+        let earlier_rounds = self.rounds;
+        for mut sample in all {
+            if !self.expected.is_empty() {
+                self.expected.remove(&measurement(&sample));
+            }
+            let round = sample
+                .round
+                .take()
+                .map_or(sample.repeat, |round| round.saturating_add(unnumbered));
+            let round = round.saturating_add(earlier_rounds);
+            self.rounds = self.rounds.max(round);
             let old_repeat = std::mem::take(&mut sample.repeat);
             let trial = &mut sample.trial;
             let old_machine = std::mem::take(&mut trial.machine);
@@ -90,6 +133,7 @@ impl<'a> Rows<'a> {
                 old_repeat
             };
             *highest = sample.repeat.max(*highest);
+            sample.round = Some(round);
             self.numbers.insert(digest((trial, sample.repeat)));
             self.samples.write(samples::line(&sample, self.manifest))?;
             repeats.insert(

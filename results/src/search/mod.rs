@@ -5,7 +5,7 @@ mod objective;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Ratio;
+use crate::{Ratio, Sensor};
 pub use objective::{Objective, TimeEnergy};
 
 /// One search of one engine's parameters.
@@ -30,13 +30,36 @@ pub struct Search {
     pub speedup: Option<f64>,
     /// Its 95 % interval.
     pub speedup_ci: Option<(f64, f64)>,
+    /// The start's cost over the winner's in that run, by the objective.
+    pub gain: Option<f64>,
+    /// Its 95 % interval.
+    pub gain_ci: Option<(f64, f64)>,
+    /// The winner of the steps, if that run showed it to be worse than the start, which is then kept.
+    pub rejected: Option<IndexMap<String, String>>,
 }
 
 impl Search {
     /// The speed-up with its interval.
     pub fn speedup(&self) -> Option<Ratio> {
         let ci = self.speedup_ci;
-        self.speedup.map(|value| Ratio { value, ci })
+        self.speedup.map(|value| Ratio {
+            value,
+            ci,
+            accuracy: 0.0,
+        })
+    }
+
+    /// The gain with its interval. A search of an earlier release has one only if it was for time.
+    pub fn gain(&self) -> Option<Ratio> {
+        if self.objective == Objective::Time {
+            return self.speedup();
+        }
+        let ci = self.gain_ci;
+        self.gain.map(|value| Ratio {
+            value,
+            ci,
+            accuracy: Sensor::BEST_ACCURACY,
+        })
     }
 }
 

@@ -16,7 +16,8 @@ pub struct Draft {
 impl Draft {
     pub fn create(path: &Path, start: impl AsRef<[u8]>) -> Result<Self, Error> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let hidden = path.with_file_name(format!(".{name}.new"));
+        // Two reports may be at work in one folder.
+        let hidden = path.with_file_name(format!(".{name:.200}.{}.new", std::process::id()));
         let out = BufWriter::new(File::create(&hidden).map_err(Error::write(path))?);
         let path = path.into();
         let mut this = Self { path, hidden, out };
@@ -26,6 +27,15 @@ impl Draft {
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
         let written = self.out.write_all(bytes.as_ref());
         written.map_err(Error::write(&self.path))
+    }
+
+    /// Puts the file in place without waiting for the disk, for a file that can be made again.
+    pub fn place(mut self) -> Result<(), Error> {
+        let renamed = self
+            .out
+            .flush()
+            .and_then(|()| fs::rename(&self.hidden, &self.path));
+        renamed.map_err(Error::write(&self.path))
     }
 
     /// Puts the file in place, so that even a power cut leaves either the old or the new one.
@@ -43,10 +53,4 @@ impl Drop for Draft {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.hidden);
     }
-}
-
-/// Writes a file that can be made again from the records, and its folder.
-pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
-    fs::create_dir_all(path.parent().unwrap_or(path)).map_err(Error::write(path))?;
-    fs::write(path, bytes).map_err(Error::write(path))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use wattmatch_core::Metric;
+use wattmatch_core::{Metric, plain_name};
 
 use super::MANIFEST;
 use super::draft::Draft;
@@ -47,7 +47,7 @@ pub fn read_manifest(dir: &Path, upgrade: Upgrade) -> Result<Option<Manifest>, E
             "the run has format version {version}, and this release reads up to \
              {FORMAT_VERSION}; use a newer wattmatch"
         ),
-        Some(Some(2..)) => return read(&path),
+        Some(Some(2..)) => return Ok(read(&path)?.map(completed)),
         Some(Some(_)) => return Ok(read(&path)?.map(|old| from_format_1(old, upgrade))),
     };
     Err(Error::refused(&path, message))
@@ -74,6 +74,25 @@ fn from_format_1(Format1 { figures, rest }: Format1, upgrade: Upgrade) -> Manife
         ..rest
     };
     upgrade(&mut manifest);
+    completed(manifest)
+}
+
+/// Spells names as the rows do, and gives a folder that recorded no builds those of its release.
+fn completed(mut manifest: Manifest) -> Manifest {
+    let release = manifest.release();
+    for machine in &mut manifest.machines {
+        machine.name = plain_name(&machine.name);
+        if machine.builds.is_empty() && !release.is_empty() {
+            let engines = manifest.engines.keys();
+            machine.builds = engines
+                .map(|name| (name.clone(), release.clone()))
+                .collect();
+        }
+    }
+    for set in &mut manifest.data_sets {
+        set.name = plain_name(&set.name);
+        set.for_patterns = set.for_patterns.as_deref().map(plain_name);
+    }
     manifest
 }
 

@@ -4,10 +4,12 @@ pub mod cells;
 pub mod draft;
 pub mod field;
 pub mod json;
+pub mod outputs;
 pub mod quantities;
 pub mod reader;
 pub mod samples;
 pub mod series;
+pub mod summaries;
 
 pub const MANIFEST: &str = "run.json";
 pub const SEARCHES: &str = "searches.json";

@@ -19,24 +19,46 @@ const LAYOUT: Layout = Layout {
 pub const KEYS: [&str; 9] = [
     "trial_id", "machine", "job", "engine", "patterns", "traffic", "view", "device", "untuned",
 ];
-const REPEAT: [&str; 2] = ["repeat", "stage"];
+const REPEAT: [&str; 4] = ["repeat", "stage", "build", "round"];
 const OUTCOME: [&str; 2] = ["reason", "status"];
 
-/// Whether every `samples.csv` has a column of this name.
+/// The columns that format 1 lacks. Users' parameters may have these names, and then keep them.
+const YIELDING: [&str; 4] = ["build", "round", "disturbed", "retaken"];
+
+/// Whether every `samples.csv` has a column of this name, so that no parameter may.
 pub fn is_fixed_column(name: &str) -> bool {
-    [&KEYS[..], &REPEAT, Measured::COLUMNS, &OUTCOME]
+    let all = [&KEYS[..], &REPEAT, Measured::COLUMNS, &OUTCOME];
+    all.iter().any(|names| names.contains(&name)) && !YIELDING.contains(&name)
+}
+
+/// The heading of one of wattmatch's own columns: with a prefix, if the run has a use for the name.
+pub fn heading(name: &str, manifest: &Manifest) -> String {
+    let metrics = manifest.metrics.iter().map(|metric| &*metric.name);
+    let mut taken = manifest
+        .parameters
         .iter()
-        .any(|names| names.contains(&name))
+        .map(String::as_str)
+        .chain(metrics);
+    match taken.any(|own| own.eq_ignore_ascii_case(name)) {
+        true => format!("wattmatch_{name}"),
+        false => name.into(),
+    }
 }
 
 pub fn header(manifest: &Manifest) -> String {
-    let parameters = manifest.parameters.iter().map(String::as_str);
-    let metrics = manifest.metrics.iter().map(|metric| &*metric.name);
-    let keys = KEYS.into_iter().chain(parameters).chain(REPEAT);
+    let own = REPEAT.iter().chain(Measured::COLUMNS);
+    let metrics = manifest
+        .metrics
+        .iter()
+        .map(|metric| metric.name.to_string());
+    let keys = KEYS
+        .map(String::from)
+        .into_iter()
+        .chain(manifest.parameters.clone());
     Line::of(
-        keys.chain(Measured::COLUMNS.iter().copied())
+        keys.chain(own.map(|name| heading(name, manifest)))
             .chain(metrics)
-            .chain(OUTCOME),
+            .chain(OUTCOME.map(String::from)),
     )
 }
 
@@ -53,6 +75,7 @@ pub fn key_cells(trial: &Trial, parameters: &[String]) -> Line {
 pub fn line(sample: &Sample, manifest: &Manifest) -> String {
     let mut line = key_cells(&sample.trial, &manifest.parameters);
     line.value(sample.repeat).text(&sample.stage);
+    line.text(&sample.build).optional(sample.round);
     sample.measured.write(&mut line);
     for metric in &manifest.metrics {
         line.real(sample.metrics.get(&*metric.name).copied());
@@ -72,7 +95,7 @@ pub struct Stored {
 /// Where each value is in a file's rows.
 struct Columns {
     keys: [Option<usize>; 9],
-    repeat: [Option<usize>; 2],
+    repeat: [Option<usize>; 4],
     outcome: [Option<usize>; 2],
     measured: Vec<Option<usize>>,
     coverage_stated: bool,
@@ -82,7 +105,12 @@ struct Columns {
 
 impl Columns {
     fn of(reader: &Reader, manifest: &Manifest) -> Self {
-        let find = |name| reader.column(name);
+        // In a file from elsewhere, a column such as `build` is a parameter like any other.
+        let is_ours = reader.column("trial_id").is_some();
+        let find = |name| match YIELDING.contains(&name) {
+            true => reader.column(&heading(name, manifest)).filter(|_| is_ours),
+            false => reader.column(name),
+        };
         let mut columns = Self {
             keys: KEYS.map(find),
             repeat: REPEAT.map(find),
@@ -120,7 +148,7 @@ impl Columns {
     }
 
     fn sample(&self, reader: &Reader, manifest: &Manifest) -> Result<Sample, Error> {
-        let key = |place: usize| reader.text(self.keys[place]).to_owned();
+        let key = |place: usize| reader.text(self.keys[place]).trim().to_owned();
         let mut trial = Trial {
             trial_id: key(0),
             machine: key(1),
@@ -153,6 +181,13 @@ impl Columns {
             trial,
             repeat: repeat.map_err(|_| reader.bad_cell(self.repeat[0], "is too large"))?,
             stage: reader.text(self.repeat[1]).into(),
+            build: match reader.text(self.repeat[2]) {
+                "" => manifest.release(),
+                build => build.into(),
+            },
+            round: reader
+                .count(self.repeat[3])?
+                .and_then(|round| round.try_into().ok()),
             status: status.unwrap_or_default(),
             reason: reader.text(self.outcome[0]).into(),
             measured: Measured::read(reader, &self.measured)?,

@@ -52,7 +52,7 @@ impl Row for PhaseRow {
         let phase = reader.word(at[3], &Phase::ALL, Phase::name)?;
         Ok(Self {
             trial_id: reader.text(at[0]).into(),
-            machine: reader.text(at[1]).into(),
+            machine: reader.text(at[1]).trim().into(),
             repeat: repeat.ok_or_else(|| reader.bad_cell(at[2], "is not a repeat's number"))?,
             phase: phase.ok_or_else(|| reader.bad_cell(at[3], "is not a phase"))?,
             rail: reader.text(at[4]).into(),
@@ -95,7 +95,7 @@ impl Row for PowerRow {
 
     fn read(reader: &Reader, at: &[Option<usize>]) -> Result<Self, Error> {
         Ok(Self {
-            machine: reader.text(at[0]).into(),
+            machine: reader.text(at[0]).trim().into(),
             time_s: time(reader, at[1])?,
             rail: reader.text(at[2]).into(),
             watts: reader.real(at[3])?,

@@ -14,6 +14,8 @@ pub struct Number {
     /// How many decimals to print. Left out, they follow from the interval; with no interval
     /// there are three significant digits.
     pub decimals: Option<usize>,
+    /// See [`Estimate::accuracy`]. No digit is printed past the first that this makes unsure.
+    pub accuracy: f64,
     /// Whether it is the best of its kind, and so in bold.
     pub best: bool,
 }
@@ -38,6 +40,13 @@ impl Number {
         if let Some(decimals) = self.decimals {
             return -(decimals.min(20) as i32);
         }
+        match self.accuracy * self.value {
+            0.0 => self.last_place_by_interval(),
+            unsure => self.last_place_by_interval().max(magnitude(unsure)),
+        }
+    }
+
+    fn last_place_by_interval(&self) -> i32 {
         let Some((low, high)) = self.interval() else {
             return if self.value == 0.0 {
                 0
@@ -85,9 +94,12 @@ impl Number {
         let unit = 10f64.powi(self.last_place());
         let below = self.value - low;
         let above = high - self.value;
-        if (above - below).abs() < unit / 2.0 {
+        if (above - below).abs() < (unit / 2.0).max(below / 10.0) {
             // An interval never rounds to nothing.
             format!(" ± {}", self.digits(below.midpoint(above).max(unit)))
+        } else if 0.0 < low && low < unit {
+            // Nor does a positive bound.
+            format!(" [{}, {}]", Self::from(low), self.digits(high))
         } else {
             format!(" [{}, {}]", self.digits(low), self.digits(high))
         }
@@ -114,6 +126,7 @@ impl From<Estimate> for Number {
         Self {
             value: estimate.mean,
             ci: estimate.ci,
+            accuracy: estimate.accuracy,
             ..Self::default()
         }
     }
@@ -124,6 +137,7 @@ impl From<Ratio> for Number {
         Self {
             value: ratio.value,
             ci: ratio.ci,
+            accuracy: ratio.accuracy,
             ..Self::default()
         }
     }

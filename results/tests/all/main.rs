@@ -1,13 +1,17 @@
 //! The crate through its public interface.
 
 mod compare;
+mod error_rates;
 mod journal;
+mod outputs;
 mod reading;
 mod stats;
 mod tables;
 
 use std::path::Path;
 
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use wattmatch_results::*;
 
 fn sample(engine: &str, repeat: u32, total_ms: f64) -> Sample {
@@ -38,8 +42,18 @@ fn manifest() -> Manifest {
     Manifest {
         parameters: vec!["overlap".into(), "chunk_mb".into()],
         metrics: vec![wattmatch_core::Metric::plain("states", "States")],
+        finished: true,
         ..Manifest::default()
     }
+}
+
+/// Normal noise, by Box and Muller.
+fn draw(rng: &mut ChaCha8Rng, n: usize, mean: f64, deviation: f64) -> Vec<f64> {
+    let mut normal = || {
+        (-2.0 * (1.0 - rng.random::<f64>()).ln()).sqrt()
+            * (std::f64::consts::TAU * rng.random::<f64>()).cos()
+    };
+    (0..n).map(|_| mean + deviation * normal()).collect()
 }
 
 fn start(dir: &Path) -> (Journal, Vec<Sample>) {

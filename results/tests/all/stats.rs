@@ -1,19 +1,7 @@
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-
 use super::*;
 
 fn ratio(a: &[f64], b: &[f64]) -> Option<Ratio> {
     Estimate::of(a)?.over(&Estimate::of(b)?)
-}
-
-/// Normal noise, by Box and Muller.
-fn draw(rng: &mut ChaCha8Rng, n: usize, mean: f64, deviation: f64) -> Vec<f64> {
-    let mut normal = || {
-        (-2.0 * (1.0 - rng.random::<f64>()).ln()).sqrt()
-            * (std::f64::consts::TAU * rng.random::<f64>()).cos()
-    };
-    (0..n).map(|_| mean + deviation * normal()).collect()
 }
 
 #[track_caller]
@@ -61,7 +49,7 @@ fn intervals_agree_with_tables_of_t() {
     ] {
         // With values of -1 and 1, the standard error is one over the root of n - 1.
         let values: Vec<_> = (0..n).map(|i| f64::from(i % 2 * 2 - 1)).collect();
-        let found = Estimate::of(&values).unwrap().half_width().unwrap() * f64::from(n - 1).sqrt();
+        let found = Estimate::of(&values).unwrap().ci.unwrap().1 * f64::from(n - 1).sqrt();
         assert!((found - t).abs() < 1e-4, "{n}: {found}");
     }
 }
@@ -78,7 +66,7 @@ fn a_running_mean_has_the_interval_of_its_values() {
         for last in 1..values.len() {
             running.push(values[last]);
             let whole = Estimate::of(&values[..=last]).unwrap();
-            let expected = whole.half_width().unwrap() / whole.mean;
+            let expected = whole.ci.unwrap().1 / whole.mean - 1.0;
             assert!((running.relative_half_width().unwrap() / expected - 1.0).abs() < 1e-6);
         }
     }
@@ -93,7 +81,9 @@ fn too_little_gives_no_interval() {
             n: 1,
             mean: 3.0,
             median: 3.0,
-            ci: None
+            ci: None,
+            error: None,
+            accuracy: 0.0
         })
     );
     assert_eq!(
@@ -157,5 +147,95 @@ fn summaries_keep_outliers_and_drop_what_failed() {
     assert_eq!(
         (there.total_ms.unwrap().mean, there.metrics["states"].mean),
         (50.0, 12.5)
+    );
+}
+
+#[test]
+fn a_positive_quantity_has_a_positive_interval_also_in_print() {
+    for values in [[10.0, 12.0], [1.0, 900.0]] {
+        let estimate = Estimate::of(&values).unwrap();
+        let (low, high) = estimate.ci.unwrap();
+        assert!(low > 0.0 && (low * high / estimate.mean.powi(2) - 1.0).abs() < 1e-9);
+        let printed = Number::from(estimate).to_string();
+        let bound = printed.split(['[', ',']).nth(1).unwrap();
+        assert!(bound.parse::<f64>().unwrap() > 0.0, "{printed}");
+    }
+}
+
+#[test]
+fn a_rate_is_the_work_over_the_mean_time() {
+    let manifest = Manifest {
+        metrics: vec![
+            serde_json::from_str(
+                r#"{"name": "pps", "label": "", "unit": "packets/s", "direction": "higher"}"#,
+            )
+            .unwrap(),
+        ],
+        ..manifest()
+    };
+    let samples = (1..).zip([8.0, 8.0, 8.0, 8.0, 28.0]).map(|(repeat, ms)| {
+        let mut sample = sample("a", repeat, ms);
+        sample.measured.throughput_mb_s = Some(1200.0 / ms);
+        sample.metrics.insert("pps".into(), 2400.0 / ms);
+        sample
+    });
+    let summary = &summarize(&manifest, &Vec::from_iter(samples))[0];
+    let (time, rate) = (summary.total_ms.unwrap(), summary.throughput_mb_s.unwrap());
+    assert!((rate.mean - 100.0).abs() < 1e-9 && (summary.metrics["pps"].mean - 200.0).abs() < 1e-9);
+    assert!((rate.ci.unwrap().0 * time.ci.unwrap().1 - 1200.0).abs() < 1e-6);
+}
+
+#[test]
+fn an_energy_has_no_more_digits_than_its_sensor_supports() {
+    let samples = [sample("a", 1, 987.654), sample("a", 2, 987.655)];
+    let printed = |accuracy| {
+        let rails = vec![Rail {
+            in_total: true,
+            ..Rail::default()
+        }];
+        let sensors = vec![Sensor {
+            accuracy,
+            rails,
+            ..Sensor::default()
+        }];
+        let machines = vec![Machine {
+            name: "board".into(),
+            sensors,
+            ..Machine::default()
+        }];
+        let summary = &summarize(
+            &Manifest {
+                machines,
+                ..manifest()
+            },
+            &samples,
+        )[0];
+        [summary.total_ms, summary.energy_j].map(|e| Number::from(e.unwrap()).value_text())
+    };
+    assert_eq!(printed(0.0), ["987.65", "123"]);
+    assert_eq!(printed(0.1), ["987.65", "120"]);
+}
+
+#[test]
+fn untuned_is_said_only_of_an_engine_left_alone_beside_one_that_was_not() {
+    let said = |trials: &[(&str, bool)], shown: &[usize]| {
+        let samples = trials.iter().enumerate().map(|(place, (engine, untuned))| {
+            let mut sample = sample(engine, 1, 10.0);
+            sample.trial.trial_id += &place.to_string();
+            sample.trial.untuned = *untuned;
+            sample
+        });
+        let all = summarize(&manifest(), &Vec::from_iter(samples));
+        caveats(
+            &manifest(),
+            &Vec::from_iter(shown.iter().map(|at| &all[*at])),
+            false,
+        )
+    };
+    assert_eq!(said(&[("a", true), ("b", true)], &[0, 1]), [""; 0]);
+    // The default of `a` won its sweep, and is shown.
+    assert_eq!(
+        said(&[("a", true), ("a", false), ("b", true)], &[0, 2]),
+        ["Untuned: b."]
     );
 }

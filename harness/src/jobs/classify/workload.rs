@@ -68,6 +68,7 @@ fn load(inputs: &Inputs) -> Result<Held, Failure> {
         description: Description {
             patterns,
             traffic,
+            streamed: false,
             warnings,
         },
         models,
@@ -122,9 +123,11 @@ impl Workload for Classifying {
         let mut classifier = watch.phase(Phase::Compile, || {
             Classifier::new(*engine.get(), &task.config, &held.models, &held.flows)
         })?;
-        held.prepare_reference(precision)?;
-        // With no f32 file there is nothing to agree with, and that metric stays empty.
-        held.prepare_reference("f32").ok();
+        watch.aside(|| {
+            // With no f32 file there is nothing to agree with, and that metric stays empty.
+            held.prepare_reference("f32").ok();
+            held.prepare_reference(precision)
+        })?;
         let model = Model::choose(&held.models, precision)?;
         let mut last = None;
         watch.passes(|| {
@@ -140,17 +143,20 @@ impl Workload for Classifying {
         let (scores, error) = last.expect("a sample has at least one pass");
         let in_f32 = held.expected.get("f32");
         let [accuracy, agreement, score_error, model_bytes] = QUALITY;
-        let mut metrics = vec![
-            (score_error, error),
-            (model_bytes, model.file_bytes() as f64),
-        ];
-        metrics.extend(
-            scores
-                .accuracy(model, &held.flows)
-                .map(|share| (accuracy, share)),
-        );
-        metrics.extend(in_f32.map(|exact| (agreement, scores.agreement(exact))));
-        metrics.extend(classifier.shares()?);
+        let metrics = watch.aside(|| {
+            let mut metrics = vec![
+                (score_error, error),
+                (model_bytes, model.file_bytes() as f64),
+            ];
+            metrics.extend(
+                scores
+                    .accuracy(model, &held.flows)
+                    .map(|share| (accuracy, share)),
+            );
+            metrics.extend(in_f32.map(|exact| (agreement, scores.agreement(exact))));
+            metrics.extend(classifier.shares()?);
+            Ok::<_, Failure>(metrics)
+        })?;
         watch.phase(Phase::Teardown, || drop(classifier));
         Ok(Outcome {
             metrics,

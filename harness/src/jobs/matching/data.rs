@@ -34,17 +34,19 @@ pub fn describe_patterns(inputs: &Inputs, set: &PatternSet) -> DataSet {
     }
 }
 
-/// The reference matcher's answer, from the user's cache if it is there.
+/// The reference matcher's answer: if `cached`, from the user's cache where it is there.
 pub fn right_answer(
     inputs: &Inputs,
     set: &PatternSet,
     description: &Description,
+    cached: bool,
 ) -> Result<Answer, Failure> {
     let path = cache_path(description);
-    let cached = path
+    let stored = path
         .as_ref()
+        .filter(|_| cached)
         .and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
-    if let Some(answer) = cached {
+    if let Some(answer) = stored {
         return Ok(answer);
     }
     let mut sink = Sink::new();

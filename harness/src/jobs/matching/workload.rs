@@ -10,7 +10,7 @@ use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{Segments, data};
 use crate::jobs::{
-    Description, Engine, Failure, Held, Inputs, Outcome, Stopwatch, Task, Workload,
+    Content, Description, Engine, Failure, Held, Inputs, Outcome, Stopwatch, Task, Workload,
     describe_traffic,
 };
 
@@ -75,15 +75,18 @@ impl Matching {
         })?;
         let patterns = match self.known_patterns(&task.inputs.patterns) {
             Some(known) => known,
-            None => watch.phase(Phase::ReadPatterns, || self.patterns(&task.inputs.patterns))?,
+            None => {
+                let read =
+                    watch.phase(Phase::ReadPatterns, || self.patterns(&task.inputs.patterns))?;
+                watch.aside(|| check_patterns(&read.set, &task.description))?;
+                read
+            }
         };
         let set = &patterns.set;
         check_language(engine, set)?;
 
-        // A quarter of the memory stays free for the engines, so that all of them see the traffic
-        // in the same way.
         let bytes = task.description.traffic.bytes;
-        let fits = bytes <= self.memory / 4 * 3;
+        let fits = !task.description.streamed;
         let needed = engine.memory_needed(&task.config, set);
         let room = self.memory - if fits { bytes } else { self.memory / 4 };
         let spare = room
@@ -93,8 +96,8 @@ impl Matching {
 
         let mut own_copy = None;
         if fits {
+            let loads = self.held.is_none();
             watch.phase_if(Phase::Load, || {
-                let loads = self.held.is_none();
                 if loads {
                     self.hold(task, set)?;
                 }
@@ -106,6 +109,11 @@ impl Matching {
                 }
                 Ok(loads || own_copy.is_some() || handed_over)
             })?;
+            if let Some((_, held)) = self.held.as_ref().filter(|_| loads) {
+                let mut content = Content::default();
+                watch.aside(|| held.segments().for_each(|segment| content.add(segment)));
+                content.check(&task.description.traffic)?;
+            }
         }
         let mut source = match own_copy
             .as_ref()
@@ -126,7 +134,7 @@ impl Matching {
             check(sink.answer(), *answer.get_or_insert(sink.answer()), judge)?;
             Ok(pass)
         })?;
-        let metrics = source.metrics(matcher.as_mut())?;
+        let metrics = watch.aside(|| source.metrics(matcher.as_mut()))?;
         watch.phase(Phase::Teardown, || drop((own_copy, matcher)));
         Ok(Outcome {
             matches: answer.map(|answer| answer.matches),
@@ -135,23 +143,16 @@ impl Matching {
             answer: serde_json::json!(answer),
         })
     }
+}
 
-    /// Fails if a file is no longer what the reference answer was made from.
-    fn check_unchanged(&mut self, task: &Task) -> Result<(), Failure> {
-        let patterns = self.patterns(&task.inputs.patterns)?;
-        let Description {
-            patterns: first_patterns,
-            traffic: first_traffic,
-            ..
-        } = &task.description;
-        if patterns.set.sha256() != first_patterns.sha256 {
-            return Err(Failure::changed(first_patterns));
-        }
-        if describe_traffic(&task.inputs, &patterns.set)?.0.sha256 != first_traffic.sha256 {
-            return Err(Failure::changed(first_traffic));
-        }
-        Ok(())
-    }
+/// Fails if the patterns are no longer those that the run has on record.
+fn check_patterns(
+    set: &PatternSet,
+    Description { patterns, .. }: &Description,
+) -> Result<(), Failure> {
+    (set.sha256() == patterns.sha256)
+        .then_some(())
+        .ok_or_else(|| Failure::changed(patterns))
 }
 
 impl Workload for Matching {
@@ -165,19 +166,23 @@ impl Workload for Matching {
         let (traffic, warnings) = self.described[&key].clone();
         Ok(Description {
             patterns: data::describe_patterns(inputs, &patterns.set),
+            // A quarter of the memory stays free for the engines, so that all see the traffic alike.
+            streamed: traffic.bytes > self.memory / 4 * 3,
             traffic,
             warnings: [patterns.warnings.clone(), warnings].concat(),
         })
     }
 
-    fn reference(&mut self, inputs: &Inputs) -> anyhow::Result<serde_json::Value> {
-        let description = self.describe(inputs)?;
+    fn reference(
+        &mut self,
+        inputs: &Inputs,
+        description: &Description,
+        cached: bool,
+    ) -> anyhow::Result<serde_json::Value> {
         let patterns = self.patterns(&inputs.patterns)?;
-        Ok(serde_json::to_value(data::right_answer(
-            inputs,
-            &patterns.set,
-            &description,
-        )?)?)
+        check_patterns(&patterns.set, description)?;
+        let answer = data::right_answer(inputs, &patterns.set, description, cached)?;
+        Ok(serde_json::to_value(answer)?)
     }
 
     fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64> {
@@ -193,11 +198,7 @@ impl Workload for Matching {
         task: &Task,
         watch: &mut Stopwatch,
     ) -> Result<Outcome, Failure> {
-        let outcome = self.run_phases(engine, task, watch);
-        if matches!(outcome, Err(Failure::Trial(Status::Wrong, _))) {
-            self.check_unchanged(task)?;
-        }
-        outcome
+        self.run_phases(engine, task, watch)
     }
 }
 

@@ -184,3 +184,86 @@ fn what_cannot_run_never_wins() {
         .unwrap_err();
     assert!(error.to_string().contains("too large"), "{error}");
 }
+
+/// `a` is 0 or 1. A sample comes from the stage, that value and the repeat.
+struct Scripted(fn(&str, &str, u32) -> TimeEnergy);
+
+impl Evaluator for Scripted {
+    fn observe(&mut self, stage: &str, points: &[&Point], _: u32) -> anyhow::Result<Vec<Observed>> {
+        let observe = |point: &&Point| Observed {
+            samples: (0..3)
+                .map(|repeat| self.0(stage, &point["a"], repeat))
+                .collect(),
+            reason: "the meter stopped".into(),
+        };
+        Ok(points.iter().map(observe).collect())
+    }
+}
+
+/// The winner of an energy search, and its closing words.
+fn frugal(script: fn(&str, &str, u32) -> TimeEnergy) -> anyhow::Result<(String, String)> {
+    let space = Space {
+        engine: "e".into(),
+        start: [("a".into(), "0".into())].into(),
+        axes: [("a".into(), vec!["0".into(), "1".into()])].into(),
+    };
+    let settings = SearchSettings {
+        objective: Objective::Energy,
+        ..SearchSettings::default()
+    };
+    let found = search(&mut Scripted(script), &space, &settings, 1, &mut |_| {})?;
+    Ok((
+        found.best["a"].clone(),
+        crate::search::conclusion(&found, &space, false),
+    ))
+}
+
+fn takes(ms: f64, energy_j: Option<f64>) -> TimeEnergy {
+    TimeEnergy {
+        total_ms: Some(ms),
+        energy_j,
+    }
+}
+
+#[test]
+fn a_lost_sensor_decides_nothing() {
+    let of_incumbent = frugal(|_, a, repeat| takes(1.0, (a == "1" && repeat == 0).then_some(9.0)));
+    let of_challenger = frugal(|_, a, _| takes(1.0, (a == "0").then_some(9.0)));
+    for outcome in [of_incumbent, of_challenger] {
+        assert!(
+            outcome
+                .unwrap_err()
+                .to_string()
+                .contains("the meter stopped")
+        );
+    }
+}
+
+#[test]
+fn a_winner_that_its_fresh_run_shows_to_be_worse_is_not_kept() {
+    let (best, words) = frugal(|stage, a, _| match (a, stage.ends_with("final")) {
+        ("0", _) => takes(1.0, Some(5.0)),
+        (_, is_fresh) => takes(1.0, Some(if is_fresh { 6.0 } else { 4.0 })),
+    })
+    .unwrap();
+    assert!(
+        best == "0" && words.contains("the start is kept"),
+        "{words}"
+    );
+}
+
+#[test]
+fn the_gain_is_in_the_search_s_own_objective() {
+    let found = frugal(|_, a, _| {
+        if a == "0" {
+            takes(1.0, Some(8.0))
+        } else {
+            takes(3.0, Some(6.0))
+        }
+    });
+    let (best, words) = found.unwrap();
+    assert!(
+        best == "1" && words.contains("0.75 times the start's energy"),
+        "{words}"
+    );
+}

@@ -1,6 +1,7 @@
 //! The ways to run a job that some runs have measured.
 
 use indexmap::{IndexMap, IndexSet};
+use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
 use wattmatch_results::{Machine, Role, Run, Summary, caveats};
 
 use super::Cost;
@@ -98,8 +99,15 @@ pub fn by_job<'a>(runs: &'a [Run], limits: &Limits) -> Vec<Vec<Choice<'a>>> {
 /// Keeps the choices within the limits, and returns what a reader must know of them.
 pub fn narrow(choices: &mut Vec<Choice>, limits: &Limits, by_energy: bool) -> Vec<String> {
     let mut notes = IndexSet::new();
-    let all = choices.len();
     let needs_energy = by_energy || limits.max_watts.is_some();
+    let metric = if needs_energy { &ENERGY_J } else { &TOTAL_MS };
+    let incomplete = choices.extract_if(.., |choice| choice.summary.is_incomplete(metric));
+    if let count @ 1.. = incomplete.count() {
+        notes.insert(format!(
+            "{count} trials failed part-way or lost a sensor, and are left out."
+        ));
+    }
+    let all = choices.len();
     choices.retain(|choice| !needs_energy || choice.cost.joules > 0.0);
     if choices.len() < all {
         notes.insert(format!(

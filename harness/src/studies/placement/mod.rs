@@ -20,8 +20,9 @@ const LABEL: &str = "Simulation over measured profiles, not a measurement.";
 fn hosts(choices: &[Choice]) -> anyhow::Result<Vec<Host>> {
     let mut hosts: Vec<(&Machine, Host)> = Vec::new();
     for Choice { machine, cost, .. } in choices {
-        let is_it =
-            |(known, _): &&mut (&Machine, _)| known.name == machine.name && known.is_like(machine);
+        let is_it = |(known, _): &&mut (&Machine, _)| {
+            known.name == machine.name && known.differences(machine).is_empty()
+        };
         if let Some((_, host)) = hosts.iter_mut().find(is_it) {
             host.costs.push(*cost);
             continue;

@@ -2,7 +2,9 @@
 
 use indexmap::IndexSet;
 use wattmatch_core::Metric;
-use wattmatch_plots::{Axis, Chart, Datum, Error, Figure, Grid, Reading, Trace, lengths_panel};
+use wattmatch_plots::{
+    Axis, Chart, Datum, Error, Figure, Grid, Marks, Reading, Trace, lengths_panel,
+};
 use wattmatch_results::measured::{ENERGY_J, THROUGHPUT_MB_S};
 use wattmatch_results::{Machine, Sample, Status, Summary};
 
@@ -72,7 +74,7 @@ fn bars(lookup: &Lookup, stage: &str, cases: &[Case], say_overlap: bool) -> Vec<
                 .summary(stage, case)
                 .filter(|summary| keep(summary))?;
             Some(Datum {
-                throttled: summary.throttled > 0,
+                marks: Marks::of(summary, metric),
                 ..summary.get(metric)?.into()
             })
         };

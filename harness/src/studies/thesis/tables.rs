@@ -37,7 +37,11 @@ pub fn gain(base: Option<&Summary>, trial: Option<&Summary>, metric: &Metric) ->
     if metric.is_energy() && base.energy_coverage != trial.energy_coverage {
         return None;
     }
-    let ratio = base.get(metric)?.over(&trial.get(metric)?)?;
+    // The thesis's claims are judged by these, and an incomplete trial settles none.
+    if base.is_incomplete(metric) || trial.is_incomplete(metric) {
+        return None;
+    }
+    let ratio = base.over(trial, metric, 0)?;
     let ci = ratio.ci.filter(|_| !std::ptr::eq(base, trial));
     Some(Ratio { ci, ..ratio })
 }

@@ -1,5 +1,7 @@
 //! Two runs, trial by trial.
 
+mod differences;
+
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
@@ -7,9 +9,11 @@ use indexmap::{IndexMap, IndexSet};
 use crate::caveats::some_of;
 use crate::measured::{ENERGY_J, TOTAL_MS};
 use crate::{
-    Caveat, Cell, DataSet, Device, Manifest, Note, Ratio, Role, Run, Sample, Summary, Table, Trial,
+    Allowance, Caveat, Cell, DataSet, Manifest, Note, Ratio, Role, Run, Sample, Summary, Table,
+    Trial,
 };
 use crate::{caveat_notes, varying};
+use differences::differences;
 
 /// The trials that two runs, A and B, have in common.
 ///
@@ -26,7 +30,37 @@ pub struct Comparison {
     pub differences: Vec<String>,
     /// The trials that have a result in A, but were wrong, crashed or timed out in B.
     pub broken: Vec<String>,
+    /// Why the runs cannot pass a gate: they are unfinished, or have incomplete trials.
+    pub flaws: Vec<String>,
     manifests: [Manifest; 2],
+}
+
+/// What a ratio of B over A says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// B is less, beyond noise and drift.
+    Less,
+    /// B is more.
+    More,
+    /// No difference shows, and one of a quarter would have.
+    WithinNoise,
+    /// No difference shows, but even one of a quarter might not.
+    TooNoisy,
+    /// One side has a single sample.
+    NoInterval,
+}
+
+impl Verdict {
+    /// The verdict on a ratio.
+    pub fn of(ratio: Ratio) -> Self {
+        match ratio.ci {
+            None => Self::NoInterval,
+            Some((_, high)) if high < 1.0 => Self::Less,
+            Some((low, _)) if low > 1.0 => Self::More,
+            Some((_, high)) if high > 1.25 * ratio.value => Self::TooNoisy,
+            Some(_) => Self::WithinNoise,
+        }
+    }
 }
 
 /// One trial in both runs.
@@ -111,6 +145,18 @@ impl Comparison {
         let says = |s: &Sample| format!("{}: {}", s.trial.title(&columns), s.status);
         let broken: IndexSet<_> = b.samples.iter().filter(broke).map(says).collect();
 
+        let mut flaws = Vec::new();
+        for ((letter, run), summaries) in [("A", a), ("B", b)].into_iter().zip(&summaries) {
+            flaws.extend((!run.manifest.is_complete()).then(|| format!("{letter} is unfinished")));
+            for s in summaries.iter().filter(|s| s.is_incomplete(&ENERGY_J)) {
+                let remarks = s.remarks(true).join(", ");
+                flaws.push(format!(
+                    "{} in {letter}: {remarks}",
+                    s.trial.title(&columns)
+                ));
+            }
+        }
+
         let mut differences = differences(&a.manifest, &b.manifest);
         for (run, trials) in ["A", "B"].into_iter().zip(alone) {
             if !trials.is_empty() {
@@ -123,6 +169,7 @@ impl Comparison {
             pairs,
             differences,
             broken: broken.into_iter().collect(),
+            flaws,
             manifests: [a.manifest.clone(), b.manifest.clone()],
         }
     }
@@ -157,7 +204,17 @@ impl Comparison {
         let energy = sentence("energy", |pair| pair.energy);
         let broken = (!self.broken.is_empty())
             .then(|| format!("Good in A but failed in B: {}.", some_of(&self.broken, 6)));
-        [time, energy, broken].into_iter().flatten().collect()
+        let unclear = self
+            .pairs
+            .iter()
+            .filter(|pair| pair.time.map(Verdict::of) == Some(Verdict::TooNoisy));
+        let unclear = Some(unclear.count()).filter(|count| *count > 0).map(|count| {
+            format!("In {count} trials the noise is too large to tell a change of 25 % from none; use a quieter machine or a longer --min-time.")
+        });
+        [time, energy, unclear, broken]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// The caveats of both runs, those of only one marked with its letter.
@@ -188,6 +245,22 @@ impl Comparison {
                 Caveat::DifferentSensors.note("The two runs' sensors cover different things."),
             );
         }
+        let unlike = self.pairs.iter().filter_map(|pair| {
+            let [a, b] = &self.manifests;
+            let (a, b) = (
+                a.machine(&pair.a.trial)?.setup(),
+                b.machine(&pair.b.trial)?.setup(),
+            );
+            Some(
+                a.into_iter()
+                    .filter(move |(what, value)| b.get(what).is_some_and(|other| other != value)),
+            )
+        });
+        let unlike = IndexSet::<_>::from_iter(unlike.flatten().map(|(what, _)| what));
+        if !unlike.is_empty() {
+            let text = format!("The set-ups differ in: {}.", some_of(unlike, 6));
+            notes.push(Caveat::DifferentSetup.note(text));
+        }
         notes
     }
 
@@ -199,22 +272,40 @@ impl Comparison {
         let energy = self.pairs.iter().any(|pair| pair.energy.is_some());
         let mut headings = Vec::from_iter(columns.iter().map(|key| self.manifest().heading(key)));
         headings.extend(several.then_some("machine in B"));
+        let counts = |pair: &Pair| [pair.a.samples, pair.b.samples];
+        let uneven = self
+            .pairs
+            .iter()
+            .any(|pair| counts(pair) != counts(&self.pairs[0]));
+        headings.extend(uneven.then_some("Samples A, B"));
         headings.extend(["Time A (ms)", "Time B (ms)", "Time B/A", "B is"]);
         if energy {
             headings.extend(["Energy A (J)", "Energy B (J)", "Energy B/A", "B uses"]);
         }
+        let remarks = |pair: &Pair| {
+            let of = |(run, s): (_, &Summary)| {
+                s.remarks(energy)
+                    .into_iter()
+                    .map(move |text| format!("{run}: {text}"))
+            };
+            Vec::from_iter([("A", &pair.a), ("B", &pair.b)].into_iter().flat_map(of)).join(", ")
+        };
+        let remarked = self.pairs.iter().any(|pair| !remarks(pair).is_empty());
+        headings.extend(remarked.then_some("Remarks"));
         let caption = format!("B ({}) against A ({})", self.names[1], self.names[0]);
         let mut table = Table::new(caption, headings);
-        let verdict = |ratio: Option<Ratio>, less, more| match ratio.map(|r| r.significant()) {
+        let verdict = |ratio: Option<Ratio>, less, more| match ratio.map(Verdict::of) {
             None => "not comparable",
-            Some(None) => "no interval",
-            Some(Some(false)) => "within noise",
-            Some(Some(true)) if ratio.is_some_and(|r| r.value < 1.0) => less,
-            Some(Some(true)) => more,
+            Some(Verdict::NoInterval) => "no interval",
+            Some(Verdict::TooNoisy) => "too noisy to tell",
+            Some(Verdict::WithinNoise) => "within noise",
+            Some(Verdict::Less) => less,
+            Some(Verdict::More) => more,
         };
         for pair @ Pair { a, b, .. } in &self.pairs {
             let mut row = Vec::from_iter(columns.iter().map(|column| a.trial.get(column).into()));
             row.extend(several.then(|| machine(pair).into()));
+            row.extend(uneven.then(|| format!("{}, {}", a.samples, b.samples).into()));
             row.extend([a.total_ms.into(), b.total_ms.into(), pair.time.into()]);
             let data = if pair.same_data { "" } else { " (other data)" };
             row.push(format!("{}{data}", verdict(pair.time, "faster", "slower")).into());
@@ -222,9 +313,15 @@ impl Comparison {
                 row.extend([a.energy_j.into(), b.energy_j.into(), pair.energy.into()]);
                 row.push(verdict(pair.energy, "less", "more").into());
             }
+            row.extend(remarked.then(|| remarks(pair).into()));
             table.rows.push(row);
         }
-        table.notes.push("A difference is significant if the 95 % interval of its ratio excludes 1; about one in twenty is so by chance.".into());
+        if let Some([a, b]) = self.pairs.first().filter(|_| !uneven).map(counts) {
+            table
+                .notes
+                .push(format!("Means of {a} samples in A and {b} in B."));
+        }
+        table.notes.push("A difference is significant if the 95 % interval of its ratio excludes 1. That interval allows for drift between runs; up to one in twenty is so by chance.".into());
         let is_one_sided = |p: &Pair| p.energy.is_none() && p.a.energy_j.or(p.b.energy_j).is_some();
         if self.pairs.iter().any(is_one_sided) {
             let note = "Energy is compared only where both runs measured it with like coverage.";
@@ -237,7 +334,11 @@ impl Comparison {
 }
 
 fn pair(a: &Summary, b: &Summary, manifests: [&Manifest; 2]) -> Pair {
-    let over = |metric| b.get(metric)?.over(&a.get(metric)?);
+    let allowance = Allowance {
+        drift: true,
+        ..Allowance::default()
+    };
+    let over = |metric| b.get(metric)?.over_allowing(&a.get(metric)?, allowance);
     let same = |role| {
         let sets = manifests[0]
             .data_set(&a.trial, role)
@@ -252,59 +353,4 @@ fn pair(a: &Summary, b: &Summary, manifests: [&Manifest; 2]) -> Pair {
         a: a.clone(),
         b: b.clone(),
     }
-}
-
-fn facts(manifest: &Manifest) -> IndexMap<String, IndexSet<String>> {
-    let mut facts: IndexMap<String, IndexSet<String>> = IndexMap::new();
-    let mut add = |what: &str, value: String| {
-        facts.entry(what.into()).or_default().insert(value);
-    };
-    add("wattmatch", manifest.tool_version.clone());
-    add("Warm-up passes", manifest.method.warmup.to_string());
-    add("Pause", format!("{} s", manifest.method.pause_s));
-    for m in &manifest.machines {
-        add("Machine", m.name.clone());
-        m.board.iter().for_each(|board| add("Board", board.clone()));
-        add(
-            "Processor",
-            format!("{} ({} cores, {})", m.cpu, m.cores, m.arch),
-        );
-        add("Memory", format!("{} MB", m.memory_mb));
-        add("System", m.os.clone());
-        for (cores, governor) in &m.governors {
-            add("Governors", format!("{cores} {governor}"));
-        }
-        if let Some(Device { label, driver, .. }) = &m.device {
-            add("OpenCL device", format!("{label} (driver {driver})"));
-        }
-        for sensor in &m.sensors {
-            add("Sensors", sensor.name.clone());
-        }
-        if let Some(root) = &m.sysfs_root {
-            add("Mock sysfs root", root.clone());
-        }
-        for (library, version) in &m.libraries {
-            add(library, version.clone());
-        }
-    }
-    for set in &manifest.data_sets {
-        let what = format!("Data set {} ({})", set.name, set.label());
-        let DataSet { bytes, sha256, .. } = set;
-        add(&what, format!("{bytes} bytes with SHA-256 {sha256:.12}"));
-    }
-    facts
-}
-
-fn differences(a: &Manifest, b: &Manifest) -> Vec<String> {
-    let (a, b) = (facts(a), facts(b));
-    let text = |values: Option<&IndexSet<String>>| {
-        values.map_or("none".into(), |values| some_of(values, 4))
-    };
-    let keys: IndexSet<_> = a.keys().chain(b.keys()).collect();
-    let differing = keys.into_iter().filter(|what| a.get(*what) != b.get(*what));
-    let says = |what| {
-        let [a, b] = [&a, &b].map(|facts| text(facts.get(what)));
-        format!("{what}: {a} in A, {b} in B.")
-    };
-    differing.map(says).collect()
 }

@@ -1,0 +1,11 @@
+//! The processes that wattmatch starts, and those that it shares the machine with.
+
+pub mod keeper;
+pub mod lock;
+mod tree;
+mod usage;
+
+pub use tree::end_descendants;
+#[cfg(test)]
+pub use usage::Share;
+pub use usage::{Usage, Watch};
