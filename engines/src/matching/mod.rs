@@ -29,7 +29,7 @@ pub use batch::Batch;
 pub use cpu::{Searcher, cpu_compiler, threads_parameter};
 pub use own::{OwnKernel, OwnProgram};
 pub use reference::reference;
-pub use sink::{Answer, Hit, Match, Sink};
+pub use sink::{Answer, Hit, Listener, Match, Sink};
 use threads::in_parallel;
 
 use crate::{

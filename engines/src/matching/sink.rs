@@ -1,3 +1,6 @@
+use std::fmt::Debug;
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
@@ -41,11 +44,18 @@ impl Answer {
     }
 }
 
+/// Takes the matches of a [forwarding](Sink::forwarding) sink, from any of the engine's threads.
+pub trait Listener: Debug + Send + Sync {
+    /// Takes a batch of matches whose ends count from `base`.
+    fn take(&self, base: u64, hits: &[Hit]);
+}
+
 /// Where every engine delivers its matches.
 #[derive(Clone, Debug, Default)]
 pub struct Sink {
     answer: Answer,
     listed: Option<Vec<Match>>,
+    listener: Option<Arc<dyn Listener>>,
 }
 
 impl Sink {
@@ -62,11 +72,20 @@ impl Sink {
         }
     }
 
+    /// A sink that keeps no match, and hands each to `listener` as it comes.
+    pub fn forwarding(listener: Arc<dyn Listener>) -> Self {
+        Self {
+            listener: Some(listener),
+            ..Self::default()
+        }
+    }
+
     /// An empty sink of the same sort, for another thread to fill.
     pub fn fork(&self) -> Self {
-        match self.listed {
-            Some(_) => Self::listing(),
-            None => Self::new(),
+        Self {
+            answer: Answer::default(),
+            listed: self.listed.as_ref().map(|_| Vec::new()),
+            listener: self.listener.clone(),
         }
     }
 
@@ -81,6 +100,9 @@ impl Sink {
                 id: hit.id,
                 end: base + u64::from(hit.end),
             }));
+        }
+        if let Some(listener) = &self.listener {
+            listener.take(base, hits);
         }
     }
 

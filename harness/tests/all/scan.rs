@@ -1,4 +1,7 @@
-use wattmatch_testing::data;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use wattmatch_testing::{data, has_time};
 
 use crate::support::{Lab, has_opencl};
 
@@ -21,6 +24,49 @@ fn lists_every_occurrence_in_order() {
         2,
         &["one value"],
     );
+}
+
+#[test]
+fn dense_matches_are_listed_in_bounded_memory() {
+    if !has_time() {
+        return;
+    }
+    let lab = Lab::new();
+    let nested = (1..=100).map(|len| "a".repeat(len) + "\n");
+    lab.write("p.txt", String::from_iter(nested));
+    // Six million matches come all at once, after a stretch with none. They would add 96 MB to
+    // the 40 of the program itself.
+    let quiet = 400_000;
+    lab.write("t.bin", "b".repeat(quiet) + &"a".repeat(60_000));
+    let mut scan = lab
+        .command("scan --engine aho-corasick --set threads=2 --patterns p.txt --traffic t.bin")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(scan.stdout.take().unwrap()).lines();
+    for len in 1..=1000 {
+        for id in 0..len.min(100) {
+            let line = lines.next().unwrap().unwrap();
+            assert_eq!(line, format!("{id}\t{}", quiet + len));
+        }
+    }
+    // The program has found every match by now, and waits for room in the pipe.
+    let status = std::fs::read_to_string(format!("/proc/{}/status", scan.id())).unwrap();
+    scan.kill().unwrap();
+    scan.wait().unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let peak_kb: u64 = peak.unwrap().trim_end_matches("kB").trim().parse().unwrap();
+    assert!(peak_kb < 110_000, "{peak_kb} kB");
+}
+
+#[test]
+fn the_list_does_not_show_where_the_traffic_was_cut() {
+    let lab = Lab::new();
+    // The last newline is alone in the second piece, and `$` is judged only after it.
+    lab.write("p.regex", "a$\na\n");
+    lab.write("t.bin", "b".repeat(4095) + "a\n");
+    let scan = "scan --engine dfa-cpu --patterns p.regex --traffic t.bin";
+    assert_eq!(lab.ok(scan).stdout, "0\t4096\n1\t4096\n");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod data;
 mod listing;
 mod pass;
+mod sorter;
 mod workload;
 
 use wattmatch_engines::matching;
