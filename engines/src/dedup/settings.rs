@@ -64,7 +64,9 @@ impl AnyEngine for Engine {
             let hashes = FINGERPRINTS.map(|(name, _)| name);
             parameters.push(choice("fingerprint", "the hash", hashes));
             let help = "the most bytes of it that are kept";
-            parameters.push(count("fingerprint_bytes", help, (1, 32), &[8, 6, 20]));
+            // The default leaves 8 bytes to each half in `gd-dual`. Halves of 4 collide within a
+            // few megabytes, and the 6 bytes that `gd-reduced` keeps of 8 within a few gigabytes.
+            parameters.push(count("fingerprint_bytes", help, (1, 32), &[16, 8, 6, 20]));
         }
         // A search should not change how the job is set up, so these have one candidate each.
         let help = "sources that share the input and the sink's pool";
@@ -196,5 +198,21 @@ impl Settings {
             engine: self.engine.into(),
             config: shared.map(|(name, value)| (name, value.clone())).collect(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A gigabyte that tells a collision of 6 bytes from none is too much for a test.
+    #[test]
+    fn no_default_fingerprint_is_shorter_than_8_bytes() {
+        let pooled = ENGINES.iter().filter(|engine| engine.scheme.has_pool());
+        let sizes = pooled.map(|&engine| {
+            let settings = Settings::new(engine, &Config::default()).unwrap();
+            [settings.basis_print_bytes, settings.chunk_print_bytes]
+        });
+        assert_eq!(Vec::from_iter(sizes), [[16, 0], [16, 0], [14, 0], [8, 8]]);
     }
 }

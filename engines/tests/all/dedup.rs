@@ -88,10 +88,10 @@ fn the_bytes_on_the_wire_are_those_of_the_protocol() {
     (input[64 + 9], input[128 + 9]) = (4, 4);
     let (frame, ack, request) = (2.0, 2.0, 3.0);
     for (engine, offer, supplies) in [
-        ("dd", 8.0, &[64.0, 64.0][..]),
-        ("gd-vanilla", 10.0, &[64.0]),
-        ("gd-reduced", 8.0, &[64.0]),
-        ("gd-dual", 8.0, &[66.0, 2.0]),
+        ("dd", 16.0, &[64.0, 64.0][..]),
+        ("gd-vanilla", 18.0, &[64.0]),
+        ("gd-reduced", 16.0, &[64.0]),
+        ("gd-dual", 16.0, &[66.0, 2.0]),
     ] {
         let sent = 3.0 * (frame + offer)
             + supplies.iter().map(|supply| frame + supply).sum::<f64>()
@@ -110,6 +110,23 @@ fn the_bytes_on_the_wire_are_those_of_the_protocol() {
 fn sources_share_the_pool() {
     let mut half = vec![0; 6400];
     ChaCha8Rng::seed_from_u64(1).fill(&mut half[..]);
-    let (_, [sent, _]) = send(transfer("dd", "sources=2").unwrap(), &half.repeat(2));
+    let (_, [sent, _]) = send(
+        transfer("dd", "sources=2 fingerprint_bytes=8").unwrap(),
+        &half.repeat(2),
+    );
     assert!((8000.0..8100.0).contains(&sent), "{sent}");
+}
+
+#[test]
+fn the_defaults_tell_apart_a_quarter_of_a_million_chunks() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
+    // Fingerprints of 4 bytes would collide eight times, on average.
+    let mut input = vec![0; 16 << 20];
+    ChaCha8Rng::seed_from_u64(1).fill(&mut input[..]);
+    for engine in ["dd", "gd-vanilla", "gd-reduced", "gd-dual"] {
+        let (output, _) = send(transfer(engine, "").unwrap(), &input);
+        assert!(output == input, "{engine}");
+    }
 }

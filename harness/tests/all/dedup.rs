@@ -136,7 +136,7 @@ fn a_sink_refuses_what_is_wrong_and_goes_on() {
         (greeted(&[5, 1, 0]), "whole chunks"),
         (greeted(&[7, 0]), "out of turn"),
         (
-            greeted(&[&[5, 10][..], &[1; 10], &[7, 64], &[0; 64]].concat()),
+            greeted(&[&[5, 18][..], &[1; 18], &[7, 64], &[0; 64]].concat()),
             "does not have the fingerprint",
         ),
     ] {
@@ -207,7 +207,7 @@ fn the_job_is_swept_measured_searched_and_drawn() {
     };
     assert!(
         ratio("gd-vanilla", "codewords")
-            > 2.0 * ratio("dd", "codewords").max(ratio("deflate", "codewords"))
+            > 1.9 * ratio("dd", "codewords").max(ratio("deflate", "codewords"))
     );
     assert!(ratio("gd-vanilla", "readings") < ratio("deflate", "readings"));
     assert!(
