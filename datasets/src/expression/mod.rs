@@ -3,19 +3,22 @@
 mod class;
 mod parse;
 
+use std::collections::HashSet;
 use std::fmt;
 
 use regex_automata::MatchKind;
-use regex_automata::dfa::{StartKind, dense};
+use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::util::start;
 use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 
 /// What one expression's automata may take.
 const DFA_BYTES: usize = 1_000_000;
 /// Snort's and Suricata's flags that choose a buffer or an offset, and leave the expression alone.
 const BUFFER_FLAGS: &[u8] = b"RUIPHDMCSYKVWZBOQG";
+const MATCHES_NOTHING: &str = "it can match nothing";
 
-/// A regular expression that a DFA of moderate size can hold, and that matches no empty text.
+/// A regular expression that a DFA of moderate size can hold, and that matches some text but no empty one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expression {
     id: u32,
@@ -51,13 +54,15 @@ impl Expression {
         }
         let tree = parse::parse(&text)?.tree;
         match tree.properties().minimum_len() {
-            None => return Err("it can match nothing".into()),
+            None => return Err(MATCHES_NOTHING.into()),
             Some(0) => return Err("it matches the empty text, and so everywhere".into()),
             Some(_) => {}
         }
         check_anchors(&tree, true, true)?;
         let expression = Self { id, text, tree };
-        expression.dfa()?;
+        if !can_match(&expression.dfa()?) {
+            return Err(MATCHES_NOTHING.into());
+        }
         Ok(expression)
     }
 
@@ -132,6 +137,23 @@ fn compile(trees: &[&Hir], limit: Option<usize>) -> Result<thompson::NFA, String
         .configure(config)
         .build_many_from_hir(trees);
     nfa.map_err(|error| error.to_string())
+}
+
+/// Whether any text leads to a match. The tree does not show that none does, where assertions
+/// contradict their neighbours as in `a\bb`.
+fn can_match(dfa: &dense::DFA<Vec<u32>>) -> bool {
+    let start = dfa.start_state(&start::Config::new());
+    let mut waiting = vec![start.expect("the DFA has an unanchored start")];
+    let mut seen = HashSet::new();
+    while let Some(state) = waiting.pop() {
+        if dfa.is_match_state(state) || dfa.is_match_state(dfa.next_eoi_state(state)) {
+            return true;
+        }
+        let bytes = dfa.byte_classes().representatives(..);
+        let next = bytes.filter_map(|unit| Some(dfa.next_state(state, unit.as_u8()?)));
+        waiting.extend(next.filter(|&next| seen.insert(next)));
+    }
+    false
 }
 
 fn with_dollar_as(tree: &Hir, look: Look) -> Hir {

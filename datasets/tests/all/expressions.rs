@@ -20,6 +20,34 @@ fn lines(loaded: &LoadedPatterns) -> Vec<(u32, String)> {
 }
 
 #[test]
+fn what_can_never_match_is_left_out() {
+    let never = [
+        r"a\bb",
+        r"a\B ",
+        r"\n\b\n",
+        r"a\b\B",
+        r"^\b-",
+        r"a\B$",
+        r"-\b\z",
+        r"(?m)a^b",
+        r"a\bb|c\bd",
+        r"(a\bb)+c",
+        r"a[^\s\S]",
+    ];
+    let sometimes = [r"a\b", r"a\bb|c", r"(a\bb)?c", r"a\b.", r"-\B$", r"^\ba\z"];
+    let text = [&never[..], &sometimes].concat().join("\n");
+    let loaded = load("x.regex", text, |_| {}).unwrap();
+    let kept = lines(&loaded).into_iter().map(|(_, line)| line);
+    assert_eq!(
+        Vec::from_iter(kept),
+        sometimes.map(|one| format!("/{one}/"))
+    );
+    for said in &loaded.left_out {
+        assert!(said.ends_with("it can match nothing"), "{said}");
+    }
+}
+
+#[test]
 fn what_no_dfa_can_hold_is_listed_and_keeps_its_id() {
     let unusable = [
         (r"(a)\1", "back-reference"),

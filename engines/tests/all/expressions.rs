@@ -154,11 +154,8 @@ fn random_expressions_agree_everywhere() {
         let (patterns, inputs) = example(seed, 6, 600);
         check_reference(&format!("seed {seed}"), &patterns, &inputs);
         for subject in &subjects {
-            match subject.try_compile(&patterns) {
-                Ok(matcher) => check(&format!("{subject}: seed {seed}"), matcher, &inputs),
-                // It refuses one that can never match, such as `\b\n\b\n`.
-                Err(error) => assert!(error.to_string().contains("Hyperscan refuses"), "{error}"),
-            }
+            let matcher = subject.try_compile(&patterns).unwrap();
+            check(&format!("{subject}: seed {seed}"), matcher, &inputs);
         }
     }
 }
