@@ -101,6 +101,23 @@ fn only_takes_a_part_and_finds_fetched_data() {
 }
 
 #[test]
+fn one_source_may_stand_for_every_set() {
+    if !has_opencl() {
+        return;
+    }
+    let lab = Lab::new();
+    let sets = "--patterns synthetic:rules,count=20 --traffic synthetic:http ".repeat(3);
+    lab.ok(&format!(
+        "run thesis {sets} --only figure-5.1,figure-5.6 --scale 0.00001 --repeats 1 --min-time 0 --no-energy --out r"
+    ));
+    let rows = lab.rows("r/samples.csv");
+    let names = |column| HashSet::<&String>::from_iter(rows.iter().map(|row| &row[column])).len();
+    assert_eq!([names("patterns"), names("traffic")], [1, 4]);
+    assert!(rows[0]["patterns"].ends_with(" (3)"));
+    assert!(lab.path("r/plots/figure-5.6.svg").exists());
+}
+
+#[test]
 fn the_embedded_figures_are_those_of_the_transcribed_tables() {
     let Some(file) = beside_data("thesis-tables.csv") else {
         return;

@@ -129,20 +129,52 @@ pub fn choose_data(
             ..spec
         });
     }
-    // One file may stand for two sets, and each must keep its place.
-    for set in 1..TRAFFIC.len() {
-        if experiment.traffic[..set].contains(&experiment.traffic[set]) {
-            experiment.traffic[set].name =
-                Some(format!("{} ({})", experiment.traffic[set].name(), set + 1));
+    number_repeats(&mut experiment.patterns, |spec, number| {
+        spec.name = Some(format!("{} ({number})", spec.name()));
+    });
+    number_repeats(&mut experiment.traffic, |spec, number| {
+        spec.name = Some(format!("{} ({number})", spec.name()));
+    });
+    Ok(())
+}
+
+/// One source may stand for several sets, and an experiment drops exact repeats. So a repeat gets
+/// the number of its place, and keeps that place.
+fn number_repeats<T: PartialEq>(specs: &mut [T], rename: fn(&mut T, usize)) {
+    for set in 1..specs.len() {
+        if specs[..set].contains(&specs[set]) {
+            rename(&mut specs[set], set + 1);
         }
     }
-    if experiment.patterns[0] == experiment.patterns[1] {
-        experiment.patterns[1].name = Some(format!("{} (2)", experiment.patterns[1].name()));
-    }
-    Ok(())
 }
 
 fn holds_data(path: &Path) -> bool {
     let visible = |entry: std::fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
     path.is_file() || std::fs::read_dir(path).is_ok_and(|entries| entries.flatten().any(visible))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_set_keeps_its_place_whichever_sources_repeat() {
+        let sources = [
+            ["a.rules", "synthetic:rules", "synthetic:rules,count=9"],
+            ["a.pcap", "synthetic:http", "synthetic:random"],
+        ];
+        // At the smaller scale all traffic is cut to one size.
+        for (choice, scale) in (0..27).flat_map(|choice| [(choice, 1.0), (choice, 1e-12)]) {
+            let [patterns, traffic] =
+                sources.map(|known| [1, 3, 9].map(|digit| known[choice / digit % 3].to_owned()));
+            let mut experiment = Experiment::default();
+            choose_data(&mut experiment, &patterns, &traffic, scale).unwrap();
+            let inputs = experiment.inputs();
+            assert_eq!(inputs.len(), 12, "{patterns:?} {traffic:?}");
+            for (place, pair) in inputs[..9].iter().enumerate() {
+                assert_eq!(pair.patterns.source, patterns[place % 3]);
+                assert_eq!(pair.traffic.source, traffic[place / 3]);
+            }
+        }
+    }
 }
