@@ -9,7 +9,7 @@ use wattmatch_results::Journal;
 use super::destination::new_folder;
 use super::flags::WorkFlags;
 use crate::fault::usage;
-use crate::fleet::{Fleet, Mode, read_hosts};
+use crate::fleet::{Fleet, Mode, check_parallel, read_hosts};
 use crate::plan::plan;
 use crate::{Registry, studies};
 
@@ -69,6 +69,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         })
     });
     let binaries = binaries.collect::<anyhow::Result<_>>()?;
+    check_parallel()?;
     let out = args.out.map_or_else(|| new_folder(&experiment.name), Ok)?;
     if Journal::lock(&out)?
         .existing()?

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::hosts::{Host, is_plain};
+use super::hosts::is_plain;
 use crate::experiment::Experiment;
 
 /// Fills `folder` with links to the data, and an experiment file that names them.
@@ -69,7 +69,7 @@ fn link_at(real: &Path, place: &Path) -> anyhow::Result<()> {
     Ok(symlink(real, place)?)
 }
 
-fn program_for(arch: &str) -> String {
+pub fn program_for(arch: &str) -> String {
     format!("bin/{arch}/wattmatch")
 }
 
@@ -108,29 +108,8 @@ pub fn link_program(
     Ok(program_for(arch))
 }
 
-/// The job that GNU parallel runs with a part's name. It prints nothing while it measures.
-pub fn script(hosts: &[Host], shards: Option<u32>) -> String {
-    let cases = hosts.iter().map(|host| {
-        let login = shlex::try_quote(&host.login).unwrap_or_default();
-        format!(
-            "{login}) machine={} program={} ;;\n",
-            host.name,
-            program_for(&host.arch)
-        )
-    });
-    let shard = shards
-        .map(|of| format!(" --shard \"${{1#shard-}}/{of}\""))
-        .unwrap_or_default();
-    format!(
-        r#"case $PARALLEL_SSHLOGIN in
-{}*) echo "unknown login $PARALLEL_SSHLOGIN" >&2 && exit 1 ;;
-esac
-run=work/$machine/$1
-mkdir -p "work/$machine" done
-"$program" run send/experiment.toml{shard} --machine "$machine" --no-report --out "$run" >"$run.log" 2>&1
-grep -qs '"finished": true' "$run/run.json" || {{ tail -n 3 "$run.log" >&2 && exit 1; }}
-rm -rf "done/$1" && cp -r "$run" "done/$1" && echo "$1 ran on $machine"
-"#,
-        String::from_iter(cases)
-    )
+/// Writes the two ends of a job: `link.sh` runs here, and `job.sh` on a host.
+pub fn write_scripts(folder: &Path) -> std::io::Result<()> {
+    fs::write(folder.join("link.sh"), include_str!("link.sh"))?;
+    fs::write(folder.join("job.sh"), include_str!("job.sh"))
 }

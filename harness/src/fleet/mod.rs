@@ -6,6 +6,7 @@
 mod bundle;
 mod hosts;
 mod parallel;
+mod ssh;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -20,6 +21,7 @@ use crate::fault::usage;
 use hosts::{Findings, Host};
 pub use hosts::{Hardware, read_hosts};
 use parallel::Parallel;
+pub use parallel::check_parallel;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -126,14 +128,13 @@ impl Fleet {
                 |host: &Host| self.state.mode == Mode::Split || left.contains(&host.name);
             let ready = self.prepare(hosts.into_iter().filter(is_needed), binaries)?;
             let shards = (self.state.mode == Mode::Split).then_some(self.state.shards);
-            fs::write(self.folder.join("job.sh"), bundle::script(&ready, shards))?;
+            bundle::write_scripts(&self.folder)?;
             let mut done = parts.len() - left.len();
             left.retain(|part| shards.is_some() || ready.iter().any(|host| host.name == *part));
-            self.parallel
-                .run_parts(&ready, &left, shards.is_none(), |line| {
-                    done += 1;
-                    eprintln!("{done}/{}: {line}", parts.len());
-                })?;
+            self.parallel.run_parts(&ready, &left, shards, |line| {
+                done += 1;
+                eprintln!("{done}/{}: {line}", parts.len());
+            })?;
         }
         let (done, missing): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_done);
         Ok((done.iter().map(folder).collect(), missing))

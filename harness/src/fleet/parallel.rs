@@ -8,13 +8,40 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::bundle::program_for;
 use super::hosts::Host;
+use super::ssh;
 use crate::interrupt;
 
-/// A board that loses power closes no connection, so ssh must notice by itself.
-const SSH: &str = "ssh -o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=30";
+/// The oldest release that is known to work. 20161222 lacks `--rsync-opts`.
+const OLDEST: u32 = 20171222;
+const MISSING: &str =
+    "cannot start GNU parallel; install the packages parallel, rsync and openssh-client";
+/// A job ends after this long with no sign of life from `link.sh`: no later than ssh gives up here.
+const SILENCE_S: u32 = 90;
 /// Links are sent as the files behind them. Delayed updates put a returned folder in place whole.
 const RSYNC: &str = "-rLtpzR --delay-updates";
+
+/// Fails unless the `parallel` on the path can run a fleet.
+pub fn check_parallel() -> anyhow::Result<()> {
+    let mut command = Command::new("parallel");
+    let output = command.args(["--plain", "--version"]).output();
+    let said = output.context(MISSING)?.stdout;
+    let version = String::from_utf8_lossy(&said)
+        .lines()
+        .find_map(|line| {
+            line.strip_prefix("GNU parallel ")?
+                .get(..8)?
+                .parse::<u32>()
+                .ok()
+        })
+        .context("`parallel` is not GNU parallel; install the package parallel")?;
+    ensure!(
+        version >= OLDEST,
+        "GNU parallel {version} is too old for a fleet; install {OLDEST} or later on this machine, from https://www.gnu.org/software/parallel"
+    );
+    Ok(())
+}
 
 pub struct Parallel {
     folder: PathBuf,
@@ -45,9 +72,6 @@ impl Parallel {
             &self.remote,
         ]);
         command.args(send.iter().flat_map(|path| ["--basefile", path]));
-        if std::env::var_os("PARALLEL_SSH").is_none() {
-            command.env("PARALLEL_SSH", SSH);
-        }
         command
             .current_dir(&self.folder)
             .stdin(self.lock.try_clone()?);
@@ -56,7 +80,7 @@ impl Parallel {
 
     /// Sends `send`, runs `line`, and returns what that printed.
     pub fn run_on(&self, host: &Host, send: &[&str], line: &str) -> anyhow::Result<String> {
-        let mut command = self.command(format!("1/{}\n", host.login), send)?;
+        let mut command = self.command(format!("1/{}\n", ssh::command(&host.login)), send)?;
         let mut errors = tempfile::tempfile()?;
         let mut said = String::new();
         command
@@ -75,16 +99,25 @@ impl Parallel {
         Ok(said)
     }
 
-    /// Runs the job once for each part: on any host, or if `pinned` on the host of the part's name.
-    /// A host takes its next job only once the last one's folder has come back.
+    /// Runs the job once for each part: as one of `shards` on any host, or with none on the host of
+    /// the part's name. A host takes its next job only once the last one's folder has come back.
     pub fn run_parts(
         &self,
         hosts: &[Host],
         parts: &[String],
-        pinned: bool,
+        shards: Option<u32>,
         each_line: impl FnMut(&str),
     ) -> anyhow::Result<()> {
-        let login = |host: &Host| format!("@{}/1/{}\n", host.name, host.login);
+        let pinned = shards.is_none();
+        let login = |host: &Host| {
+            let name = &host.name;
+            let program = program_for(&host.arch);
+            format!(
+                "@{name}/1/sh link.sh {name} {program} {}\n",
+                ssh::command(&host.login)
+            )
+        };
+        let of = shards.map(|of| format!(" {of}")).unwrap_or_default();
         let mut command = self.command(hosts.iter().map(login).collect(), &["job.sh"])?;
         let argument = |part: &String| {
             if pinned {
@@ -107,7 +140,7 @@ impl Parallel {
             "done/{}",
             "--joblog",
             "joblog",
-            "sh job.sh {}",
+            &format!("sh job.sh {SILENCE_S} {{}}{of}"),
             "::::",
             "parts",
         ]);
@@ -119,9 +152,7 @@ impl Parallel {
 /// Hands on each line that `command` prints, and says whether it succeeded.
 fn follow(mut command: Command, mut each_line: impl FnMut(&str)) -> anyhow::Result<bool> {
     interrupt::catch()?;
-    let remedy =
-        "cannot start GNU parallel; install the packages parallel, rsync and openssh-client";
-    let mut child = command.stdout(Stdio::piped()).spawn().context(remedy)?;
+    let mut child = command.stdout(Stdio::piped()).spawn().context(MISSING)?;
     let output = BufReader::new(child.stdout.take().context("no pipe")?);
     let (sender, lines) = std::sync::mpsc::channel();
     std::thread::spawn(move || {

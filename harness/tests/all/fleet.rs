@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ struct Server {
     port: u16,
 }
 
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let came =
         (0..12_000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1);
     assert!(came, "never saw {what}");
@@ -97,6 +98,54 @@ impl Drop for Server {
         }
         let _ = self.process.wait();
     }
+}
+
+/// Runs a fleet with `script` in place of the program `name`, and returns its error.
+fn fail_with(lab: &Lab, name: &str, script: &str) -> String {
+    let program = format!("bin/{name}");
+    lab.write(&program, format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(lab.path(&program), PermissionsExt::from_mode(0o755)).unwrap();
+    lab.write("hosts", "ssh -p 2222 127.0.0.1\n");
+    let path = format!(
+        "{}:{}",
+        lab.path("bin").display(),
+        std::env::var("PATH").unwrap()
+    );
+    let mut fleet = lab.command("fleet quick --hosts hosts --out run");
+    let output = fleet.env("PATH", path).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    String::from_utf8_lossy(&output.stderr).into()
+}
+
+#[test]
+fn an_old_or_other_parallel_is_named_before_anything_starts() {
+    for (version, reason) in [
+        (
+            "echo GNU parallel 20161222",
+            "GNU parallel 20161222 is too old",
+        ),
+        ("echo invalid option >&2; exit 1", "is not GNU parallel"),
+    ] {
+        let lab = Lab::new();
+        let said = fail_with(&lab, "parallel", version);
+        assert!(said.contains(reason), "{said}");
+        assert!(!lab.path("run").exists());
+    }
+}
+
+#[test]
+fn a_login_that_starts_with_ssh_keeps_our_options() {
+    if !has_program("parallel") {
+        return;
+    }
+    let lab = Lab::new();
+    let calls = lab.path("calls");
+    fail_with(&lab, "ssh", &format!("echo \"$*\" >>{calls:?}; exit 255"));
+    let ours = "-o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=30";
+    assert!(
+        lab.read("calls")
+            .starts_with(&format!("-p 2222 {ours} 127.0.0.1 "))
+    );
 }
 
 #[test]

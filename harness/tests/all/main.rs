@@ -8,6 +8,7 @@ mod dedup;
 mod doctor;
 mod energy;
 mod fleet;
+mod fleet_job;
 mod flows;
 mod manual;
 mod measure;
