@@ -19,6 +19,9 @@ pub struct Filled {
 }
 
 impl Filled {
+    /// What is kept for each packet beside its bytes.
+    pub const BYTES_PER_PACKET: u64 = size_of::<u32>() as u64;
+
     /// The filled part of `buffer`, as an engine takes it.
     pub fn segment<'a>(&'a self, buffer: &'a [u8]) -> Segment<'a> {
         Segment {
@@ -35,6 +38,8 @@ pub struct TrafficReader {
     place: String,
     view: View,
     packet_bytes: Option<usize>,
+    /// The most packets of one read.
+    max_packets: usize,
     /// The length of the source's current piece, and how much of it has been handed out.
     piece_len: usize,
     taken: usize,
@@ -62,6 +67,7 @@ impl TrafficReader {
             place: spec.source.clone(),
             view,
             packet_bytes: spec.packet_bytes,
+            max_packets: usize::MAX,
             piece_len: 0,
             taken: 0,
             position: 0,
@@ -73,6 +79,14 @@ impl TrafficReader {
             return Err(Error::input(&spec.source, reader.why_empty()));
         }
         Ok(reader)
+    }
+
+    /// Ends each read after `packets` packets, whose ends can take four times as much memory as
+    /// their bytes.
+    #[must_use]
+    pub fn with_max_packets(mut self, packets: usize) -> Self {
+        self.max_packets = packets.max(1);
+        self
     }
 
     /// The view being read.
@@ -94,7 +108,8 @@ impl TrafficReader {
         let Some(size) = self.packet_bytes else {
             return self.fill(&mut buffer[..capacity], self.view == View::Packets);
         };
-        let mut filled = self.fill(&mut buffer[..capacity - capacity % size], false)?;
+        let packets = (capacity / size).min(self.max_packets);
+        let mut filled = self.fill(&mut buffer[..packets * size], false)?;
         if let Some(filled) = &mut filled {
             let ends = (size..filled.len).step_by(size).chain([filled.len]);
             filled.packet_ends = Some(ends.map(|end| end as u32).collect());
@@ -128,6 +143,9 @@ impl TrafficReader {
             self.position += count as u64;
             if let Some(ends) = &mut filled.packet_ends {
                 ends.push(filled.len as u32);
+                if ends.len() == self.max_packets {
+                    break;
+                }
             }
         }
         Ok((filled.len > 0).then_some(filled))

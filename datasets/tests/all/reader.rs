@@ -37,6 +37,29 @@ fn traffic_is_cut_into_packets_of_one_size_and_sets_are_thinned_evenly() {
 }
 
 #[test]
+fn a_read_ends_at_the_most_packets() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.pcap");
+    std::fs::write(&path, capture_of(&[b"a", b"bb", b"c", b"ddd", b"e"])).unwrap();
+    for (packet_bytes, expected) in [
+        (None, vec![vec![1, 3], vec![1, 4], vec![1]]),
+        (Some(3), vec![vec![3, 6], vec![2]]),
+    ] {
+        let spec = TrafficSpec {
+            view: Some(View::Packets),
+            packet_bytes,
+            ..TrafficSpec::new(path.to_string_lossy())
+        };
+        let mut reader = spec
+            .open(&PatternSet::default())
+            .unwrap()
+            .with_max_packets(2);
+        let reads = std::iter::from_fn(|| reader.read(&mut [0; 100]).unwrap()?.packet_ends);
+        assert_eq!(Vec::from_iter(reads), expected);
+    }
+}
+
+#[test]
 fn the_view_follows_the_files_unless_given() {
     let folder = Folder::new();
     let bytes = capture_of(&[b"one", b"two"]);

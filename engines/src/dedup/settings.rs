@@ -49,6 +49,13 @@ pub(super) const METRICS: [Metric; 4] = [
     Metric::plain("pool_entries", "Entries in the pool"),
 ];
 
+impl Engine {
+    /// The most entries that a chunk adds to the sink's pool.
+    pub fn entries_per_chunk(self) -> u64 {
+        u64::from(self.scheme.has_pool()) + u64::from(self.scheme == Scheme::Dual)
+    }
+}
+
 impl AnyEngine for Engine {
     fn info(&self) -> EngineInfo {
         let help = "the unit that is deduplicated";

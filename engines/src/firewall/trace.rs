@@ -1,3 +1,5 @@
+use std::hash::BuildHasher;
+
 use wattmatch_datasets::flows::{Flow, Header, Packet};
 
 /// Packets in memory. The two versions of IP share no flow, so each has a list of its own.
@@ -9,9 +11,18 @@ pub struct Trace {
     pub(super) flows: [usize; 2],
 }
 
+/// A growing set takes up to three times as much as the packets, if each is a flow of its own. So
+/// the flows are counted a quarter at a time.
 fn distinct<const N: usize>(packets: &[Packet<N>]) -> usize {
+    let hasher = foldhash::quality::FixedState::default();
     let mut flows = hashbrown::HashSet::<Flow<N>>::new();
-    packets.iter().filter(|p| flows.insert(p.flow)).count()
+    let count = |quarter| {
+        flows.clear();
+        let own = |packet: &&Packet<N>| hasher.hash_one(packet.flow) % 4 == quarter;
+        flows.extend(packets.iter().filter(own).map(|packet| packet.flow));
+        flows.len()
+    };
+    (0..4).map(count).sum()
 }
 
 impl Trace {

@@ -72,6 +72,13 @@ impl Launch {
         (self.chunk_bytes + Pattern::MAX_BYTES) as u64 + copies * result_bytes
     }
 
+    /// The most that the slots keep to say where an input's `packets` packets lie: two words for
+    /// each on the device, and a copy on the host. A packet may be one byte, and three chunks may
+    /// be in flight.
+    pub fn packet_memory(self, packets: u64) -> u64 {
+        16 * packets.min(3 * self.chunk_bytes as u64)
+    }
+
     /// The memory of the driver and of every slot.
     pub fn memory_needed(self, result_bytes: u64) -> u64 {
         DRIVER_BYTES + self.slots() * self.slot_bytes(result_bytes)

@@ -82,6 +82,14 @@ pub trait Engine: Send + Sync {
         0
     }
 
+    /// An upper estimate of the memory that it needs on top of that for an input of `packets`
+    /// packets. The default fits an engine that sends their ends to a device with each chunk.
+    fn memory_for_packets(&self, config: &Config, packets: u64) -> u64 {
+        let config = self.info().complete(config);
+        let launch = config.and_then(|config| launch::Launch::serial(&config));
+        launch.map_or(0, |launch| launch.packet_memory(packets))
+    }
+
     /// The name and version of the library that does the matching, if one does.
     fn library(&self) -> Option<(String, String)> {
         None

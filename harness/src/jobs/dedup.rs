@@ -40,11 +40,12 @@ struct Deduplicating {
 }
 
 /// Beside the input: the sink's copy, and a pool in which nothing repeats.
-fn memory_needed(bytes: u64, config: &Config) -> u64 {
+fn memory_needed(engine: dedup::Engine, bytes: u64, config: &Config) -> u64 {
     let chunks = bytes / config.integer("chunk_bytes").unwrap_or(1);
+    let entries = chunks * engine.entries_per_chunk();
     let pool = config
         .get("fingerprint")
-        .map_or(0, |_| 2 * bytes + 200 * chunks);
+        .map_or(0, |_| 2 * bytes + 200 * entries);
     (16 << 20) + 2 * bytes + pool
 }
 
@@ -99,8 +100,9 @@ impl Workload for Deduplicating {
         })
     }
 
-    fn memory_needed(&mut self, _: &Engine, task: &Task) -> anyhow::Result<u64> {
-        Ok(memory_needed(task.description.traffic.bytes, &task.config))
+    fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64> {
+        let bytes = task.description.traffic.bytes;
+        Ok(memory_needed(*engine.get(), bytes, &task.config))
     }
 
     fn sample(
@@ -114,7 +116,7 @@ impl Workload for Deduplicating {
         let mut transfer = watch.phase(Phase::Setup, || {
             Transfer::new(Settings::new(*engine.get(), &task.config)?)
         })?;
-        let needed = bytes + memory_needed(bytes, &task.config);
+        let needed = bytes + memory_needed(*engine.get(), bytes, &task.config);
         Failure::unless_it_fits(needed, self.memory, "use less traffic or larger chunks")?;
         let held = match self.held.take().filter(|(held, _)| *held == key) {
             Some(held) => held,

@@ -151,7 +151,9 @@ impl Workload for Filtering {
     fn memory_needed(&mut self, _: &Engine, task: &Task) -> anyhow::Result<u64> {
         let traffic = &task.description.traffic;
         let flows = (traffic.count.unwrap_or(0) / 8) as usize;
-        Ok(beside_input(traffic) + Firewall::memory_needed(&task.config, [flows, 0]))
+        let tables = Firewall::memory_needed(&task.config, [flows, 0]);
+        let counting = traffic.bytes + beside_input(traffic);
+        Ok(beside_input(traffic) + tables.max(counting))
     }
 
     fn sample(

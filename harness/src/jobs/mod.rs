@@ -12,7 +12,7 @@ mod workload;
 
 pub use job::{Engine, Input, Job, MainMetric};
 pub use stopwatch::{Mark, Pass, Schedule, Stopwatch, Timings};
-use traffic::{Held, describe_traffic, stream};
+use traffic::{Held, describe_traffic, held_bytes, stream};
 pub use workload::{Description, Failure, Inputs, Outcome, Task, Workload};
 
 pub fn builtin() -> Vec<Job> {

@@ -21,6 +21,11 @@ pub fn stream<E: From<wattmatch_datasets::Error>>(
     Ok(())
 }
 
+/// The memory that `traffic` takes when it is held: its bytes, and where each packet ends.
+pub fn held_bytes(traffic: &DataSet) -> u64 {
+    traffic.bytes + Filled::BYTES_PER_PACKET * traffic.count.unwrap_or(0)
+}
+
 /// A whole data set in memory.
 pub struct Held(Vec<(Memory, Filled)>);
 
@@ -52,12 +57,14 @@ impl Held {
 
     /// A copy in the memory that `matcher` supplies, if it supplies any and `spare` bytes hold it.
     pub fn copy_for(&self, matcher: &mut dyn Matcher, spare: u64) -> Result<Option<Self>, Failure> {
+        let ends = self.segments().filter_map(|segment| segment.packet_ends);
+        let needed = self.bytes() + ends.map(|ends| size_of_val(ends) as u64).sum::<u64>();
         let mut copy = Vec::new();
         for (own, filled) in &self.0 {
             let Some(mut memory) = matcher.allocate(filled.len)? else {
                 return Ok(None);
             };
-            if self.bytes() > spare {
+            if needed > spare {
                 let reason = "there is no room to copy the traffic into the engine's own memory; cut it with `max_bytes`";
                 return Err(Failure::Trial(Status::Unsupported, reason.into()));
             }

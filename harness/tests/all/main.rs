@@ -12,6 +12,7 @@ mod fleet_job;
 mod flows;
 mod manual;
 mod measure;
+mod memory;
 mod merge;
 mod own;
 mod report;

@@ -109,7 +109,8 @@ impl Workload for Classifying {
         task: &Task,
         watch: &mut Stopwatch,
     ) -> Result<Outcome, Failure> {
-        let needed = memory_needed(&task.description, &task.config);
+        let input = task.description.traffic.bytes;
+        let needed = input + memory_needed(&task.description, &task.config);
         Failure::unless_it_fits(needed, self.memory, "use a smaller batch or fewer flows")?;
         let held = match self.held.take().filter(|held| held.inputs == task.inputs) {
             Some(held) => held,

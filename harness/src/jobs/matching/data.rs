@@ -48,7 +48,8 @@ pub fn right_answer(
         return Ok(answer);
     }
     let mut sink = Sink::new();
-    Segments::streamed(&inputs.traffic, set, 16 << 20).pass(reference(set).as_mut(), &mut sink)?;
+    Segments::streamed(&inputs.traffic, &description.traffic, set, 16 << 20)
+        .pass(reference(set).as_mut(), &mut sink)?;
     if let Some(path) = path {
         // The cache only saves time, so a read-only home is no fault.
         let _ = store(&path, sink.answer());

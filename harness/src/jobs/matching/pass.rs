@@ -2,14 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use wattmatch_datasets::{PatternSet, Segment, TrafficSpec};
+use wattmatch_datasets::{Filled, MIN_BUFFER_BYTES, PatternSet, Segment, TrafficSpec};
 use wattmatch_engines::Metric;
 use wattmatch_engines::matching::{Matcher, Sink};
+use wattmatch_results::DataSet;
 
-use crate::jobs::{Failure, Held, Pass, stream};
+use crate::jobs::{Failure, Held, Pass, held_bytes, stream};
 
 /// Large enough for a few of the GPU engines' chunks, small enough for a board.
 const STREAM_BYTES: usize = 100_000_000;
+/// The packets that a segment may have however little memory there is.
+const MIN_PACKETS: u64 = 1 << 16;
 
 /// Where a pass takes its segments from.
 pub enum Segments<'a> {
@@ -18,17 +21,30 @@ pub enum Segments<'a> {
         traffic: &'a TrafficSpec,
         patterns: &'a PatternSet,
         buffer: Vec<u8>,
+        max_packets: usize,
     },
 }
 
 impl<'a> Segments<'a> {
     /// Reads `traffic` anew for each pass, within a quarter of `memory`.
-    pub fn streamed(traffic: &'a TrafficSpec, patterns: &'a PatternSet, memory: u64) -> Self {
-        let size = (memory / 4).min(STREAM_BYTES as u64) as usize;
+    ///
+    /// Bytes and packets' ends share that as they do in the whole of `described`. A segment ends
+    /// early where its packets are smaller than that allows.
+    pub fn streamed(
+        traffic: &'a TrafficSpec,
+        described: &DataSet,
+        patterns: &'a PatternSet,
+        memory: u64,
+    ) -> Self {
+        let room = memory / 4;
+        let share = described.bytes as f64 / held_bytes(described) as f64;
+        let size = ((room as f64 * share) as usize).clamp(MIN_BUFFER_BYTES, STREAM_BYTES);
+        let packets = room.saturating_sub(size as u64) / Filled::BYTES_PER_PACKET;
         Self::Streamed {
             traffic,
             patterns,
-            buffer: vec![0; size.max(wattmatch_datasets::MIN_BUFFER_BYTES)],
+            buffer: vec![0; size],
+            max_packets: packets.clamp(MIN_PACKETS, STREAM_BYTES as u64) as usize,
         }
     }
 
@@ -79,8 +95,10 @@ impl<'a> Segments<'a> {
                 traffic,
                 patterns,
                 buffer,
+                max_packets,
             } => traffic
                 .open(patterns)?
+                .with_max_packets(*max_packets)
                 .read(buffer)?
                 .map(|filled| matcher.metrics(filled.segment(buffer))),
         };
@@ -94,7 +112,11 @@ impl<'a> Segments<'a> {
                 traffic,
                 patterns,
                 buffer,
-            } => stream(&mut traffic.open(patterns)?, buffer, each),
+                max_packets,
+            } => {
+                let mut reader = traffic.open(patterns)?.with_max_packets(*max_packets);
+                stream(&mut reader, buffer, each)
+            }
         }
     }
 }

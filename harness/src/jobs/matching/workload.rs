@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use wattmatch_datasets::{LoadedPatterns, PatternSet, PatternSpec};
 
-use wattmatch_engines::matching::{Answer, Sink, check_language};
+use wattmatch_engines::matching::{self, Answer, Sink, check_language};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{Segments, data};
 use crate::jobs::{
     Description, Engine, Failure, Held, Inputs, Outcome, Stopwatch, Task, Workload,
-    describe_traffic,
+    describe_traffic, held_bytes,
 };
 
 pub struct Matching {
@@ -82,9 +82,10 @@ impl Matching {
 
         // A quarter of the memory stays free for the engines, so that all of them see the traffic
         // in the same way.
-        let bytes = task.description.traffic.bytes;
+        let traffic = &task.description.traffic;
+        let bytes = held_bytes(traffic);
         let fits = bytes <= self.memory / 4 * 3;
-        let needed = engine.memory_needed(&task.config, set);
+        let needed = engine_bytes(engine, task, set);
         let room = self.memory - if fits { bytes } else { self.memory / 4 };
         let spare = room
             .checked_sub(needed)
@@ -112,7 +113,7 @@ impl Matching {
             .or(self.held.as_ref().map(|(_, held)| held))
         {
             Some(held) => Segments::Held(held),
-            None => Segments::streamed(&task.inputs.traffic, set, self.memory),
+            None => Segments::streamed(&task.inputs.traffic, traffic, set, self.memory),
         };
         let mut answer = reference;
         watch.passes(|| {
@@ -182,9 +183,9 @@ impl Workload for Matching {
 
     fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64> {
         let patterns = self.patterns(&task.inputs.patterns)?;
-        Ok(engine
-            .get::<super::Engine>()
-            .memory_needed(&task.config, &patterns.set))
+        let traffic = &task.description.traffic;
+        let packet_ends = held_bytes(traffic) - traffic.bytes;
+        Ok(packet_ends + engine_bytes(engine.get::<super::Engine>().as_ref(), task, &patterns.set))
     }
 
     fn sample(
@@ -199,6 +200,14 @@ impl Workload for Matching {
         }
         outcome
     }
+}
+
+fn engine_bytes(engine: &dyn matching::Engine, task: &Task, set: &PatternSet) -> u64 {
+    let packets = task.description.traffic.count.unwrap_or(0);
+    let for_packets = engine.memory_for_packets(&task.config, packets);
+    engine
+        .memory_needed(&task.config, set)
+        .saturating_add(for_packets)
 }
 
 fn check(got: Answer, expected: Answer, judge: &str) -> Result<(), Failure> {
