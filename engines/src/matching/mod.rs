@@ -29,7 +29,7 @@ pub use batch::Batch;
 pub use cpu::{Searcher, cpu_compiler, threads_parameter};
 pub use own::{OwnKernel, OwnProgram};
 pub use reference::reference;
-pub use sink::{Answer, Hit, Match, Sink};
+pub use sink::{Answer, Hit, Listener, Match, Sink};
 use threads::in_parallel;
 
 use crate::{
@@ -80,6 +80,14 @@ pub trait Engine: Send + Sync {
     /// A quick upper estimate of the host memory that it needs beyond the input, in bytes.
     fn memory_needed(&self, _config: &Config, _patterns: &PatternSet) -> u64 {
         0
+    }
+
+    /// An upper estimate of the memory that it needs on top of that for an input of `packets`
+    /// packets. The default fits an engine that sends their ends to a device with each chunk.
+    fn memory_for_packets(&self, config: &Config, packets: u64) -> u64 {
+        let config = self.info().complete(config);
+        let launch = config.and_then(|config| launch::Launch::serial(&config));
+        launch.map_or(0, |launch| launch.packet_memory(packets))
     }
 
     /// The name and version of the library that does the matching, if one does.

@@ -12,6 +12,7 @@ use crate::Registry;
 use crate::fault::usage;
 use crate::jobs::{Schedule, matching};
 use crate::plan::plan;
+use crate::process::lock::MachineLock;
 use crate::runner::{Executor, Place};
 use crate::worker::{LocalWorker, available_memory};
 
@@ -67,6 +68,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         )?);
         return Ok(ExitCode::SUCCESS);
     }
+    let _machine = MachineLock::wait()?;
     let data = executor.add_data(inputs)?.clone();
     super::warn(&data.warnings);
     // No reference is asked for: scan shows what the engine itself finds, right or wrong.

@@ -14,7 +14,7 @@ mod workload;
 use content::Content;
 pub use job::{Engine, Input, Job, MainMetric, Origin};
 pub use stopwatch::{Mark, Pass, Schedule, Stopwatch, Timings};
-use traffic::{Held, describe_traffic, stream};
+use traffic::{Held, describe_traffic, held_bytes, stream};
 pub use workload::{Description, Failure, Inputs, Outcome, Task, Workload};
 
 pub fn builtin() -> Vec<Job> {

@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use wattmatch_datasets::{LoadedPatterns, PatternSet, PatternSpec};
 
-use wattmatch_engines::matching::{Answer, Sink, check_language};
+use wattmatch_engines::matching::{self, Answer, Sink, check_language};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{Segments, data};
 use crate::jobs::{
     Content, Description, Engine, Failure, Held, Inputs, Outcome, Stopwatch, Task, Workload,
-    describe_traffic,
+    describe_traffic, held_bytes,
 };
 
 pub struct Matching {
@@ -57,8 +57,56 @@ impl Matching {
         self.held = Some((task.inputs.traffic_key(), held));
         Ok(())
     }
+}
 
-    fn run_phases(
+/// Fails if the patterns are no longer those that the run has on record.
+fn check_patterns(
+    set: &PatternSet,
+    Description { patterns, .. }: &Description,
+) -> Result<(), Failure> {
+    (set.sha256() == patterns.sha256)
+        .then_some(())
+        .ok_or_else(|| Failure::changed(patterns))
+}
+
+impl Workload for Matching {
+    fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description> {
+        let patterns = self.patterns(&inputs.patterns)?;
+        let key = inputs.traffic_key();
+        if !self.described.contains_key(&key) {
+            self.described
+                .insert(key.clone(), describe_traffic(inputs, &patterns.set)?);
+        }
+        let (traffic, warnings) = self.described[&key].clone();
+        Ok(Description {
+            patterns: data::describe_patterns(inputs, &patterns.set),
+            // A quarter of the memory stays free for the engines, so that all see the traffic alike.
+            streamed: held_bytes(&traffic) > self.memory / 4 * 3,
+            traffic,
+            warnings: [patterns.warnings.clone(), warnings].concat(),
+        })
+    }
+
+    fn reference(
+        &mut self,
+        inputs: &Inputs,
+        description: &Description,
+        cached: bool,
+    ) -> anyhow::Result<serde_json::Value> {
+        let patterns = self.patterns(&inputs.patterns)?;
+        check_patterns(&patterns.set, description)?;
+        let answer = data::right_answer(inputs, &patterns.set, description, cached)?;
+        Ok(serde_json::to_value(answer)?)
+    }
+
+    fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64> {
+        let patterns = self.patterns(&task.inputs.patterns)?;
+        let traffic = &task.description.traffic;
+        let packet_ends = held_bytes(traffic) - traffic.bytes;
+        Ok(packet_ends + engine_bytes(engine.get::<super::Engine>().as_ref(), task, &patterns.set))
+    }
+
+    fn sample(
         &mut self,
         engine: &Engine,
         task: &Task,
@@ -85,9 +133,10 @@ impl Matching {
         let set = &patterns.set;
         check_language(engine, set)?;
 
-        let bytes = task.description.traffic.bytes;
+        let traffic = &task.description.traffic;
+        let bytes = held_bytes(traffic);
         let fits = !task.description.streamed;
-        let needed = engine.memory_needed(&task.config, set);
+        let needed = engine_bytes(engine, task, set);
         let room = self.memory - if fits { bytes } else { self.memory / 4 };
         let spare = room
             .checked_sub(needed)
@@ -120,7 +169,7 @@ impl Matching {
             .or(self.held.as_ref().map(|(_, held)| held))
         {
             Some(held) => Segments::Held(held),
-            None => Segments::streamed(&task.inputs.traffic, set, self.memory),
+            None => Segments::streamed(&task.inputs.traffic, traffic, set, self.memory),
         };
         let mut answer = reference;
         watch.passes(|| {
@@ -145,61 +194,12 @@ impl Matching {
     }
 }
 
-/// Fails if the patterns are no longer those that the run has on record.
-fn check_patterns(
-    set: &PatternSet,
-    Description { patterns, .. }: &Description,
-) -> Result<(), Failure> {
-    (set.sha256() == patterns.sha256)
-        .then_some(())
-        .ok_or_else(|| Failure::changed(patterns))
-}
-
-impl Workload for Matching {
-    fn describe(&mut self, inputs: &Inputs) -> anyhow::Result<Description> {
-        let patterns = self.patterns(&inputs.patterns)?;
-        let key = inputs.traffic_key();
-        if !self.described.contains_key(&key) {
-            self.described
-                .insert(key.clone(), describe_traffic(inputs, &patterns.set)?);
-        }
-        let (traffic, warnings) = self.described[&key].clone();
-        Ok(Description {
-            patterns: data::describe_patterns(inputs, &patterns.set),
-            // A quarter of the memory stays free for the engines, so that all see the traffic alike.
-            streamed: traffic.bytes > self.memory / 4 * 3,
-            traffic,
-            warnings: [patterns.warnings.clone(), warnings].concat(),
-        })
-    }
-
-    fn reference(
-        &mut self,
-        inputs: &Inputs,
-        description: &Description,
-        cached: bool,
-    ) -> anyhow::Result<serde_json::Value> {
-        let patterns = self.patterns(&inputs.patterns)?;
-        check_patterns(&patterns.set, description)?;
-        let answer = data::right_answer(inputs, &patterns.set, description, cached)?;
-        Ok(serde_json::to_value(answer)?)
-    }
-
-    fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64> {
-        let patterns = self.patterns(&task.inputs.patterns)?;
-        Ok(engine
-            .get::<super::Engine>()
-            .memory_needed(&task.config, &patterns.set))
-    }
-
-    fn sample(
-        &mut self,
-        engine: &Engine,
-        task: &Task,
-        watch: &mut Stopwatch,
-    ) -> Result<Outcome, Failure> {
-        self.run_phases(engine, task, watch)
-    }
+fn engine_bytes(engine: &dyn matching::Engine, task: &Task, set: &PatternSet) -> u64 {
+    let packets = task.description.traffic.count.unwrap_or(0);
+    let for_packets = engine.memory_for_packets(&task.config, packets);
+    engine
+        .memory_needed(&task.config, set)
+        .saturating_add(for_packets)
 }
 
 fn check(got: Answer, expected: Answer, judge: &str) -> Result<(), Failure> {
