@@ -213,9 +213,9 @@ mod tests {
 
     #[test]
     fn a_noisy_trial_goes_on_until_its_interval_is_narrow() {
-        // The deviation is the mean's half, so 0.5 % takes (1.96 * 0.5 / 0.005)^2 = 38,416 samples.
-        let samples = [(1.0, 5.0), (3.0, 5.0)].repeat(19_250);
+        // The deviation is the mean's half, so 0.5 % takes (1.96 * 0.5 / ln 1.005)^2 = 38,608 samples.
+        let samples = [(1.0, 5.0), (3.0, 5.0)].repeat(19_350);
         let precision = Some((0.005, 1e6));
-        assert!(wants_more(precision, &samples[..38_400]) && !wants_more(precision, &samples));
+        assert!(wants_more(precision, &samples[..38_600]) && !wants_more(precision, &samples));
     }
 }

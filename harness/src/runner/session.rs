@@ -25,8 +25,8 @@ pub struct Session {
     manifest: Manifest,
     /// The samples of this machine that need not be taken again, by trial id.
     samples: HashMap<String, Vec<Sample>>,
-    /// The latest stored row of each trial, of whatever kind.
-    latest: HashMap<String, Sample>,
+    /// The latest stored row of each trial in each stage, of whatever kind.
+    latest: HashMap<String, HashMap<String, Sample>>,
     /// The number of the latest round.
     round: u32,
     /// Whether this same experiment was stopped, perhaps in the middle of that round.
@@ -68,7 +68,7 @@ impl Session {
             .max()
             .unwrap_or(0);
         let mut samples: HashMap<String, Vec<Sample>> = HashMap::new();
-        let mut latest = HashMap::new();
+        let mut latest: HashMap<_, HashMap<_, _>> = HashMap::new();
         let builds = &here(&mut manifest, &runner).builds;
         for sample in stored {
             let id = sample.trial.trial_id.clone();
@@ -76,7 +76,10 @@ impl Session {
             if is_current && !sample.status.is_tried_again() && !sample.measured.lost_energy() {
                 samples.entry(id.clone()).or_default().push(sample.clone());
             }
-            latest.insert(id, sample);
+            latest
+                .entry(id)
+                .or_default()
+                .insert(sample.stage.clone(), sample);
         }
         let searches = Run::open(&folder.path, &|_| {})?.searches;
         // A whole second before a resumed run keeps its readings apart from the earlier ones.
@@ -147,7 +150,8 @@ impl Session {
         pause_s: f64,
     ) -> anyhow::Result<&Sample> {
         let id = self.runner.key(trial).trial_id;
-        let repeat = self.latest.get(&id).map_or(0, |sample| sample.repeat) + 1;
+        let earlier = self.latest.get(&id).into_iter().flat_map(HashMap::values);
+        let repeat = earlier.map(|sample| sample.repeat).max().unwrap_or(0) + 1;
         let (mut sample, mut phases) = self.runner.sample(trial, repeat, pause_s)?;
         sample.stage = stage.into();
         sample.round = Some(self.round);
@@ -157,17 +161,17 @@ impl Session {
             phase.end_s = self.run_time(phase.end_s);
         }
         let power = self.new_readings();
-        let says = |s: &Sample| (s.status, s.reason.clone(), s.stage.clone(), s.build.clone());
-        let is_known = self
-            .latest
-            .get(&id)
+        let says = |s: &Sample| (s.status, s.reason.clone(), s.build.clone());
+        let latest = self.latest.entry(id.clone()).or_default();
+        let is_known = latest
+            .get(stage)
             .is_some_and(|latest| says(latest) == says(&sample));
         // That a machine still cannot run a trial needs no second row.
         if sample.status == Status::Unsupported && is_known {
             self.journal.append_power(&power)?;
         } else {
             self.journal.append(&sample, &phases, &power)?;
-            self.latest.insert(id.clone(), sample.clone());
+            latest.insert(stage.into(), sample.clone());
         }
         self.runner
             .sensors

@@ -215,7 +215,7 @@ fn the_reference_pass_is_in_no_phase_and_no_pause() {
         if is_busy { BUSY } else { IDLE }
     });
     // The firewall's reference tries every rule on every packet, which takes longer than a pause.
-    let run = "run --engine flow-tuned --patterns synthetic:acl,count=2000 --traffic synthetic:flows,flows=100,packets=600000 \
+    let run = "run --engine flow-tuned --patterns synthetic:acl,count=2000 --traffic synthetic:flows,count=100,packets=600000 \
                --repeats 1 --retakes 0 --pause 0.4 --sysfs-root sys --no-report --out r";
     let mut child = lab.command(run).spawn().unwrap();
     parent.store(child.id(), Ordering::Relaxed);

@@ -112,7 +112,7 @@ fn unlike_machines_stay_apart_and_other_jobs_are_refused() {
 
     edit("b", |run| run["data_sets"][1]["sha256"] = "0".into());
     lab.fails("merge a b --out x", 1, &["holds other data"]);
-    lab.ok("run --engine flow-tuned --traffic synthetic:flows,flows=10,packets=10 --repeats 1 --no-report --out d");
+    lab.ok("run --engine flow-tuned --traffic synthetic:flows,count=10,packets=10 --repeats 1 --no-report --out d");
     lab.fails("merge a d --out x", 1, &["another job"]);
     assert!(!lab.path("x").exists());
 

@@ -99,8 +99,8 @@ fn the_kernel_example_is_swept_and_its_errors_have_lines() {
     lab.fails(&format!("{run} --out c"), 1, &["matcher.cl:3:", "nonsense"]);
     lab.fails(
         &format!("{run} --min-time 0 --out a"),
-        2,
-        &["different experiment", "own"],
+        1,
+        &["measured anew", "nonsense"],
     );
 }
 

@@ -4,7 +4,7 @@ use crate::support::{Lab, number};
 
 /// Writes a run by hand: each trial is `engine,workgroup,status` with its times.
 pub fn invented(lab: &Lab, dir: &str, machine: &str, trials: &[(&str, &[f64])]) {
-    let manifest = serde_json::json!({"format_version": 1, "machines": [{"name": machine}]});
+    let manifest = serde_json::json!({"format_version": 1, "parameters": ["workgroup"], "machines": [{"name": machine}]});
     lab.write(&format!("{dir}/run.json"), manifest.to_string());
     let mut csv = "machine,engine,workgroup,status,total_ms\n".to_owned();
     for (trial, times) in trials {

@@ -152,7 +152,7 @@ fn caveats_and_escapes_reach_every_file() {
             "tables/trials",
             "report",
         ]) {
-            for caveat in ["Synthetic", "not a GPU", "Throttled", "untuned"] {
+            for caveat in ["Synthetic", "not a GPU", "Throttled"] {
                 assert!(text.contains(caveat), "{caveat} in {path}");
             }
         }

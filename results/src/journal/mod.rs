@@ -69,11 +69,12 @@ impl Lock {
         if let Some(existing) = &existing {
             manifest.add_columns(&existing.parameters, &existing.metrics);
         }
-        // The rows are read as they were written, under the manifest of that time.
-        let stored = samples::read(
-            &dir.join(store::SAMPLES),
-            existing.as_ref().unwrap_or(&manifest),
-        )?;
+        // The rows are read with the columns and the release that they were written with.
+        let then = Manifest {
+            engines: manifest.engines.clone(),
+            ..existing.unwrap_or_else(|| manifest.clone())
+        };
+        let stored = samples::read(&dir.join(store::SAMPLES), &then)?;
         for sample in &stored.samples {
             manifest.add_columns(sample.trial.parameters.keys(), &[]);
         }

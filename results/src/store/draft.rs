@@ -14,10 +14,19 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// For a file in a locked folder. A draft that a crash left there is written over.
     pub fn create(path: &Path, start: impl AsRef<[u8]>) -> Result<Self, Error> {
+        Self::named(path, "new", start)
+    }
+
+    /// For a file that another process may be writing too.
+    pub fn unlocked(path: &Path, start: impl AsRef<[u8]>) -> Result<Self, Error> {
+        Self::named(path, &format!("{}.new", std::process::id()), start)
+    }
+
+    fn named(path: &Path, ending: &str, start: impl AsRef<[u8]>) -> Result<Self, Error> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        // Two reports may be at work in one folder.
-        let hidden = path.with_file_name(format!(".{name:.200}.{}.new", std::process::id()));
+        let hidden = path.with_file_name(format!(".{name:.60}.{ending}"));
         let out = BufWriter::new(File::create(&hidden).map_err(Error::write(path))?);
         let path = path.into();
         let mut this = Self { path, hidden, out };

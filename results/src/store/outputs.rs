@@ -119,7 +119,7 @@ impl Outputs {
         }
         fs::create_dir_all(path.parent().unwrap_or(&path)).map_err(Error::write(&path))?;
         // A link keeps pointing at the file.
-        let draft = Draft::create(&path.canonicalize().unwrap_or(path), bytes)?;
+        let draft = Draft::unlocked(&path.canonicalize().unwrap_or(path), bytes)?;
         // The ledger first, so that a crash in between leaves no file that looks like a stranger's.
         self.note(name, hash)?;
         draft.place().map(|()| true)
@@ -172,7 +172,7 @@ impl Outputs {
                     .iter()
                     .map(|hash| line(name, hash, entry.tidies))
             });
-            Draft::create(&self.ledger, String::from_iter(lines))?.place()?;
+            Draft::unlocked(&self.ledger, String::from_iter(lines))?.place()?;
         }
         Ok(self.kept.iter().map(|path| Self::why_kept(path)).collect())
     }

@@ -17,7 +17,7 @@ pub fn read_quantities<const N: usize>(
     };
     std::fs::metadata(path).map_err(Error::read(path))?;
     let mut rows = Vec::new();
-    let mut reader = Reader::open(path, layout, None)?;
+    let mut reader = Reader::open(path, layout, &[])?;
     while let Some(reader) = &mut reader
         && reader.advance()?
     {

@@ -122,7 +122,7 @@ fn find_decimal_mark(head: &[u8], delimiter: u8, header: &[String]) -> Option<ch
 
 impl Reader {
     /// `None` if the file is absent or empty. `ours` is the header line that we would write.
-    pub fn open(path: &Path, layout: Layout, ours: Option<&str>) -> Result<Option<Self>, Error> {
+    pub fn open(path: &Path, layout: Layout, ours: &[String]) -> Result<Option<Self>, Error> {
         let mut rest = match File::open(path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => decoded(file.map_err(Error::read(path))?),
@@ -156,7 +156,7 @@ impl Reader {
         }
         let decimal_mark =
             find_decimal_mark(&head, delimiter, &header).or((delimiter == b',').then_some('.'));
-        let verbatim = ours.is_some_and(|ours| head.starts_with(ours.as_bytes()));
+        let verbatim = ours.iter().any(|ours| head.starts_with(ours.as_bytes()));
         let rest: Box<dyn Read + Send> = Box::new(rest);
         let source = LineEndWatcher {
             bytes: Cursor::new(head).chain(rest),

@@ -46,7 +46,14 @@ pub fn heading(name: &str, manifest: &Manifest) -> String {
 }
 
 pub fn header(manifest: &Manifest) -> String {
-    let own = REPEAT.iter().chain(Measured::COLUMNS);
+    header_without(manifest, &[])
+}
+
+fn header_without(manifest: &Manifest, absent: &[&str]) -> String {
+    let own = REPEAT
+        .iter()
+        .chain(Measured::COLUMNS)
+        .filter(|name| !absent.contains(name));
     let metrics = manifest
         .metrics
         .iter()
@@ -231,7 +238,8 @@ fn ambiguous_parameter<'a>(trial: &'a Trial, manifest: &Manifest) -> Option<&'a 
 
 /// Reads a samples file. Columns that the manifest does not call metrics are parameters.
 pub fn read(path: &Path, manifest: &Manifest) -> Result<Stored, Error> {
-    let Some(mut reader) = Reader::open(path, LAYOUT, Some(&header(manifest)))? else {
+    let ours = [header(manifest), header_without(manifest, &YIELDING)];
+    let Some(mut reader) = Reader::open(path, LAYOUT, &ours)? else {
         return Ok(Stored::default());
     };
     if reader.column("total_ms").is_none() && reader.column("energy_j").is_none() {

@@ -120,7 +120,7 @@ pub struct Rows<R> {
 
 impl<R: Row> Rows<R> {
     pub fn open(dir: &Path) -> Result<Self, Error> {
-        let reader = Reader::open(&dir.join(R::FILE), R::LAYOUT, Some(&Line::of(R::COLUMNS)))?;
+        let reader = Reader::open(&dir.join(R::FILE), R::LAYOUT, &[Line::of(R::COLUMNS)])?;
         let at = R::COLUMNS
             .iter()
             .map(|name| reader.as_ref()?.column(name))

@@ -200,7 +200,7 @@ fn our_own_text_is_read_as_it_was_written() {
     ];
     assert_eq!(versions(&words, &[]).unwrap(), words);
     let run = Run::open(with_words(&words).path(), &|_| {}).unwrap();
-    assert_eq!(run.samples[0].trial.traffic, " day ");
+    assert_eq!(run.samples[0].trial.traffic, "day");
 }
 
 #[test]

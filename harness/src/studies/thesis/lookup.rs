@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use wattmatch_results::{
-    DataSet, Machine, Role, Run, Sample, Status, Summary, Trial, caveats, has_energy, summarize,
+    Caveat, DataSet, Machine, Role, Run, Sample, Status, Summary, Trial, caveat_notes, has_energy,
+    summarize,
 };
 
 use super::chapter::{self, Case, Content, PATTERNS, RANDOM, Setup, TRAFFIC};
@@ -105,7 +106,7 @@ impl<'a> Lookup<'a> {
         notes.extend(cases.iter().filter_map(|c| self.patterns_note(c.patterns)));
         notes.extend(cases.iter().filter_map(|c| self.traffic_note(c.traffic)));
         let shown = cases.iter().filter_map(|case| self.summary(stage, case));
-        notes.extend(self.caveats(&Vec::from_iter(shown)));
+        notes.extend(self.caveats(&Vec::from_iter(shown), true));
         let samples = || cases.iter().flat_map(|case| self.samples(stage, case));
         for failed in samples().filter(|sample| sample.status != Status::Ok) {
             let reason = failed.reason.trim_end_matches('.');
@@ -144,11 +145,14 @@ impl<'a> Lookup<'a> {
         let all = chapter::STAGES
             .iter()
             .flat_map(|stage| &self.summaries[stage]);
-        self.caveats(&Vec::from_iter(all))
+        self.caveats(&Vec::from_iter(all), false)
     }
 
-    fn caveats(&self, shown: &[&Summary]) -> Vec<String> {
-        let mut notes = caveats(&self.run.manifest, shown, has_energy(shown));
+    fn caveats(&self, shown: &[&Summary], within_a_stage: bool) -> Vec<String> {
+        let mut notes = caveat_notes(&self.run.manifest, shown, has_energy(shown));
+        // Each stage has its own rounds, and no ratio is taken across stages.
+        notes.retain(|note| within_a_stage || note.caveat != Caveat::SeparateRounds);
+        let mut notes = Vec::from_iter(notes.into_iter().map(|note| note.text));
         if !self.on_the_board() {
             let machines = self.run.manifest.machines.iter();
             let devices = machines.map(|m| m.device.as_ref().map_or(&*m.cpu, |d| &d.label));
