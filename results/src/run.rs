@@ -79,7 +79,7 @@ impl Run {
         let engines = IndexSet::<_>::from_iter(self.superseded.iter().map(|s| &s.trial.engine));
         (!engines.is_empty()).then(|| {
             format!(
-                "Left out, and kept in samples.csv: {} rows of a build that has changed since, or of failures that were tried again ({}).",
+                "Rows of a build that has changed since, or of failures that were tried again, are left out and stay in samples.csv: {} of {}.",
                 self.superseded.len(),
                 crate::caveats::some_of(engines, 4)
             )

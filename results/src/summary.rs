@@ -118,7 +118,7 @@ impl Summary {
         let all = self.samples;
         let remarks = [
             self.cut_short
-                .map(|status| format!("{status} after {all} samples")),
+                .map(|status| format!("{status} after sample {all}")),
             (energy && self.lost_energy > 0)
                 .then(|| format!("energy lost in {} of {all}", self.lost_energy)),
             (energy && self.energy_coverage == Coverage::Partial).then(|| "partial energy".into()),

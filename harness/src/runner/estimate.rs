@@ -57,7 +57,12 @@ pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> a
                 + rounds.precision.map_or(0.0, |precision| precision.budget_s);
             if place % step == 0 {
                 let request = Request::MemoryNeeded(runner.executor.task(trial));
-                memory = memory.max(bytes.saturating_add(runner.executor.worker.ask(&request)?));
+                let held = if runner.description(trial).streamed {
+                    runner.memory / 4
+                } else {
+                    bytes
+                };
+                memory = memory.max(held.saturating_add(runner.executor.worker.ask(&request)?));
             }
         }
     }

@@ -88,7 +88,7 @@ fn an_unfinished_run_or_a_trial_cut_short_passes_no_gate() {
     lab.fails(
         "compare b a --format svg --fail-slower 50",
         1,
-        &["crashed after 3 samples"],
+        &["crashed after sample 3"],
     );
     let mut manifest = lab.json("a/run.json");
     manifest["finished"] = false.into();

@@ -82,11 +82,7 @@ fn a_merge_replaces_an_earlier_one_only_if_it_has_all_its_samples() {
     invented(&lab, "a", "xu3", &[("dfc-cpu,,ok", &[2.0])]);
     invented(&lab, "b", "xu4", &[("dfc-cpu,,ok", &[3.0])]);
     lab.ok("merge a --out all");
-    lab.fails(
-        "merge b --out all",
-        1,
-        &["1 samples that none of these runs has"],
-    );
+    lab.fails("merge b --out all", 1, &["none of these runs has (1)"]);
     assert_eq!(lab.rows("all/samples.csv")[0]["machine"], "xu3");
     lab.ok("merge b a --out all");
     lab.ok("merge b --out all --force");

@@ -74,7 +74,7 @@ fn a_trial_that_crashed_part_way_is_marked_and_does_not_win() {
     let folder = reported(&plan, json!([]));
     let table = read(&folder, "tables/trials.md");
     let row = |engine| table.lines().find(|line| line.contains(engine)).unwrap();
-    assert!(row("quick").contains("crashed after 2 samples") && !row("quick").contains("**"));
+    assert!(row("quick").contains("crashed after sample 2") && !row("quick").contains("**"));
     assert!(row("slow").contains("**"));
     assert!(!read(&folder, "report.html").contains("quick was"));
     assert!(read(&folder, "plots/throughput.svg").contains("*Failed part-way"));

@@ -209,7 +209,7 @@ impl Comparison {
             .iter()
             .filter(|pair| pair.time.map(Verdict::of) == Some(Verdict::TooNoisy));
         let unclear = Some(unclear.count()).filter(|count| *count > 0).map(|count| {
-            format!("In {count} trials the noise is too large to tell a change of 25 % from none; use a quieter machine or a longer --min-time.")
+            format!("In {count} of {} trials the noise is too large to tell a change of 25 % from none; use a quieter machine, more repeats or a longer --min-time.", self.pairs.len())
         });
         [time, energy, unclear, broken]
             .into_iter()

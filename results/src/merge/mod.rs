@@ -93,7 +93,7 @@ pub fn merge(
     }
     if let lost @ 1.. = rows.still_expected() {
         let message = format!(
-            "the earlier merge there has {lost} samples that none of these runs has; merge it with them into a new folder, or add --force"
+            "the earlier merge there has samples that none of these runs has ({lost}); merge it with them into a new folder, or add --force"
         );
         return Err(Error::refused(out, message));
     }

@@ -102,7 +102,11 @@ impl Workload for Matching {
     fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64> {
         let patterns = self.patterns(&task.inputs.patterns)?;
         let traffic = &task.description.traffic;
-        let packet_ends = held_bytes(traffic) - traffic.bytes;
+        let packet_ends = if task.description.streamed {
+            0
+        } else {
+            held_bytes(traffic) - traffic.bytes
+        };
         Ok(packet_ends + engine_bytes(engine.get::<super::Engine>().as_ref(), task, &patterns.set))
     }
 

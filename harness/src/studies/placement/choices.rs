@@ -104,7 +104,7 @@ pub fn narrow(choices: &mut Vec<Choice>, limits: &Limits, by_energy: bool) -> Ve
     let incomplete = choices.extract_if(.., |choice| choice.summary.is_incomplete(metric));
     if let count @ 1.. = incomplete.count() {
         notes.insert(format!(
-            "{count} trials failed part-way or lost a sensor, and are left out."
+            "Trials that failed part-way or lost a sensor are left out: {count}."
         ));
     }
     let all = choices.len();
