@@ -17,9 +17,11 @@ pub struct DeviceInfo {
     pub driver: String,
     /// Whether it is a GPU, and not a CPU or another accelerator.
     pub gpu: bool,
+    /// Its maker: for a device on PCI, the number that the bus knows, such as `0x10de` for NVIDIA.
+    pub vendor_id: u32,
     /// The number of compute units.
     pub compute_units: u32,
-    /// Such as `0000:01:00.0`, if the driver tells.
+    /// Such as `0000:01:00.0`, if the driver tells. AMD's leaves out the domain.
     pub pci_address: Option<String>,
     /// Such as `GPU-1b2c3d4e-...`, as NVML spells it, if the driver tells.
     pub uuid: Option<String>,
@@ -69,7 +71,8 @@ pub fn devices() -> Result<Vec<DeviceInfo>, String> {
 }
 
 /// Picks the device that `wanted` names: an index, `gpu`, `cpu`, or part of a device's or a
-/// platform's name. Among several it prefers a GPU, then more compute units, then the first.
+/// platform's name. Among several it prefers a GPU, then one with its own memory, since vendors
+/// count compute units differently, then more of those, then the first.
 pub fn choose_device(devices: &[DeviceInfo], wanted: Option<&str>) -> Result<DeviceInfo, String> {
     if devices.is_empty() {
         return Err(NO_DEVICE.into());
@@ -85,7 +88,7 @@ pub fn choose_device(devices: &[DeviceInfo], wanted: Option<&str>) -> Result<Dev
             .iter()
             .any(|name| name.to_lowercase().contains(&word)),
     };
-    let rank = |d: &&DeviceInfo| (d.gpu, d.compute_units, Reverse(d.index));
+    let rank = |d: &&DeviceInfo| (d.gpu, d.gpu && !d.unified_memory, d.compute_units, Reverse(d.index));
     let best = devices.iter().filter(fits).max_by_key(rank);
     best.cloned().ok_or_else(|| {
         let entry = |d: &DeviceInfo| format!("{} = {}", d.index, d.label());

@@ -75,6 +75,7 @@ fn describe(index: usize, id: DeviceId) -> DeviceInfo {
         platform: text(get_platform_data(id.platform, ffi::CL_PLATFORM_NAME)),
         driver: device.text(ffi::CL_DRIVER_VERSION),
         gpu,
+        vendor_id: number(ffi::CL_DEVICE_VENDOR_ID) as u32,
         compute_units: number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS) as u32,
         pci_address: device.pci_address(),
         uuid: device.uuid().filter(|_| gpu),
@@ -130,6 +131,8 @@ impl Properties {
             let bus = self.number(ffi::CL_DEVICE_PCI_BUS_ID_NV)?;
             let slot = self.number(ffi::CL_DEVICE_PCI_SLOT_ID_NV)?;
             [domain, bus, slot >> 3, slot & 7]
+        } else if self.has("cl_amd_device_attribute_query") {
+            return amd_address(&self.bytes(ffi::CL_DEVICE_TOPOLOGY_AMD)?);
         } else {
             return None;
         };
@@ -144,5 +147,22 @@ impl Properties {
         let hex = format!("{:032x}", u128::from_be_bytes(bytes));
         let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &hex[range]);
         Some(format!("GPU-{}", groups.join("-")))
+    }
+}
+
+/// From a `cl_device_topology_amd`: a `cl_uint` that is 1 for PCIe, 17 unused bytes, and the address.
+fn amd_address(topology: &[u8]) -> Option<String> {
+    let (kind, rest) = topology.split_first_chunk()?;
+    let [bus, device, function] = rest.get(17..20)?.try_into().ok()?;
+    (u32::from_ne_bytes(*kind) == 1).then(|| format!("{bus:02x}:{device:02x}.{function:x}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_radeon_s_address_is_read_from_its_topology() {
+        let topology = [&1u32.to_ne_bytes()[..], &[0; 17], &[0xc3, 0, 0]].concat();
+        assert_eq!(super::amd_address(&topology).unwrap(), "c3:00.0");
+        assert_eq!(super::amd_address(&[0; 24]), None);
     }
 }

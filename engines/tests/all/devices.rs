@@ -90,3 +90,14 @@ fn a_mali_that_opencl_does_not_offer_is_noticed() {
         assert_eq!(hidden_mali(&offered, sysfs.path()), None);
     }
 }
+
+#[test]
+fn a_discrete_gpu_wins_over_an_integrated_one_with_more_compute_units() {
+    let mut laptop = machine(&[
+        ("Intel Iris Xe", "Intel", true, 96),
+        ("RTX 3050", "NVIDIA CUDA", true, 16),
+    ]);
+    laptop[0].unified_memory = true;
+    assert_eq!(chosen(&laptop, None), 1);
+    assert_eq!(chosen(&laptop, Some("iris")), 0);
+}
