@@ -88,7 +88,14 @@ pub fn choose_device(devices: &[DeviceInfo], wanted: Option<&str>) -> Result<Dev
             .iter()
             .any(|name| name.to_lowercase().contains(&word)),
     };
-    let rank = |d: &&DeviceInfo| (d.gpu, d.gpu && !d.unified_memory, d.compute_units, Reverse(d.index));
+    let rank = |d: &&DeviceInfo| {
+        (
+            d.gpu,
+            d.gpu && !d.unified_memory,
+            d.compute_units,
+            Reverse(d.index),
+        )
+    };
     let best = devices.iter().filter(fits).max_by_key(rank);
     best.cloned().ok_or_else(|| {
         let entry = |d: &DeviceInfo| format!("{} = {}", d.index, d.label());

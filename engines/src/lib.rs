@@ -20,4 +20,5 @@ pub use bandwidth::{Bandwidth, bandwidth};
 pub use config::Config;
 pub use device::{DeviceInfo, DeviceLimits, choose_device, devices, hidden_mali};
 pub use engine::{AnyEngine, Breakdown, EngineError, EngineInfo, HostMemory};
+pub use opencl::DeviceLoad;
 pub use wattmatch_core::{Direction, Kind, Metric, Parameter, Unit, Value};

@@ -13,6 +13,7 @@ mod interrupt;
 mod jobs;
 mod node;
 mod plan;
+mod power;
 mod process;
 mod registry;
 mod runner;

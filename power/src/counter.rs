@@ -65,12 +65,10 @@ impl Cadence {
             (self.period, (self.close_poll() + self.call) / 2.0)
         };
         Timing {
-            period,
-            spacing: period,
-            delay,
             jitter,
             counter: true,
             gapless,
+            ..Timing::sampled(period, delay)
         }
     }
 }
@@ -91,6 +89,8 @@ pub(crate) struct Counter {
     range: Option<f64>,
     last: Option<LastRead>,
     total: f64,
+    /// Whether some of that is in no point yet.
+    is_owed: bool,
     /// What has happened to the counter since the last point.
     link: Link,
     /// How long before a step is due the close polls start. It grows when steps come early.
@@ -113,6 +113,7 @@ impl Counter {
             range,
             last: None,
             total: 0.0,
+            is_owed: false,
             link: Link::Valid,
             guard: cadence.close_poll(),
             resume_at: 0.0,
@@ -146,6 +147,14 @@ impl Counter {
             if began - last.changed_at > 1.5 * period && self.link == Link::Valid {
                 self.link = Link::Stalled;
             }
+            // No next step may come to carry the energy of one that could not be timed.
+            if self.link == Link::Stalled && std::mem::take(&mut self.is_owed) {
+                return Observation::Point(Point {
+                    time: last.changed_at,
+                    value: self.total,
+                    link: Link::Stalled,
+                });
+            }
             return Observation::Alive(began);
         }
 
@@ -158,7 +167,9 @@ impl Counter {
         } else {
             self.link = Link::Broken;
         }
-        match self.time_step(last, began, ended) {
+        let time = self.time_step(last, began, ended);
+        self.is_owed = time.is_none();
+        match time {
             Some(time) => Observation::Point(Point {
                 time,
                 value: self.total,

@@ -170,6 +170,15 @@ fn clock_limits(root: &Path) -> Vec<(String, String)> {
 }
 
 fn fast_and_slow(root: &Path, allowed: &[usize]) -> (Vec<usize>, Vec<usize>) {
+    // A hybrid Intel processor names its two kinds, whose clocks may be close.
+    let [performance, efficient] = ["cpu_core", "cpu_atom"].map(|kind| {
+        let mut cpus = sysfs::cpu_list(&root.join("devices").join(kind).join("cpus"));
+        cpus.retain(|cpu| allowed.contains(cpu));
+        cpus
+    });
+    if !performance.is_empty() && !efficient.is_empty() {
+        return (performance, efficient);
+    }
     let mut cores = cores(root);
     cores.retain(|(number, _)| allowed.contains(number));
     for measure in ["cpu_capacity", "cpufreq/cpuinfo_max_freq"] {

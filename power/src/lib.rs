@@ -1,6 +1,6 @@
 //! Power sensors, a sampling thread, and energy over intervals of time.
 //!
-//! A [`Sampler`] finds the machine's sensors and reads them from one thread. Mark your work with
+//! A [`Sampler`] finds the machine's sensors and reads them in the background. Mark your work with
 //! [`now`], then ask for its energy. What the sensors cannot resolve comes back as a reason, never
 //! as a guess.
 //!
@@ -39,18 +39,22 @@ mod period;
 mod recorder;
 mod sampler;
 mod sensors;
+mod state;
+mod step;
 mod switches;
 mod sysfs;
 #[cfg(test)]
 mod tests;
 mod total;
 mod trace;
+mod vcgencmd;
 
 pub use clock::now;
 pub use conditions::Conditions;
 pub use energy::{Energy, Joules, RailEnergy, Reading, Resolution, Watts};
 pub use host::{Host, allowed_cpus, pin_current_thread};
-pub use options::{Error, Gpu, Meter, Options};
-pub use sampler::Sampler;
+pub use options::{Error, Gpu, GpuDevice, Meter, Options};
+pub use sampler::{Sampler, View};
 pub use sensors::{RailInfo, SensorInfo};
+pub use step::{Load, Response, StepTest};
 pub use total::Coverage;

@@ -46,6 +46,20 @@ impl Xu3 {
     pub fn with_period(
         root: &Path,
         period_s: f64,
+        power: impl FnMut(f64) -> [f64; 4] + Send + 'static,
+    ) -> Self {
+        Self::with_clocks(root, period_s, period_s, power)
+    }
+
+    /// Like [`with_period`](Self::with_period), with chips whose own oscillator makes each mean
+    /// last `conversion_s`. If that is the longer, the driver shows some means twice.
+    ///
+    /// # Panics
+    /// If the tree cannot be written.
+    pub fn with_clocks(
+        root: &Path,
+        period_s: f64,
+        conversion_s: f64,
         mut power: impl FnMut(f64) -> [f64; 4] + Send + 'static,
     ) -> Self {
         let folders = build(root, period_s)
@@ -54,7 +68,8 @@ impl Xu3 {
         let stopped = Arc::clone(&stop);
         let thread = std::thread::spawn(move || {
             let mut time = now();
-            let mut chips = [0.13, 0.41, 0.67, 0.89].map(|phase| Chip::new(time, period_s, phase));
+            let mut chips =
+                [0.13, 0.41, 0.67, 0.89].map(|phase| Chip::new(time, conversion_s, phase));
             let mut ticks = [0.95, 0.55, 0.2, 0.35].map(|phase| time + phase * period_s);
             let mut on = [false; 4];
             while !stopped.load(Ordering::Acquire) {

@@ -12,18 +12,20 @@ use serde::{Deserialize, Serialize};
 pub struct Options {
     /// A folder that stands for `/sys`. Only the sensors under it and `meters` are then read.
     pub sysfs_root: Option<PathBuf>,
-    /// Which NVIDIA cards to read.
+    /// Which graphics cards to read.
     pub gpu: Gpu,
+    /// The rails that the total adds up, in place of those that are known not to overlap.
+    pub rails: Vec<String>,
     /// External meters. The first one is taken to cover the whole machine, and is the total.
     pub meters: Vec<Meter>,
-    /// Where a sensor's switch is noted before it is changed. The default is `wattmatch` under
-    /// `$XDG_STATE_HOME` or `~/.local/state`.
+    /// Where step tests are remembered, and a sensor's setting is noted before it is changed. The
+    /// default is `wattmatch` under `$XDG_STATE_HOME` or `~/.local/state`.
     pub state_dir: Option<PathBuf>,
     /// Words to put before a meter's command, such as a program that ends it if this one is killed.
     pub launcher: Vec<OsString>,
 }
 
-/// Which NVIDIA cards to read.
+/// Which graphics cards to read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Gpu {
     /// Every card.
@@ -31,13 +33,48 @@ pub enum Gpu {
     All,
     /// No card.
     None,
-    /// One card. With neither field, it is the machine's only card.
-    Card {
-        /// Such as `0000:3b:00.0`; the domain and the function may be left out.
-        pci_address: Option<String>,
-        /// With or without dashes and `GPU-`. It is tried before the address.
-        uuid: Option<String>,
-    },
+    /// The one GPU that the work uses.
+    Device(GpuDevice),
+}
+
+/// A GPU. With neither an address nor a UUID, it is its maker's only card in the machine.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GpuDevice {
+    /// Its maker's number on the PCI bus.
+    pub vendor_id: u32,
+    /// Whether it shares the processor's memory.
+    pub unified_memory: bool,
+    /// Such as `0000:3b:00.0`; the domain and the function may be left out.
+    pub pci_address: Option<String>,
+    /// With or without dashes and `GPU-`. It is tried before the address.
+    pub uuid: Option<String>,
+}
+
+impl GpuDevice {
+    /// NVIDIA's `vendor_id`.
+    pub const NVIDIA: u32 = 0x10de;
+    /// AMD's.
+    pub const AMD: u32 = 0x1002;
+    /// Intel's.
+    pub const INTEL: u32 = 0x8086;
+
+    /// Whether it lies inside an x86 processor's package.
+    pub(crate) fn is_integrated(&self) -> bool {
+        self.unified_memory && [Self::AMD, Self::INTEL].contains(&self.vendor_id)
+    }
+
+    /// Whether it is known to be at `[domain:]bus:device[.function]`, however that is padded.
+    pub(crate) fn is_at(&self, address: &str) -> bool {
+        let fields = |address: &str| -> Option<Vec<u32>> {
+            let slot = address.split('.').next()?;
+            let hex = |field| u32::from_str_radix(field, 16).ok();
+            slot.rsplit(':').map(hex).collect()
+        };
+        let own = self.pci_address.as_deref().and_then(fields);
+        own.zip(fields(address)).is_some_and(|(a, b)| {
+            a.len().min(b.len()) >= 2 && a.iter().zip(&b).all(|(a, b)| a == b)
+        })
+    }
 }
 
 /// An external power meter.
@@ -155,6 +192,14 @@ pub enum Error {
         meter: String,
         /// The cause and the remedy.
         reason: String,
+    },
+    /// A rail that was named for the total is not there.
+    #[error("there is no rail `{name}`; {found}")]
+    Rail {
+        /// The name that was given.
+        name: String,
+        /// The rails that there are, and what could not be read.
+        found: String,
     },
     /// The system refused a thread.
     #[error("cannot start the sampling thread")]

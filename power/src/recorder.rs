@@ -1,11 +1,12 @@
-//! The sampling thread, and the log that it shares with its owner.
+//! The sampling threads, and the log that they share with their owner.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::clock::{next_tick, now, until};
-use crate::conditions::{ConditionFiles, History};
+use crate::conditions::{ConditionFiles, History, Snapshot};
 use crate::period::PeriodEstimator;
 use crate::sensors::Sensor;
 use crate::trace::{Link, Observation, Point, Timing, Trace};
@@ -14,7 +15,7 @@ use crate::trace::{Link, Observation, Point, Timing, Trace};
 const EXPORT_SPACING: f64 = 0.045;
 /// Beyond this many readings that nobody has taken, the oldest are dropped.
 const MOST_UNTAKEN: usize = 1 << 20;
-/// Temperatures and clocks are read when no sensor is due for this long, so as not to delay one.
+/// A card's clock and temperature are read when its next poll is this far off, so as not to delay it.
 const LULL: f64 = 0.02;
 
 pub(crate) struct Shared {
@@ -63,6 +64,17 @@ impl Shared {
             }),
             stop: AtomicBool::new(false),
         }
+    }
+
+    /// False if the threads are told to stop first.
+    fn sleep_until(&self, time: f64) -> bool {
+        while !self.stop.load(Ordering::Acquire) {
+            if now() >= time {
+                return true;
+            }
+            std::thread::park_timeout(until(time));
+        }
+        false
     }
 
     pub(crate) fn log(&self) -> MutexGuard<'_, Log> {
@@ -118,51 +130,39 @@ impl RailLog {
     }
 }
 
-/// A sensor, the indices of its rails in the log, and when it is due.
-pub(crate) struct Scheduled {
-    pub sensor: Box<dyn Sensor>,
-    pub rails: std::ops::Range<usize>,
-    pub due: f64,
+/// Polls a sensor until told to stop. The log is never locked during a read, which may be slow.
+pub(crate) fn record_sensor(shared: &Shared, mut sensor: Box<dyn Sensor>, rails: Range<usize>) {
+    let interval = shared.log().history.interval;
+    let (mut due, mut state_due) = (0.0, now());
+    let mut batch = Vec::new();
+    while shared.sleep_until(due) {
+        let time = now();
+        due = sensor.poll(&mut |rail, seen| batch.push((rail, seen)));
+        let mut log = shared.log();
+        for (rail, observation) in batch.drain(..) {
+            log.record(rails.start + rail, observation);
+        }
+        for rail in &mut log.rails[rails.clone()] {
+            rail.polled_at = time;
+        }
+        drop(log);
+        let time = now();
+        if time >= state_due && (due - time >= LULL || time >= state_due + interval) {
+            if let Some(state) = sensor.gpu_state() {
+                shared.log().history.push(Snapshot::of_card(time, state));
+            }
+            state_due = next_tick(time, interval);
+        }
+    }
 }
 
-/// Polls until told to stop. The log is never locked during a read, which may be slow.
-pub(crate) fn run(shared: &Shared, mut sensors: Vec<Scheduled>, mut conditions: ConditionFiles) {
+/// Polls the conditions until told to stop. Some kernels sleep for 16 ms in each read of a clock.
+pub(crate) fn record_conditions(shared: &Shared, mut files: ConditionFiles) {
     let interval = shared.log().history.interval;
-    let mut conditions_due = now();
-    let mut batch = Vec::new();
-    while !shared.stop.load(Ordering::Acquire) {
-        for entry in &mut sensors {
-            let time = now();
-            if entry.due <= time {
-                let mut report = |rail, seen| batch.push((rail, seen));
-                entry.due = entry.sensor.poll(&mut report);
-                let mut log = shared.log();
-                for (rail, observation) in batch.drain(..) {
-                    log.record(entry.rails.start + rail, observation);
-                }
-                for rail in &mut log.rails[entry.rails.clone()] {
-                    rail.polled_at = time;
-                }
-            }
-        }
-        let sensors_due = (sensors.iter().map(|entry| entry.due)).fold(f64::INFINITY, f64::min);
-        let time = now();
-        if time >= conditions_due
-            && (sensors_due - time >= LULL || time >= conditions_due + interval)
-        {
-            let cards: Vec<_> = (sensors.iter_mut())
-                .filter_map(|entry| entry.sensor.gpu_state())
-                .collect();
-            let snapshot = conditions.read(time, &cards);
-            shared.log().history.push(snapshot);
-            conditions_due = next_tick(time, interval);
-        }
-        // To save a wake-up, the conditions wait for the next sensor's if that comes soon enough.
-        let wake = if sensors_due < conditions_due + interval {
-            sensors_due
-        } else {
-            conditions_due
-        };
-        std::thread::park_timeout(until(wake));
+    let mut due = 0.0;
+    while shared.sleep_until(due) {
+        let snapshot = files.read(now());
+        shared.log().history.push(snapshot);
+        due = next_tick(now(), interval);
     }
 }

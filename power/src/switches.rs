@@ -1,17 +1,18 @@
-//! Switching sensors on, and putting them back even after `kill -9`.
+//! Changing sensors' settings, and putting them back even after `kill -9`.
 //!
 //! Each switch has a note in the state folder. Every live user holds a shared lock on it, and
-//! whoever turns the switch on first writes the switch's path into it. A note that nobody locks
-//! is left over: its switch goes back off. The kernel drops a dead process's locks, so an orderly
-//! exit and the start after a crash run the same code.
+//! whoever changes the switch first writes its path and its old value into it. A note that nobody
+//! locks is left over: its switch is put back. The kernel drops a dead process's locks, so an
+//! orderly exit and the start after a crash run the same code.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use crate::state::{self, FolderLock};
 use crate::sysfs;
 
 /// The folder of notes.
@@ -21,7 +22,7 @@ pub(crate) struct Ledger {
     folders: Vec<PathBuf>,
 }
 
-/// A claim on an `enable` file. The last one to be dropped puts the file back.
+/// A claim on a file that holds a number. The last one to be dropped puts the file back.
 #[derive(Debug)]
 pub(crate) struct Switch {
     path: PathBuf,
@@ -29,43 +30,11 @@ pub(crate) struct Switch {
     note: io::Result<File>,
 }
 
-/// Keeps other processes out of a folder of notes.
-struct FolderLock(File);
-
-impl Drop for FolderLock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child that another thread forked still shares the file.
-        let _ = self.0.unlock();
-    }
-}
-
-impl FolderLock {
-    fn wait(folder: &Path) -> io::Result<Self> {
-        let file = File::open(folder)?;
-        if file.metadata()?.uid() != rustix::process::geteuid().as_raw() {
-            return Err(io::Error::other("the folder belongs to another user"));
-        }
-        file.lock()?;
-        Ok(Self(file))
-    }
-}
-
 impl Ledger {
     pub(crate) fn new(state_dir: Option<&Path>) -> Self {
-        let absolute = |name| Some(PathBuf::from(std::env::var_os(name)?)).filter(|p| p.has_root());
-        let folders = match state_dir {
-            Some(folder) => vec![folder.join("switches")],
-            None => {
-                let user = rustix::process::geteuid().as_raw();
-                absolute("XDG_STATE_HOME")
-                    .or_else(|| Some(absolute("HOME")?.join(".local/state")))
-                    .map(|state| state.join("wattmatch/switches"))
-                    .into_iter()
-                    .chain([std::env::temp_dir().join(format!("wattmatch-switches-{user}"))])
-                    .collect()
-            }
-        };
-        Self { folders }
+        Self {
+            folders: state::folders(state_dir, "switches"),
+        }
     }
 
     /// Puts back every switch that no live process uses, and returns what could not be.
@@ -96,21 +65,15 @@ impl Ledger {
 }
 
 fn open_note(folder: &Path, switch: &Path) -> io::Result<File> {
-    // FNV-1a, since the name must be the same in every release.
-    let hash = (switch.as_os_str().as_bytes().iter()).fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(folder)?;
+    let name = state::name(switch.as_os_str().as_bytes());
+    state::create(folder)?;
     let _lock = FolderLock::wait(folder)?;
     let note = File::options()
         .read(true)
         .write(true)
         .create(true)
         .truncate(false)
-        .open(folder.join(format!("switch-{hash:016x}")))?;
+        .open(folder.join(format!("switch-{name}")))?;
     note.lock_shared()?;
     Ok(note)
 }
@@ -120,13 +83,15 @@ fn restore(note: &Path) -> Result<(), String> {
         return Ok(());
     };
     let content = fs::read(note).map_err(|error| sysfs::unreadable(note, &error))?;
-    let switch = Path::new(OsStr::from_bytes(&content));
-    if switch.ends_with("enable")
-        && let Err(error) = set(switch, b"0\n")
+    // The path, and then a zero byte and the old value unless that was 0.
+    let mut fields = content.split(|&byte| byte == 0);
+    let switch = Path::new(OsStr::from_bytes(fields.next().unwrap_or_default()));
+    let old = String::from_utf8_lossy(fields.next().unwrap_or(b"0"));
+    if let Err(error) = write(switch, &old)
         && error.kind() != ErrorKind::NotFound
     {
         return Err(format!(
-            "an earlier run left {} on, and it cannot be put back: {error}; run `sudo chmod a+rw {}`",
+            "an earlier run changed {} from {old}, and it cannot be put back: {error}; run `sudo chmod a+rw {}`",
             switch.display(),
             sysfs::quoted(switch)
         ));
@@ -134,34 +99,50 @@ fn restore(note: &Path) -> Result<(), String> {
     fs::remove_file(note).map_err(|error| format!("cannot remove {}: {error}", note.display()))
 }
 
-fn set(switch: &Path, value: &[u8]) -> io::Result<()> {
+fn write(switch: &Path, value: &str) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).truncate(true).open(switch)?;
-    file.write_all(value)
+    file.write_all(format!("{value}\n").as_bytes())
 }
 
 impl Switch {
-    /// Turns the switch on, and says whether it was off.
-    pub(crate) fn turn_on(&self) -> Result<bool, String> {
-        if sysfs::number(&self.path)? != 0.0 {
+    /// Sets the switch to `value` unless its present one `will_do`, and says whether it did.
+    pub(crate) fn set(&self, value: u32, will_do: impl Fn(f64) -> bool) -> Result<bool, String> {
+        let old = sysfs::number(&self.path)?;
+        if will_do(old) {
             return Ok(false);
         }
         let shown = self.path.display();
         let unnoted = |error: &io::Error| {
             format!(
-                "{shown} stays off, as the change cannot be noted in {}: {error}; \
+                "{shown} stays at {old}, as the change cannot be noted in {}: {error}; \
                  set XDG_STATE_HOME to a folder of your own",
                 self.ledger.folders[0].display()
             )
         };
         let note = self.note.as_ref().map_err(unnoted)?;
-        note.write_all_at(self.path.as_os_str().as_bytes(), 0)
-            .map_err(|error| unnoted(&error))?;
-        set(&self.path, b"1\n").map_err(|error| {
-            let _ = note.set_len(0);
+        // A note that is there has the value from before any of us came.
+        let is_first = note.metadata().map_err(|error| unnoted(&error))?.len() == 0;
+        if is_first {
+            let mut content = self.path.as_os_str().as_bytes().to_vec();
+            if old != 0.0 {
+                content.extend(format!("\0{old}").bytes());
+            }
+            note.write_all_at(&content, 0)
+                .map_err(|error| unnoted(&error))?;
+        }
+        write(&self.path, &value.to_string()).map_err(|error| {
+            if is_first {
+                let _ = note.set_len(0);
+            }
             let word = sysfs::quoted(&self.path);
-            format!("cannot switch {shown} on: {error}; run `sudo chmod a+rw {word}`")
+            format!("cannot set {shown} to {value}: {error}; run `sudo chmod a+rw {word}`")
         })?;
         Ok(true)
+    }
+
+    /// Turns the switch on, and says whether it was off.
+    pub(crate) fn turn_on(&self) -> Result<bool, String> {
+        self.set(1, |value| value != 0.0)
     }
 }
 

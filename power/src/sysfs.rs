@@ -65,3 +65,13 @@ pub(crate) fn entries(folder: &Path, prefix: &str) -> Vec<PathBuf> {
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
+
+/// The cores of a list such as `0-3,8`. None if the file is missing.
+pub(crate) fn cpu_list(path: &Path) -> Vec<usize> {
+    let range = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        Some(usize::from(first.parse::<u16>().ok()?)..=usize::from(last.parse::<u16>().ok()?))
+    };
+    let text = read(path).unwrap_or_default();
+    text.split(',').filter_map(range).flatten().collect()
+}

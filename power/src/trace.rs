@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 /// A window holds this many whole updates.
 const UPDATES: f64 = 10.0;
+/// A filter has settled after this many time constants: a quarter of a percent of a step is left.
+pub(crate) const TIME_CONSTANTS: f64 = 6.0;
 
 /// How a sensor's readings relate to time. All fields are seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +22,14 @@ pub(crate) struct Timing {
     pub counter: bool,
     /// Every instant is known to count in some reading, so even a short burst is seen.
     pub gapless: bool,
+    /// The time constant of a filter that the readings pass through. `delay` allows for it.
+    pub time_constant: f64,
+    /// A driver fetches the chip's means on a timer of its own, so one may be shown twice.
+    pub relayed: bool,
+    /// No step test has shown that timer to keep up with the chip. A missed mean leaves no sign.
+    pub may_skip: bool,
+    /// The time that each of a chip's means covers by our clock, if a step test has found it.
+    pub conversion: Option<f64>,
 }
 
 impl Timing {
@@ -32,6 +42,19 @@ impl Timing {
             jitter: 0.0,
             counter: false,
             gapless: false,
+            time_constant: 0.0,
+            relayed: false,
+            may_skip: false,
+            conversion: None,
+        }
+    }
+
+    /// The same behind a first-order filter.
+    pub(crate) fn filtered(self, time_constant: f64) -> Self {
+        Self {
+            delay: self.delay + TIME_CONSTANTS * time_constant,
+            time_constant,
+            ..self
         }
     }
 
@@ -46,7 +69,9 @@ impl Timing {
     /// The shortest window, wherever it falls among the updates.
     pub(crate) fn window(&self) -> f64 {
         // The error in the times of a counter's steps must be small beside the window's length.
-        ((UPDATES + 1.0) * self.period + 40.0 * self.jitter).max(100.0 * self.jitter)
+        ((UPDATES + 1.0) * self.period + 40.0 * self.jitter)
+            .max(100.0 * self.jitter)
+            .max(2.0 * self.time_constant)
     }
 
     /// The shortest pause that lets the lag pass and still shows the idle power.
@@ -108,7 +133,7 @@ pub(crate) struct Piece {
     pub link: Link,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Trace {
     pub timing: Timing,
     points: VecDeque<Point>,
@@ -158,6 +183,20 @@ impl Trace {
         let first = self.points.get(first)?.time;
         let last = self.points.get(self.index_at(end))?.time;
         (first < last && last <= end).then_some((first, last))
+    }
+
+    /// The points from `start` on.
+    pub(crate) fn points_from(&self, start: f64) -> impl Iterator<Item = &Point> {
+        self.points
+            .range(self.points.partition_point(|point| point.time < start)..)
+    }
+
+    /// A counter's joules at its last point before `time`.
+    pub(crate) fn count_before(&self, time: f64) -> f64 {
+        let point = self.points.get(self.index_at(time));
+        point
+            .filter(|point| point.time <= time)
+            .map_or(0.0, |point| point.value)
     }
 
     /// The pieces that overlap the interval, uncut.

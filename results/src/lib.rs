@@ -27,7 +27,7 @@ pub use compare::{Comparison, Pair, Verdict};
 pub use error::Error;
 pub use journal::{Journal, Lock};
 pub use keys::{KEY_COLUMNS, SCENARIO_COLUMNS, differ, distinct, value_order, varying};
-pub use machine::{Device, Machine, Rail, Sensor};
+pub use machine::{Device, Machine, Rail, Sensor, StepTest};
 pub use manifest::{
     DataSet, EngineRecord, FORMAT_VERSION, JobRecord, Manifest, Method, Role, Shard,
 };

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Method;
+use crate::{Method, Trial};
 
 /// A machine that took samples.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,16 +85,25 @@ impl Machine {
                 format!("{label} ({compute_units} compute units, driver {driver})"),
             );
         }
-        let rails = match self.rails_in_total().join(" + ") {
-            none if none.is_empty() => "no rail".into(),
-            rails => rails,
+        let total = |of_card: bool| {
+            let sensors = self.sensors.iter().filter(|sensor| sensor.card == of_card);
+            let rails = sensors
+                .flat_map(|sensor| &sensor.rails)
+                .filter(|rail| rail.in_total);
+            let mock = if self.sysfs_root.is_some() {
+                " (mock)"
+            } else {
+                ""
+            };
+            match Vec::from_iter(rails.map(|rail| rail.name.as_str())).join(" + ") {
+                none if none.is_empty() => format!("no rail{mock}"),
+                rails => rails + mock,
+            }
         };
-        let mock = if self.sysfs_root.is_some() {
-            " (mock)"
-        } else {
-            ""
-        };
-        add("Sensors' total", rails + mock);
+        add("Sensors' total", total(false));
+        if self.device.is_some() {
+            add("Graphics card's rails", total(true));
+        }
         for (library, version) in &self.libraries {
             add(&format!("Library {library}"), version.clone());
         }
@@ -134,6 +143,28 @@ impl Machine {
 
     /// Takes in what is known only of `other`, whose set-up does not differ from this one's.
     pub fn absorb(&mut self, other: &Self) {
+        if self.device.is_none() && other.device.is_some() {
+            self.energy_scope.clone_from(&other.energy_scope);
+        }
+        for sensor in &other.sensors {
+            let names =
+                |sensor: &Sensor| Vec::from_iter(sensor.rails.iter().map(|rail| rail.name.clone()));
+            match self
+                .sensors
+                .iter_mut()
+                .find(|known| names(known) == names(sensor))
+            {
+                Some(known) if known.step_test.is_none() => {
+                    known.step_test.clone_from(&sensor.step_test);
+                    known.lag_s = sensor.lag_s;
+                }
+                Some(_) => {}
+                None if sensor.card || sensor.rails.iter().all(|rail| !rail.in_total) => {
+                    self.sensors.push(sensor.clone())
+                }
+                None => {}
+            }
+        }
         self.device = self.device.take().or_else(|| other.device.clone());
         self.libraries.extend(other.libraries.clone());
         self.builds.extend(other.builds.clone());
@@ -161,6 +192,18 @@ impl Machine {
     /// The names of the rails that `energy_j` adds up.
     pub fn rails_in_total(&self) -> Vec<&str> {
         let counted = self.rails().filter(|rail| rail.in_total);
+        counted.map(|rail| rail.name.as_str()).collect()
+    }
+
+    /// The same for one trial: a graphics card counts only for an engine that uses it.
+    pub fn rails_in_total_of(&self, trial: &Trial) -> Vec<&str> {
+        let sensors = self
+            .sensors
+            .iter()
+            .filter(|sensor| !sensor.card || !trial.device.is_empty());
+        let counted = sensors
+            .flat_map(|sensor| &sensor.rails)
+            .filter(|rail| rail.in_total);
         counted.map(|rail| rail.name.as_str()).collect()
     }
 
@@ -204,8 +247,31 @@ pub struct Sensor {
     pub update_period_s: f64,
     /// The share by which its energies may be off.
     pub accuracy: f64,
+    /// Whether it is a graphics card's, and counts only for engines that use the card.
+    pub card: bool,
+    /// The time that a change of power was given to pass through it.
+    pub lag_s: Option<f64>,
+    /// How it followed a test load.
+    pub step_test: Option<StepTest>,
     /// What it measures.
     pub rails: Vec<Rail>,
+}
+
+/// How a sensor followed a test load. The figures are absent if the load did not show.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StepTest {
+    /// Whether the load used the GPU as well as the CPU.
+    pub loaded_gpu: bool,
+    /// The rise of the rail that rose most.
+    pub step_w: Option<f64>,
+    /// The time until it showed half of that.
+    pub lag_s: Option<f64>,
+    /// The time until it had settled.
+    pub settling_s: Option<f64>,
+    /// For each rail of an averaging chip, the true length of one mean.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub conversion_s: IndexMap<String, f64>,
 }
 
 impl Sensor {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 use wattmatch_engines::{EngineInfo, Value};
-use wattmatch_power::Meter;
+use wattmatch_power::{Gpu, Meter, Options};
 
 use crate::Registry;
 use crate::experiment::{
@@ -63,6 +63,26 @@ pub struct SensorFlags {
     /// An external power meter; may be repeated
     #[arg(long)]
     pub meter: Vec<Meter>,
+    /// The rails that the total adds up [default: those that are known not to overlap]
+    #[arg(long, value_name = "RAIL,...", value_delimiter = ',', value_parser = rail_name)]
+    pub rails: Vec<String>,
+    /// Take the drivers' word for the lag of sensors that have had no step test
+    #[arg(long)]
+    pub no_step_test: bool,
+}
+
+impl SensorFlags {
+    /// For a command that has no experiment.
+    pub fn options(&self, gpu: Gpu) -> anyhow::Result<Options> {
+        Ok(Options {
+            sysfs_root: self.sysfs_root.clone(),
+            gpu,
+            meters: self.meter.clone(),
+            rails: self.rails.clone(),
+            launcher: crate::process::keeper::launcher(&[])?,
+            ..Options::default()
+        })
+    }
 }
 
 /// How samples are taken, and where they go.
@@ -251,6 +271,10 @@ impl MethodFlags {
         if !sensors.meter.is_empty() {
             experiment.meters.clone_from(&sensors.meter);
         }
+        if !sensors.rails.is_empty() {
+            experiment.rails.clone_from(&sensors.rails);
+        }
+        experiment.step_test &= !sensors.no_step_test;
         check_limits(experiment).map_err(|complaint| usage(complaint.message))
     }
 
@@ -263,6 +287,12 @@ pub fn machine_name(text: &str) -> Result<String, &'static str> {
     let name = Some(wattmatch_core::plain_name(text));
     name.filter(|name| !name.is_empty())
         .ok_or("give a name that is not blank")
+}
+
+fn rail_name(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned())
+        .filter(|name| !name.is_empty())
+        .ok_or("give names as `wattmatch doctor` shows them")
 }
 
 fn existing_folder(text: &str) -> Result<PathBuf, String> {

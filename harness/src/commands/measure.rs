@@ -10,13 +10,15 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use serde::Serialize;
-use wattmatch_power::{Options, Sampler};
+use wattmatch_engines::choose_device;
+use wattmatch_power::{Gpu, Sampler};
 use wattmatch_results::Number;
 
 use super::flags::SensorFlags;
-use crate::interrupt;
 use crate::process::keeper;
 use crate::process::lock::MachineLock;
+use crate::worker::{ChildWorker, available_memory};
+use crate::{Registry, interrupt, power};
 
 #[derive(clap::Args)]
 #[command(
@@ -65,15 +67,13 @@ struct Report {
     sysfs_root: Option<String>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let _machine = MachineLock::wait()?;
     interrupt::catch()?;
-    let sampler = Sampler::start(&Options {
-        sysfs_root: args.sensors.sysfs_root.clone(),
-        meters: args.sensors.meter,
-        launcher: keeper::launcher(&[])?,
-        ..Options::default()
-    })?;
+    let mut sampler = power::start(&args.sensors.options(Gpu::All)?)?;
+    if !args.sensors.no_step_test {
+        test_sensors(&mut sampler, registry)?;
+    }
     super::warn(sampler.problems());
     let pause_s = args.pause.unwrap_or_else(|| default_pause(&sampler));
     // The keeper makes the first pause and reads the clock, so that its own start is in neither.
@@ -122,6 +122,29 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::from(exit_status)),
     }
+}
+
+/// Gives the sensors their step test, unless they have had it. A card's needs the card to work.
+fn test_sensors(sampler: &mut Sampler, registry: &Registry) -> anyhow::Result<()> {
+    let has_card = sampler.sensors().iter().any(|sensor| sensor.card);
+    if !sampler.needs_step_test(has_card) {
+        return Ok(());
+    }
+    let mut worker = ChildWorker::boxed(registry.matching().name, &[], available_memory()?);
+    let devices = worker.devices()?.unwrap_or_default();
+    let gpu = choose_device(&devices, None)
+        .ok()
+        .filter(|device| device.gpu);
+    if sampler.needs_step_test(gpu.is_some()) {
+        power::step_test(sampler, &mut *worker, gpu.as_ref())?;
+        // The card takes a moment to fall asleep again.
+        interrupt::sleep(if gpu.is_some() {
+            crate::runner::SETTLING_S
+        } else {
+            0.0
+        })?;
+    }
+    Ok(())
 }
 
 /// The least pause that isolates the command, and two more updates to learn the idle power from.

@@ -108,7 +108,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Recommend(args) => recommend::run(args, &registry),
         Command::Scan(args) => scan::run(args, &registry),
         Command::Doctor(args) => doctor::run(args, &registry),
-        Command::Measure(args) => measure::run(args),
+        Command::Measure(args) => measure::run(args, &registry),
         Command::Dataset(args) => dataset::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Node(args) => node::run(args),

@@ -65,7 +65,7 @@ pub struct Experiment {
     pub engines: Vec<EngineEntry>,
     /// Values for every engine that has the parameter. Lists are swept.
     pub set: Settings,
-    /// The OpenCL device: an index, part of a name, `gpu` or `cpu`. Default: the largest GPU.
+    /// The OpenCL device: an index, part of a name, `gpu` or `cpu`. Default: the largest GPU, a discrete one first.
     #[serde(deserialize_with = "lenient::word")]
     #[schemars(with = "Option<wattmatch_core::Value>")]
     pub device: Option<String>,
@@ -88,7 +88,7 @@ pub struct Experiment {
     /// The least seconds of timed passes in a sample. Sensors raise it to ten of their updates.
     #[serde(deserialize_with = "lenient::number")]
     pub min_time_s: f64,
-    /// Idle seconds around each phase, so that the sensors can tell short phases apart.
+    /// Idle seconds around each phase, so that short phases get an energy. Sensors raise it to their lag.
     #[serde(deserialize_with = "lenient::number")]
     pub pause_s: f64,
     /// Wait for this temperature before each sample. Default: only on a board that throttles.
@@ -106,6 +106,11 @@ pub struct Experiment {
     pub energy: bool,
     /// External power meters.
     pub meters: Vec<Meter>,
+    /// The rails that the total adds up. Default: those that are known not to overlap.
+    pub rails: Vec<String>,
+    /// False takes the drivers' word for the lag of sensors that have had no step test.
+    #[serde(deserialize_with = "lenient::switch")]
+    pub step_test: bool,
     /// Seeds the order of trials and the random search.
     #[serde(deserialize_with = "lenient::number")]
     pub seed: u64,
@@ -179,6 +184,8 @@ impl Default for Experiment {
             memory_limit: None,
             energy: true,
             meters: Vec::new(),
+            rails: Vec::new(),
+            step_test: true,
             seed: 1,
             search: SearchSettings::default(),
             charts: Vec::new(),

@@ -5,7 +5,10 @@ use std::time::SystemTime;
 use anyhow::ensure;
 use indexmap::{IndexMap, IndexSet};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
-use wattmatch_results::{DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor};
+use wattmatch_power::{RailInfo, SensorInfo};
+use wattmatch_results::{
+    DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor, StepTest,
+};
 
 use super::{Folder, Runner};
 use crate::cores::Cores;
@@ -32,7 +35,7 @@ pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest
             budget_s: experiment.precision.map(|_| experiment.budget_s),
             warmup: experiment.warmup,
             cooled_to_c: None,
-            pause_s: experiment.pause_s,
+            pause_s: runner.sensors.pause_s(experiment.pause_s),
             cool_to_c: runner
                 .cooling
                 .wanted_c
@@ -77,26 +80,7 @@ fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
     let mut system = System::new()?;
     system.refresh_memory();
     let (cpu, cores) = processor()?;
-    let sensors = runner
-        .sensors
-        .sampler
-        .sensors()
-        .into_iter()
-        .map(|sensor| Sensor {
-            name: sensor.name,
-            method: sensor.method,
-            update_period_s: sensor.update_period_s,
-            accuracy: sensor.accuracy,
-            rails: sensor
-                .rails
-                .into_iter()
-                .map(|rail| Rail {
-                    name: rail.name,
-                    in_total: rail.in_total,
-                    idle_w: None,
-                })
-                .collect(),
-        });
+    let sensors = runner.sensors.sampler.sensors().into_iter().map(sensor);
     let names = runner.job.engines.iter().map(|engine| &engine.info.name);
     let descriptions = runner.executor.data.iter().map(|data| &data.description);
     Ok(Machine {
@@ -142,6 +126,34 @@ fn machine(runner: &mut Runner) -> anyhow::Result<Machine> {
             .collect(),
         method: None,
     })
+}
+
+fn sensor(info: SensorInfo) -> Sensor {
+    let rail = |rail: RailInfo| Rail {
+        name: rail.name,
+        in_total: rail.in_total,
+        idle_w: None,
+    };
+    let step_test = |test: wattmatch_power::StepTest| {
+        let response = test.response.as_ref();
+        StepTest {
+            loaded_gpu: test.loaded_gpu,
+            step_w: response.map(|response| response.step_w),
+            lag_s: response.map(|response| response.lag_s),
+            settling_s: response.map(|response| response.settling_s),
+            conversion_s: test.conversion_s.into_iter().collect(),
+        }
+    };
+    Sensor {
+        name: info.name,
+        method: info.method,
+        update_period_s: info.update_period_s,
+        accuracy: info.accuracy,
+        card: info.card,
+        lag_s: Some(info.lag_s),
+        step_test: info.step_test.map(step_test),
+        rails: info.rails.into_iter().map(rail).collect(),
+    }
 }
 
 /// The processor's model, and its logical cores.

@@ -29,5 +29,6 @@ pub use executor::{Executor, Place};
 pub use manifest::processor;
 pub use protocol::{Protocol, RunKind, Sweep};
 pub use rounds::{Rounds, Stage};
+pub use sample::SETTLING_S;
 pub use session::{Folder, Session};
 pub use state::Runner;

@@ -1,10 +1,10 @@
 //! Whether a folder can take this run's samples beside its own.
 
-use wattmatch_results::{Coverage, Machine, Manifest, Method};
+use wattmatch_results::{Manifest, Method};
 
+use super::Folder;
 use super::manifest::add_data_sets;
 use super::state::NO_DEVICE;
-use super::{Folder, Runner};
 use crate::fault::usage;
 
 /// The keys of an experiment that say how a sample is taken. The others say which ones are.
@@ -21,12 +21,7 @@ const METHOD: [&str; 9] = [
 ];
 
 /// The stored manifest with what `fresh` adds, if their samples may stand together.
-pub fn resume(
-    mut stored: Manifest,
-    fresh: Manifest,
-    folder: &Folder,
-    runner: &Runner,
-) -> anyhow::Result<Manifest> {
+pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow::Result<Manifest> {
     let path = folder.path.display();
     let refuse = |why: String| usage(format!("{path} {why}; choose another --out"));
     if stored.merged {
@@ -63,25 +58,12 @@ pub fn resume(
             now.name
         )));
     };
-    // The sensor of a card that joins the run changes nothing for engines that had no energy.
-    if then.sensors.is_empty()
-        && then.device.is_none()
-        && runner.sensors.coverage(false) == Coverage::None
-    {
-        then.sensors.clone_from(&now.sensors);
-        then.energy_scope.clone_from(&now.energy_scope);
-    }
     let mut rebuilt = Vec::new();
     for (engine, build) in &now.builds {
         let before = then.builds.insert(engine.clone(), build.clone());
         rebuilt.extend(before.filter(|before| before != build).map(|_| engine));
     }
-    let mut differences = then.differences(now);
-    let rails = |machine: &Machine| Vec::from_iter(machine.rails().map(|rail| rail.name.clone()));
-    if differences.is_empty() && rails(then) != rails(now) {
-        let [then, now] = [&*then, now].map(|machine| rails(machine).join(", "));
-        differences.push(format!("Sensors' rails: {then} against {now}"));
-    }
+    let differences = then.differences(now);
     if !differences.is_empty() {
         return Err(usage(format!(
             "{path} was measured under another set-up; restore it, or choose another --out. Then against now:\n  {}",

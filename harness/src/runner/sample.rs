@@ -10,7 +10,7 @@ use crate::plan::Trial;
 use crate::worker::Sampled;
 
 /// How long a GPU gets to fall back to idle power once it is closed. An H100 took up to 2.5 s.
-const SETTLING_S: f64 = 3.0;
+pub const SETTLING_S: f64 = 3.0;
 
 /// A trial whose data is read within this time gets a new worker for every sample.
 const QUICK_LOAD_S: f64 = 0.2;
@@ -74,9 +74,13 @@ impl Runner {
             retaken: Some(kept.retaken.into()),
             ..sampled.timings.measured.clone()
         };
-        let phases = self
-            .sensors
-            .account(&mut sample, &sampled.timings, pause_s, &cpus);
+        let phases = self.sensors.account(
+            &mut sample,
+            &sampled.timings,
+            self.sensors.pause_s(pause_s),
+            &cpus,
+            self.uses_gpu(engine),
+        );
         sample.metrics = self.job.values(engine, &sample.measured, sampled.outcome);
         self.place()
             .check_unchanged(sample.measured.throttled == Some(true))?;
@@ -175,7 +179,7 @@ impl Runner {
         pause_s: f64,
     ) -> anyhow::Result<Result<Sampled, Failure>> {
         let engine = trial.engine();
-        let is_seen = self.coverage(engine) != Coverage::None;
+        let is_seen = self.sensors.resolution(self.uses_gpu(engine)).is_some();
         if self.idle_is_due && is_seen {
             self.measure_idle()?;
         }

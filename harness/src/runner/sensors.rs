@@ -1,7 +1,7 @@
 //! From a sample's phase marks and the sensors' readings to its joules.
 
 use indexmap::IndexMap;
-use wattmatch_power::{Energy, Gpu, Options, Sampler};
+use wattmatch_power::{Energy, Gpu, Options, Resolution, Sampler};
 use wattmatch_results::{Coverage, Measured, Phase, PhaseRow, Sample};
 
 use super::Executor;
@@ -77,19 +77,23 @@ pub struct Sensors {
 
 impl Sensors {
     pub(super) fn start(experiment: &Experiment, executor: &Executor) -> anyhow::Result<Self> {
-        let gpu = executor.gpu().map_or(Gpu::None, |device| Gpu::Card {
-            pci_address: device.pci_address.clone(),
-            uuid: device.uuid.clone(),
-        });
+        // A card that is named for the total counts for every engine.
+        let unused = if experiment.rails.is_empty() {
+            Gpu::None
+        } else {
+            Gpu::All
+        };
+        let gpu = executor.gpu().map_or(unused, crate::power::gpu);
         let options = Options {
             sysfs_root: executor.place.sysfs_root.clone(),
             gpu,
             meters: experiment.meters.clone(),
+            rails: experiment.rails.clone(),
             launcher: crate::process::keeper::launcher(&[])?,
             ..Options::default()
         };
         Ok(Self {
-            sampler: Sampler::start(&options)?,
+            sampler: crate::power::start(&options)?,
             idle: Idle::default(),
             measures_energy: experiment.energy,
         })
@@ -102,6 +106,25 @@ impl Sensors {
             wattmatch_power::Coverage::Partial => Coverage::Partial,
             wattmatch_power::Coverage::None => Coverage::None,
         }
+    }
+
+    /// What the sensors need of an engine, if any is read for it. There need be no total.
+    pub(super) fn resolution(&self, uses_gpu: bool) -> Option<Resolution> {
+        self.sampler
+            .view(uses_gpu)
+            .resolution()
+            .filter(|_| self.measures_energy)
+    }
+
+    /// The pause that was asked for, or the shortest that is of any use to the sensors.
+    pub(super) fn pause_s(&self, wanted_s: f64) -> f64 {
+        let needed = self
+            .sampler
+            .quiet_s()
+            .filter(|_| self.measures_energy && wanted_s > 0.0);
+        needed.map_or(wanted_s, |needed| {
+            wanted_s.max((needed * 100.0).floor() / 100.0 + 0.01)
+        })
     }
 
     /// What `energy_j` covers, or why it is empty.
@@ -119,18 +142,20 @@ impl Sensors {
         timings: &Timings,
         pause_s: f64,
         cpus: &[usize],
+        uses_gpu: bool,
     ) -> Vec<PhaseRow> {
-        let covered = sample.measured.energy_coverage != Coverage::None;
+        let is_read = self.resolution(uses_gpu).is_some();
+        let view = self.sampler.view(uses_gpu);
         let mut rows = Vec::new();
         for mark in &timings.marks {
             let passing = matches!(mark.phase, Phase::WarmUp | Phase::Match);
             let energy = match mark.phase {
-                _ if !covered => Err(self.why_uncovered()),
+                _ if !is_read => Err(self.why_uncovered()),
                 _ if passing && timings.interrupted => Err(Measured::STREAMED.into()),
-                Phase::Match => Ok(self.sampler.steady(mark.start, mark.end)),
+                Phase::Match => Ok(view.steady(mark.start, mark.end)),
                 // The timed passes follow at once, whatever the pauses.
-                Phase::WarmUp => Ok(self.sampler.span(mark.start, mark.end, 0.0)),
-                _ => Ok(self.sampler.span(mark.start, mark.end, pause_s)),
+                Phase::WarmUp => Ok(view.span(mark.start, mark.end, 0.0)),
+                _ => Ok(view.span(mark.start, mark.end, pause_s)),
             };
             if mark.phase == Phase::Match {
                 let filled = energy

@@ -46,13 +46,16 @@ impl Session {
                 build.outputs.clone_from(&record.outputs);
             }
         }
+        if runner.needs_step_test() {
+            runner.step_test()?;
+        }
         let fresh = manifest::describe(&mut runner, folder)?;
         let is_same = |stored: &Manifest| stored.experiment_id == fresh.experiment_id;
         let was_cut_off = existing
             .as_ref()
             .is_some_and(|stored| !stored.finished && is_same(stored));
         let mut manifest = match existing {
-            Some(stored) => resume(stored, fresh, folder, &runner)?,
+            Some(stored) => resume(stored, fresh, folder)?,
             None => fresh,
         };
         runner.job.declare(&mut manifest);

@@ -122,13 +122,35 @@ impl Runner {
     }
 
     pub fn coverage(&self, engine: &EngineInfo) -> Coverage {
-        self.sensors
-            .coverage(engine.uses_device && self.executor.gpu().is_some())
+        self.sensors.coverage(self.uses_gpu(engine))
+    }
+
+    pub(super) fn uses_gpu(&self, engine: &EngineInfo) -> bool {
+        engine.uses_device && self.executor.gpu().is_some()
+    }
+
+    /// Whether a run is to begin with a step test.
+    pub(super) fn needs_step_test(&self) -> bool {
+        let uses_gpu = self.executor.gpu().is_some();
+        self.experiment.energy
+            && self.experiment.step_test
+            && self.sensors.sampler.needs_step_test(uses_gpu)
+    }
+
+    pub(super) fn step_test(&mut self) -> anyhow::Result<()> {
+        let gpu = self.executor.gpu().cloned();
+        crate::power::step_test(
+            &mut self.sensors.sampler,
+            &mut *self.executor.worker,
+            gpu.as_ref(),
+        )?;
+        self.device_is_awake = gpu.is_some();
+        self.warnings.extend(self.sensors.sampler.problems());
+        Ok(())
     }
 
     pub(super) fn schedule(&self, engine: &EngineInfo, pause_s: f64) -> Schedule {
-        let is_seen = self.coverage(engine) != Coverage::None;
-        let needs = self.sensors.sampler.resolution().filter(|_| is_seen);
+        let needs = self.sensors.resolution(self.uses_gpu(engine));
         Schedule {
             warmup: self.experiment.warmup,
             lead_s: needs.map_or(0.0, |needs| needs.lag_s),
@@ -136,7 +158,7 @@ impl Runner {
                 .map_or(0.0, |needs| needs.window_s)
                 .max(self.experiment.min_time_s),
             passes: 1,
-            pause_s,
+            pause_s: self.sensors.pause_s(pause_s),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wattmatch_engines::DeviceInfo;
+use wattmatch_power::Load;
 
 use crate::experiment::Own;
 use crate::jobs::{Description, Failure, Inputs, Outcome, Schedule, Task, Timings};
@@ -26,6 +27,8 @@ pub enum Request {
     Devices,
     /// `Bandwidth`.
     Bandwidth(DeviceInfo),
+    /// The time at which a step test's load began, as `f64`.
+    Load(Load, Option<DeviceInfo>),
     /// The named engine's library, as `Option<(String, String)>`.
     Library(String),
     /// [`Description`].

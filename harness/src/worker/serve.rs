@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use rustix::process::{Signal, getpid, set_child_subreaper, set_parent_process_death_signal};
 use serde::Serialize;
+use wattmatch_engines::{DeviceInfo, DeviceLoad, EngineError};
+use wattmatch_power::Load;
 use wattmatch_results::Status;
 
 use super::protocol::{Reply, Request, Sampled, Setup};
@@ -68,6 +70,7 @@ impl LocalWorker {
         match request {
             Request::Devices => reply(wattmatch_engines::devices().map_err(anyhow::Error::msg)),
             Request::Bandwidth(device) => reply(Ok(wattmatch_engines::bandwidth(device)?)),
+            Request::Load(load, gpu) => reply(Ok(apply(load, gpu.as_ref())?)),
             Request::Library(engine) => reply(Ok(job.engine(engine).library())),
             Request::Describe(inputs) => reply(workload.describe(inputs)),
             Request::Reference {
@@ -116,6 +119,19 @@ impl Worker for LocalWorker {
     fn another(&self) -> Box<dyn Worker> {
         Box::new(self.fresh())
     }
+}
+
+fn apply(load: &Load, gpu: Option<&DeviceInfo>) -> Result<f64, EngineError> {
+    let Some(mut device) = gpu.map(DeviceLoad::new).transpose()? else {
+        return Ok(load.apply(None));
+    };
+    let mut outcome = Ok(());
+    let began = load.apply(Some(&mut || {
+        if outcome.is_ok() {
+            outcome = device.work();
+        }
+    }));
+    outcome.map(|()| began)
 }
 
 fn reply(outcome: anyhow::Result<impl Serialize>) -> Reply {

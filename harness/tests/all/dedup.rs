@@ -218,7 +218,7 @@ fn the_job_is_swept_measured_searched_and_drawn() {
     let _board = wattmatch_power::mock::Xu3::start(&lab.path("sys"), |_| [2.0, 0.2, 0.1, 0.1]);
     let small = "--traffic synthetic:readings,size=100kB --repeats 1";
     lab.ok(&format!(
-        "run --engine gd-dual {small} --sysfs-root sys --out powered"
+        "run --engine gd-dual {small} --no-step-test --sysfs-root sys --out powered"
     ));
     let row = &lab.rows("powered/samples.csv")[0];
     assert!(

@@ -12,7 +12,7 @@ const IDLE: [f64; 4] = [1.16, 0.16, 0.14, 0.03];
 const BUSY: [f64; 4] = [3.2, 0.2, 0.14, 0.21];
 
 /// Whether a process under `parent` is running or waiting for a core.
-fn worker_is_busy(parent: u32) -> bool {
+pub fn worker_is_busy(parent: u32) -> bool {
     descendants(parent)
         .into_iter()
         .any(|pid| state(pid) == Some('R'))
@@ -30,7 +30,9 @@ fn run_on_board(lab: &Lab, arguments: &str) -> Vec<Row> {
         }
     });
     let mut child = lab
-        .command(&format!("run {arguments} --sysfs-root sys --out r"))
+        .command(&format!(
+            "run {arguments} --no-step-test --sysfs-root sys --out r"
+        ))
         .spawn()
         .unwrap();
     parent.store(child.id(), Ordering::Relaxed);
@@ -119,9 +121,10 @@ fn pauses_give_short_phases_an_energy() {
         return;
     }
     let lab = Lab::new();
+    // A sensor that shows no load at all can hide none, so its short phases need no chip's clock.
     let _board = Xu3::with_period(&lab.path("sys"), 0.1, |_| IDLE);
     lab.ok(&format!(
-        "run {SMALL} --engine aho-corasick --repeats 2 --pause 0.6 --sysfs-root sys --out r"
+        "run {SMALL} --engine aho-corasick --repeats 2 --pause 0.1 --sysfs-root sys --out r"
     ));
     let phases = lab.rows("r/phases.csv");
     let compile: Vec<&Row> = phases
@@ -131,6 +134,13 @@ fn pauses_give_short_phases_an_energy() {
         })
         .collect();
     assert!(!compile.is_empty(), "{phases:?}");
+    // The pause that was asked for is too short for this sensor, and the one used is recorded.
+    assert!(
+        lab.json("r/run.json")["method"]["pause_s"]
+            .as_f64()
+            .unwrap()
+            > 0.35
+    );
     for row in compile {
         let truth = IDLE[0] * (number(row, "end_s") - number(row, "start_s"));
         assert!(
@@ -154,7 +164,8 @@ fn switches_that_a_killed_run_left_on_are_put_back_by_the_next() {
     }
     let lab = Lab::new();
     let _board = Xu3::with_period(&lab.path("sys"), 0.05, |_| IDLE);
-    let run = format!("run {SMALL} --engine dfc-cpu --repeats 2 --sysfs-root sys --out r");
+    let run =
+        format!("run {SMALL} --engine dfc-cpu --repeats 2 --no-step-test --sysfs-root sys --out r");
     let mut child = lab.command(&run).spawn().unwrap();
     lab.wait_for_samples("r", 1);
     child.kill().unwrap();
@@ -185,7 +196,7 @@ fn a_meter_in_an_experiment_file_is_the_total() {
     let meter = "meters = [{ kind = 'command', argv = ['sh', '-c', 'for i in $(seq 3000); do echo 7.5; sleep 0.02; done'], period_s = 0.1 }]";
     lab.write(
         "e.toml",
-        format!("engine = 'dfc-cpu'\nrepeats = 2\n{meter}"),
+        format!("engine = 'dfc-cpu'\nrepeats = 2\nstep_test = false\n{meter}"),
     );
     lab.ok(&format!("run e.toml {SMALL} --out r"));
     let rows = lab.rows("r/samples.csv");
@@ -216,7 +227,7 @@ fn the_reference_pass_is_in_no_phase_and_no_pause() {
     });
     // The firewall's reference tries every rule on every packet, which takes longer than a pause.
     let run = "run --engine flow-tuned --patterns synthetic:acl,count=2000 --traffic synthetic:flows,count=100,packets=600000 \
-               --repeats 1 --retakes 0 --pause 0.4 --sysfs-root sys --no-report --out r";
+               --repeats 1 --retakes 0 --pause 0.4 --no-step-test --sysfs-root sys --no-report --out r";
     let mut child = lab.command(run).spawn().unwrap();
     parent.store(child.id(), Ordering::Relaxed);
     assert!(child.wait().unwrap().success());
@@ -252,7 +263,7 @@ fn with_meter(lab: &Lab, watts: &str) -> String {
     );
     lab.write("meter.py", script);
     format!(
-        "run {SMALL} --engine dfc-cpu --meter 'command,period_s=0.05:python3 meter.py' --repeats 3 --no-report --out r"
+        "run {SMALL} --engine dfc-cpu --meter 'command,period_s=0.05:python3 meter.py' --repeats 3 --no-step-test --no-report --out r"
     )
 }
 

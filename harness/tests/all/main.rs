@@ -23,6 +23,7 @@ mod resume;
 mod run;
 mod scan;
 mod search;
+mod sensors;
 mod setup;
 #[cfg(feature = "onnx")]
 mod shown;

@@ -2,11 +2,14 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use wattmatch_power::mock::Xu3;
 
+use crate::energy::worker_is_busy;
 use crate::support::Lab;
 
 fn last_line(stdout: &str) -> Value {
@@ -66,24 +69,61 @@ fn failures_get_the_status_that_a_shell_gives() {
 }
 
 #[test]
-fn pauses_give_a_short_command_its_energy() {
+fn pauses_give_a_short_command_its_energy_though_the_chips_clock_is_off() {
+    if !wattmatch_testing::has_time() {
+        return;
+    }
     let lab = Lab::new();
-    let _board = Xu3::with_period(&lab.path("sys"), 0.12, |_| [2.0, 0.25, 0.5, 0.25]);
+    // The a15 draws 4 W for the step test's worker, and while the command holds its flag up.
+    let (parent, joules) = (Arc::new(AtomicU32::new(0)), Arc::new(Mutex::new(0.0)));
+    let (watched, drawn, flag) = (Arc::clone(&parent), Arc::clone(&joules), lab.path("busy"));
+    let mut last = wattmatch_power::now();
+    let _board = Xu3::with_clocks(&lab.path("sys"), 0.2, 0.21, move |time| {
+        let is_testing =
+            matches!(watched.load(Ordering::Relaxed), pid @ 1.. if worker_is_busy(pid));
+        let extra = if is_testing || flag.exists() {
+            3.0
+        } else {
+            0.0
+        };
+        *drawn.lock().unwrap() += extra * (time - std::mem::replace(&mut last, time));
+        [1.0 + extra, 0.25, 0.5, 0.25]
+    });
     let measure = |flags| {
+        let command = "sh -c ': > busy; sleep 0.1; rm busy'";
+        *joules.lock().unwrap() = 0.0;
         lab.ok(&format!(
-            "measure --json --sysfs-root sys {flags} -- sleep 0.1"
+            "measure --json --sysfs-root sys {flags} -- {command}"
         ))
         .json()
     };
-    // A sampler that a busy machine starves gives no figure, and may try again.
-    let report = (0..5)
-        .map(|_| measure(""))
-        .find(|r| !r["energy_j"].is_null())
-        .unwrap();
-    let watts = |joules: &Value| joules.as_f64().unwrap() / report["seconds"].as_f64().unwrap();
-    assert!((watts(&report["energy_j"]) - 3.0).abs() < 0.01, "{report}");
+    let reason = measure("--no-step-test")["energy_reason"].to_string();
     assert!(
-        (watts(&report["rails"]["gpu"]) - 0.5).abs() < 0.01,
+        reason.contains("no step test") || reason.contains("gap"),
+        "{reason}"
+    );
+
+    // A test machine that is starved garbles the bursts, or a reading; then there is no figure.
+    let mut found = (0..3).flat_map(|_| {
+        let _ = std::fs::remove_dir_all(lab.path(".state/wattmatch/step-tests"));
+        let mut first = lab
+            .command("measure --sysfs-root sys -- true")
+            .spawn()
+            .unwrap();
+        parent.store(first.id(), Ordering::Relaxed);
+        assert!(first.wait().unwrap().success());
+        parent.store(0, Ordering::Relaxed);
+        (0..4).map(|_| (measure(""), *joules.lock().unwrap()))
+    });
+    let (report, extra) = found
+        .find(|(report, _)| !report["energy_j"].is_null())
+        .unwrap();
+    let seconds = report["seconds"].as_f64().unwrap();
+    let error = report["energy_j"].as_f64().unwrap() / (2.0 * seconds + extra) - 1.0;
+    println!("a burst of {seconds:.3} s: {:+.2} %", 100.0 * error);
+    assert!(error.abs() < 0.02, "{report}");
+    assert!(
+        (report["rails"]["gpu"].as_f64().unwrap() / seconds - 0.5).abs() < 0.01,
         "{report}"
     );
     assert_eq!(report["sysfs_root"], "sys");
@@ -102,8 +142,9 @@ fn pauses_give_a_short_command_its_energy() {
 fn a_signal_ends_the_command_and_puts_the_sensors_back() {
     let lab = Lab::new();
     let _board = Xu3::with_period(&lab.path("sys"), 0.06, |_| [1.0; 4]);
-    let mut command =
-        lab.command("measure --json --sysfs-root sys -- sh -c 'echo started; exec sleep 60'");
+    let mut command = lab.command(
+        "measure --json --no-step-test --sysfs-root sys -- sh -c 'echo started; exec sleep 60'",
+    );
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let (mut output, mut text) = (BufReader::new(child.stdout.take().unwrap()), String::new());
     output.read_line(&mut text).unwrap();

@@ -59,7 +59,7 @@ fn all_that_a_run_started_ends_with_it_on_any_signal() {
     if !has_program("python3") {
         return;
     }
-    let meter = "--meter 'command,period_s=0.1:python3 m.py'";
+    let meter = "--no-step-test --meter 'command,period_s=0.1:python3 m.py'";
     for arguments in [
         "run e.toml",
         "measure -- python3 m.py",

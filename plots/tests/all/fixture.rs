@@ -70,6 +70,9 @@ impl Plan {
                 index: 0,
             }),
             sensors: vec![Sensor {
+                card: false,
+                lag_s: None,
+                step_test: None,
                 accuracy: 0.02,
                 name: "INA231".into(),
                 method: "integrated power".into(),

@@ -1,10 +1,11 @@
 //! Sensors that are nothing more than files to read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Sensor;
 use crate::clock::{next_tick, now};
-use crate::counter::Counter;
+use crate::counter::{Cadence, Counter, MOST_WATTS};
+use crate::switches::Switch;
 use crate::sysfs;
 use crate::trace::{Observation, Timing};
 
@@ -14,7 +15,7 @@ const QUICKEST_POLL: f64 = 0.035;
 const OFFSET_WATTS: f64 = 0.01;
 
 /// The timing of a chip that averages for `period`, and hands over its last mean when asked.
-pub(super) fn chip_timing(period: f64) -> Timing {
+pub(crate) fn chip_timing(period: f64) -> Timing {
     let polls = (period / QUICKEST_POLL).floor().clamp(1.0, 6.0);
     let seen = period.max(QUICKEST_POLL);
     Timing {
@@ -24,15 +25,42 @@ pub(super) fn chip_timing(period: f64) -> Timing {
     }
 }
 
+/// How often a file changes; once a second, if it did not while it was watched.
+pub(super) fn watch(file: &Path) -> Cadence {
+    Cadence::observe(|| sysfs::number(file).ok()).unwrap_or(Cadence {
+        period: 1.0,
+        call: 0.001,
+    })
+}
+
+/// Whether the kernel has powered the device down. Reading its sensor would wake it, or fail.
+pub(super) fn is_asleep(device: &Path) -> bool {
+    sysfs::read(&device.join("power/runtime_status")).is_ok_and(|status| status == "suspended")
+}
+
 /// A rail's power: the product of the numbers in some files, and of `unit`.
 pub(super) struct Gauge {
     pub files: Vec<PathBuf>,
     pub unit: f64,
     pub most_watts: f64,
+    /// A device that may be asleep, and then draws nothing.
+    pub device: Option<PathBuf>,
 }
 
 impl Gauge {
+    pub(super) fn new(files: Vec<PathBuf>, unit: f64) -> Self {
+        Self {
+            files,
+            unit,
+            most_watts: MOST_WATTS,
+            device: None,
+        }
+    }
+
     fn product(&self) -> Result<f64, String> {
+        if self.device.as_deref().is_some_and(is_asleep) {
+            return Ok(0.0);
+        }
         self.files.iter().map(|file| sysfs::number(file)).product()
     }
 
@@ -50,8 +78,20 @@ impl Gauge {
 }
 
 pub(super) struct Gauges {
-    pub gauges: Vec<Gauge>,
-    pub spacing: f64,
+    gauges: Vec<Gauge>,
+    spacing: f64,
+    /// Put back when the sensor is dropped.
+    _settings: Vec<Switch>,
+}
+
+impl Gauges {
+    pub(super) fn new(gauges: Vec<Gauge>, timing: Timing, settings: Vec<Switch>) -> Self {
+        Self {
+            gauges,
+            spacing: timing.spacing,
+            _settings: settings,
+        }
+    }
 }
 
 impl Sensor for Gauges {
@@ -64,13 +104,20 @@ impl Sensor for Gauges {
     }
 }
 
-/// Files that count microjoules.
-pub(super) struct Counters(pub Vec<(PathBuf, Counter)>);
+/// Reads a counter's joules.
+pub(super) type Source = Box<dyn FnMut() -> Result<f64, String> + Send>;
+
+/// A file that counts microjoules.
+pub(super) fn microjoules(file: PathBuf) -> Source {
+    Box::new(move || Ok(sysfs::number(&file)? * 1e-6))
+}
+
+pub(super) struct Counters(pub Vec<(Source, Counter)>);
 
 impl Sensor for Counters {
     fn poll(&mut self, report: &mut dyn FnMut(usize, Observation)) -> f64 {
-        for (index, (file, counter)) in self.0.iter_mut().enumerate() {
-            report(index, counter.poll(|| Ok(sysfs::number(file)? * 1e-6)));
+        for (index, (source, counter)) in self.0.iter_mut().enumerate() {
+            report(index, counter.poll(source));
         }
         let time = now();
         let due = self.0.iter().map(|(_, counter)| counter.next_poll(time));

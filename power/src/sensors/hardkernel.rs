@@ -48,6 +48,8 @@ pub(crate) fn timing(period: f64) -> Timing {
         // A whole fraction of the period, so that every value is seen for equally long.
         spacing: period / (period / 0.01).floor().clamp(1.0, 6.0),
         gapless: true,
+        relayed: true,
+        may_skip: true,
         // The chip averages for one period; the driver fetches that mean up to one period later,
         // and shows it for one more.
         ..Timing::sampled(period, 3.0 * period)
@@ -55,7 +57,7 @@ pub(crate) fn timing(period: f64) -> Timing {
 }
 
 /// What the rails that could be read cover.
-pub(super) fn coverage(rails: &[RailInfo]) -> (Domain, String) {
+pub(super) fn coverage(rails: &[RailInfo]) -> (Domain, &'static str) {
     let has = |name| rails.iter().any(|rail| rail.name == name);
     let domain = match (has("a15") && has("a7"), has("gpu")) {
         (true, true) => Domain::Machine,
@@ -63,7 +65,7 @@ pub(super) fn coverage(rails: &[RailInfo]) -> (Domain, String) {
         (false, _) => Domain::Part,
     };
     let scope = "rails of the board; not its other supplies, such as USB, Ethernet and the fan";
-    (domain, scope.into())
+    (domain, scope)
 }
 
 pub(super) fn find(search: &mut Search) {
@@ -86,7 +88,6 @@ pub(super) fn find(search: &mut Search) {
             switch: search.ledger.claim(&folder.join("enable")),
             most_watts: rail.most_watts,
             on_since: now(),
-            has_drawn: false,
         };
         let opened = sysfs::text(&chip.watts).and_then(|_| chip.switch.turn_on());
         if search.usable(opened).is_some() {
@@ -97,17 +98,14 @@ pub(super) fn find(search: &mut Search) {
         }
     }
     let timing = timing(periods.into_iter().reduce(f64::max).unwrap_or(USUAL_PERIOD));
-    let (domain, scope) = coverage(&rails);
-    let description = Description {
-        name: "INA231 (Hardkernel driver)".into(),
-        method: "the chip's mean power, integrated over time".into(),
-        scope,
-        domain,
-        may_overlap: false,
-        accuracy: super::USUAL_ACCURACY,
+    let method = "the chip's mean power, integrated over time";
+    let description = Description::new(
+        "INA231 (Hardkernel driver)",
+        method,
+        coverage(&rails),
         timing,
         rails,
-    };
+    );
     search.add(description, Ina231 { chips, timing });
 }
 
@@ -131,7 +129,6 @@ struct Chip {
     switch: Switch,
     most_watts: f64,
     on_since: f64,
-    has_drawn: bool,
 }
 
 impl Chip {
@@ -142,16 +139,14 @@ impl Chip {
             return Err(format!("{watts} W is beyond the sensor's range"));
         }
         if watts > 0.0 {
-            self.has_drawn = true;
             return Ok(watts);
         }
         // The switch is shared, and other monitors turn it off when they exit.
         if self.switch.turn_on()? {
             self.on_since = now();
         }
-        // A rail that has a voltage and has never drawn anything is really at zero.
-        let unloaded = !self.has_drawn
-            && now() > self.on_since + delay
+        // The driver zeroes the voltage too when it is off, so with one the rail draws under 1 mA.
+        let unloaded = now() > self.on_since + delay
             && sysfs::number(&self.watts.with_file_name("sensor_V")).is_ok_and(|volts| volts > 0.0);
         if unloaded {
             Ok(0.0)

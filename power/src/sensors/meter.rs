@@ -32,7 +32,7 @@ pub(super) fn open(search: &mut Search, meter: &Meter) -> Result<(), Error> {
         Meter::Command { argv, .. } => argv.first().cloned().unwrap_or_default(),
     };
     let (description, sensor) =
-        connect(meter, &label, search.launcher).map_err(|reason| Error::Meter {
+        connect(meter, &label, &search.options.launcher).map_err(|reason| Error::Meter {
             meter: label,
             reason,
         })?;
@@ -84,14 +84,14 @@ fn connect(
         }
     };
     let description = Description {
-        name,
-        method: "the meter's power, timed on arrival and integrated".into(),
-        scope: "all that the external meter feeds".into(),
-        domain: Domain::Machine,
-        may_overlap: false,
-        accuracy: super::USUAL_ACCURACY,
-        timing: stream.timing,
-        rails: vec![RailInfo::new("meter", true)],
+        variant: format!("{meter:?}"),
+        ..Description::new(
+            name,
+            "the meter's power, timed on arrival and integrated",
+            (Domain::Machine, "all that the external meter feeds"),
+            stream.timing,
+            vec![RailInfo::new("meter", true)],
+        )
     };
     Ok((description, stream))
 }
@@ -145,7 +145,7 @@ impl Lines {
         let mut count = 0.0;
         let mut fault = None;
         let mut buffer = [0; 4096];
-        // The bound keeps a flood from holding up the other sensors.
+        // The bound lets a poll end under a flood.
         for _ in 0..16 {
             let length = match self.source.read(&mut buffer) {
                 Ok(length @ 1..) => length,

@@ -1,29 +1,41 @@
 //! The sensors. A new one takes a file here and a line in [`FINDERS`].
 
+mod acpi;
+mod battery;
 mod files;
+
 pub(crate) mod hardkernel;
 mod hwmon;
 mod jetson;
 mod meter;
 mod nvml;
+mod pmic;
 mod rapl;
+#[cfg(target_arch = "x86_64")]
+mod rapl_perf;
 mod smartpower;
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use crate::conditions::GpuState;
-use crate::options::{Error, Gpu, Options};
+use crate::options::{Error, Options};
+use crate::step::StepTest;
 use crate::switches::Ledger;
 use crate::trace::{Observation, Timing};
 
-/// Each looks for one kind of sensor.
+#[cfg(test)]
+pub(crate) use files::chip_timing;
+
+/// Each looks for one kind of sensor. Of two that could each be the total, the first is.
 const FINDERS: &[fn(&mut Search)] = &[
     hardkernel::find,
     jetson::find,
+    pmic::find,
     rapl::find,
+    acpi::find,
     nvml::find,
     hwmon::find,
+    battery::find,
 ];
 
 /// A sensor that is being read.
@@ -38,6 +50,12 @@ pub struct SensorInfo {
     pub update_period_s: f64,
     /// The share by which its energies may be off.
     pub accuracy: f64,
+    /// The time that a change of power is given to pass through it.
+    pub lag_s: f64,
+    /// What its step test found, if it has had one.
+    pub step_test: Option<StepTest>,
+    /// Whether it is a graphics card's, and so counts only for work that uses the card.
+    pub card: bool,
     /// What it measures.
     pub rails: Vec<RailInfo>,
 }
@@ -65,9 +83,23 @@ pub(crate) enum Domain {
     /// All of them, so no other sensor may be added to it.
     Machine,
     Cpu,
+    /// A graphics card, which no other sensor of the total holds.
     Gpu,
+    /// A GPU together with its CPU, read only when the GPU is used.
+    Module,
     /// Less than the CPU, or something unknown.
     Part,
+}
+
+/// When a sensor's rails may be in the total.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// It is known what they feed.
+    Known,
+    /// The same, but they are coarse, and serve only where nothing else covers the CPU.
+    LastResort,
+    /// They may overlap others.
+    Unknown,
 }
 
 /// The accuracy of a sensor that is not known to be worse: what sampling it is good for.
@@ -80,16 +112,44 @@ pub(crate) struct Description {
     /// In a few words, what its rails in the total cover.
     pub scope: String,
     pub domain: Domain,
-    /// Nothing is known of how its rails are wired.
-    pub may_overlap: bool,
+    pub standing: Standing,
     pub timing: Timing,
     pub accuracy: f64,
     pub rails: Vec<RailInfo>,
+    /// Whatever else a step test holds for, such as a driver's version. It is never shown.
+    pub variant: String,
+}
+
+impl Description {
+    /// A sensor of known wiring and the usual accuracy.
+    fn new(
+        name: impl Into<String>,
+        method: &str,
+        (domain, scope): (Domain, &str),
+        timing: Timing,
+        rails: Vec<RailInfo>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            method: method.into(),
+            scope: scope.into(),
+            domain,
+            standing: Standing::Known,
+            timing,
+            accuracy: USUAL_ACCURACY,
+            rails,
+            variant: String::new(),
+        }
+    }
+
+    pub(crate) fn is_in_total(&self) -> bool {
+        self.rails.iter().any(|rail| rail.in_total)
+    }
 }
 
 /// A source of readings. Dropping it undoes whatever opening it changed.
 pub(crate) trait Sensor: Send {
-    /// Reports on its rails by their index, without blocking, and returns when to be polled next.
+    /// Reports on its rails by their index, and returns when to be polled next.
     fn poll(&mut self, report: &mut dyn FnMut(usize, Observation)) -> f64;
 
     /// The clock and temperature of the card that it measures.
@@ -102,12 +162,13 @@ pub(crate) trait Sensor: Send {
 pub(crate) struct Search<'a> {
     /// `/sys`, or what stands for it.
     pub root: &'a Path,
-    pub gpu: &'a Gpu,
-    pub launcher: &'a [OsString],
+    pub options: &'a Options,
     pub ledger: Ledger,
     pub found: Vec<(Description, Box<dyn Sensor>)>,
     /// What could not be used, each with its remedy.
     pub problems: Vec<String>,
+    /// What would give better readings, each with how to get it.
+    pub hints: Vec<String>,
 }
 
 impl Search<'_> {
@@ -126,18 +187,14 @@ impl Search<'_> {
 /// Opens the meters and every sensor that can be found.
 pub(crate) fn open(options: &Options) -> Result<Search<'_>, Error> {
     let ledger = Ledger::new(options.state_dir.as_deref());
-    let (root, gpu) = match &options.sysfs_root {
-        Some(root) => (root.as_path(), &Gpu::None),
-        None => (Path::new("/sys"), &options.gpu),
-    };
     let unrestored = ledger.restore_unused();
     let mut search = Search {
-        root,
-        gpu,
-        launcher: &options.launcher,
+        root: options.sysfs_root.as_deref().unwrap_or(Path::new("/sys")),
+        options,
         ledger,
         found: Vec::new(),
         problems: Vec::new(),
+        hints: Vec::new(),
     };
     for meter in &options.meters {
         meter::open(&mut search, meter)?;

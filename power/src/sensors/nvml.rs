@@ -11,7 +11,7 @@ use super::{Description, Domain, RailInfo, Search, Sensor};
 use crate::clock::{next_tick, now};
 use crate::conditions::GpuState;
 use crate::counter::{Cadence, Counter};
-use crate::options::Gpu;
+use crate::options::{Gpu, GpuDevice};
 use crate::trace::{Observation, Timing};
 
 /// Without a counter: no card updates its power less often than every 100 ms, and since Ampere
@@ -32,6 +32,7 @@ struct Identity {
     model: String,
     uuid: String,
     pci_address: String,
+    driver: String,
 }
 
 impl Card for Device<'static> {
@@ -40,6 +41,7 @@ impl Card for Device<'static> {
             model: self.name().unwrap_or_else(|_| "NVIDIA GPU".into()),
             uuid: self.uuid().unwrap_or_default(),
             pci_address: self.pci_info().map(|pci| pci.bus_id).unwrap_or_default(),
+            driver: self.nvml().sys_driver_version().unwrap_or_default(),
         }
     }
 
@@ -69,14 +71,22 @@ impl Card for Device<'static> {
 pub(super) fn find(search: &mut Search) {
     // Handles borrow the library, so it stays loaded for the life of the process.
     static LIBRARY: OnceLock<Result<Nvml, NvmlError>> = OnceLock::new();
-    if *search.gpu == Gpu::None {
+    let gpu = &search.options.gpu;
+    let is_wanted = match gpu {
+        Gpu::All => true,
+        Gpu::None => false,
+        Gpu::Device(device) => device.vendor_id == GpuDevice::NVIDIA,
+    };
+    // A Jetson's NVML knows no power, and its own rails hold the GPU.
+    let is_jetson = crate::host::is_compatible(search.root, "nvidia,tegra");
+    if !is_wanted || is_jetson || search.options.sysfs_root.is_some() {
         return;
     }
     let cards = match LIBRARY.get_or_init(Nvml::init) {
         Ok(nvml) => (0..nvml.device_count().unwrap_or(0))
             .filter_map(|index| nvml.device_by_index(index).ok())
             .collect(),
-        Err(NvmlError::LibloadingError(_)) if *search.gpu == Gpu::All => return,
+        Err(NvmlError::LibloadingError(_)) if *gpu == Gpu::All => return,
         Err(error) => {
             return search.problems.push(format!(
                 "cannot use NVML (libnvidia-ml.so.1): {error}; check that `nvidia-smi` works"
@@ -88,7 +98,7 @@ pub(super) fn find(search: &mut Search) {
 
 fn add_cards<C: Card>(search: &mut Search, cards: Vec<C>) {
     let identities: Vec<_> = cards.iter().map(Card::identity).collect();
-    let wanted = select(search.gpu, &identities);
+    let wanted = select(&search.options.gpu, &identities);
     let wanted = search.usable(wanted).unwrap_or_default();
     let mut observed: Option<(&str, Cadence)> = None;
     for (index, (card, identity)) in cards.into_iter().zip(&identities).enumerate() {
@@ -98,7 +108,7 @@ fn add_cards<C: Card>(search: &mut Search, cards: Vec<C>) {
         let cadence = match observed {
             Some((model, cadence)) if model == identity.model => Some(cadence),
             _ if card.millijoules().is_err() => None,
-            // One thread reads all the cards, so each may have to wait for the others.
+            // The driver may answer for one card at a time.
             _ => Cadence::observe(|| joules(&card).ok()).map(|cadence| Cadence {
                 call: cadence.call * wanted.len() as f64,
                 ..cadence
@@ -127,16 +137,26 @@ fn add_cards<C: Card>(search: &mut Search, cards: Vec<C>) {
             1 => "gpu".into(),
             _ => format!("gpu-{index}"),
         };
+        // Grace Hopper's counter is the whole module's, though its power is the GPU's alone.
+        let (domain, scope) = match cadence.is_some() && identity.model.contains("GH200") {
+            true => (
+                Domain::Module,
+                format!("the whole {} module, its CPU included", identity.model),
+            ),
+            false => (Domain::Gpu, format!("the whole {} card", identity.model)),
+        };
+        let name = format!("NVML ({})", identity.model);
         let description = Description {
-            name: format!("NVML ({})", identity.model),
-            method: method.into(),
-            scope: format!("the whole {} card", identity.model),
-            domain: Domain::Gpu,
-            may_overlap: false,
             // The only figure that NVML states, for Fermi and Kepler. Later cards measure no better.
             accuracy: 0.05,
-            timing,
-            rails: vec![RailInfo::new(rail, true)],
+            variant: identity.driver.clone(),
+            ..Description::new(
+                name,
+                method,
+                (domain, &scope),
+                timing,
+                vec![RailInfo::new(rail, true)],
+            )
         };
         let counter = cadence.map(|cadence| Counter::new(cadence, None));
         search.add(description, CardSensor { card, counter });
@@ -145,7 +165,12 @@ fn add_cards<C: Card>(search: &mut Search, cards: Vec<C>) {
 
 /// The indices of the wanted cards. NVML's order need not be OpenCL's, so an index is no use.
 fn select(gpu: &Gpu, cards: &[Identity]) -> Result<Vec<usize>, String> {
-    let Gpu::Card { pci_address, uuid } = gpu else {
+    let Gpu::Device(
+        device @ GpuDevice {
+            pci_address, uuid, ..
+        },
+    ) = gpu
+    else {
         return Ok((0..cards.len()).collect());
     };
     let plain = |uuid: &str| uuid.to_lowercase().replace("gpu-", "").replace('-', "");
@@ -153,10 +178,9 @@ fn select(gpu: &Gpu, cards: &[Identity]) -> Result<Vec<usize>, String> {
         let found: Vec<_> = (0..cards.len()).filter(|&i| fits(&cards[i])).collect();
         (found.len() == 1).then_some(found)
     };
-    let by_address = |address: &String| matching(&|card| same_slot(address, &card.pci_address));
     (uuid.as_ref())
         .and_then(|uuid| matching(&|card| plain(&card.uuid) == plain(uuid)))
-        .or_else(|| pci_address.as_ref().and_then(by_address))
+        .or_else(|| matching(&|card| device.is_at(&card.pci_address)))
         .or_else(|| matching(&|_| uuid.is_none() && pci_address.is_none()))
         .ok_or_else(|| {
             let device = uuid.as_deref().or(pci_address.as_deref());
@@ -167,18 +191,6 @@ fn select(gpu: &Gpu, cards: &[Identity]) -> Result<Vec<usize>, String> {
                 device.unwrap_or("no address")
             )
         })
-}
-
-/// Compares `[domain:]bus:device[.function]`; NVML pads the domain to eight digits.
-fn same_slot(a: &str, b: &str) -> bool {
-    let fields = |address: &str| -> Option<Vec<u32>> {
-        let slot = address.split('.').next()?;
-        let hex = |field| u32::from_str_radix(field, 16).ok();
-        slot.rsplit(':').map(hex).collect()
-    };
-    fields(a)
-        .zip(fields(b))
-        .is_some_and(|(a, b)| a.len().min(b.len()) >= 2 && a.iter().zip(&b).all(|(a, b)| a == b))
 }
 
 /// Some drivers answer quick polls with zero.

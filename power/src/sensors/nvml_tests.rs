@@ -7,6 +7,9 @@ use super::*;
 use crate::tests::{Tree, assert_mentions, assert_near, mean_watts, rails, window};
 use crate::{Coverage, Sampler};
 
+/// The card on this bus is a Grace Hopper module.
+const GH200: u8 = 9;
+
 #[derive(Clone, Default)]
 struct Fake {
     bus: u8,
@@ -37,7 +40,13 @@ impl Fake {
 impl Card for Fake {
     fn identity(&self) -> Identity {
         Identity {
-            model: "Fake".into(),
+            model: if self.bus == GH200 {
+                "NVIDIA GH200 480GB"
+            } else {
+                "Fake"
+            }
+            .into(),
+            driver: "550.54".into(),
             uuid: format!("GPU-abcd-{:02x}", self.bus),
             pci_address: format!("00000000:{:02X}:00.0", self.bus),
         }
@@ -74,7 +83,7 @@ fn start(cards: Vec<Fake>) -> Sampler {
     let tree = Tree::new();
     let options = tree.options();
     let mut search = crate::sensors::open(&options).unwrap();
-    search.gpu = &Gpu::All;
+
     add_cards(&mut search, cards);
     Sampler::start_with(search).unwrap()
 }
@@ -116,7 +125,15 @@ fn the_card_is_chosen_by_uuid_or_address_and_never_guessed() {
     let cards = [0x3b, 0xaf].map(|bus| Fake::new(bus, true, true).identity());
     let pick = |address: Option<&str>, uuid: Option<&str>, cards: &[Identity]| {
         let (pci_address, uuid) = (address.map(Into::into), uuid.map(Into::into));
-        select(&Gpu::Card { pci_address, uuid }, cards).ok()
+        select(
+            &Gpu::Device(GpuDevice {
+                pci_address,
+                uuid,
+                ..GpuDevice::default()
+            }),
+            cards,
+        )
+        .ok()
     };
     assert_eq!(pick(Some("0000:af:00.0"), None, &cards), Some(vec![1]));
     assert_eq!(pick(Some("3B:00"), Some("unknown"), &cards), Some(vec![0]));
@@ -128,4 +145,15 @@ fn the_card_is_chosen_by_uuid_or_address_and_never_guessed() {
     assert_eq!(pick(Some("0001:af:00.0"), None, &cards[1..]), None);
     assert_eq!(pick(Some("00"), None, &cards[1..]), None);
     assert_eq!(pick(None, None, &cards), None);
+}
+
+#[test]
+fn grace_hoppers_counter_holds_its_cpu() {
+    let sampler = start(vec![Fake::new(GH200, true, true)]);
+    assert_eq!(
+        [false, true].map(|gpu| sampler.coverage(gpu)),
+        [Coverage::None, Coverage::Full]
+    );
+    assert_mentions(&sampler.scope(), "its CPU included");
+    assert!(!sampler.scope().contains("not the CPU"));
 }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::Counters;
+use super::files::{Counters, microjoules};
 use super::{Description, Domain, RailInfo, Search};
 use crate::counter::{Cadence, Counter};
 use crate::sysfs;
 
 /// The counters move about every millisecond.
-const CADENCE: Cadence = Cadence {
+pub(super) const CADENCE: Cadence = Cadence {
     period: 0.001,
     call: 0.0001,
 };
@@ -20,13 +20,16 @@ struct Zone {
 }
 
 pub(super) fn find(search: &mut Search) {
+    #[cfg(target_arch = "x86_64")]
+    let known = search.problems.len();
     let mut rails = Vec::<RailInfo>::new();
     let mut counters = Vec::new();
     let mut unread: Vec<String> = Vec::new();
     let zones = zones(&search.root.join("class/powercap"));
     for (index, zone) in zones.iter().enumerate() {
-        let known = rails.iter().any(|rail| rail.name == zone.rail) || unread.contains(&zone.rail);
-        if known || zones[..index].iter().any(|other| mirrors(zone, other)) {
+        let is_known =
+            rails.iter().any(|rail| rail.name == zone.rail) || unread.contains(&zone.rail);
+        if is_known || zones[..index].iter().any(|other| mirrors(zone, other)) {
             continue;
         }
         let file = zone.folder.join("energy_uj");
@@ -37,30 +40,43 @@ pub(super) fn find(search: &mut Search) {
         // Without its range a counter is still good, but for an interval in which it wraps.
         let range = sysfs::number(&zone.folder.join("max_energy_range_uj"));
         let range = search.usable(range).map(|micro| micro * 1e-6);
-        // Core and uncore lie inside the package, and psys around it.
-        let in_total = zone.rail.starts_with("package") || zone.rail.starts_with("dram");
-        rails.push(RailInfo::new(&zone.rail, in_total));
-        counters.push((file, Counter::new(CADENCE, range)));
+        rails.push(rail(&zone.rail));
+        counters.push((microjoules(file), Counter::new(CADENCE, range)));
     }
-    let is_package = |name: &String| name.starts_with("package");
-    let whole = rails.iter().any(|rail| is_package(&rail.name)) && !unread.iter().any(is_package);
-    let has_dram = rails.iter().any(|rail| rail.name.starts_with("dram"));
-    let description = Description {
-        name: "RAPL".into(),
-        method: "the processor's energy counters, which move about every millisecond".into(),
-        scope: match (whole, has_dram) {
-            (true, true) => "the CPU and its memory",
-            (true, false) => "the CPU, without its memory",
-            (false, _) => "only a part of the CPU and its memory",
-        }
-        .into(),
-        domain: if whole { Domain::Cpu } else { Domain::Part },
-        may_overlap: false,
-        accuracy: super::USUAL_ACCURACY,
-        timing: CADENCE.timing(CADENCE.period, true),
-        rails,
+    #[cfg(target_arch = "x86_64")]
+    if rails.is_empty() && super::rapl_perf::add(search) {
+        return search.problems.truncate(known);
+    }
+    let misses_a_package = unread.iter().any(|name| name.starts_with("package"));
+    search.add(
+        describe("RAPL", rails, misses_a_package),
+        Counters(counters),
+    );
+}
+
+pub(super) fn rail(name: &str) -> RailInfo {
+    // Core and uncore lie inside the package, and psys around it.
+    RailInfo::new(
+        name,
+        name.starts_with("package") || name.starts_with("dram"),
+    )
+}
+
+pub(super) fn describe(name: &str, rails: Vec<RailInfo>, misses_a_package: bool) -> Description {
+    let has = |kind| rails.iter().any(|rail| rail.name.starts_with(kind));
+    let covers = match (has("package") && !misses_a_package, has("dram")) {
+        (true, true) => (Domain::Cpu, "the CPU and its memory"),
+        (true, false) => (Domain::Cpu, "the CPU, without its memory"),
+        (false, _) => (Domain::Part, "only a part of the CPU and its memory"),
     };
-    search.add(description, Counters(counters));
+    let method = "the processor's energy counters, which move about every millisecond";
+    Description::new(
+        name,
+        method,
+        covers,
+        CADENCE.timing(CADENCE.period, true),
+        rails,
+    )
 }
 
 /// Every zone, those of the MSR interface before their twins in the MMIO one.

@@ -23,7 +23,12 @@ fn worst(name: &str, mut error: impl FnMut(&mut ChaCha8Rng) -> f64) -> f64 {
 
 /// Passes of 1 ms to 5 s, as few as the sensor allows, whose low part draws `low` times the high.
 /// Something far hungrier follows at once.
-fn repeated(timing: Timing, watts: f64, low: f64, rng: &mut ChaCha8Rng) -> (Work, Interval, f64) {
+pub(super) fn repeated(
+    timing: Timing,
+    watts: f64,
+    low: f64,
+    rng: &mut ChaCha8Rng,
+) -> (Work, Interval, f64) {
     let pass = 10f64.powf(rng.random_range(-3.0..0.7));
     let [lead, counted] = [timing.lag(), timing.window()].map(|seconds| (seconds / pass).ceil());
     let work = Work {
@@ -96,9 +101,13 @@ fn pauses_isolate_a_phase_of_any_length() {
     let rapl = worst("RAPL, isolated", |rng| {
         let work = phase(rng);
         let trace = counter(&work, RAPL, Some(65_532.6), rng, intact).0;
-        joules(&trace, once(&work, trace.timing.quiet())).unwrap() / work.pass_joules() - 1.0
+        match joules(&trace, once(&work, trace.timing.quiet())) {
+            // The counter's own steps blur the very shortest.
+            Err(_) if work.pass < 0.06 => 0.0,
+            found => found.unwrap() / work.pass_joules() - 1.0,
+        }
     });
-    assert!(ina < 0.02 && rapl < 0.025);
+    assert!(ina < 0.02 && rapl < 0.02);
 }
 
 #[test]
@@ -275,4 +284,28 @@ fn forgetting_keeps_what_later_intervals_need() {
     };
     assert_near(joules(&trace, later).unwrap(), 40.0, 0.001);
     assert!(joules(&trace, once(&work, 0.0)).is_err());
+}
+
+#[test]
+fn a_counter_that_sleeps_when_idle_gives_its_movement_or_nothing() {
+    // The command lasts 3.5 s, and the processor works for 3 s of that.
+    let work = Work::flat(0.0, 8.0, 3.0);
+    for cadence in [NVML, RAPL] {
+        for idle_first in [0.0, 0.25, 0.5] {
+            let error = worst("sleeping counter", |rng| {
+                let trace = counter(&work, cadence, None, rng, intact).0;
+                let start = BEGIN - idle_first;
+                let at = |quiet| Interval {
+                    start,
+                    end: start + 3.5,
+                    lead: 0.0,
+                    quiet,
+                };
+                let error = |joules: f64| (joules / 24.0 - 1.0).abs();
+                assert_near(joules(&trace, at(1.0)).unwrap(), 24.0, 1e-6);
+                joules(&trace, at(0.0)).map_or(0.0, error)
+            });
+            assert!(error < 0.02);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Cores, governors, temperature, clocks and throttling.
 
-use super::{Tree, eventually};
+use super::{Tree, assert_near, eventually, mean_watts};
 use crate::conditions::ConditionFiles;
 use crate::mock::Xu3;
 use crate::{Conditions, Host, allowed_cpus, now, pin_current_thread};
@@ -16,7 +16,7 @@ fn after(tree: &Tree, change: impl FnOnce()) -> Conditions {
     let mut gauges = ConditionFiles::find(tree.root(), Host::probe(Some(tree.root())));
     let mut history = gauges.history();
     change();
-    history.push(gauges.read(1.0, &[]));
+    history.push(gauges.read_with(1.0, ""));
     history.conditions(0.5, 1.5, &[4, 5])
 }
 
@@ -149,4 +149,128 @@ fn pinning_takes_the_cores_that_exist() {
     })
     .join()
     .unwrap();
+}
+
+#[test]
+fn a_hybrid_processor_names_its_kinds_of_core() {
+    let tree = Tree::new();
+    for core in 0..6 {
+        let khz = if core < 4 { "4400000" } else { "4000000" };
+        tree.write(
+            &format!("devices/system/cpu/cpu{core}/cpufreq"),
+            &[("cpuinfo_max_freq", khz)],
+        );
+    }
+    tree.write("devices/cpu_core", &[("cpus", "0-2,3")]);
+    tree.write("devices/cpu_atom", &[("cpus", "4-5")]);
+    let host = Host::probe_cores(tree.root(), &[1, 2, 3, 4, 5]);
+    assert_eq!(
+        (host.fast_cpus, host.slow_cpus),
+        (vec![1, 2, 3], vec![4, 5])
+    );
+    assert!(Host::probe_cores(tree.root(), &[4, 5]).fast_cpus.is_empty());
+}
+
+#[test]
+fn the_clock_is_that_of_the_cores_at_work() {
+    for cores in [4, 64] {
+        let tree = Tree::new();
+        for core in 0..cores {
+            let khz = if core == 2 { "4800000" } else { "800000" };
+            tree.write(
+                &format!("devices/system/cpu/cpu{core}/cpufreq"),
+                &[("scaling_cur_freq", khz)],
+            );
+        }
+        let stat = |ticks: u32| -> String {
+            let line = |core| match core {
+                2 => format!("cpu2 {ticks} 0 0 0 0 0 0 0 0 0\n"),
+                _ => format!("cpu{core} {} 0 0 {ticks} 0 0 0 0 0 0\n", ticks / 25),
+            };
+            format!(
+                "cpu  1 2 3 4 5 6 7 8 0 0\n{}intr 5\n",
+                String::from_iter((0..cores).map(line))
+            )
+        };
+        let mut files = ConditionFiles::find(tree.root(), Host::default());
+        let mut history = files.history();
+        for (time, ticks) in [(0.0, 100), (1.0, 125)] {
+            history.push(files.read_with(time, &stat(ticks)));
+        }
+        assert_eq!(history.conditions(0.5, 1.5, &[]).cpu_mhz, Some(4800.0));
+        // Of many cores, the idle ones are not woken to be asked.
+        assert_eq!(
+            history.conditions(0.5, 1.5, &[0, 1]).cpu_mhz,
+            (cores == 4).then_some(800.0)
+        );
+    }
+}
+
+#[test]
+fn a_clock_that_is_slow_to_read_does_not_hold_up_the_sensors() {
+    let tree = Tree::new();
+    let _board = Xu3::with_period(tree.root(), 0.06, |_| [1.0; 4]);
+    // A pipe that nobody writes to blocks its reader, as a stale `scaling_cur_freq` does.
+    let pipe = tree.path("devices/system/cpu/cpu0/cpufreq/scaling_cur_freq");
+    std::fs::remove_file(&pipe).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RWXU).unwrap();
+    let sampler = tree.sampler();
+    let writer = std::fs::File::options().write(true).open(&pipe).unwrap();
+    std::fs::remove_file(&pipe).unwrap();
+    assert_near(mean_watts(&sampler), 4.0, 1e-6);
+    drop(writer);
+}
+
+#[test]
+fn power_limits_and_over_current_events_are_throttling() {
+    for (folder, file) in [
+        (
+            "devices/system/cpu/cpu0/thermal_throttle",
+            "package_power_limit_count",
+        ),
+        ("class/hwmon/hwmon4", "oc3_event_cnt"),
+    ] {
+        let tree = Tree::new();
+        tree.write(folder, &[(file, "3")]);
+        assert_eq!(after(&tree, || {}).throttled, Some(false));
+        assert_eq!(
+            after(&tree, || tree.write(folder, &[(file, "4")])).throttled,
+            Some(true)
+        );
+    }
+    for (watts, is_held) in [(12.0, false), (27.9, true), (40.0, false)] {
+        let tree = Tree::new();
+        let zone = "class/powercap/intel-rapl:0";
+        let limits = [
+            ("constraint_0_power_limit_uw", "28000000"),
+            ("constraint_1_power_limit_uw", "64000000"),
+        ];
+        tree.write(
+            zone,
+            &[
+                ("name", "package-0"),
+                ("enabled", "1"),
+                limits[0],
+                limits[1],
+            ],
+        );
+        let mut files = ConditionFiles::find(tree.root(), Host::default());
+        let mut history = files.history();
+        for time in [0.0, 0.25, 0.5, 0.75, 1.0] {
+            tree.write(
+                zone,
+                &[("energy_uj", &format!("{:.0}", watts * time * 1e6))],
+            );
+            history.push(files.read_with(time, ""));
+        }
+        assert_eq!(history.conditions(0.0, 1.0, &[]).throttled, Some(is_held));
+    }
+}
+
+#[test]
+fn a_thors_gpu_clock_is_found() {
+    let tree = Tree::new();
+    tree.write("class/devfreq/gpu-nvd-0", &[("cur_freq", "315000000")]);
+    tree.write("class/devfreq/gpu-gpc-0", &[("cur_freq", "1575000000")]);
+    assert_eq!(after(&tree, || {}).gpu_mhz, Some(1575.0));
 }

@@ -1,10 +1,13 @@
 //! Accuracy in virtual time, and every sensor on a mock tree or stream.
 
 mod accuracy;
+mod graphics;
 mod host;
 mod live;
 mod meters;
+mod servers;
 mod simulation;
+mod step;
 mod trees;
 
 use std::fs;
@@ -12,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::{Energy, Options, Sampler, clock, now};
+use crate::{Energy, Gpu, Options, Sampler, clock, now};
 
 /// A folder that stands for `/sys`.
 pub(crate) struct Tree(TempDir);
@@ -44,8 +47,27 @@ impl Tree {
         options(self.root())
     }
 
+    fn link(&self, from: &str, to: &str) {
+        self.write(to, &[]);
+        std::os::unix::fs::symlink(self.path(to), self.path(from)).unwrap();
+    }
+
+    fn read(&self, file: &str) -> String {
+        crate::sysfs::read(&self.path(file)).unwrap()
+    }
+
     fn sampler(&self) -> Sampler {
-        Sampler::start(&self.options()).unwrap()
+        self.sampler_with(Gpu::All, &[])
+    }
+
+    fn sampler_with(&self, gpu: Gpu, rails: &[&str]) -> Sampler {
+        let rails = rails.iter().map(ToString::to_string).collect();
+        Sampler::start(&Options {
+            gpu,
+            rails,
+            ..self.options()
+        })
+        .unwrap()
     }
 }
 

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::counter::{Cadence, Counter};
 use crate::estimate::{Interval, energies};
 use crate::sensors::hardkernel;
-use crate::trace::{Observation, Trace};
+use crate::trace::{Observation, Timing, Trace};
 
 pub(super) const INA_PERIOD: f64 = 0.263_808;
 pub(super) const NVML: Cadence = Cadence {
@@ -21,6 +21,12 @@ pub(super) const RAPL: Cadence = Cadence {
 };
 /// When the work begins; the sensors start at 0.
 pub(super) const BEGIN: f64 = 5.0;
+
+pub(super) trait Waveform {
+    fn joules_until(&self, time: f64) -> f64;
+    /// When the work ends.
+    fn end(&self) -> f64;
+}
 
 /// Idle, then passes back to back that each have a high and a low part, then `after`.
 #[derive(Clone, Copy, Debug)]
@@ -48,12 +54,14 @@ impl Work {
         }
     }
 
-    pub(super) fn end(&self) -> f64 {
-        BEGIN + self.pass * self.passes
-    }
-
     pub(super) fn pass_joules(&self) -> f64 {
         self.pass * (self.duty * self.high + (1.0 - self.duty) * self.low)
+    }
+}
+
+impl Waveform for Work {
+    fn end(&self) -> f64 {
+        BEGIN + self.pass * self.passes
     }
 
     fn joules_until(&self, time: f64) -> f64 {
@@ -74,21 +82,68 @@ impl Work {
 pub(super) fn ina231(
     work: &Work,
     rng: &mut ChaCha8Rng,
+    spoil: impl FnMut(f64, f64) -> Option<Result<f64, String>>,
+) -> Trace {
+    let timing = Timing {
+        conversion: Some(INA_PERIOD),
+        may_skip: false,
+        ..hardkernel::timing(INA_PERIOD)
+    };
+    chip(work, timing, INA_PERIOD, rng, spoil)
+}
+
+/// Any averaging chip whose means last `conversion`, read as `timing` says.
+pub(super) fn chip(
+    work: &impl Waveform,
+    timing: Timing,
+    conversion: f64,
+    rng: &mut ChaCha8Rng,
     mut spoil: impl FnMut(f64, f64) -> Option<Result<f64, String>>,
 ) -> Trace {
-    let mut trace = Trace::new(hardkernel::timing(INA_PERIOD));
-    let [chip, timer, polls] = [(); 3].map(|()| rng.random_range(0.0..INA_PERIOD));
-    let last = |phase: f64, time: f64| phase + ((time - phase) / INA_PERIOD).floor() * INA_PERIOD;
+    let mut trace = Trace::new(timing);
+    let [chip, timer, polls] = [(); 3].map(|()| rng.random_range(0.0..timing.period));
+    let last =
+        |phase: f64, period: f64, time: f64| phase + ((time - phase) / period).floor() * period;
     let mut due = polls;
     while due < work.end() + 4.0 {
         let time = due + rng.random_range(0.0..0.003);
-        let converted = last(chip, last(timer, time));
-        let joules = work.joules_until(converted) - work.joules_until(converted - INA_PERIOD);
-        let watts = (joules / INA_PERIOD * 1000.0).round() / 1000.0;
+        let fetched = if timing.relayed {
+            last(timer, timing.period, time)
+        } else {
+            time
+        };
+        let converted = last(chip, conversion, fetched);
+        let joules = work.joules_until(converted) - work.joules_until(converted - conversion);
+        let watts = (joules / conversion * 1000.0).round() / 1000.0;
         if let Some(reading) = spoil(time, watts) {
             trace.record(Observation::watts(time, reading));
         }
-        due += trace.timing.spacing;
+        due += timing.spacing;
+    }
+    trace
+}
+
+/// Samples of the power behind a first-order filter, with noise of this share.
+pub(super) fn filtered(
+    work: &impl Waveform,
+    timing: Timing,
+    time_constant: f64,
+    noise: f64,
+    rng: &mut ChaCha8Rng,
+) -> Trace {
+    const STEP: f64 = 0.002;
+    let mut trace = Trace::new(timing);
+    let (mut time, mut watts) = (0.0, work.joules_until(STEP) / STEP);
+    let mut due = rng.random_range(0.0..timing.spacing);
+    while time < work.end() + 10.0 {
+        let power = (work.joules_until(time + STEP) - work.joules_until(time)) / STEP;
+        watts = power + (watts - power) * (-STEP / time_constant).exp();
+        time += STEP;
+        if time >= due {
+            let read = watts * (1.0 + noise * rng.random_range(-1.0..1.0));
+            trace.record(Observation::watts(time, Ok(read)));
+            due += timing.spacing;
+        }
     }
     trace
 }
@@ -104,7 +159,7 @@ pub(super) fn starved(times: Range<f64>) -> impl FnMut(f64, f64) -> Option<Resul
 
 /// A counter whose steps come up to 3 % early or late, and the number of polls that followed it.
 pub(super) fn counter(
-    work: &Work,
+    work: &impl Waveform,
     cadence: Cadence,
     range: Option<f64>,
     rng: &mut ChaCha8Rng,
@@ -113,7 +168,7 @@ pub(super) fn counter(
     let mut trace = Trace::new(cadence.timing(cadence.period, cadence == RAPL));
     let mut counter = Counter::new(cadence, range);
     let offset = range.map_or(1e6, |range| {
-        range - work.joules_until(BEGIN + work.pass / 2.0)
+        range - work.joules_until((BEGIN + work.end()) / 2.0)
     });
     let (mut step, mut next_step) = (0.0, rng.random_range(0.0..cadence.period));
     let (mut time, mut polls) = (0.0, 0);

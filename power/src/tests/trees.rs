@@ -7,11 +7,12 @@ use std::path::Path;
 
 use super::{Tree, assert_mentions, assert_near, mean_watts, rails, window};
 use crate::trace::Observation;
-use crate::{Coverage, clock, sensors, sysfs};
+use crate::{Coverage, Gpu, Options, Sampler, clock, sensors, sysfs};
 
 /// Polls the tree's sensors by hand. Each call of the result gives every rail's watts or joules.
 fn poller(tree: &Tree) -> impl FnMut() -> Vec<Result<f64, String>> + use<> {
-    let mut found = sensors::open(&tree.options()).unwrap().found;
+    let options = tree.options();
+    let mut found = sensors::open(&options).unwrap().found;
     move || {
         let mut values = Vec::new();
         for (_, sensor) in &mut found {
@@ -27,12 +28,12 @@ fn poller(tree: &Tree) -> impl FnMut() -> Vec<Result<f64, String>> + use<> {
     }
 }
 
-fn watts(tree: &Tree) -> Vec<f64> {
+pub(super) fn watts(tree: &Tree) -> Vec<f64> {
     poller(tree)().into_iter().map(Result::unwrap).collect()
 }
 
 /// Even root cannot read a folder as a file.
-fn make_unreadable(tree: &Tree, file: &str) {
+pub(super) fn make_unreadable(tree: &Tree, file: &str) {
     fs::remove_file(tree.path(file)).unwrap();
     fs::create_dir(tree.path(file)).unwrap();
 }
@@ -91,13 +92,16 @@ fn hardkernel_rails_are_known_by_name_and_spikes_are_gaps() {
         ("nan", "not a number"),
         ("0.000000", "zero"),
     ] {
-        tree.write("bus/i2c/drivers/INA231/0-0040", &[("sensor_W", text)]);
+        tree.write(
+            "bus/i2c/drivers/INA231/0-0040",
+            &[("sensor_W", text), ("sensor_V", "0.000000")],
+        );
         assert_mentions(poll()[0].as_ref().unwrap_err(), reason);
     }
 }
 
 #[test]
-fn a_rail_that_never_drew_anything_is_zero_once_the_sensor_has_settled() {
+fn a_zero_with_a_voltage_is_real_once_the_sensor_has_settled() {
     let tree = Tree::new();
     hardkernel_chip(&tree, "2-0040", "sensor_arm", "0.000000");
     let mut poll = poller(&tree);
@@ -106,7 +110,7 @@ fn a_rail_that_never_drew_anything_is_zero_once_the_sensor_has_settled() {
     hardkernel_chip(&tree, "2-0040", "sensor_arm", "1.000000");
     assert_eq!(poll(), [Ok(1.0)]);
     hardkernel_chip(&tree, "2-0040", "sensor_arm", "0.000000");
-    assert!(poll()[0].is_err());
+    assert_eq!(poll(), [Ok(0.0)]);
 }
 
 #[test]
@@ -176,10 +180,63 @@ fn mainline_ina231_rails_are_known_by_address_on_an_xu3_only() {
 }
 
 #[test]
+fn a_mainline_xu3_gets_an_interval_without_gaps_until_its_last_user_ends() {
+    let tree = mainline_xu3();
+    tree.write(
+        "firmware/devicetree/base",
+        &[("compatible", "hardkernel,odroid-xu3")],
+    );
+    tree.write("class/hwmon/hwmon2", &[("update_interval", "9")]);
+    let intervals = || [1, 2].map(|n| tree.read(&format!("class/hwmon/hwmon{n}/update_interval")));
+    let (first, second) = (tree.sampler(), tree.sampler());
+    assert_near(first.sensors()[0].update_period_s, 0.282, 1e-9);
+    drop(first);
+    assert_eq!(intervals(), ["282", "282"]);
+    drop(second);
+    assert_eq!(intervals(), ["35", "9"]);
+
+    // Without leave to change it, the readings are still used.
+    fs::remove_dir_all(tree.path("state")).unwrap();
+    tree.write("", &[("state", "a file")]);
+    let sampler = tree.sampler();
+    assert_mentions(&sampler.hints()[0], "phases under 0.4 s");
+    assert_eq!(
+        (sampler.problems(), sampler.coverage(true)),
+        (vec![], Coverage::Full)
+    );
+}
+
+#[test]
+fn a_user_can_name_the_rails_of_the_total() {
+    let tree = mainline_xu3();
+    let named = tree.sampler_with(Gpu::None, &["ina231-0-0040", "ina231-0-0041"]);
+    assert_eq!(named.coverage(true), Coverage::Full);
+    assert_near(mean_watts(&named), 2.43, 1e-6);
+
+    tree.write(
+        "firmware/devicetree/base",
+        &[("compatible", "hardkernel,odroid-xu3")],
+    );
+    let part = tree.sampler_with(Gpu::None, &["gpu"]);
+    assert_eq!(
+        (rails(&part), part.coverage(false)),
+        ("[a15] [a7] gpu [memory]".into(), Coverage::Partial)
+    );
+    let wrong = Sampler::start(&Options {
+        rails: vec!["A15".into()],
+        ..tree.options()
+    });
+    assert_mentions(
+        &wrong.err().unwrap().to_string(),
+        "no rail `A15`; there are a15, a7, gpu, memory",
+    );
+}
+
+#[test]
 fn other_hwmon_rails_count_only_when_alone() {
     let tree = Tree::new();
     let files = [
-        ("name", "amdgpu"),
+        ("name", "pmbus"),
         ("update_interval", "50"),
         ("power1_label", "PPT"),
         ("power1_average", "35000000"),
@@ -200,15 +257,13 @@ fn other_hwmon_rails_count_only_when_alone() {
     .unwrap();
     assert_eq!(watts(&tree), [35.0]);
     let alone = tree.sampler();
-    assert_eq!(rails(&alone), "amdgpu-PPT");
+    assert_eq!(rails(&alone), "pmbus-PPT");
     assert_eq!(
         [false, true].map(|gpu| alone.coverage(gpu)),
-        [Coverage::None, Coverage::Partial]
+        [Coverage::Partial; 2]
     );
-
-    // On an APU the package holds the GPU.
     zone(&tree, "intel-rapl:0", "package-0", 1);
-    assert_eq!(rails(&tree.sampler()), "package-0 [amdgpu-PPT]");
+    assert_eq!(rails(&tree.sampler()), "package-0 [pmbus-PPT]");
 }
 
 #[test]
@@ -227,7 +282,7 @@ fn an_hwmon_counter_is_preferred_to_its_power_file() {
     assert_eq!(sampler.coverage(false), Coverage::Partial);
 }
 
-fn zone(tree: &Tree, id: &str, name: &str, microjoules: u64) {
+pub(super) fn zone(tree: &Tree, id: &str, name: &str, microjoules: u64) {
     let range = if name == "dram" {
         "65712999613"
     } else {
@@ -309,7 +364,7 @@ fn rapl_wraps_use_each_zones_range_and_survive_a_failed_read() {
 }
 
 /// Three rails to a chip; rail `n` of them all draws `n + 1` watts.
-fn jetson(names: &[&str], hwmon: bool) -> Tree {
+pub(super) fn jetson(names: &[&str], hwmon: bool) -> Tree {
     let tree = Tree::new();
     for (index, name) in names.iter().enumerate() {
         let (chip, n) = (index / 3, index % 3);
@@ -357,6 +412,7 @@ fn each_jetson_totals_the_rails_that_do_not_overlap() {
         "[VDD_SYS_GPU] VDD_IN [VDD_SYS_CPU] VDD_MUX",
         "GPU CPU SOC CV VDDRQ SYS5V",
         "VDD_GPU_SOC VDD_CPU_CV VIN_SYS_5V0 [VDDQ_VDD2_1V8AO]",
+        "VDD_GPU VDD_CPU_SOC_MSS VIN_SYS_5V0",
     ] {
         for hwmon in [false, true] {
             let mut names: Vec<_> = board
@@ -385,4 +441,36 @@ fn a_jetson_with_unknown_or_unreadable_rails_claims_no_full_total() {
     let sampler = tree.sampler();
     assert_mentions(&sampler.problems()[0], "curr2_input");
     assert_eq!(sampler.coverage(true), Coverage::Partial);
+}
+
+#[test]
+fn an_orins_averaging_is_waited_out_however_its_driver_states_it() {
+    for interval in ["1", "0", "430"] {
+        let tree = jetson(&["VDD_IN"], true);
+        let files = [("samples", "512"), ("update_interval", interval)];
+        tree.write("bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon3", &files);
+        let sampler = tree.sampler();
+        let lag = sampler.resolution().unwrap().lag_s;
+        assert!((6.0 * 0.43..3.3).contains(&lag), "{lag}");
+        assert_near(sampler.sensors()[0].update_period_s, 0.035, 1e-9);
+    }
+}
+
+#[test]
+fn a_thors_total_is_its_ina238() {
+    let tree = jetson(&["VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0"], true);
+    let files = [
+        ("name", "ina238"),
+        ("in1_input", "20000"),
+        ("curr1_input", "1100"),
+        ("power1_input", "22000000"),
+    ];
+    tree.write("class/hwmon/hwmon5", &files);
+    let sampler = tree.sampler();
+    assert_eq!(
+        rails(&sampler),
+        "VIN [VDD_GPU] [VDD_CPU_SOC_MSS] [VIN_SYS_5V0]"
+    );
+    assert_eq!(watts(&tree), [22.0, 1.0, 2.0, 3.0]);
+    assert_eq!(sampler.coverage(true), Coverage::Full);
 }

@@ -73,6 +73,17 @@ fn from_format_1(Format1 { figures, rest }: Format1, upgrade: Upgrade) -> Manife
         gaps: rest.warnings.iter().filter(is_gap).cloned().collect(),
         ..rest
     };
+    // Format 1 added a card to every engine's total, unless it was the only sensor.
+    for machine in &mut manifest.machines {
+        let is_only = machine
+            .sensors
+            .iter()
+            .all(|sensor| sensor.name.starts_with("NVML"));
+        machine
+            .sensors
+            .iter_mut()
+            .for_each(|sensor| sensor.card = is_only);
+    }
     upgrade(&mut manifest);
     completed(manifest)
 }

@@ -1,34 +1,41 @@
-//! The handle to the sampling thread.
+//! The handle to the sampling threads.
 
-use std::path::Path;
+mod calibration;
+mod view;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
 
 use crate::clock::{self, now};
 use crate::conditions::{ConditionFiles, Conditions};
-use crate::energy::{Energy, RailEnergy, Reading, Resolution, Watts};
-use crate::estimate::{Interval, energies};
+use crate::energy::{Energy, Reading, Resolution, Watts};
 use crate::host::{Host, pin_current_thread};
 use crate::options::{Error, Options};
-use crate::recorder::{self, RailLog, Scheduled, Shared};
+use crate::recorder::{self, RailLog, Shared};
 use crate::sensors::{self, Description, RailInfo, Search, SensorInfo};
+use crate::step::{Memory, StepTest};
 use crate::total::{Coverage, Total};
 use crate::trace::Timing;
+pub use view::View;
 
 /// How long to wait for a sampling thread that is late.
 const GRACE_S: f64 = 2.0;
 
-/// Reads the machine's power sensors from one thread, and gives the energy of past intervals.
+/// Reads the machine's power sensors, each from a thread of its own, and gives the energy of past intervals.
 ///
 /// All times are on the clock of [`now`]. Dropping the sampler puts the sensors' switches back and
 /// ends the meters' programs.
 pub struct Sampler {
     sensors: Vec<Description>,
+    /// In the order of `sensors`.
+    step_tests: Vec<Option<StepTest>>,
+    memory: Memory,
     problems: Vec<String>,
+    hints: Vec<String>,
     total: Total,
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    threads: Vec<JoinHandle<()>>,
 }
 
 impl Sampler {
@@ -36,29 +43,52 @@ impl Sampler {
     /// is not an error. Switches that a killed process left on are put back first.
     ///
     /// # Errors
-    /// If a meter that was asked for cannot be read.
+    /// If a meter or a rail that was asked for cannot be read.
     pub fn start(options: &Options) -> Result<Self, Error> {
         Self::start_with(sensors::open(options)?)
     }
 
     pub(crate) fn start_with(search: Search) -> Result<Self, Error> {
-        let root: &Path = search.root;
-        let (mut sensors, mut scheduled, mut timings) = (Vec::new(), Vec::new(), Vec::new());
-        for (description, sensor) in search.found {
-            let first = timings.len();
-            timings.extend(description.rails.iter().map(|_| description.timing));
-            scheduled.push(Scheduled {
-                sensor,
-                rails: first..timings.len(),
-                due: 0.0,
-            });
-            sensors.push(description);
-        }
+        let Search { root, options, .. } = search;
+        let (mut sensors, sources): (Vec<_>, Vec<_>) = search.found.into_iter().unzip();
+        let total = Total::settle(&mut sensors, &search.problems, options)?;
         let host = Host::probe(Some(root));
         let slow_cpus = host.slow_cpus.clone();
         let conditions = ConditionFiles::find(root, host);
-        let shared = Arc::new(Shared::new(timings.into_iter(), conditions.history()));
-        let for_thread = Arc::clone(&shared);
+        let timings = sensors
+            .iter()
+            .flat_map(|sensor| sensor.rails.iter().map(|_| sensor.timing));
+        let memory = Memory::new(options.state_dir.as_deref(), root);
+        let mut sampler = Self {
+            shared: Arc::new(Shared::new(timings, conditions.history())),
+            step_tests: sensors.iter().map(|sensor| memory.recall(sensor)).collect(),
+            sensors,
+            memory,
+            problems: search.problems,
+            hints: search.hints,
+            total,
+            threads: Vec::new(),
+        };
+        sampler.spawn(&slow_cpus, |shared| {
+            recorder::record_conditions(shared, conditions)
+        })?;
+        for (index, source) in sources.into_iter().enumerate() {
+            let rails = sampler.rails_of(index);
+            sampler.spawn(&slow_cpus, |shared| {
+                recorder::record_sensor(shared, source, rails)
+            })?;
+        }
+        sampler.await_first_readings();
+        sampler.apply_step_tests();
+        Ok(sampler)
+    }
+
+    fn spawn(
+        &mut self,
+        slow_cpus: &[usize],
+        work: impl FnOnce(&Shared) + Send + 'static,
+    ) -> Result<(), Error> {
+        let (shared, slow_cpus) = (Arc::clone(&self.shared), slow_cpus.to_vec());
         let thread = std::thread::Builder::new()
             .name("power-sampler".into())
             .spawn(move || {
@@ -67,18 +97,26 @@ impl Sampler {
                     // still correct.
                     let _ = pin_current_thread(&slow_cpus);
                 }
-                recorder::run(&for_thread, scheduled, conditions);
-            })
-            .map_err(Error::Thread)?;
-        let mut sampler = Self {
-            total: Total::settle(&mut sensors, &search.problems),
-            sensors,
-            problems: search.problems,
-            shared,
-            thread: Some(thread),
-        };
-        sampler.await_first_readings();
-        Ok(sampler)
+                work(&shared);
+            });
+        self.threads.push(thread.map_err(Error::Thread)?);
+        Ok(())
+    }
+
+    /// Where a sensor's rails are in the log.
+    fn rails_of(&self, sensor: usize) -> std::ops::Range<usize> {
+        let first = self.sensors[..sensor]
+            .iter()
+            .map(|sensor| sensor.rails.len())
+            .sum();
+        first..first + self.sensors[sensor].rails.len()
+    }
+
+    /// A sensor's timing, after its step test.
+    fn timing(&self, sensor: usize) -> Timing {
+        self.shared.log().rails[self.rails_of(sensor).start]
+            .trace
+            .timing
     }
 
     fn await_first_readings(&mut self) {
@@ -112,29 +150,28 @@ impl Sampler {
         self.sensors.iter().flat_map(|sensor| &sensor.rails)
     }
 
-    /// The greatest `need` of the sensors in the total, or of all if there is no total.
-    fn slowest(&self, need: impl Fn(&Timing) -> f64) -> Option<f64> {
-        let no_total = !self.rails().any(|rail| rail.in_total);
-        (self.sensors.iter())
-            .filter(|sensor| no_total || sensor.rails.iter().any(|rail| rail.in_total))
-            .map(|sensor| need(&sensor.timing))
-            .reduce(f64::max)
-    }
-
     /// The sensors that are being read.
     pub fn sensors(&self) -> Vec<SensorInfo> {
-        (self.sensors.iter())
-            .map(|sensor| SensorInfo {
+        (self.sensors.iter().enumerate())
+            .map(|(index, sensor)| SensorInfo {
                 name: sensor.name.clone(),
                 method: sensor.method.clone(),
                 update_period_s: sensor.timing.period,
                 accuracy: sensor.accuracy,
+                lag_s: self.timing(index).lag(),
+                step_test: self.step_tests[index].clone(),
+                card: self.total.is_card(sensor),
                 rails: sensor.rails.clone(),
             })
             .collect()
     }
 
-    /// What was found at the start but could not be used, each with its remedy.
+    /// What would give better readings, each with how to get it.
+    pub fn hints(&self) -> &[String] {
+        &self.hints
+    }
+
+    /// What could not be used or did not show a load, each with its remedy.
     pub fn problems(&self) -> Vec<String> {
         self.problems.clone()
     }
@@ -149,68 +186,33 @@ impl Sampler {
         self.total.coverage(uses_gpu)
     }
 
-    /// What [`steady`](Self::steady) needs. `None` without a sensor.
-    pub fn resolution(&self) -> Option<Resolution> {
-        Some(Resolution {
-            lag_s: self.slowest(Timing::lag)?,
-            window_s: self.slowest(Timing::window)?,
-        })
-    }
-
-    /// The shortest pause that isolates a phase for [`span`](Self::span). `None` without a sensor.
-    pub fn quiet_s(&self) -> Option<f64> {
-        self.slowest(Timing::quiet)
-    }
-
-    /// The energy from `start` to `end` of work that ran back to back since `lag_s` before `start`.
-    /// Nothing after `end` counts, so the work may stop right then.
-    ///
-    /// It waits for the first reading after `end`.
-    pub fn steady(&self, start: f64, end: f64) -> Energy {
-        self.energy(Interval {
-            start,
-            end,
-            lead: self.slowest(Timing::lag).unwrap_or(0.0),
-            quiet: 0.0,
-        })
-    }
-
-    /// The energy of a phase that ran once, with `quiet_s` of idleness on both sides (0 for none).
-    /// A rail has none if the phase is too short for its sensor and the pauses do not isolate it.
-    ///
-    /// It waits until the second pause is over.
-    pub fn span(&self, start: f64, end: f64, quiet_s: f64) -> Energy {
-        self.energy(Interval {
-            start,
-            end,
-            lead: 0.0,
-            quiet: quiet_s.max(0.0),
-        })
-    }
-
-    fn energy(&self, at: Interval) -> Energy {
-        let last = at.end + at.quiet;
-        let joules = if at.start <= at.end && at.end <= now() && (last - at.start).is_finite() {
-            self.wait(last, |rail| {
-                let overdue = last + 3.0 * rail.trace.timing.period;
-                rail.trace.alive_at >= last || rail.polled_at > overdue
-            });
-            let log = self.shared.log();
-            let traces: Vec<_> = (log.rails.iter().zip(self.rails()))
-                .map(|(rail, info)| (&rail.trace, info.in_total))
-                .collect();
-            energies(&traces, at)
-        } else {
-            vec![Err("not an interval in the past".into()); self.rails().count()]
-        };
-        let rails = self.rails().zip(joules).map(|(info, joules)| RailEnergy {
-            rail: info.name.clone(),
-            in_total: info.in_total,
-            joules,
-        });
-        Energy {
-            rails: rails.collect(),
+    /// The sensors as they count for some work. A graphics card is left out of the total of work
+    /// that does not use it; the methods below count every card that is read.
+    pub fn view(&self, uses_gpu: bool) -> View<'_> {
+        View {
+            sampler: self,
+            uses_gpu,
         }
+    }
+
+    /// See [`View::resolution`].
+    pub fn resolution(&self) -> Option<Resolution> {
+        self.view(true).resolution()
+    }
+
+    /// See [`View::quiet_s`].
+    pub fn quiet_s(&self) -> Option<f64> {
+        self.view(true).quiet_s()
+    }
+
+    /// See [`View::steady`].
+    pub fn steady(&self, start: f64, end: f64) -> Energy {
+        self.view(true).steady(start, end)
+    }
+
+    /// See [`View::span`].
+    pub fn span(&self, start: f64, end: f64, quiet_s: f64) -> Energy {
+        self.view(true).span(start, end, quiet_s)
     }
 
     /// The readings since the last call: about one for each update, and at most some 20 a second
@@ -229,7 +231,7 @@ impl Sampler {
 
     /// Frees what is only needed for intervals (and their pauses) that start before `time`.
     pub fn forget_before(&self, time: f64) {
-        let lag = self.slowest(Timing::lag).unwrap_or(0.0);
+        let lag = self.resolution().map_or(0.0, |needs| needs.lag_s);
         let mut log = self.shared.log();
         for rail in &mut log.rails {
             rail.trace.forget_before(time - lag);
@@ -248,9 +250,9 @@ impl Sampler {
 impl Drop for Sampler {
     fn drop(&mut self) {
         self.shared.stop.store(true, Ordering::Release);
-        if let Some(thread) = self.thread.take() {
+        for thread in self.threads.drain(..) {
             thread.thread().unpark();
-            // The thread owns the sensors, and drops them even if it panics.
+            // A thread owns its sensor, and drops it even if it panics.
             let _ = thread.join();
         }
     }
