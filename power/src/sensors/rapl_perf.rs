@@ -9,7 +9,7 @@ use perf_event::events::Raw;
 use super::files::{Counters, Source};
 use super::{Search, rapl};
 use crate::counter::Counter;
-use crate::sysfs;
+use crate::{clock, sysfs};
 
 /// Each event, and powercap's name for the same zone.
 const EVENTS: [(&str, &str); 5] = [
@@ -52,12 +52,19 @@ pub(super) fn add(search: &mut Search) -> bool {
             }
         }
     }
-    let is_found = !rails.is_empty();
+    // A virtual machine may offer events that never count.
+    clock::sleep(0.01);
+    if !counters
+        .iter_mut()
+        .any(|(source, _)| source().is_ok_and(|joules| joules > 0.0))
+    {
+        return false;
+    }
     search.add(
         rapl::describe("RAPL (perf)", rails, false),
         Counters(counters),
     );
-    is_found
+    true
 }
 
 /// `None` if the processor has no such event.

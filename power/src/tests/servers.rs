@@ -101,6 +101,10 @@ fn rapl_is_read_through_perf_where_powercap_is_closed() {
             assert_near(mean_watts(&sampler), 10.0, 0.02);
         }
     }
+    // The kernel's dummy event counts nothing, as a virtual machine's RAPL may.
+    let dummies = ["energy-pkg", "energy-cores"].map(|event| (event, "event=0x09"));
+    tree.write("bus/event_source/devices/power/events", &dummies);
+    assert!(tree.sampler().sensors().is_empty());
 }
 
 #[test]

@@ -102,7 +102,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 
     // Last, as the copies would raise the readings above.
     let bandwidth = match &chosen {
-        Some(device) => opencl::bandwidth(worker.bandwidth(device)?, &mut opencl),
+        Some(device) => opencl::bandwidth(worker.bandwidth(device)?, device, &mut opencl),
         None => None,
     };
 

@@ -51,15 +51,22 @@ pub fn opencl(
     Ok((section, devices, chosen.ok()))
 }
 
-pub fn bandwidth(measured: Result<Bandwidth, Failure>, section: &mut Section) -> Option<Bandwidth> {
+pub fn bandwidth(
+    measured: Result<Bandwidth, Failure>,
+    device: &DeviceInfo,
+    section: &mut Section,
+) -> Option<Bandwidth> {
     match &measured {
         Ok(measured) => section.found.push(format!(
-            "copies run at {:.1} GB/s to that device, {:.1} back, and {:.1} within it",
-            measured.host_to_device_gb_s, measured.device_to_host_gb_s, measured.on_device_gb_s
+            "copies run at {:.1} GB/s to {}, {:.1} back, and {:.1} within it",
+            measured.host_to_device_gb_s,
+            device.name,
+            measured.device_to_host_gb_s,
+            measured.on_device_gb_s
         )),
         Err(Failure::Trial(_, reason) | Failure::Input(reason)) => {
             let remedy = "check its driver";
-            let problem = format!("that device cannot copy a buffer: {reason}; {remedy}");
+            let problem = format!("{} cannot copy a buffer: {reason}; {remedy}", device.name);
             section.problems.push(problem);
         }
     }

@@ -21,9 +21,16 @@ use crate::{Registry, interrupt, power};
 /// No variant is begun after this long, and none may take longer than the second figure.
 const BUDGET_S: f64 = 265.0;
 const TIMEOUT_S: f64 = 30.0;
-/// The second set serves the variants whose tables must fit a small memory.
-const PATTERNS: [&str; 2] = ["synthetic:rules,count=300", "synthetic:rules,count=2"];
-const TRAFFIC: &str = "synthetic:http,size=300kB";
+/// A variant gets the first of these that it supports. The second is for tables that must fit a
+/// small memory, and the third for engines of automata.
+const DATA: [(&str, &str); 3] = [
+    ("synthetic:rules,count=300", "synthetic:http,size=300kB"),
+    ("synthetic:rules,count=2", "synthetic:http,size=300kB"),
+    (
+        "synthetic:motomata,count=20",
+        "synthetic:records,size=300kB",
+    ),
+];
 /// These change no kernel, so they are tried one at a time and not in every combination.
 const HOST_SIDE: [&str; 2] = ["overlap", "map_memory"];
 
@@ -109,13 +116,13 @@ impl SelfTest {
         engines.retain(|engine| engine.uses_device);
         let index = device.index.to_string();
         let mut executor = Executor::new(worker, Place::here(None, None), &engines, Some(&index))?;
-        let data = Experiment {
-            patterns: PATTERNS.map(PatternSpec::new).into(),
-            traffic: vec![TrafficSpec::new(TRAFFIC)],
-            ..Experiment::default()
-        };
-        for inputs in data.inputs() {
-            executor.add_data(inputs)?;
+        for (patterns, traffic) in DATA {
+            let data = Experiment {
+                patterns: vec![PatternSpec::new(patterns)],
+                traffic: vec![TrafficSpec::new(traffic)],
+                ..Experiment::default()
+            };
+            executor.add_data(data.inputs().swap_remove(0))?;
         }
         let mut right = 0;
         for engine in &engines {
@@ -193,8 +200,8 @@ fn attempt(
     engine: &EngineInfo,
     variant: &Variant,
 ) -> anyhow::Result<Result<Option<f64>, Failure>> {
-    let mut data = 0;
-    loop {
+    let mut refusal = None;
+    for data in 0..DATA.len() {
         let trial = Trial::single(engine, variant, &executor.place.host, data)?;
         let cpus = executor.cpus(&trial).map_err(anyhow::Error::msg)?;
         executor.find_reference(&trial)?;
@@ -204,8 +211,8 @@ fn attempt(
             ..Schedule::default()
         };
         let outcome = executor.execute(&trial, &cpus, schedule, Some(TIMEOUT_S))?;
-        data += 1;
-        if data < PATTERNS.len() && matches!(outcome, Err(Failure::Trial(Status::Unsupported, _))) {
+        if let Err(failure @ Failure::Trial(Status::Unsupported, _)) = outcome {
+            refusal.get_or_insert(failure);
             continue;
         }
         let wanted = trial
@@ -222,6 +229,7 @@ fn attempt(
                 .filter(|&used| Some(used) < wanted)
         }));
     }
+    Ok(Err(refusal.expect("there is data")))
 }
 
 /// Every combination of the choices that shape a kernel, and each other parameter at its extremes.
