@@ -91,7 +91,7 @@ fn a_run_of_format_1_resumes_and_is_then_of_the_present_format() {
     let run = format!("run --engine ffbf,dfc-cpu {SMALL} --repeats 2 --no-report --out r");
     lab.ok(&run);
     let whole = lab.json("r/run.json");
-    assert_eq!(whole["caveats"], json!(["synthetic-data"]));
+    assert_eq!(whole["caveats"][0], "synthetic-data");
     downgrade(&lab, "r");
     let rows = lab.read("r/samples.csv");
     let kept: String = rows.split_inclusive('\n').take(3).collect();

@@ -6,9 +6,17 @@ use wattmatch_power::mock::Xu3;
 
 use crate::support::{Lab, has_opencl, root, text};
 
-/// Commands with these words need the network, other machines, fixed ports or a meter. Their
+/// Commands with these words need the network, other machines, fixed ports, a meter or minutes. Their
 /// features have tests of their own, on loopback and mocks.
-const NOT_RUN: [&str; 5] = ["dataset fetch", "$rules", " fleet ", " node ", "--meter"];
+const NOT_RUN: [&str; 7] = [
+    "dataset fetch",
+    "$rules",
+    " fleet ",
+    " node ",
+    "--meter",
+    "--self-test",
+    "bundle",
+];
 
 /// These built-in experiments take minutes or hours, so they are only planned.
 const LONG: [&str; 6] = [
