@@ -17,6 +17,16 @@ board=
 trap '[ -z "$board" ] || kill "$board"; rm -rf "$scratch"' EXIT
 qemu=(qemu-arm -cpu cortex-a15 -L /usr/arm-linux-gnueabihf)
 
+# The build is for the XU3's two kinds of core, and uses their NEON: it must run on an A7, and not on an A15 without NEON.
+try_on() {
+    qemu-arm -cpu "$1" -L /usr/arm-linux-gnueabihf "$binary" scan --json --engine dfc-cpu --patterns synthetic:rules \
+        --traffic synthetic:http,size=100kB >/dev/null 2>&1
+}
+try_on cortex-a7 || { say "The armv7 build does not run on a Cortex-A7." && exit 1; }
+if (ulimit -c 0 && try_on cortex-a15,neon=off) 2>/dev/null; then
+    say "The armv7 build does not use NEON; is RUSTFLAGS set?" && exit 1
+fi
+
 for engine in dfc-cpu dfc-simd aho-corasick ffbf dfa-cpu sieve-cpu; do
     tail -n +2 "$data/expected-matches.tsv" | while read -r file expected; do
         got=$("${qemu[@]}" "$binary" scan --json --engine "$engine" --patterns "$data/patterns/$file" --traffic "$data/traffic" |
