@@ -9,6 +9,25 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
+download_mesa() { (cd "$scratch" && apt-get download -qq mesa-opencl-icd 2>/dev/null); }
+
+# Unpacks Mesa's OpenCL drivers under target/, for engines/tests/all/mesa.rs. Installing the package would register them,
+# and on a machine with a Radeon or an Intel GPU that could change the device that wattmatch picks.
+unpack_mesa() {
+    local folder=$target/mesa needs
+    if [ ! -d "$folder" ]; then
+        has apt-get || return
+        # The lists of packages may be stale; installing a package brings them up to date.
+        download_mesa || { install_packages ocl-icd-libopencl1 && download_mesa; } || return
+        dpkg-deb --raw-extract "$scratch"/mesa-opencl-icd*.deb "$scratch/mesa" || return
+        mkdir -p "$target" && mv "$scratch/mesa" "$folder" || return
+    fi
+    mapfile -t needs < <(sed -n 's/^Depends: //p' "$folder/DEBIAN/control" | tr , '\n' | awk '{ print $1 }')
+    need_packages "${needs[@]}" || return
+    WATTMATCH_MESA=$(find "$folder" -name libRusticlOpenCL.so.1 -printf %h)
+    export WATTMATCH_MESA
+}
+
 install_tools() {
     set_up
     local wanted=()
@@ -31,6 +50,7 @@ install_tools() {
     if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
         say "Could not install ${wanted[*]}."
     fi
+    [ -n "${WATTMATCH_MESA-}" ] || unpack_mesa || say "Could not unpack mesa-opencl-icd."
     if [ -z "${ORT_DYLIB_PATH-}" ] && install_python --no-deps onnxruntime; then
         ORT_DYLIB_PATH=$(find "$python_tools" -name 'libonnxruntime.so.*' -print -quit)
         export ORT_DYLIB_PATH

@@ -27,6 +27,10 @@ pub struct DeviceInfo {
     pub uuid: Option<String>,
     /// Whether the device and the host share their memory.
     pub unified_memory: bool,
+    /// The major and minor version of OpenCL C that its compiler takes, if the driver tells.
+    pub opencl_c: Option<(u32, u32)>,
+    /// The nanoseconds in a tick of its own clock; 0 if the driver has no such clock.
+    pub timer_ns: u64,
     /// Engines keep within these, so lowering them imitates a smaller device.
     pub limits: DeviceLimits,
 }
@@ -36,6 +40,11 @@ pub struct DeviceInfo {
 pub struct DeviceLimits {
     /// Work-items in a work-group. A kernel may have a lower limit of its own.
     pub workgroup: u64,
+    /// A limit on every kernel's work-groups, beside the one that the driver gives each kernel.
+    /// No real device has one: it imitates a driver that is short of registers.
+    pub kernel_workgroup: Option<u64>,
+    /// The milliseconds after which the driver may end a launch, if it is known to have a watchdog.
+    pub watchdog_ms: Option<u64>,
     /// Local memory of a work-group.
     pub local_bytes: u64,
     /// One buffer.
@@ -58,6 +67,16 @@ impl DeviceInfo {
             false => format!("{} (CPU, not a GPU)", self.name),
         }
     }
+
+    /// Why no kernel can be built for it, if its OpenCL is too old.
+    pub fn too_old(&self) -> Option<String> {
+        let (major, minor) = self.opencl_c.filter(|&version| version < (1, 2))?;
+        Some(format!(
+            "the driver of {} ({}) has OpenCL C {major}.{minor}, and the kernels need 1.2; \
+             install a later driver, or choose another --device",
+            self.name, self.platform
+        ))
+    }
 }
 
 pub(crate) const NO_DEVICE: &str = "no OpenCL device was found; install your GPU's OpenCL \
@@ -71,8 +90,9 @@ pub fn devices() -> Result<Vec<DeviceInfo>, String> {
 }
 
 /// Picks the device that `wanted` names: an index, `gpu`, `cpu`, or part of a device's or a
-/// platform's name. Among several it prefers a GPU, then one with its own memory, since vendors
-/// count compute units differently, then more of those, then the first.
+/// platform's name. Among several it prefers a GPU, then one whose OpenCL is recent enough, then one
+/// with its own memory, since vendors count compute units differently, then more of those, then the
+/// first.
 pub fn choose_device(devices: &[DeviceInfo], wanted: Option<&str>) -> Result<DeviceInfo, String> {
     if devices.is_empty() {
         return Err(NO_DEVICE.into());
@@ -88,7 +108,17 @@ pub fn choose_device(devices: &[DeviceInfo], wanted: Option<&str>) -> Result<Dev
             .iter()
             .any(|name| name.to_lowercase().contains(&word)),
     };
-    let rank = |d: &&DeviceInfo| (d.gpu, d.gpu && !d.unified_memory, d.compute_units, Reverse(d.index));
+    let rank = |d: &&DeviceInfo| {
+        let is_discrete = d.gpu && !d.unified_memory;
+        let is_recent = d.too_old().is_none();
+        (
+            d.gpu,
+            is_recent,
+            is_discrete,
+            d.compute_units,
+            Reverse(d.index),
+        )
+    };
     let best = devices.iter().filter(fits).max_by_key(rank);
     best.cloned().ok_or_else(|| {
         let entry = |d: &DeviceInfo| format!("{} = {}", d.index, d.label());
@@ -97,7 +127,7 @@ pub fn choose_device(devices: &[DeviceInfo], wanted: Option<&str>) -> Result<Dev
     })
 }
 
-/// What to do if the machine has a Mali GPU that is not among `devices`.
+/// What to do if the machine has a Mali GPU that can run OpenCL, and is not among `devices`.
 ///
 /// `sysfs_root` stands for `/sys`.
 pub fn hidden_mali(devices: &[DeviceInfo], sysfs_root: &Path) -> Option<String> {
@@ -114,13 +144,24 @@ pub fn hidden_mali(devices: &[DeviceInfo], sysfs_root: &Path) -> Option<String> 
 
 /// Arm's kernel driver adds `mali0`. Without it, the device tree still names the GPU: as
 /// `ADDRESS.mali` up to Linux 4.14, and as `ADDRESS.gpu`, compatible with a Mali, since.
+///
+/// The Utgard family, up to the Mali-470, has no OpenCL. Its driver adds `mali`, with no number.
 fn has_mali(sysfs_root: &Path) -> bool {
+    const UTGARD: [&str; 4] = ["mali-300", "mali-4", "mali4", "mali-utgard"];
+    if sysfs_root.join("class/misc/mali").exists() {
+        return false;
+    }
     let is_mali = |entry: fs::DirEntry| {
         let name = entry.file_name().to_string_lossy().into_owned();
-        let compatible = || fs::read_to_string(entry.path().join("of_node/compatible"));
-        name == "mali0"
-            || name.ends_with(".mali")
-            || name.ends_with(".gpu") && compatible().is_ok_and(|list| list.contains("mali"))
+        if !name.ends_with(".mali") && !name.ends_with(".gpu") {
+            return name == "mali0";
+        }
+        // Older kernels have no `of_node`, and give the same list in `uevent`.
+        let read = |file| fs::read_to_string(entry.path().join(file));
+        let compatible = read("of_node/compatible").or_else(|_| read("uevent"));
+        let compatible = compatible.unwrap_or_default();
+        (name.ends_with(".mali") || compatible.contains("mali"))
+            && !UTGARD.iter().any(|model| compatible.contains(model))
     };
     let folders = [
         "class/misc",

@@ -6,6 +6,7 @@ uint pair(uchar first, uchar second)
 }
 
 // Runs once, with a work-item for each pattern, on a table of TABLE_WORDS zeros.
+FOR_WORKGROUP
 kernel void build(PATTERN_ARGUMENTS)
 {
     if (get_global_id(0) >= PATTERN_COUNT)
@@ -19,6 +20,7 @@ kernel void build(PATTERN_ARGUMENTS)
     }
 }
 
+FOR_WORKGROUP
 kernel void match(LISTING_ARGUMENTS, PATTERN_ARGUMENTS)
 {
     Listing listing = {.held_count = 0};

@@ -47,6 +47,7 @@ constant sampler_t NEAREST = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CL
 //
 // A piece of a stream first walks the `lead` bytes before it, from seeds[d], to guess its state.
 // If `keep_states` is set, the states before and after each packet go to `states`.
+FOR_WORKGROUP
 kernel void dfa_match(INPUT, global const uint2 *restrict packets, uint first, uint last,
                       uint lead, global const uint *restrict seeds, uint keep_states,
                       global uint2 *restrict states, global uint2 *restrict hits, uint capacity,

@@ -1,5 +1,6 @@
 // The GPU variant: filters, then verifies.
 
+FOR_WORKGROUP
 kernel void dfc_match(LISTING_ARGUMENTS, TABLE_ARGUMENTS, FILTER_ARGUMENTS)
 {
     OPEN_FILTERS;
@@ -8,8 +9,7 @@ kernel void dfc_match(LISTING_ARGUMENTS, TABLE_ARGUMENTS, FILTER_ARGUMENTS)
         return;
     uint start = first + item * granularity;
     uint stop = min(start + granularity, last);
-    Listing listing;
-    listing.held_count = 0;
+    OPEN_LISTING(listing, item, start);
     uint limit = 0;
 
     for (uint tile = start; tile < stop; tile += TILE) {

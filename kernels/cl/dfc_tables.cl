@@ -40,12 +40,11 @@ bool rest_matches(global const uchar *at, global const uchar *pattern, uint leng
 
 // Reports the patterns of the kinds in `flags` that start at `position` and end by `limit`.
 #define VERIFY(listing, position, limit, flags)                                                \
-    verify(&listing, position, limit, flags, input, min_end, hits, capacity, count, singles,  \
-           nodes, entries, text_starts, text)
+    verify(&listing, position, limit, flags, input, min_end, RESULTS, singles, nodes,         \
+           entries, text_starts, text)
 
 void verify(Listing *listing, uint position, uint limit, uint flags,
-            global const uchar *restrict input, uint min_end, global uint2 *restrict hits,
-            uint capacity, volatile global uint *count, TABLE_ARGUMENTS)
+            global const uchar *restrict input, uint min_end, RESULT_PARAMETERS, TABLE_ARGUMENTS)
 {
     uint room = limit - position;
     global const uchar *at = input + position;
@@ -55,7 +54,7 @@ void verify(Listing *listing, uint position, uint limit, uint flags,
         for (uint k = 0; k < 2; k++) {
             uint id = singles[(low & 0xFF) * 2 + k];
             if (id != NO_PATTERN)
-                REPORT((*listing), id, position + 1);
+                REPORT_FROM((*listing), id, position, position + 1);
         }
     }
 
@@ -73,7 +72,7 @@ void verify(Listing *listing, uint position, uint limit, uint flags,
                 uint id = entry->id, size = entry->length;
                 if (size <= room && (size <= 8 || rest_matches(at, text + text_starts[id],
                                                                size, entry->nocase)))
-                    REPORT((*listing), id, position + size);
+                    REPORT_FROM((*listing), id, position, position + size);
             }
             if (node.children == 0 || node.key_offset >= room)
                 break;

@@ -2,6 +2,7 @@
 // work-item. Here `first` and `last` count candidates. Each is its position times four, plus its
 // flags.
 
+FOR_WORKGROUP
 kernel void dfc_verify(LISTING_ARGUMENTS, TABLE_ARGUMENTS, global const uint *restrict candidates)
 {
     if (get_global_id(0) >= last - first)

@@ -10,6 +10,10 @@
         uint packet_origin, global uint2 *restrict hits, uint capacity,                       \
         volatile global uint *count
 
+// For a function that reports on behalf of the kernel.
+#define RESULT_PARAMETERS global uint2 *restrict hits, uint capacity, volatile global uint *count
+#define RESULTS hits, capacity, count
+
 // A work-item holds back this many matches, to share one atomic operation between them.
 #define HELD 8
 
@@ -17,6 +21,10 @@ typedef struct {
     uint2 held[HELD];
     uint held_count;
 } Listing;
+
+#define OPEN_LISTING(listing, item, start)                                                     \
+    Listing listing;                                                                           \
+    listing.held_count = 0
 
 // count[0] counts all matches, stored or not, so that the host knows how much room they need.
 // count[1] is set before that number can wrap.
@@ -45,22 +53,6 @@ void store_held(Listing *listing, global uint2 *hits, uint capacity, volatile gl
         }                                                                                      \
     } while (0)
 
-// The ends count from `origin` bytes before the input. With no packets, the input is one.
-uint packet_end(global const uint *ends, uint packets, uint origin, uint length, uint position)
-{
-    if (packets == 0)
-        return length;
-    uint low = 0, high = packets - 1;
-    while (low < high) {
-        uint middle = (low + high) / 2;
-        if (ends[middle] - origin > position)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return min(ends[low] - origin, length);
-}
-
-// The offset that a match from `position` may not pass.
-#define LIMIT(position) packet_end(packet_ends, packet_count, packet_origin, length, position)
+// For code that also serves slots.cl, which needs a match's start.
+#define REPORT_FROM(listing, id, start, end) REPORT(listing, id, end)
 

@@ -31,6 +31,7 @@ void settle(global const Node *nodes, uint from, uint to, Word word, global uint
     }
 }
 
+FOR_WORKGROUP
 kernel void nfa_match(global const uchar *input, uint length, global const ulong *marks,
                       global uint *both_memories, uint node_count, uint parity, global ulong *high,
                       global uint2 *hits, uint capacity, volatile global uint *count,

@@ -25,6 +25,7 @@ uint next_state(TABLE_ARGUMENT, uint state, uint byte)
 }
 #endif
 
+FOR_WORKGROUP
 kernel void pfac(LISTING_ARGUMENTS, global const uint *restrict pattern_count, TABLE_ARGUMENT)
 {
 #if IN_LOCAL

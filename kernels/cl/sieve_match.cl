@@ -20,6 +20,7 @@
 #define LIST_WRAPPED 1
 #define TILES_TAKEN 2
 
+FOR_WORKGROUP
 kernel void sieve_match(
     global const uint *restrict input, uint origin, uint length, uint first, uint last, uint stop,
     uint min_end, global const uint *restrict packets, uint has_packets,

@@ -11,6 +11,10 @@ pub const HASH_STEP: u32 = 0x85EB_CA6A;
 
 const FILTERS: &str = include_str!("../cl/dfc_filters.cl");
 const TABLES: &str = include_str!("../cl/dfc_tables.cl");
+const SLOTS: &str = concat!(
+    include_str!("../cl/slots.cl"),
+    include_str!("../cl/packets.cl")
+);
 const VERIFY: &str = include_str!("../cl/dfc_verify.cl");
 const MATCH: &str = include_str!("../cl/dfc_match.cl");
 const FLAG: &str = include_str!("../cl/dfc_flag.cl");
@@ -41,21 +45,28 @@ pub fn verify_kernel() -> Source {
         memory: Memory::Global,
         vectorized: false,
     };
-    plain.source("dfc_verify", &[LISTING, FILTERS, TABLES, VERIFY])
+    plain.source("dfc_verify", &[LISTING, FILTERS, TABLES, VERIFY], &[])
 }
 
 impl Variant {
     /// The kernel that filters and verifies.
     pub fn match_kernel(self) -> Source {
-        self.source("dfc_match", &[LISTING, FILTERS, TABLES, MATCH])
+        self.source("dfc_match", &[LISTING, FILTERS, TABLES, MATCH], &[])
     }
 
-    /// The kernel that only filters.
-    pub fn flag_kernel(self) -> Source {
-        self.source("dfc_flag", &[FILTERS, FLAG])
+    /// The same with a slot of results for each work-item, in words of 32 bits if `wide`, else 16.
+    pub fn slot_kernel(self, wide: bool) -> Source {
+        let own = [("WIDE_WORDS", wide.into())];
+        self.source("dfc_match", &[SLOTS, FILTERS, TABLES, MATCH], &own)
     }
 
-    fn source(self, kernel: &str, files: &[&str]) -> Source {
+    /// The kernel that only filters. It gives each position a byte if `byte_flags`, else two bits.
+    pub fn flag_kernel(self, byte_flags: bool) -> Source {
+        let own = [("BYTE_FLAGS", byte_flags.into())];
+        self.source("dfc_flag", &[FILTERS, FLAG], &own)
+    }
+
+    fn source(self, kernel: &str, files: &[&str], own: &[(&str, u32)]) -> Source {
         let defines = [
             ("FILTER_BYTES", FILTER_BYTES as u32),
             ("HASH", HASH),
@@ -64,6 +75,6 @@ impl Variant {
             ("IN_TEXTURE", (self.memory == Memory::Texture).into()),
             ("VECTORIZED", self.vectorized.into()),
         ];
-        Source::new(kernel, files, &defines)
+        Source::new(kernel, files, &[&defines[..], own].concat())
     }
 }

@@ -9,7 +9,10 @@ pub mod pfac;
 pub mod sieve;
 
 /// The helpers of a kernel that lists matches, and the arguments that it starts with.
-pub const LISTING: &str = include_str!("../cl/listing.cl");
+pub const LISTING: &str = concat!(
+    include_str!("../cl/listing.cl"),
+    include_str!("../cl/packets.cl")
+);
 
 /// What a user's kernel sees beside [`LISTING`].
 pub const OWN: &str = include_str!("../cl/own.cl");
@@ -38,6 +41,16 @@ impl Source {
             text: files.concat(),
             options: options + &defines.iter().map(define).collect::<String>(),
             kernel: kernel.into(),
+        }
+    }
+
+    /// Defines `FOR_WORKGROUP`, which stands before each kernel. It tells the compiler the size of
+    /// a work-group, so that it can keep to the registers that so many work-items leave each other.
+    pub fn for_workgroup(&self, size: usize) -> Self {
+        let attribute = format!("__attribute__((reqd_work_group_size({size}, 1, 1)))");
+        Self {
+            text: format!("#define FOR_WORKGROUP {attribute}\n{}", self.text),
+            ..self.clone()
         }
     }
 }

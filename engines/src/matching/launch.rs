@@ -112,7 +112,12 @@ pub(super) fn workgroup(candidates: &[u64]) -> Parameter {
         max: 1 << 20,
     };
     let candidates = candidates.iter().copied().map(Value::Integer);
-    parameter("workgroup", "work-items in a work-group", kind, candidates)
+    parameter(
+        "workgroup",
+        "work-items in a work-group, or as many as the driver allows the kernel",
+        kind,
+        candidates,
+    )
 }
 
 pub(super) fn chunk_mb(candidates: &[f64]) -> Parameter {

@@ -147,6 +147,12 @@ pub trait Matcher {
         Ok(None)
     }
 
+    /// The longest segment that [`allocate`](Self::allocate) has memory for, if the matcher reads
+    /// that memory in place. It would have to copy any other.
+    fn in_place_bytes(&self) -> Option<usize> {
+        None
+    }
+
     /// Takes in `segment` while the clock is stopped, and says whether that was any work.
     ///
     /// The next [`scan`](Self::scan) is of this segment. With `whole` it is all the data, and every

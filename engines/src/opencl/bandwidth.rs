@@ -11,6 +11,8 @@ const DISCRETE_BYTES: u64 = 128 << 20;
 const SHARED_BYTES: u64 = 32 << 20;
 /// Each kind of copy is repeated for this long, and at least twice.
 const REPEAT_FOR: Duration = Duration::from_millis(50);
+/// A copy that takes this many ticks of the device's clock is timed to within 1 %.
+const LEAST_TICKS: u32 = 100;
 
 pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth> {
     let device = Device::open(Some(info))?;
@@ -36,17 +38,22 @@ pub(crate) fn bandwidth(info: &DeviceInfo) -> Result<Bandwidth> {
     })
 }
 
-/// GB/s of the fastest of several copies of `len` bytes, by the device's clock if it has one.
+/// GB/s of the fastest of several copies of `len` bytes, by the device's clock if that can resolve
+/// them, and otherwise by the host's.
 fn fastest(queue: &mut Queue, len: usize, copy: impl Fn(&mut Queue) -> Result<()>) -> Result<f64> {
+    let tick = queue.tick();
     let start = Instant::now();
     let mut least = Duration::MAX;
     let mut copies = 0;
+    // The fastest of several times is the one that a coarse clock has cut the most.
+    let is_resolved = |time: &Duration| *time >= LEAST_TICKS * tick;
     while copies < 2 || start.elapsed() < REPEAT_FOR {
         let since = Instant::now();
         copy(queue)?;
         let parts = Times::breakdown(&[std::mem::take(&mut queue.times)], false);
         let time = parts.device_write.max(parts.device_read);
-        least = least.min(time.filter(|t| !t.is_zero()).unwrap_or(since.elapsed()));
+        let time = time.filter(|time| !time.is_zero());
+        least = least.min(time.filter(is_resolved).unwrap_or(since.elapsed()));
         copies += 1;
     }
     Ok(len as f64 / 1e9 / least.as_secs_f64())

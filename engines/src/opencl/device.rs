@@ -45,6 +45,9 @@ impl Device {
     pub fn open(info: Option<&DeviceInfo>) -> Result<Self> {
         load_library().map_err(EngineError::Unsupported)?;
         let info = info.ok_or_else(|| EngineError::Unsupported(NO_DEVICE.into()))?;
+        if let Some(reason) = info.too_old() {
+            return Err(EngineError::Unsupported(reason));
+        }
         let mut all = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
         let opened = match all.iter().find(|opened| opened.index == info.index) {
             Some(opened) => opened.clone(),

@@ -12,6 +12,13 @@ use crate::{DeviceInfo, DeviceLimits};
 /// From `cl_nv_device_attribute_query`.
 const CL_DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400A;
 
+/// `DEFAULT_JS_HARD_STOP_TICKS_CL` of Arm's kernel driver: 50 ticks of 100 ms.
+const MALI_WATCHDOG_MS: u64 = 5000;
+/// `JOB_TIMEOUT_MS` of Panfrost, the mainline kernel's driver for the same GPUs.
+const PANFROST_WATCHDOG_MS: u64 = 500;
+/// NVIDIA's driver tells only that a card has a limit, as one with a display does. It is seconds.
+const NVIDIA_WATCHDOG_MS: u64 = 2000;
+
 pub(super) struct DeviceId {
     pub platform: ffi::cl_platform_id,
     pub device: ffi::cl_device_id,
@@ -80,8 +87,12 @@ fn describe(index: usize, id: DeviceId) -> DeviceInfo {
         pci_address: device.pci_address(),
         uuid: device.uuid().filter(|_| gpu),
         unified_memory: number(ffi::CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
+        opencl_c: opencl_c(&device.text(ffi::CL_DEVICE_OPENCL_C_VERSION)),
+        timer_ns: number(ffi::CL_DEVICE_PROFILING_TIMER_RESOLUTION),
         limits: DeviceLimits {
             workgroup: number(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE),
+            kernel_workgroup: None,
+            watchdog_ms: device.watchdog_ms(),
             local_bytes: number(ffi::CL_DEVICE_LOCAL_MEM_SIZE),
             allocation_bytes: number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE),
             global_bytes: number(ffi::CL_DEVICE_GLOBAL_MEM_SIZE),
@@ -121,6 +132,15 @@ impl Properties {
         extensions.split_whitespace().any(|name| name == extension)
     }
 
+    fn watchdog_ms(&self) -> Option<u64> {
+        if let Some(ms) = mali_watchdog_ms(&self.text(ffi::CL_DEVICE_NAME)) {
+            return Some(ms);
+        }
+        let has_limit = self.has("cl_nv_device_attribute_query")
+            && self.number(ffi::CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV)? != 0;
+        has_limit.then_some(NVIDIA_WATCHDOG_MS)
+    }
+
     fn pci_address(&self) -> Option<String> {
         let [domain, bus, device, function] = if self.has("cl_khr_pci_bus_info") {
             let bytes = self.bytes(ffi::CL_DEVICE_PCI_BUS_INFO_KHR)?;
@@ -150,6 +170,20 @@ impl Properties {
     }
 }
 
+fn mali_watchdog_ms(device_name: &str) -> Option<u64> {
+    match device_name.contains("Panfrost") {
+        true => Some(PANFROST_WATCHDOG_MS),
+        false => device_name.contains("Mali").then_some(MALI_WATCHDOG_MS),
+    }
+}
+
+/// From `OpenCL C MAJOR.MINOR`, which the vendor's own words may follow.
+fn opencl_c(version: &str) -> Option<(u32, u32)> {
+    let number = version.strip_prefix("OpenCL C ")?.split(' ').next()?;
+    let (major, minor) = number.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
 /// From a `cl_device_topology_amd`: a `cl_uint` that is 1 for PCIe, 17 unused bytes, and the address.
 fn amd_address(topology: &[u8]) -> Option<String> {
     let (kind, rest) = topology.split_first_chunk()?;
@@ -159,6 +193,15 @@ fn amd_address(topology: &[u8]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_mali_has_the_watchdog_of_its_driver() {
+        let names = ["Mali-T628", "Mali-G52 (Panfrost)", "NVIDIA H100"];
+        assert_eq!(
+            names.map(super::mali_watchdog_ms),
+            [Some(5000), Some(500), None]
+        );
+    }
+
     #[test]
     fn a_radeon_s_address_is_read_from_its_topology() {
         let topology = [&1u32.to_ne_bytes()[..], &[0; 17], &[0xc3, 0, 0]].concat();

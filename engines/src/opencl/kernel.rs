@@ -25,18 +25,17 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    /// Builds it for work-groups of `workgroup`, or of as many as the driver allows this kernel.
     pub fn new(device: &Device, source: &Source, workgroup: usize) -> Result<Self> {
-        let this = Self::up_to(device, source, workgroup)?;
-        let limit = this.workgroup as u64;
-        fits_workgroup(workgroup, limit, "this kernel on this device")?;
-        Ok(this)
-    }
-
-    /// Like [`Kernel::new`], but with smaller work-groups if the kernel's own limit is lower.
-    pub fn up_to(device: &Device, source: &Source, workgroup: usize) -> Result<Self> {
         let limits = device.info().limits;
-        fits_workgroup(workgroup, limits.workgroup, "the device")?;
-        let created = create_kernel(device.program(source)?, &c_string(&source.kernel)?);
+        if workgroup as u64 > limits.workgroup {
+            return Err(EngineError::Unsupported(format!(
+                "workgroup={workgroup} is too large: the device allows at most {}",
+                limits.workgroup
+            )));
+        }
+        let program = device.program(&source.for_workgroup(workgroup))?;
+        let created = create_kernel(program, &c_string(&source.kernel)?);
         let action = format!("find the kernel `{}`", source.kernel);
         // SAFETY: the kernel is new.
         let handle = unsafe { Handle::new(&action, created, release_kernel)? };
@@ -45,7 +44,14 @@ impl Kernel {
             check("read the kernel's limits", value)
         };
         // On a Mali this falls as the kernel's use of registers rises.
-        let workgroup = workgroup.min(property(ffi::CL_KERNEL_WORK_GROUP_SIZE)?.to_size());
+        let allowed = property(ffi::CL_KERNEL_WORK_GROUP_SIZE)?.to_size() as u64;
+        let allowed = allowed
+            .min(limits.kernel_workgroup.unwrap_or(u64::MAX))
+            .max(1);
+        if allowed < workgroup as u64 {
+            // A kernel runs only at the size that it was built for.
+            return Self::new(device, source, allowed as usize);
+        }
         let local_bytes = property(ffi::CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong();
         if local_bytes > limits.local_bytes {
             return Err(EngineError::Unsupported(format!(
@@ -78,13 +84,4 @@ impl Kernel {
         // SAFETY: the call copies the size of `T` from `place`.
         unsafe { set_kernel_arg(self.handle.raw(), index, size_of::<T>(), place) }
     }
-}
-
-fn fits_workgroup(workgroup: usize, limit: u64, whose: &str) -> Result<()> {
-    if workgroup as u64 <= limit {
-        return Ok(());
-    }
-    Err(EngineError::Unsupported(format!(
-        "workgroup={workgroup} is too large: {whose} allows at most {limit}"
-    )))
 }

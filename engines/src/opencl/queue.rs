@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cl3::command_queue as cl;
 
@@ -37,6 +37,10 @@ pub(crate) struct Queue {
     inbox: Box<dyn HostMemory>,
     /// The destination of [`Queue::read`], which leaves requested bytes as they are.
     scratch: Box<dyn HostMemory>,
+    /// When the latest kernel was launched.
+    launched: Instant,
+    /// How long the latest kernel that was waited for took, at most.
+    pub kernel_time: Duration,
     pub times: Times,
 }
 
@@ -56,8 +60,15 @@ impl Queue {
             outbox: Box::new(Vec::new()),
             inbox: Box::new(Vec::new()),
             scratch: Box::new(Vec::new()),
+            launched: Instant::now(),
+            kernel_time: Duration::ZERO,
             times: Times::default(),
         })
+    }
+
+    /// A step of the device's clock.
+    pub(super) fn tick(&self) -> Duration {
+        Duration::from_nanos(self.device.info().timer_ns)
     }
 
     fn blocks_on(&self, buffer: &Buffer) -> bool {
@@ -76,15 +87,25 @@ impl Queue {
             // Even so, the command may not have ended.
             return self.wait();
         }
+        let copying = self.fill(buffer, data)?;
+        self.times.add_host_time(Command::Write, copying);
+        Ok(())
+    }
+
+    /// Maps `buffer`, copies `data` to its start, and unmaps it. The time of the copy itself is
+    /// returned, and not counted.
+    pub fn fill(&mut self, buffer: &Buffer, data: &[u8]) -> Result<Duration> {
+        assert!(data.len() <= buffer.bytes());
         // Invalidating spares a discrete GPU from sending the old contents back first.
         let flags = ffi::CL_MAP_WRITE_INVALIDATE_REGION;
         let start = self.map(Command::Write, buffer, flags, 0..data.len())?;
         let since = Instant::now();
         // SAFETY: `data.len()` bytes were just mapped at `start`.
         unsafe { start.copy_from_nonoverlapping(data.as_ptr(), data.len()) };
-        self.times.add_host(Command::Write, since);
+        let copying = since.elapsed();
         // SAFETY: `start` maps this buffer, and no slice of it exists.
-        unsafe { self.unmap(Command::Write, buffer, start) }
+        unsafe { self.unmap(Command::Write, buffer, start)? };
+        Ok(copying)
     }
 
     /// Like [`Queue::write`], but in the background if the queue and the buffer allow.
@@ -168,6 +189,26 @@ impl Queue {
         Ok(self.times.on_cpu(|| work(&self.scratch[..len])))
     }
 
+    /// Like [`Queue::read`], but a copy goes to memory that is allocated for it and then freed, so
+    /// that it also pays for the first touch of each page.
+    pub fn read_afresh<T>(
+        &mut self,
+        buffer: &Buffer,
+        len: usize,
+        work: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        if buffer.is_mapped() || len == 0 {
+            return self.read(buffer, 0..len, work);
+        }
+        self.wait()?;
+        let mut words = vec![0u64; len.div_ceil(8)];
+        // SAFETY: the words have room, and the call blocks until they are filled.
+        unsafe { self.enqueue_read(buffer, 0..len, words.as_mut_ptr().cast(), ffi::CL_TRUE)? };
+        self.wait()?;
+        let bytes = &bytemuck::cast_slice(&words)[..len];
+        Ok(self.times.on_cpu(|| work(bytes)))
+    }
+
     /// Announces a [`Queue::receive`] of up to `len` bytes, so that they can be copied in the
     /// background if the queue and the buffer allow.
     pub fn request(&mut self, buffer: &Buffer, len: usize) -> Result<()> {
@@ -236,6 +277,7 @@ impl Queue {
         // SAFETY: that call enqueued a command.
         let event = unsafe { Event::new("run the kernel", Ok(launched))? };
         self.pending.push((Command::Kernel, event));
+        self.launched = since;
         // Until the queue is flushed, the driver need not start.
         check_claim("start the kernel", cl::flush(queue))?;
         self.times.add_host(Command::Kernel, since);
@@ -254,7 +296,13 @@ impl Queue {
         while !self.pending.is_empty() {
             let (command, event) = self.pending.remove(0);
             let since = Instant::now();
-            self.times.add(command, since, event.wait()?);
+            // A driver with no clock may still answer: rusticl 22.3 gives every command 1 ns.
+            let on_device = event.wait()?.filter(|_| !self.tick().is_zero());
+            self.times.add_host(command, since);
+            self.times.add_device(command, on_device, self.tick());
+            if let Command::Kernel = command {
+                self.kernel_time = on_device.unwrap_or_else(|| self.launched.elapsed());
+            }
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use wattmatch_testing::data;
 
 use crate::support::{Input, Subject, check_reference, every};
 
-fn example(seed: u64, text_bytes: usize) -> (PatternSet, [Input; 3]) {
+pub fn example(seed: u64, text_bytes: usize) -> (PatternSet, [Input; 3]) {
     let (automaton, text) = random::example(seed, text_bytes);
     let (set, cut) = (
         PatternSet::of_network(automaton.into()),

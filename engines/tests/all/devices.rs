@@ -75,6 +75,16 @@ fn a_mali_that_opencl_does_not_offer_is_noticed() {
             "samsung,exynos5420-mali\0arm,mali-t628\0",
             true,
         ),
+        (
+            "devices/platform/soc/13000000.gpu",
+            "samsung,exynos4210-mali\0arm,mali-400\0",
+            false,
+        ),
+        (
+            "devices/platform/d00c0000.mali",
+            "amlogic,meson-gxbb-mali\0arm,mali-450\0",
+            false,
+        ),
         ("devices/platform/17000000.gpu", "nvidia,ga10b\0", false),
     ] {
         let sysfs = tempfile::tempdir().unwrap();
@@ -89,6 +99,27 @@ fn a_mali_that_opencl_does_not_offer_is_noticed() {
         );
         assert_eq!(hidden_mali(&offered, sysfs.path()), None);
     }
+}
+
+#[test]
+fn a_mali_400_under_arms_own_driver_is_not_taken_for_one_with_opencl() {
+    let sysfs = tempfile::tempdir().unwrap();
+    let add = |folder| fs::create_dir_all(sysfs.path().join(folder)).unwrap();
+    add("devices/13000000.mali");
+    assert!(hidden_mali(&[], sysfs.path()).is_some());
+    add("class/misc/mali");
+    assert_eq!(hidden_mali(&[], sysfs.path()), None);
+}
+
+#[test]
+fn of_two_drivers_for_one_card_the_one_with_opencl_1_2_wins() {
+    let mut drivers = machine(&[
+        ("Radeon", "Clover", true, 36),
+        ("Radeon", "rusticl", true, 36),
+    ]);
+    drivers[0].opencl_c = Some((1, 1));
+    drivers[1].opencl_c = Some((1, 2));
+    assert_eq!(chosen(&drivers, None), 1);
 }
 
 #[test]

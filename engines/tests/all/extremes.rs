@@ -11,7 +11,8 @@ use crate::support::{Input, Subject, check, check_reference, every, pattern_set}
 fn subjects() -> Vec<Subject> {
     let tuned = "map_memory=true overlap=true granularity=40 chunk_mb=9kB threads=3";
     let pair = |subject: Subject| [subject.with(tuned), subject];
-    Subject::all().into_iter().flat_map(pair).collect()
+    let all = Subject::all().into_iter();
+    all.flat_map(Subject::pipelines).flat_map(pair).collect()
 }
 
 #[test]
@@ -93,6 +94,7 @@ fn metrics_are_those_declared_and_tables_fit_the_estimate() {
         let mut declared = subject.engine.info().metrics;
         // These come from the times of a pass.
         declared.retain(|metric| !metric.name.ends_with("_s") && !metric.name.ends_with("_ms"));
+        declared.retain(|metric| metric.name != "overflow_share");
         assert_eq!(names, declared, "{subject}");
         let needed = subject.engine.memory_needed(&subject.config, &patterns) as f64;
         for (metric, value) in metrics {

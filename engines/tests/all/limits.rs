@@ -1,20 +1,32 @@
 //! Engines on devices smaller than, or unlike, the one at hand.
 
-use wattmatch_datasets::Segment;
-use wattmatch_engines::matching::{Sink, engines};
+use std::sync::Arc;
+
+use wattmatch_datasets::{Language, Segment};
+use wattmatch_engines::matching::{Engine, OwnKernel, Sink, engines};
+use wattmatch_engines::metrics::WORKGROUP_USED;
 use wattmatch_engines::{DeviceLimits, EngineError, Value};
 
 use crate::random::example;
-use crate::support::{Subject, pattern_set};
+use crate::support::{Input, Subject, check, device, pattern_set};
 
+/// With the work-groups that it gives a kernel of more than eight registers.
 const MALI_T628: DeviceLimits = DeviceLimits {
     workgroup: 256,
+    kernel_workgroup: Some(64),
+    watchdog_ms: Some(5000),
     local_bytes: 32 << 10,
     allocation_bytes: 498 << 20,
     global_bytes: 1992 << 20,
     image_width: 65_536,
     image_buffer_pixels: 65_536,
     constant_bytes: 64 << 10,
+};
+
+/// Fewer work-items than any driver gives a kernel.
+const FEW_REGISTERS: DeviceLimits = DeviceLimits {
+    kernel_workgroup: Some(4),
+    ..MALI_T628
 };
 
 fn limited(subject: &Subject, limits: DeviceLimits) -> Subject {
@@ -29,6 +41,97 @@ fn every_code_path_runs_within_the_malis_limits() {
     for subject in Subject::on_device().flat_map(|s| s.code_paths()) {
         let subject = limited(&subject.with("granularity=40 chunk_mb=25"), MALI_T628);
         subject.check("as a Mali", &patterns, &inputs);
+    }
+    let (automaton, inputs) = crate::automata::example(1, 1000);
+    for subject in Subject::of(Language::Automaton) {
+        if subject.device.is_some() {
+            limited(&subject, MALI_T628).check("as a Mali", &automaton, &inputs);
+        }
+    }
+}
+
+#[test]
+fn every_engine_reports_the_work_groups_that_ran() {
+    let segment = Segment {
+        bytes: b"ab",
+        base: 0,
+        packet_ends: None,
+    };
+    for (language, patterns) in [
+        (Language::Literals, example(11, 10).0),
+        (Language::Automaton, crate::automata::example(1, 100).0),
+    ] {
+        for subject in Subject::of(language).iter().filter(|s| s.device.is_some()) {
+            assert!(subject.engine.info().metrics.contains(&WORKGROUP_USED));
+            for (asked, used) in [(128, 4.0), (3, 3.0)] {
+                let subject = limited(&subject.with(&format!("workgroup={asked}")), FEW_REGISTERS);
+                let metrics = subject.try_compile(&patterns).unwrap().metrics(segment);
+                assert!(metrics.contains(&(WORKGROUP_USED, used)), "{subject}");
+            }
+        }
+    }
+}
+
+/// Lists a match at the end of each launch, whose id is the size of its work-groups.
+const LAUNCH_PROBE: &str = "FOR_WORKGROUP kernel void match(LISTING_ARGUMENTS, PATTERN_ARGUMENTS) {
+    Listing listing = {.held_count = 0};
+    if (get_global_id(0) == 0)
+        REPORT(listing, (uint)get_local_size(0), last);
+    FLUSH(listing);
+}";
+
+#[test]
+fn under_a_watchdog_launches_start_small_and_keep_to_the_kernels_limit() {
+    let Some(device) = device() else { return };
+    let engine = OwnKernel {
+        name: "probe".into(),
+        file: "probe.cl".into(),
+        source: LAUNCH_PROBE.into(),
+        macros: Vec::new(),
+    };
+    let probe = Subject {
+        config: engine.info().defaults(),
+        engine: Arc::new(engine),
+        device: Some(device.clone()),
+    };
+    let patterns = pattern_set([("a", false)]);
+    let launches = |watchdog_ms| {
+        let subject = limited(
+            &probe,
+            DeviceLimits {
+                watchdog_ms,
+                ..FEW_REGISTERS
+            },
+        );
+        let mut matcher = subject.try_compile(&patterns).unwrap();
+        let ends = Input::whole(&patterns, &[0; 102_400]).feed(matcher.as_mut());
+        Vec::from_iter(ends.unwrap().iter().map(|found| (found.id, found.end)))
+    };
+    assert_eq!(launches(None), [(4, 102_400)]);
+    // So long a time that no launch of this test can make the next one smaller.
+    let ends = [100, 500, 2100, 8500, 34_100, 102_400];
+    assert_eq!(launches(Some(1 << 40)), ends.map(|end| (4, end)));
+}
+
+#[test]
+fn a_device_with_no_clock_has_no_device_times() {
+    let (patterns, inputs) = example(11, 1000);
+    for mut subject in Subject::on_device() {
+        subject.device.as_mut().unwrap().timer_ns = 0;
+        let mut matcher = subject.try_compile(&patterns).unwrap();
+        let segment = Segment {
+            bytes: &patterns.patterns()[0].bytes().repeat(10),
+            base: 0,
+            packet_ends: None,
+        };
+        matcher.scan(segment, &mut Sink::new()).unwrap();
+        let pass = matcher.finish(&mut Sink::new()).unwrap();
+        assert_eq!(
+            [pass.device_kernel, pass.device_read],
+            [None; 2],
+            "{subject}"
+        );
+        check(&subject.to_string(), matcher, &inputs);
     }
 }
 
@@ -123,13 +226,12 @@ fn a_pass_reports_its_own_times() {
             matcher.scan(segment, &mut sink).unwrap();
             let pass = matcher.finish(&mut sink).unwrap();
             assert_eq!(pass.overlapped, overlap);
-            for part in [
-                pass.write,
-                pass.read,
-                pass.kernel,
-                pass.cpu,
-                pass.device_kernel,
-            ] {
+            let has_clock = subject.device.as_ref().unwrap().timer_ns > 0;
+            let on_host = [pass.write, pass.read, pass.kernel, pass.cpu];
+            for part in on_host
+                .into_iter()
+                .chain(has_clock.then_some(pass.device_kernel))
+            {
                 assert!(!part.unwrap().is_zero(), "{subject}: {pass:?}");
             }
             let empty = matcher.finish(&mut sink).unwrap();
@@ -152,6 +254,12 @@ fn the_thesiss_largest_run_fits_on_its_board() {
         }
         // Of 1.5 GB, the data take 1 GB and the reference 10 MB.
         assert!(engine.memory_needed(&config, &patterns) < 490_000_000);
+        if engine.info().uses_device {
+            config.set("map_memory", Value::Bool(true));
+            config.set("granularity", Value::Integer(40));
+            config.set("pipeline", Value::Text("thesis".into()));
+            assert!(engine.memory_needed(&config, &patterns) < 490_000_000);
+        }
     }
 }
 

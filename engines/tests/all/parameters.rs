@@ -88,7 +88,7 @@ fn dfc_starts_where_the_thesis_does_and_survives_json() {
     assert_eq!(
         defaults.to_string(),
         "map_memory=false granularity=1 memory=global vectorized=false workgroup=128 \
-         chunk_mb=10 overlap=false"
+         chunk_mb=10 overlap=false pipeline=packed"
     );
     let json = serde_json::to_string(&defaults).unwrap();
     assert_eq!(serde_json::from_str::<Config>(&json).unwrap(), defaults);

@@ -68,6 +68,27 @@ fn shared_memory_is_read_in_place_from_any_offset() {
 }
 
 #[test]
+fn it_says_how_much_it_reads_in_place_and_never_copies_unasked() {
+    let Some(mut subject) = sieve() else { return };
+    let device = subject.device.as_mut().unwrap();
+    device.unified_memory = true;
+    device.limits.allocation_bytes = 1 << 20;
+    device.limits.global_bytes = 2 << 20;
+    let patterns = pattern_set([("ab", false)]);
+    let compile = |settings| subject.with(settings).try_compile(&patterns).unwrap();
+    assert_eq!(
+        compile("chunk_mb=0.1 map_memory=false").in_place_bytes(),
+        None
+    );
+    let mut matcher = compile("chunk_mb=0.1");
+    let most = matcher.in_place_bytes().unwrap();
+    let first = matcher.allocate(most).unwrap().unwrap();
+    assert!(first.len() > 1_000_000);
+    let refusal = matcher.allocate(most).err().unwrap().to_string();
+    assert!(refusal.contains("map_memory=false"), "{refusal}");
+}
+
+#[test]
 fn packets_of_every_size_keep_their_matches_apart() {
     let Some(subject) = sieve() else { return };
     let patterns = pattern_set([("aa", false), ("aaaaa", true)]);

@@ -27,6 +27,10 @@ pub fn device() -> Option<&'static DeviceInfo> {
     found.then(|| DEVICE.as_ref())?
 }
 
+fn is_rusticl() -> bool {
+    device().is_some_and(|device| device.platform == "rusticl")
+}
+
 /// An engine in one configuration.
 #[derive(Clone)]
 pub struct Subject {
@@ -97,6 +101,13 @@ impl Subject {
         this
     }
 
+    /// Itself, and the same with the thesis's pipeline if it has one.
+    pub fn pipelines(self) -> Vec<Self> {
+        let mut both = vec![self.with("pipeline=thesis"), self];
+        both.dedup_by(|a, b| a.config == b.config);
+        both
+    }
+
     /// The settings to test, such as `a=1`, for each parameter.
     pub fn settings(&self) -> Vec<Vec<String>> {
         let settings = self.engine.info().parameters.into_iter().map(|parameter| {
@@ -165,6 +176,13 @@ impl Subject {
         ];
         settings.extend(transfers.map(|s| format!("{s} chunk_mb=61B granularity=13")));
         settings.extend(["8", "13", "150"].map(|n| format!("vectorized=true granularity={n}")));
+        // Other sizes of work-group would each need a kernel built, and change nothing of a slot.
+        let sized = |setting: &&String| !setting.starts_with("workgroup=");
+        let of_thesis = settings
+            .iter()
+            .filter(sized)
+            .map(|s| format!("{s} pipeline=thesis"));
+        settings.extend(Vec::from_iter(of_thesis));
         let mut all = vec![self.clone()];
         for subject in settings.iter().map(|setting| self.with(setting)) {
             if all.iter().all(|other| other.config != subject.config) {
@@ -186,6 +204,9 @@ impl Subject {
             Ok(matcher) => check(&context, matcher, inputs),
             // The tests of the DFA engines give these memories sets that fit.
             Err(EngineError::Unsupported(reason)) if reason.contains("does not fit in") => {}
+            // rusticl 22.3 says that the filters take twice their size, which is more than it has.
+            Err(EngineError::Unsupported(reason))
+                if reason.contains("needs 49152 bytes of local memory") && is_rusticl() => {}
             Err(error) => panic!("{context}: {error}"),
         }
     }

@@ -11,7 +11,7 @@ use wattmatch_kernels::dfa::Place;
 use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter, trie_states};
 use crate::declare::{choice, count, parameter};
-use crate::metrics::{KERNEL_GBIT_S, TABLE_BYTES, UPLOAD_GBIT_S};
+use crate::metrics::{KERNEL_GBIT_S, TABLE_BYTES, UPLOAD_GBIT_S, WORKGROUP_USED};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Metric, Parameter, Unit, Value};
 
 const LANGUAGES: &[Language] = &[Language::Literals, Language::Expressions];
@@ -74,7 +74,12 @@ impl Engine for DfaCpu {
 
 impl Engine for DfaGpu {
     fn info(&self) -> EngineInfo {
-        let own = [BATCH_LATENCY_MS, KERNEL_GBIT_S, UPLOAD_GBIT_S];
+        let own = [
+            BATCH_LATENCY_MS,
+            KERNEL_GBIT_S,
+            UPLOAD_GBIT_S,
+            WORKGROUP_USED,
+        ];
         let overlap = [true, false].map(Value::Bool);
         EngineInfo {
             name: "dfa-gpu".into(),

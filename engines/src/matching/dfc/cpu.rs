@@ -36,6 +36,19 @@ impl Candidates {
 }
 
 impl Dfc {
+    /// Matches at one position of `block`.
+    pub(super) fn match_at(&self, block: &[u8], position: usize, found: &mut Batch) {
+        let filters = &*self.filters;
+        let word = load(block, position) as u32;
+        // The last byte has no pair, but may be a pattern by itself.
+        if filters.short.has(word as u16) || position + 1 == block.len() {
+            self.tables.verify_short(block, position, found);
+        }
+        if filters.long.has(word as u16) && filters.hashed.has(hash(word)) {
+            self.tables.verify_long(block, position, found);
+        }
+    }
+
     /// Matches at the `STRETCH` positions from `start`, short of the last in `block`.
     fn search_stretch(&self, block: &[u8], start: usize, found: &mut Batch) {
         let filters = &*self.filters;

@@ -4,6 +4,10 @@ use wattmatch_kernels::dfc::{FILTER_BYTES, HASH};
 
 use super::text::{LONG_BYTES, load, spellings};
 
+/// The flags of `dfc_filters.cl`: a short, or a long pattern may start at a position.
+pub(super) const SHORT: u8 = 1;
+pub(super) const LONG: u8 = 2;
+
 /// One bit for each 16-bit index, the lowest bit of the first byte first.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -3,23 +3,28 @@
 mod cpu;
 mod device;
 mod filters;
+mod hetero;
 mod layout;
 mod reversed;
 mod sift;
 mod simd;
+mod slots;
 mod tables;
 mod text;
+mod thesis;
 mod tree;
+mod verifier;
 mod verify;
 
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::Memory;
 
-use super::launch::{self, Launch, MAX_LIST_BYTES};
+use super::launch;
 use super::{Compiler, Engine, cpu_compiler, metric_sample, pattern_bytes, threads_parameter};
 use crate::declare::{choice, switch};
-use crate::metrics::TABLE_BYTES;
+use crate::metrics::{TABLE_BYTES, WORKGROUP_USED};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Metric};
+use device::Settings;
 use filters::Filters;
 pub(super) use reversed::DfcReversed;
 pub(super) use simd::DfcSimd;
@@ -31,6 +36,9 @@ const METRICS: [Metric; 4] = [
     Metric::plain("filter2_hit_rate", "Hit rate of filter 2"),
     Metric::plain("filter3_hit_rate", "Hit rate of filter 3"),
 ];
+
+/// The share of positions that the host matched again, because their slots were too small.
+const OVERFLOW_SHARE: Metric = Metric::plain("overflow_share", "Share matched again");
 
 pub(super) const MEMORIES: [(&str, Memory); 3] = [
     ("global", Memory::Global),
@@ -130,6 +138,12 @@ impl Engine for DfcOnDevice {
         };
         let memories = MEMORIES.map(|(name, _)| name);
         let memory = choice("memory", "where the device keeps the filters", memories);
+        let help = "how results come back: packed, or in fixed slots as in the thesis";
+        let mut pipeline = choice("pipeline", help, ["packed", "thesis"]);
+        // The thesis's pipeline is there to be reproduced, so a search tries it only if told to.
+        pipeline.candidates.truncate(1);
+        let mut metrics = Vec::from_iter(METRICS.into_iter().chain([WORKGROUP_USED]));
+        metrics.extend(matches!(self, Self::Gpu).then_some(OVERFLOW_SHARE));
         EngineInfo {
             name: name.into(),
             summary: summary.into(),
@@ -141,9 +155,10 @@ impl Engine for DfcOnDevice {
                 launch::workgroup(&[128, 64, 256]),
                 launch::chunk_mb(&chunks),
                 launch::overlap(),
+                pipeline,
             ],
             uses_device: true,
-            metrics: METRICS.into(),
+            metrics,
         }
     }
 
@@ -152,23 +167,14 @@ impl Engine for DfcOnDevice {
         config: &Config,
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
-        device::setup(*self, &self.info().complete(config)?, device)
+        let settings = Settings::new(*self, &self.info().complete(config)?)?;
+        device::setup(settings, device)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
-        let buffers = self.info().complete(config).and_then(|config| {
-            let launch = Launch::blocking(&config)?;
-            let granularity = config.integer("granularity")? as usize;
-            Ok(launch.memory_needed(match self {
-                Self::Gpu => MAX_LIST_BYTES,
-                Self::Hetero => flag_bytes(launch.chunk_bytes, granularity) as u64,
-            }))
-        });
-        Dfc::memory_needed(patterns) + buffers.unwrap_or(0)
+        let config = self.info().complete(config);
+        let settings = config.and_then(|config| Settings::new(*self, &config));
+        let buffers = settings.map_or(0, |settings| settings.buffer_bytes(patterns));
+        Dfc::memory_needed(patterns) + buffers
     }
-}
-
-/// The size of the heterogeneous kernel's result for `starts` positions.
-fn flag_bytes(starts: usize, granularity: usize) -> usize {
-    starts.div_ceil(granularity) * granularity.div_ceil(4)
 }

@@ -6,6 +6,7 @@ use super::Dfc;
 use super::simd::Sifting;
 use crate::matching::launch::{self, Launch, MAX_LIST_BYTES};
 use crate::matching::{Compiler, Engine};
+use crate::metrics::WORKGROUP_USED;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 
 pub(in crate::matching) struct DfcReversed;
@@ -22,7 +23,7 @@ impl Engine for DfcReversed {
                 launch::overlap(),
             ],
             uses_device: true,
-            metrics: Sifting::declared_metrics(),
+            metrics: [Sifting::declared_metrics(), vec![WORKGROUP_USED]].concat(),
         }
     }
 

@@ -5,17 +5,16 @@ use std::rc::Rc;
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfc::verify_kernel;
 
+use super::filters::{LONG, SHORT};
 use super::sift::Lists;
 use super::simd::Sifting;
 use crate::DeviceInfo;
-use crate::matching::gpu::{self, Chunk, Listing, Pipeline, Slot, Stages, chunk_matcher};
+use crate::matching::gpu::{
+    self, Chunk, ChunkStages, Listing, Pipeline, Slot, Stages, chunk_matcher,
+};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Searcher, Sink};
 use crate::opencl::{Access, Buffer, Kernel, Result, Scope};
-
-/// The flags of `dfc_filters.cl`.
-const SHORT: u32 = 1;
-const LONG: u32 = 2;
 
 pub(super) fn setup(launch: Launch, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
     let device = gpu::open(device, launch)?;
@@ -51,6 +50,12 @@ struct Reversed {
     candidates: Vec<u32>,
 }
 
+impl ChunkStages for Reversed {
+    fn kernel(&self) -> &Kernel {
+        &self.listing.kernel
+    }
+}
+
 impl Stages for Reversed {
     type Job<'a> = Chunk<'a>;
     /// The candidates on the device.
@@ -66,7 +71,7 @@ impl Stages for Reversed {
         self.candidates.clear();
         // Neighbouring work-items get candidates of one kind, and so take the same branches.
         let add = |start: usize, lists: [&[u16]; 2]| {
-            for (list, flag) in lists.into_iter().zip([SHORT, LONG]) {
+            for (list, flag) in lists.into_iter().zip([SHORT, LONG].map(u32::from)) {
                 let candidate = |&offset: &u16| (start as u32 + u32::from(offset)) * 4 + flag;
                 self.candidates.extend(list.iter().map(candidate));
             }

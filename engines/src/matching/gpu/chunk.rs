@@ -1,11 +1,13 @@
 //! Cuts the input into chunks, so that each match belongs to exactly one.
 
+use std::ops::Range;
+
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::INPUT_PADDING;
 
 use super::Slot;
 use crate::matching::seam::History;
-use crate::opencl::{Result, Scope};
+use crate::opencl::{Argument, Buffer, Result, Scope};
 
 /// The input of one upload. Its matches are those in `bytes` that start before `starts`, end
 /// after `min_end`, and cross no packet's end.
@@ -46,6 +48,36 @@ impl<'a> Chunk<'a> {
     pub fn upload<S>(self, slot: &mut Slot<S>, scope: &Scope<'a>) -> Result<()> {
         slot.input.reserve(self.bytes.len() + INPUT_PADDING)?;
         slot.queue.send(&slot.input, self.bytes, scope)
+    }
+
+    /// Sends the ends of its packets to the slot.
+    pub fn upload_packets<S>(self, slot: &mut Slot<S>, scope: &Scope<'a>) -> Result<()> {
+        let ends = bytemuck::cast_slice(self.packet_ends);
+        slot.packets.reserve(ends.len())?;
+        slot.queue.send(&slot.packets, ends, scope)
+    }
+
+    /// Those of `LISTING_ARGUMENTS` that describe the input, for a launch on the starts `part`.
+    pub fn arguments<'b>(
+        self,
+        input: &'b Buffer,
+        packets: &'b Buffer,
+        part: &Range<usize>,
+        granularity: usize,
+    ) -> [Argument<'b>; 9] {
+        use Argument::{Buffer, Number};
+
+        [
+            Buffer(input),
+            Number(self.bytes.len()),
+            Number(part.start),
+            Number(part.end),
+            Number(self.min_end),
+            Number(granularity),
+            Buffer(packets),
+            Number(self.packet_ends.len()),
+            Number(self.packet_origin),
+        ]
     }
 }
 

@@ -2,7 +2,7 @@
 
 use wattmatch_datasets::PatternSet;
 
-use super::{Chunk, Metrics, Pipeline, Slot, Stages, chunk_matcher};
+use super::{Chunk, ChunkStages, Metrics, Pipeline, Slot, Stages, chunk_matcher};
 use crate::matching::launch::Launch;
 use crate::matching::{Hit, Matcher, Sink};
 use crate::opencl::{Argument, Buffer, Device, Kernel, Result, Scope};
@@ -31,6 +31,12 @@ impl Listing {
     }
 }
 
+impl ChunkStages for Listing {
+    fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+}
+
 impl Stages for Listing {
     type Job<'a> = Chunk<'a>;
     /// The kernel's last argument, if it takes more than bytes and packets from each chunk.
@@ -43,32 +49,23 @@ impl Stages for Listing {
         scope: &Scope<'a>,
     ) -> Result<usize> {
         chunk.upload(slot, scope)?;
-        let ends = bytemuck::cast_slice(chunk.packet_ends);
-        slot.packets.reserve(ends.len())?;
-        slot.queue.send(&slot.packets, ends, scope)?;
+        chunk.upload_packets(slot, scope)?;
         Ok(chunk.starts)
     }
 
     fn launch(&mut self, slot: &mut Slot<Self::State>, chunk: Chunk) -> Result<()> {
         use Argument::{Buffer, Number};
 
-        let common = [
-            Buffer(&slot.input),
-            Number(chunk.bytes.len()),
-            Number(slot.part.start),
-            Number(slot.part.end),
-            Number(chunk.min_end),
-            Number(self.granularity),
-            Buffer(&slot.packets),
-            Number(chunk.packet_ends.len()),
-            Number(chunk.packet_origin),
+        let results = [
             Buffer(&slot.list),
             Number(slot.list.bytes() / size_of::<Hit>()),
             Buffer(&slot.counters),
         ];
         let own = self.tables.iter().map(Buffer);
-        let arguments = common
+        let arguments = chunk
+            .arguments(&slot.input, &slot.packets, &slot.part, self.granularity)
             .into_iter()
+            .chain(results)
             .chain(own)
             .chain(slot.state.iter().map(Buffer));
         let items = slot.part.len().div_ceil(self.granularity);

@@ -1,6 +1,7 @@
 //! What the engines on an OpenCL device share. Each implements [`Stages`], and runs them in a
 //! [`Pipeline`].
 
+mod budget;
 mod chunk;
 mod listing;
 mod pipeline;
@@ -13,16 +14,37 @@ pub(super) use pipeline::{Pipeline, Slot, Stages};
 
 use super::launch::Launch;
 use super::{Matcher, Sink};
-use crate::opencl::{Device, Result};
+use crate::metrics::WORKGROUP_USED;
+use crate::opencl::{Device, Kernel, Result};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory, Metric};
 
 type Metrics = Box<dyn Fn(Segment) -> Vec<(Metric, f64)>>;
+
+/// The stages of an engine whose jobs are chunks.
+pub(super) trait ChunkStages: for<'a> Stages<Job<'a> = Chunk<'a>> {
+    fn kernel(&self) -> &Kernel;
+
+    /// Whether the driver copies straight from the input, which is then faster if it is pinned.
+    fn uploads_from_input(&self) -> bool {
+        true
+    }
+
+    /// Closes a pass's own counts, and gives the metrics that follow from them.
+    fn end_pass(&mut self) -> Vec<(Metric, f64)> {
+        Vec::new()
+    }
+}
 
 struct ChunkMatcher<S: Stages> {
     pipeline: Pipeline<S::State>,
     stages: S,
     chunker: Chunker,
     metrics: Metrics,
+    of_last_pass: Vec<(Metric, f64)>,
+}
+
+pub(super) fn workgroup_used(kernel: &Kernel) -> (Metric, f64) {
+    (WORKGROUP_USED, kernel.workgroup() as f64)
 }
 
 /// Opens the device, unless a chunk cannot fit on it.
@@ -39,7 +61,7 @@ pub(super) fn open(device: Option<&DeviceInfo>, launch: Launch) -> Result<Device
 }
 
 /// A matcher that takes its input through `stages` in chunks.
-pub(super) fn chunk_matcher<S: for<'a> Stages<Job<'a> = Chunk<'a>> + 'static>(
+pub(super) fn chunk_matcher<S: ChunkStages + 'static>(
     pipeline: Pipeline<S::State>,
     stages: S,
     patterns: &PatternSet,
@@ -50,12 +72,14 @@ pub(super) fn chunk_matcher<S: for<'a> Stages<Job<'a> = Chunk<'a>> + 'static>(
         pipeline,
         stages,
         metrics,
+        of_last_pass: Vec::new(),
     })
 }
 
-impl<S: for<'a> Stages<Job<'a> = Chunk<'a>>> Matcher for ChunkMatcher<S> {
+impl<S: ChunkStages> Matcher for ChunkMatcher<S> {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
-        Ok(self.pipeline.allocate(bytes))
+        let helps = self.stages.uploads_from_input();
+        Ok(helps.then(|| self.pipeline.allocate(bytes)).flatten())
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {
@@ -65,10 +89,14 @@ impl<S: for<'a> Stages<Job<'a> = Chunk<'a>>> Matcher for ChunkMatcher<S> {
 
     fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown> {
         self.chunker.end_pass();
+        self.of_last_pass = self.stages.end_pass();
         Ok(self.pipeline.take_breakdown())
     }
 
     fn metrics(&mut self, segment: Segment) -> Vec<(Metric, f64)> {
-        (self.metrics)(segment)
+        let mut metrics = (self.metrics)(segment);
+        metrics.push(workgroup_used(self.stages.kernel()));
+        metrics.extend(self.of_last_pass.iter().cloned());
+        metrics
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! A kernel appends its matches to a list, and counts them even when the list is full. If it was,
 //! the list grows and the kernel runs again. Once the list can grow no more, each launch takes only
-//! a part of the job. Both changes last, so later passes repeat no work.
+//! a part of the job. Both changes last, so later passes repeat no work. A job is also
+//! launched in parts where it would otherwise run into a watchdog.
 
 use std::ops::Range;
 
+use super::budget::LaunchBudget;
 use crate::matching::launch::Launch;
 use crate::matching::{Hit, Sink};
 use crate::opencl::{Access, Buffer, Device, Queue, Result, Scope, Times, Transfers, pinned};
@@ -79,6 +81,7 @@ pub(in crate::matching) struct Slot<State> {
     units: usize,
     units_per_launch: usize,
     max_list_bytes: u64,
+    budget: LaunchBudget,
 }
 
 impl<State> Slot<State> {
@@ -96,6 +99,7 @@ impl<State> Slot<State> {
             units: 0,
             units_per_launch: usize::MAX,
             max_list_bytes: launch.max_list_bytes,
+            budget: LaunchBudget::new(device.info().limits.watchdog_ms),
         };
         let list_bytes = FIRST_LIST_BYTES.min(launch.max_list_bytes);
         this.list.reserve(list_bytes as usize)?;
@@ -111,7 +115,8 @@ impl<State> Slot<State> {
         job: S::Job<'_>,
         first: usize,
     ) -> Result<()> {
-        self.part = first..self.units.min(first.saturating_add(self.units_per_launch));
+        let most = self.units_per_launch.min(self.budget.units(self.units));
+        self.part = first..self.units.min(first.saturating_add(most));
         stages.launch(self, job)?;
         self.queue.request(&self.counters, COUNTER_BYTES)
     }
@@ -141,14 +146,16 @@ impl<State> Slot<State> {
         job: S::Job<'_>,
         sink: &mut Sink,
     ) -> Result<()> {
-        stages.deliver(self, job, sink)?;
-        while self.part.end < self.units {
+        loop {
+            stages.deliver(self, job, sink)?;
+            self.budget.record(self.part.len(), self.queue.kernel_time);
+            if self.part.end == self.units {
+                return Ok(());
+            }
             stages.reset(self)?;
             self.start(stages, job, self.part.end)?;
             self.download(stages, job)?;
-            stages.deliver(self, job, sink)?;
         }
-        Ok(())
     }
 
     /// Makes room after a launch whose list would have taken `bytes`.

@@ -16,7 +16,7 @@ pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<
     let merge = config.bool("merge")?;
     let launch = Launch::serial(config)?;
     let device = gpu::open(device, launch)?;
-    let kernel = Kernel::up_to(&device, &nfa::kernel(), launch.workgroup)?;
+    let kernel = Kernel::new(&device, &nfa::kernel(), launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let plan = Plan::new(patterns, merge)?;
         Ok(Box::new(NfaMatcher {
@@ -53,7 +53,9 @@ impl Matcher for NfaMatcher {
     }
 
     fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
-        (self.plan.metrics)()
+        let mut metrics = (self.plan.metrics)();
+        metrics.push(gpu::workgroup_used(&self.program.kernel));
+        metrics
     }
 }
 

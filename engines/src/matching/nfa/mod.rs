@@ -12,6 +12,7 @@ use wattmatch_datasets::{Language, PatternSet};
 use super::launch::{self, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter};
 use crate::declare::parameter;
+use crate::metrics::WORKGROUP_USED;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
 use plan::METRICS;
 
@@ -79,7 +80,7 @@ impl Engine for NfaGpu {
                 launch::chunk_mb(&[16.0, 1.0]),
             ],
             uses_device: true,
-            metrics: METRICS.into(),
+            metrics: METRICS.into_iter().chain([WORKGROUP_USED]).collect(),
         }
     }
 

@@ -4,6 +4,7 @@ use wattmatch_datasets::PatternSet;
 
 use crate::matching::launch::{self, Launch, MAX_LIST_BYTES};
 use crate::matching::{Compiler, Engine, pattern_bytes};
+use crate::metrics::WORKGROUP_USED;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Parameter};
 
 /// An engine of the `match` job whose kernel comes from a file.
@@ -39,7 +40,7 @@ impl Engine for OwnKernel {
             summary: format!("the kernel in {}", self.file),
             parameters: [self.macros.clone(), Self::launch_parameters()].concat(),
             uses_device: true,
-            metrics: Vec::new(),
+            metrics: vec![WORKGROUP_USED],
         }
     }
 

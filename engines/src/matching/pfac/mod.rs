@@ -9,7 +9,7 @@ use super::dfc::MEMORIES;
 use super::launch::{self, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, trie_states};
 use crate::declare::choice;
-use crate::metrics::TABLE_BYTES;
+use crate::metrics::{TABLE_BYTES, WORKGROUP_USED};
 use crate::{Config, DeviceInfo, EngineError, EngineInfo};
 
 const STATE_BYTES: u64 = 256 * 4;
@@ -30,7 +30,7 @@ impl Engine for Pfac {
                 launch::overlap(),
             ],
             uses_device: true,
-            metrics: vec![TABLE_BYTES],
+            metrics: vec![TABLE_BYTES, WORKGROUP_USED],
         }
     }
 

@@ -28,7 +28,7 @@ pub(super) fn setup(settings: Settings, device: Option<&DeviceInfo>) -> Result<B
         )));
     }
     let workgroup = settings.launch.workgroup.min(MAX_WORKGROUP);
-    let kernel = Kernel::up_to(&device, &sieve::match_kernel(), workgroup)?;
+    let kernel = Kernel::new(&device, &sieve::match_kernel(), workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let matcher = SieveMatcher::new(device, kernel, settings, patterns)?;
         Ok(Box::new(matcher) as Box<dyn Matcher>)
@@ -84,18 +84,30 @@ impl SieveMatcher {
 
 impl Matcher for SieveMatcher {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
-        if !self.pipeline.launch.map_memory {
+        let Some(most) = self.in_place_bytes() else {
             return Ok(self.pipeline.allocate(bytes));
+        };
+        if !(1..=most).contains(&bytes) {
+            return Ok(None);
         }
-        // The kernel's offsets are signed words. A longer segment, or one that the driver has no
-        // buffer for, stays in ordinary memory and is copied.
-        let fits = (1..=Segment::MAX_BYTES).contains(&bytes);
-        let memory = fits.then(|| Shared::allocate(&self.pipeline.device, bytes, PADDING).ok());
-        Ok(memory.flatten().map(|memory| {
-            self.shared.retain(|shared| shared.strong_count() > 0);
-            self.shared.push(memory.downgrade());
-            Box::new(memory) as _
-        }))
+        // To copy instead would measure something else than `map_memory` says.
+        let memory = Shared::allocate(&self.pipeline.device, bytes, PADDING).map_err(|cause| {
+            EngineError::Unsupported(format!(
+                "the device cannot hold the traffic in place ({cause}); \
+                 use less traffic, or map_memory=false"
+            ))
+        })?;
+        self.shared.retain(|shared| shared.strong_count() > 0);
+        self.shared.push(memory.downgrade());
+        Ok(Some(Box::new(memory)))
+    }
+
+    fn in_place_bytes(&self) -> Option<usize> {
+        let largest_buffer = self.pipeline.device.info().limits.allocation_bytes;
+        let most = largest_buffer.saturating_sub(PADDING as u64);
+        // The kernel's offsets are signed words.
+        let most = most.min(Segment::MAX_BYTES as u64) as usize;
+        self.pipeline.launch.map_memory.then_some(most)
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {

@@ -16,7 +16,7 @@ use wattmatch_kernels::sieve::MAX_WORKGROUP;
 use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, pattern_bytes};
 use crate::declare::{count, parameter};
-use crate::metrics::TABLE_BYTES;
+use crate::metrics::{TABLE_BYTES, WORKGROUP_USED};
 use crate::{Config, DeviceInfo, Direction, EngineError, EngineInfo, Kind, Metric, Unit, Value};
 
 const METRICS: [Metric; 3] = [
@@ -27,7 +27,7 @@ const METRICS: [Metric; 3] = [
         Unit::Bytes,
         Direction::Neither,
     ),
-    Metric::plain("workgroup_used", "Work-group size used"),
+    WORKGROUP_USED,
 ];
 
 pub(super) struct SieveGpu;

@@ -110,6 +110,7 @@ impl Matcher for DfaMatcher {
             .metrics(self.program.variant.entry_bytes as usize);
         let latency = self.last_latency.map(|mean| mean.as_secs_f64() * 1e3);
         metrics.extend(latency.map(|ms| (super::BATCH_LATENCY_MS, ms)));
+        metrics.push(gpu::workgroup_used(&self.program.kernel));
         metrics
     }
 }
