@@ -28,24 +28,36 @@ pub fn held_bytes(traffic: &DataSet) -> u64 {
 /// A whole data set in memory.
 pub struct Held(Vec<(Memory, Filled)>);
 
-type Memory = Box<dyn DerefMut<Target = [u8]>>;
+pub type Memory = Box<dyn DerefMut<Target = [u8]>>;
 
 impl Held {
     /// Reads traffic that is expected to be `bytes` long.
     pub fn load(reader: &mut TrafficReader, bytes: u64) -> Result<Self, Failure> {
-        let mut held = Self(Vec::new());
-        loop {
-            // Spare room for a packet, so that a file that has grown is noticed.
-            let left = bytes.saturating_sub(held.bytes()) + MIN_BUFFER_BYTES as u64;
-            let size = left.min(Segment::MAX_BYTES as u64) as usize;
+        Self::load_into(reader, bytes, Segment::MAX_BYTES, |size| {
             let mut memory = Vec::new();
             memory.try_reserve_exact(size).map_err(|_| {
                 let reason = format!("cannot allocate {size} bytes for the traffic; set a lower `memory_limit` to stream it");
                 Failure::Trial(Status::Unsupported, reason)
             })?;
             memory.resize(size, 0);
+            Ok(Box::new(memory))
+        })
+    }
+
+    /// The same, into segments of at most `segment_bytes` that `allocate` supplies.
+    pub fn load_into(
+        reader: &mut TrafficReader,
+        bytes: u64,
+        segment_bytes: usize,
+        mut allocate: impl FnMut(usize) -> Result<Memory, Failure>,
+    ) -> Result<Self, Failure> {
+        let mut held = Self(Vec::new());
+        loop {
+            // Spare room for a packet, so that a file that has grown is noticed.
+            let left = bytes.saturating_sub(held.bytes()) + MIN_BUFFER_BYTES as u64;
+            let mut memory = allocate(left.min(segment_bytes as u64) as usize)?;
             match reader.read(&mut memory)? {
-                Some(filled) => held.0.push((Box::new(memory), filled)),
+                Some(filled) => held.0.push((memory, filled)),
                 None => return Ok(held),
             }
             if held.bytes() > bytes {

@@ -1,6 +1,7 @@
 //! The `match` job: find every occurrence of a set of patterns in traffic.
 
 mod data;
+mod in_place;
 mod listing;
 mod pass;
 mod sorter;

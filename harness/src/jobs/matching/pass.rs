@@ -7,7 +7,9 @@ use wattmatch_engines::Metric;
 use wattmatch_engines::matching::{Matcher, Sink};
 use wattmatch_results::DataSet;
 
-use crate::jobs::{Content, Failure, Held, Pass, held_bytes, stream};
+use super::in_place;
+use crate::jobs::traffic::Memory;
+use crate::jobs::{Content, Failure, Held, Pass, held_bytes};
 
 /// Large enough for a few of the GPU engines' chunks, small enough for a board.
 const STREAM_BYTES: usize = 100_000_000;
@@ -21,7 +23,7 @@ pub enum Segments<'a> {
         traffic: &'a TrafficSpec,
         described: &'a DataSet,
         patterns: &'a PatternSet,
-        buffer: Vec<u8>,
+        buffer: Memory,
         max_packets: usize,
     },
 }
@@ -45,9 +47,17 @@ impl<'a> Segments<'a> {
             traffic,
             described,
             patterns,
-            buffer: vec![0; size],
+            buffer: Box::new(vec![0; size]),
             max_packets: packets.clamp(MIN_PACKETS, STREAM_BYTES as u64) as usize,
         }
+    }
+
+    /// Streams through the matcher's own memory, if it reads that in place.
+    pub fn stream_in_place(&mut self, matcher: &mut dyn Matcher) -> Result<(), Failure> {
+        if let (Self::Streamed { buffer, .. }, Some(most)) = (self, matcher.in_place_bytes()) {
+            *buffer = in_place::allocate(matcher, buffer.len().min(most))?;
+        }
+        Ok(())
     }
 
     /// Gives `matcher` the traffic for good, if that is one segment. Says whether it took it.
@@ -124,10 +134,12 @@ impl<'a> Segments<'a> {
                 let mut reader = traffic.open(patterns)?.with_max_packets(*max_packets);
                 // Any pass may be the one that finds the file changed.
                 let mut content = Content::default();
-                stream(&mut reader, buffer, |segment| {
+                // The buffer is borrowed anew for each use, as a device's memory is then mapped anew.
+                while let Some(filled) = reader.read(buffer)? {
+                    let segment = filled.segment(buffer);
                     content.add(segment);
-                    each(segment)
-                })?;
+                    each(segment)?;
+                }
                 content.check(described)
             }
         }

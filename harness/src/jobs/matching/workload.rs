@@ -8,7 +8,7 @@ use wattmatch_datasets::{LoadedPatterns, PatternSet, PatternSpec};
 use wattmatch_engines::matching::{self, Answer, Sink, check_language};
 use wattmatch_results::{DataSet, Phase, Status};
 
-use super::{Segments, data};
+use super::{Segments, data, in_place};
 use crate::jobs::{
     Content, Description, Engine, Failure, Held, Inputs, Outcome, Stopwatch, Task, Workload,
     describe_traffic, held_bytes,
@@ -67,6 +67,13 @@ fn check_patterns(
     (set.sha256() == patterns.sha256)
         .then_some(())
         .ok_or_else(|| Failure::changed(patterns))
+}
+
+/// Likewise for the traffic.
+fn check_content(held: &Held, traffic: &DataSet) -> Result<(), Failure> {
+    let mut content = Content::default();
+    held.segments().for_each(|segment| content.add(segment));
+    content.check(traffic)
 }
 
 impl Workload for Matching {
@@ -148,7 +155,15 @@ impl Workload for Matching {
         let mut matcher = watch.phase(Phase::Compile, || compiler.compile(set))?;
 
         let mut own_copy = None;
-        if fits {
+        if fits && let Some(size) = in_place::segment_bytes(matcher.as_ref(), traffic, spare) {
+            self.held.take_if(|_| bytes > spare);
+            let own = watch.phase(Phase::Load, || {
+                let mut reader = task.inputs.traffic.open(set)?;
+                in_place::load(matcher.as_mut(), &mut reader, traffic.bytes, size)
+            })?;
+            watch.aside(|| check_content(&own, traffic))?;
+            own_copy = Some(own);
+        } else if fits {
             let loads = self.held.is_none();
             watch.phase_if(Phase::Load, || {
                 if loads {
@@ -163,9 +178,7 @@ impl Workload for Matching {
                 Ok(loads || own_copy.is_some() || handed_over)
             })?;
             if let Some((_, held)) = self.held.as_ref().filter(|_| loads) {
-                let mut content = Content::default();
-                watch.aside(|| held.segments().for_each(|segment| content.add(segment)));
-                content.check(&task.description.traffic)?;
+                watch.aside(|| check_content(held, traffic))?;
             }
         }
         let mut source = match own_copy
@@ -175,6 +188,7 @@ impl Workload for Matching {
             Some(held) => Segments::Held(held),
             None => Segments::streamed(&task.inputs.traffic, traffic, set, self.memory),
         };
+        source.stream_in_place(matcher.as_mut())?;
         let mut answer = reference;
         watch.passes(|| {
             let mut sink = Sink::new();
@@ -188,6 +202,7 @@ impl Workload for Matching {
             Ok(pass)
         })?;
         let metrics = watch.aside(|| source.metrics(matcher.as_mut()))?;
+        drop(source);
         watch.phase(Phase::Teardown, || drop((own_copy, matcher)));
         Ok(Outcome {
             matches: answer.map(|answer| answer.matches),
