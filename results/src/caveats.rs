@@ -35,6 +35,8 @@ pub enum Caveat {
     Streamed,
     /// An engine stands at its defaults, beside one that was tuned.
     Untuned,
+    /// An engine ran at a lower value of a parameter than was asked for.
+    Lowered,
     /// Of two runs: a data set has one name and two contents.
     DifferentData,
     /// Of two runs: their sensors cover different things.
@@ -200,6 +202,20 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
             "Untuned",
             distinct("engine", &|s| s.tuning == Tuning::Untuned),
         );
+    }
+    let lowered = summaries.iter().flat_map(|s| {
+        let engine = &s.trial.engine;
+        s.lowered()
+            .into_iter()
+            .map(move |one| format!("{engine} {one}"))
+    });
+    let lowered = IndexSet::<_>::from_iter(lowered);
+    if !lowered.is_empty() {
+        let text = format!(
+            "The device allows less than was asked for: {}.",
+            some_of(lowered, 6)
+        );
+        notes.push(Caveat::Lowered.note(text));
     }
     if !manifest.is_complete() {
         notes.push(

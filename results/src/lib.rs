@@ -43,5 +43,7 @@ pub use store::outputs::Outputs;
 pub use store::quantities::read_quantities;
 pub use store::samples::is_fixed_column;
 pub use store::summaries::summary_csv;
-pub use summary::{Summary, Tuning, by_scenario, contenders, has_energy, ranked, summarize};
+pub use summary::{
+    Lowered, Summary, Tuning, by_scenario, contenders, has_energy, ranked, summarize,
+};
 pub use table::{Cell, Number, Table, latex_text};

@@ -88,7 +88,45 @@ pub enum Tuning {
     Tuned,
 }
 
+/// A parameter that an engine could not run at. The engine says so with a metric `PARAMETER_used`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lowered<'a> {
+    /// The parameter.
+    pub parameter: &'a str,
+    /// The trial's value.
+    pub asked: f64,
+    /// The lower one that ran.
+    pub used: f64,
+}
+
+impl<'a> Lowered<'a> {
+    /// Those of a trial's parameters, given the value of each `metric`.
+    pub fn among(trial: &'a Trial, metric: impl Fn(&str) -> Option<f64>) -> Vec<Self> {
+        let lowered = |(parameter, value): (&'a String, &String)| {
+            let used = metric(&format!("{parameter}_used"))?;
+            let asked = value.parse().ok()?;
+            (used < asked).then_some(Self {
+                parameter,
+                asked,
+                used,
+            })
+        };
+        trial.parameters.iter().filter_map(lowered).collect()
+    }
+}
+
+impl std::fmt::Display for Lowered<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "ran at {}={}", self.parameter, self.used)
+    }
+}
+
 impl Summary {
+    /// The parameters that ran at less than the trial's values.
+    pub fn lowered(&self) -> Vec<Lowered<'_>> {
+        Lowered::among(&self.trial, |name| Some(self.metrics.get(name)?.mean))
+    }
+
     /// Whether a failure or a lost sensor has left this metric with only some of its samples.
     pub fn is_incomplete(&self, metric: &Metric) -> bool {
         self.cut_short.is_some() || metric.is_energy() && self.lost_energy > 0
@@ -125,7 +163,8 @@ impl Summary {
             counted(self.throttled, "throttled"),
             counted(self.disturbed, "disturbed"),
         ];
-        remarks.into_iter().flatten().collect()
+        let lowered = self.lowered().into_iter().map(|one| one.to_string());
+        remarks.into_iter().flatten().chain(lowered).collect()
     }
 
     /// The mean of a metric, if the trial has it.

@@ -1,6 +1,6 @@
 //! A search's samples, measured on this machine.
 
-use wattmatch_results::{Sample, Search, Status, TimeEnergy};
+use wattmatch_results::{Lowered, Sample, Search, Status, TimeEnergy};
 
 use super::{Evaluator, Observed, Point, Space, search};
 
@@ -75,12 +75,18 @@ impl Observed {
     pub fn of(samples: &[&Sample]) -> Self {
         if let Some(failed) = samples.iter().find(|sample| sample.status != Status::Ok) {
             return Self {
-                samples: Vec::new(),
                 reason: format!("{}: {}", failed.status.name(), failed.reason),
+                ..Self::default()
             };
         }
         let mut reasons = samples.iter().map(|sample| &sample.measured.energy_reason);
+        let lowered = samples.iter().flat_map(|sample| {
+            Lowered::among(&sample.trial, |name| sample.metrics.get(name).copied())
+        });
         Self {
+            lowered: lowered
+                .map(|one| (one.parameter.into(), one.used.to_string()))
+                .collect(),
             samples: samples
                 .iter()
                 .map(|sample| TimeEnergy {
@@ -113,8 +119,11 @@ pub fn rehearsal(runner: &Runner, space: &Space) -> anyhow::Result<Vec<Stage>> {
                 total_ms: Some(1.0),
                 energy_j: Some(1.0),
             }];
-            let reason = String::new();
-            Ok(vec![Observed { samples, reason }; points.len()])
+            let observed = Observed {
+                samples,
+                ..Observed::default()
+            };
+            Ok(vec![observed; points.len()])
         }
     }
 

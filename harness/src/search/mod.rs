@@ -29,6 +29,8 @@ pub struct Observed {
     pub samples: Vec<TimeEnergy>,
     /// Why there are no samples, or no energy.
     pub reason: String,
+    /// The parameters that the engine ran at a lower value, with that value.
+    pub lowered: Point,
 }
 
 /// Where a search gets its samples.

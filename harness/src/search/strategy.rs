@@ -80,6 +80,7 @@ pub fn search(
         record,
         tried: HashSet::from([key(&space.start)]),
         scale: None,
+        start: space.start.clone(),
     };
     match settings.strategy {
         Strategy::Greedy => walk.greedy(1)?,
@@ -107,6 +108,8 @@ struct Walk<'a> {
     tried: HashSet<Vec<String>>,
     /// The time and energy of the first configuration that gave a cost: usually the start.
     scale: Option<TimeEnergy>,
+    /// The space's start, or the configuration that took its place because it could not run.
+    start: Point,
 }
 
 impl Walk<'_> {
@@ -114,19 +117,50 @@ impl Walk<'_> {
         let mut ends = HashSet::from([key(&self.space.start)]);
         for _ in 0..passes {
             for (name, values) in &self.space.axes {
-                let incumbent = self.record.best.clone();
-                let challengers = values.iter().map(|value| {
-                    let mut point = incumbent.clone();
-                    point[name].clone_from(value);
-                    point
-                });
-                self.step(Some(name), challengers)?;
+                self.vary(name, values)?;
+                if self.is_stuck() && self.find_a_start(name)? {
+                    self.vary(name, values)?;
+                }
             }
             if !ends.insert(key(&self.record.best)) {
                 break;
             }
         }
         Ok(())
+    }
+
+    fn vary(&mut self, name: &str, values: &[String]) -> anyhow::Result<()> {
+        let incumbent = self.record.best.clone();
+        let challengers = values.iter().map(|value| changed(&incumbent, name, value));
+        self.step(Some(name), challengers)
+    }
+
+    /// Whether the first step has been taken, and none of its configurations ran.
+    fn is_stuck(&self) -> bool {
+        matches!(&self.record.steps[..], [step] if step.candidates[step.winner].cost.is_none())
+    }
+
+    /// Moves the start to the first configuration that runs and differs from it in one parameter
+    /// other than `tried`. Otherwise every step before that parameter's would decide nothing.
+    fn find_a_start(&mut self, tried: &str) -> anyhow::Result<bool> {
+        let stage = format!("search-{}-start", self.space.engine);
+        for (name, values) in self.space.axes.iter().filter(|(name, _)| *name != tried) {
+            for value in values {
+                let point = changed(&self.space.start, name, value);
+                if point != self.space.start
+                    && self.evaluator.offers(&point)
+                    && !self.evaluator.observe(&stage, &[&point], 1)?[0]
+                        .samples
+                        .is_empty()
+                {
+                    self.tried = HashSet::from([key(&point)]);
+                    self.record.best.clone_from(&point);
+                    self.start = point;
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     fn random(&mut self, seed: u64) -> anyhow::Result<()> {
@@ -181,7 +215,7 @@ impl Walk<'_> {
         let all = Vec::from_iter(&points);
         let mut observed = self.evaluator.observe(&stage, &all, 1)?;
         self.refuse_forfeit(&all, &observed)?;
-        let mut ranking = self.rank(&observed);
+        let mut ranking = self.rank(&points, &observed);
         if let [first, second, ..] = ranking.order[..]
             && ranking.within_noise == Some(true)
             && self.evaluator.stored().is_none()
@@ -192,7 +226,7 @@ impl Walk<'_> {
             for (place, more) in [first, second].into_iter().zip(again) {
                 observed[place] = more;
             }
-            ranking = self.rank(&observed);
+            ranking = self.rank(&points, &observed);
         }
         let winner = ranking.order.first().copied().unwrap_or(0);
         self.record.best = points[winner].clone();
@@ -240,16 +274,23 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn rank(&mut self, observed: &[Observed]) -> Ranking {
+    fn rank(&mut self, points: &[Point], observed: &[Observed]) -> Ranking {
         let objective = self.settings.objective;
         let usable = |&means: &TimeEnergy| objective.cost(means, means).is_some();
         self.scale = self
             .scale
             .or_else(|| observed.iter().map(Observed::means).find(usable));
-        let mut ranked: Vec<(usize, Estimate)> = observed
-            .iter()
-            .enumerate()
-            .filter_map(|(place, one)| Some((place, self.cost(one)?)))
+        // Configurations that ran alike differ only by noise. The one that ran as it was asked to
+        // stands for them, or else the first.
+        let mut places = Vec::from_iter(0..points.len());
+        places.retain(|&place| !observed[place].samples.is_empty());
+        places.sort_by_key(|&place| !observed[place].lowered.is_empty());
+        let mut seen = HashSet::new();
+        places.retain(|&place| seen.insert(observed[place].as_run(&points[place])));
+        places.sort_unstable();
+        let mut ranked: Vec<(usize, Estimate)> = places
+            .into_iter()
+            .filter_map(|place| Some((place, self.cost(&observed[place])?)))
             .collect();
         // The sort is stable, so an exact tie keeps the earlier value.
         ranked.sort_by(|a, b| a.1.mean.total_cmp(&b.1.mean));
@@ -270,6 +311,8 @@ impl Walk<'_> {
     fn candidate(&self, parameter: Option<&str>, point: Point, observed: &Observed) -> Candidate {
         let cost = self.cost(observed);
         let TimeEnergy { total_ms, energy_j } = observed.means();
+        let lowered = observed.lowered.iter();
+        let lowered = Vec::from_iter(lowered.map(|(name, value)| format!("ran at {name}={value}")));
         Candidate {
             label: parameter.map_or_else(|| self.space.label(&point), |name| point[name].clone()),
             parameters: point,
@@ -278,7 +321,7 @@ impl Walk<'_> {
             cost_ci: cost.and_then(|cost| cost.ci),
             total_ms,
             energy_j,
-            reason: cost.map_or(observed.reason.clone(), |_| String::new()),
+            reason: cost.map_or(observed.reason.clone(), |_| lowered.join(", ")),
         }
     }
 
@@ -300,14 +343,17 @@ impl Walk<'_> {
         self.record.trials = self.tried.len();
         self.record.speedup = Some(1.0);
         self.record.gain = Some(1.0);
-        if self.record.best == self.space.start {
+        if self.record.best == self.start {
             return Ok(self.record);
         }
-        let points = [&self.space.start, &self.record.best];
+        let points = [&self.start, &self.record.best];
         let stage = format!("search-{}-final", self.space.engine);
         let stage = self.evaluator.own_stage(&stage, &points)?;
         let pair = self.evaluator.observe(&stage, &points, 1)?;
         self.refuse_forfeit(&points, &pair)?;
+        if pair[0].as_run(points[0]) == pair[1].as_run(points[1]) {
+            return Ok(self.record);
+        }
         let ratio = |[start, best]: [Option<Estimate>; 2]| start?.over(&best?);
         let costs = [0, 1].map(|side| self.cost(&pair[side]));
         let is_worse = match costs {
@@ -317,7 +363,7 @@ impl Walk<'_> {
             [None, None] => bail!("the winner failed in its closing run: {}", pair[1].reason),
         };
         if is_worse {
-            let start = self.space.start.clone();
+            let start = self.start.clone();
             self.record.rejected = Some(std::mem::replace(&mut self.record.best, start));
             return Ok(self.record);
         }
@@ -330,7 +376,20 @@ impl Walk<'_> {
     }
 }
 
+fn changed(point: &Point, name: &str, value: &str) -> Point {
+    let mut point = point.clone();
+    point[name] = value.into();
+    point
+}
+
 impl Observed {
+    /// Stands for the configuration that really ran when `point` was asked for.
+    fn as_run(&self, point: &Point) -> Vec<String> {
+        let mut point = point.clone();
+        point.extend(self.lowered.clone());
+        key(&point)
+    }
+
     fn estimate(&self, value: impl Fn(TimeEnergy) -> Option<f64>) -> Option<Estimate> {
         let samples = self.samples.iter().copied();
         Estimate::of(&Vec::from_iter(samples.filter_map(value)))

@@ -38,7 +38,11 @@ pub fn step_table(search: &Search) -> Table {
         });
         let other = if by_time { one.energy_j } else { one.total_ms };
         let is_kept = place == step.winner && cost.is_some();
-        let remark = if is_kept { "kept" } else { &one.reason };
+        let remark = match &*one.reason {
+            "" if is_kept => "kept".into(),
+            reason if is_kept => format!("kept, {reason}"),
+            reason => reason.into(),
+        };
         table.rows.push(vec![
             one.label.as_str().into(),
             Cell::count(one.samples as u64),
@@ -139,12 +143,27 @@ pub fn conclusion(search: &Search, space: &Space, replayed: bool) -> String {
         Objective::Edp => format!("It has {value:.2} times the start's energy-delay product"),
         Objective::Weighted(_) => format!("It has {value:.2} times the start's weighted cost"),
     };
+    // If nothing of the first step ran, the second began from another start.
+    let moved = match &search.steps[..] {
+        [first, second, ..] if first.candidates[first.winner].cost.is_none() => {
+            Some(&second.candidates[0].parameters)
+        }
+        _ => None,
+    };
+    let of_start = moved.map_or(String::new(), |start| {
+        format!(
+            "The first start could not run, so the search started from {}.\n",
+            space.label(start)
+        )
+    });
     let outcome = match (&search.rejected, search.gain()) {
         (Some(rejected), _) => format!(
             "The steps chose {}, but it did worse than the start {source}, so the start is kept.",
             space.label(rejected)
         ),
-        _ if search.best == space.start => "The starting configuration is the best.".into(),
+        _ if search.best == *moved.unwrap_or(&space.start) => {
+            "The starting configuration is the best.".into()
+        }
         (None, Some(gain)) => {
             // A speed is better high, and every other cost low.
             let shown = |value: f64| {
@@ -172,7 +191,7 @@ pub fn conclusion(search: &Search, space: &Space, replayed: bool) -> String {
         (None, None) => "There is no gain to quote, since the start gave no result.".into(),
     };
     format!(
-        "Best of {} configurations of {}: {}\n{outcome}",
+        "Best of {} configurations of {}: {}\n{of_start}{outcome}",
         search.trials,
         search.engine,
         space.label(&search.best)

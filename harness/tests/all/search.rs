@@ -140,3 +140,27 @@ fn an_energy_objective_with_no_sensor_is_refused_before_the_data_is_read() {
     );
     assert!(!lab.path("runs").exists());
 }
+
+#[test]
+fn a_search_starts_from_a_work_group_that_runs_and_keeps_to_the_packed_pipeline() {
+    if !crate::support::has_opencl() {
+        return;
+    }
+    let lab = Lab::new();
+    let values = "--set workgroup=1000000,64 --set granularity=1 --set memory=global --set vectorized=false --set chunk_mb=10";
+    let said = lab.ok(&format!(
+        "search --engine dfc-gpu {values} {SMALL} --repeats 1 --no-energy --no-report --out r"
+    ));
+    assert!(
+        said.stdout
+            .contains("started from map_memory=false workgroup=64"),
+        "{}",
+        said.stdout
+    );
+    let rows = lab.rows("r/samples.csv");
+    assert!(
+        rows.iter()
+            .any(|row| row["status"] == "ok" && row["map_memory"] == "true")
+    );
+    assert!(rows.iter().all(|row| row["pipeline"] == "packed"));
+}

@@ -23,8 +23,8 @@ impl Evaluator for Formula {
             let Some(ms) = (self.time)(point["a"].parse().unwrap(), point["b"].parse().unwrap())
             else {
                 return Observed {
-                    samples: Vec::new(),
                     reason: "too large".into(),
+                    ..Observed::default()
                 };
             };
             let sample = |repeat: u32| TimeEnergy {
@@ -33,7 +33,7 @@ impl Evaluator for Formula {
             };
             Observed {
                 samples: (0..4 * effort).map(sample).collect(),
-                reason: String::new(),
+                ..Observed::default()
             }
         };
         Ok(points.iter().map(observe).collect())
@@ -185,6 +185,52 @@ fn what_cannot_run_never_wins() {
     assert!(error.to_string().contains("too large"), "{error}");
 }
 
+#[test]
+fn a_start_that_cannot_run_is_moved_before_any_parameter_is_decided() {
+    let time = |a, b| ridge(a, b).filter(|_| b == 1);
+    let found = run(time, 0.0, SearchSettings::default()).0.unwrap();
+    assert_eq!(key(&found.best), ["2", "1"]);
+    assert_eq!(found.speedup, Some(95.0 / 40.0));
+}
+
+/// A driver that allows 64. Noise makes the larger sizes look a little faster.
+struct Limited;
+
+impl Evaluator for Limited {
+    fn observe(&mut self, _: &str, points: &[&Point], _: u32) -> anyhow::Result<Vec<Observed>> {
+        let observe = |point: &&Point| {
+            let size: f64 = point["size"].parse().unwrap();
+            let lowered = (size > 64.0).then(|| ("size".into(), "64".into()));
+            Observed {
+                samples: vec![takes(100.0 - size / 100.0, None)],
+                lowered: lowered.into_iter().collect(),
+                ..Observed::default()
+            }
+        };
+        Ok(points.iter().map(observe).collect())
+    }
+}
+
+#[test]
+fn a_value_that_did_not_run_does_not_beat_the_one_that_ran_in_its_place() {
+    let space = Space {
+        engine: "e".into(),
+        start: [("size".into(), "128".into())].into(),
+        axes: [("size".into(), ["128", "64", "256"].map(String::from).into())].into(),
+    };
+    let found = search(
+        &mut Limited,
+        &space,
+        &SearchSettings::default(),
+        1,
+        &mut |_| {},
+    )
+    .unwrap();
+    assert_eq!(found.best["size"], "64");
+    let table = crate::search::step_table(&found).to_text();
+    assert_eq!(table.matches("ran at size=64").count(), 2, "{table}");
+}
+
 /// `a` is 0 or 1. A sample comes from the stage, that value and the repeat.
 struct Scripted(fn(&str, &str, u32) -> TimeEnergy);
 
@@ -195,6 +241,7 @@ impl Evaluator for Scripted {
                 .map(|repeat| self.0(stage, &point["a"], repeat))
                 .collect(),
             reason: "the meter stopped".into(),
+            ..Observed::default()
         };
         Ok(points.iter().map(observe).collect())
     }
