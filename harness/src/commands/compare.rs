@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use wattmatch_plots::{Error, report_comparison};
-use wattmatch_results::{Cell, Comparison, Outputs};
+use wattmatch_results::{Cell, Comparison, Outputs, Run};
 
 use super::report::{PictureFlags, as_usage};
 use crate::Registry;
@@ -41,8 +41,34 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage of 0 or more, such as 5")
 }
 
+/// A run from before an engine had some parameter did what is now that parameter's default. Without
+/// the value, its trials would have no partners in a `newer` run.
+fn add_new_parameters(run: &mut Run, newer: &Run, registry: &Registry) {
+    let is_new = |name: &String| {
+        newer.manifest.parameters.contains(name) && !run.manifest.parameters.contains(name)
+    };
+    for trial in run.samples.iter_mut().map(|sample| &mut sample.trial) {
+        let Some(job) = registry.job_of(&trial.engine) else {
+            continue;
+        };
+        let engine = job
+            .engines
+            .iter()
+            .filter(|engine| engine.info.name == trial.engine);
+        for parameter in engine.flat_map(|engine| &engine.info.parameters) {
+            if is_new(&parameter.name) {
+                trial
+                    .parameters
+                    .insert(parameter.name.clone(), parameter.default.to_string());
+            }
+        }
+    }
+}
+
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let (a, b) = (registry.open(&args.a)?, registry.open(&args.b)?);
+    let (mut a, mut b) = (registry.open(&args.a)?, registry.open(&args.b)?);
+    add_new_parameters(&mut a, &b, registry);
+    add_new_parameters(&mut b, &a, registry);
     for run in [&a, &b] {
         run.warnings
             .iter()

@@ -1,6 +1,6 @@
 //! `wattmatch dataset`
 
-mod catalogue;
+pub mod catalogue;
 mod export;
 mod inspect;
 mod source;

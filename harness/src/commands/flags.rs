@@ -180,7 +180,7 @@ impl WorkFlags {
             patterns: &self.patterns,
             traffic: &self.traffic,
             repeats: self.repeats,
-            changes_trials: reshapes || !self.engine.is_empty() || !self.set.is_empty(),
+            changes_trials: reshapes || !self.set.is_empty(),
             flags,
         }
     }

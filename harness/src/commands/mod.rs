@@ -16,6 +16,7 @@ mod manual;
 mod measure;
 mod merge;
 mod node;
+mod offer;
 mod recommend;
 mod report;
 mod run;

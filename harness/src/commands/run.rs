@@ -7,6 +7,7 @@ use wattmatch_results::Shard;
 
 use super::destination::{Destination, show};
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
+use super::offer::FetchFlags;
 use crate::fault::usage;
 use crate::runner::{Runner, Sweep, dry_run};
 use crate::{Registry, studies};
@@ -31,12 +32,13 @@ pub struct Args {
     shard: Option<Shard>,
     #[command(flatten)]
     study: studies::Flags,
+    #[command(flatten)]
+    fetch: FetchFlags,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
     args.method.apply(&args.sensors, &mut experiment)?;
-    let job = registry.used_by(&experiment)?;
     let place = args.method.place(&args.sensors);
     let of_study = match studies::named(args.experiment.as_deref()) {
         Some(study) if args.shard.is_some() && !study.is_sweep() => {
@@ -44,13 +46,24 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
                 "this study's searches stay on one board; split it with --only, not --shard",
             ));
         }
-        Some(study) => study.protocol(&mut experiment, &args.work.request(&args.study))?,
+        Some(study) => {
+            let request = args.work.request(&args.study);
+            let missing = study.missing_data(&request)?;
+            args.fetch.offer(&missing, !args.method.dry_run)?;
+            study.protocol(&mut experiment, &request)?
+        }
         None => None,
     };
+    let job = registry.used_by(&experiment)?;
     let protocol = match of_study {
         Some(protocol) => protocol,
         None => {
             args.study.refuse()?;
+            if args.fetch.are_given() {
+                return Err(usage(
+                    "--fetch and --mirror belong to `wattmatch run thesis`",
+                ));
+            }
             Box::new(Sweep::of(&experiment, &job, &place, args.shard)?)
         }
     };

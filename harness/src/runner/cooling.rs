@@ -6,7 +6,7 @@ use super::clock::Clock;
 use crate::fault::Interrupted;
 
 /// The longest wait. In a warm room a board may never get there.
-const LONGEST_S: f64 = 120.0;
+pub const LONGEST_S: f64 = 120.0;
 
 pub struct Cooling {
     /// The temperature to wait for, if any.

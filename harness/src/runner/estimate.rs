@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::Write;
 
+use super::cooling::LONGEST_S;
 use super::{Runner, Stage};
 use crate::worker::Request;
 
@@ -10,17 +11,29 @@ use crate::worker::Request;
 const FAST: f64 = 1e9;
 const SLOW: f64 = 25e6;
 
+/// The patterns with which a board reaches [`SLOW`], as the thesis's did in its first configuration.
+const SLOW_PATTERNS: f64 = 2500.0;
+const SLOWEST: f64 = 1e6;
+
 /// What starting an engine and compiling its patterns take, at most, in the usual case.
 const SET_UP_S: f64 = 1.0;
 
 /// The most configurations whose memory is asked for; a huge grid is sampled evenly.
 const MEMORY_PROBES: usize = 2000;
 
+/// The lower speed for a set of `patterns`. More of them mean more matches and more cache misses.
+fn slow_speed(patterns: Option<u64>) -> f64 {
+    let times_as_many = patterns.unwrap_or(0) as f64 / SLOW_PATTERNS;
+    (SLOW / times_as_many.max(1.0).sqrt()).max(SLOWEST)
+}
+
 /// Prints the size of a run that is made of `stages`.
 pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> anyhow::Result<()> {
     let mut samples = 0;
     let mut least_s = 0.0;
     let mut most_s = 0.0;
+    let mut cooling_s = 0.0;
+    let mut slowest = SLOW;
     let mut memory = 0;
     let mut distinct = HashSet::new();
     let mut count = 0;
@@ -50,10 +63,14 @@ pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> a
                     + (pass_s - schedule.window_s).max(0.0);
                 schedule.waiting_s() + beyond_waits
             };
+            let slow = slow_speed(runner.description(trial).patterns.count);
+            slowest = slowest.min(slow);
+            // A board is taken to need as long to cool as it took to warm.
+            cooling_s += f64::from(rounds.repeats) * sample_s(slow).min(LONGEST_S);
             samples += u64::from(rounds.repeats);
             least_s += f64::from(rounds.repeats) * sample_s(FAST);
-            most_s += f64::from(rounds.repeats) * (sample_s(SLOW) + SET_UP_S)
-                + bytes as f64 / SLOW
+            most_s += f64::from(rounds.repeats) * (sample_s(slow) + SET_UP_S)
+                + bytes as f64 / slow
                 + rounds.precision.map_or(0.0, |precision| precision.budget_s);
             if place % step == 0 {
                 let request = Request::MemoryNeeded(runner.executor.task(trial));
@@ -69,14 +86,20 @@ pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> a
     for warning in runner.warnings.iter().collect::<indexmap::IndexSet<_>>() {
         eprintln!("warning: {warning}");
     }
+    let cools = runner.cooling.wanted_c.is_some() && runner.place().host.temperature_c().is_some();
+    let mut of_cooling = String::new();
+    if cools {
+        most_s += cooling_s;
+        of_cooling = format!(", with up to {:.3} hours of cooling", cooling_s / 3600.0);
+    }
     writeln!(out, "{count} trials, {samples} samples")?;
     writeln!(
         out,
-        "time: {:.3} to {:.3} hours, for engines between {} and {} MB/s, cooling not counted",
+        "time: {:.3} to {:.3} hours, for engines between {} and {:.0} MB/s{of_cooling}",
         least_s / 3600.0,
         most_s / 3600.0,
         FAST / 1e6,
-        SLOW / 1e6
+        slowest / 1e6
     )?;
     writeln!(
         out,

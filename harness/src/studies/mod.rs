@@ -33,7 +33,12 @@ pub trait Study<Evidence: ?Sized = Run> {
         true
     }
 
-    /// What to measure in place of a sweep. It may give `experiment` other data.
+    /// The data sets of the catalogue that the study would use, and that have not been fetched.
+    fn missing_data(&self, _request: &Request) -> anyhow::Result<Vec<&'static str>> {
+        Ok(Vec::new())
+    }
+
+    /// What to measure in place of a sweep. It may give `experiment` other data and engines.
     fn protocol(
         &self,
         _experiment: &mut Experiment,
@@ -63,7 +68,7 @@ pub struct Request<'a> {
     pub patterns: &'a [String],
     pub traffic: &'a [String],
     pub repeats: Option<u32>,
-    /// Whether it names engines or values, or reshapes the data.
+    /// Whether it sets parameters, or reshapes the data.
     pub changes_trials: bool,
     pub flags: &'a Flags,
 }

@@ -29,4 +29,5 @@ mod shown;
 mod stored;
 mod support;
 mod thesis;
+mod thesis_data;
 mod without_opencl;

@@ -1,9 +1,10 @@
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
+use serde_json::json;
 use wattmatch_power::mock::Xu3;
-use wattmatch_testing::beside_data;
+use wattmatch_testing::{beside_data, has_time};
 
-use crate::support::{Lab, has_opencl};
+use crate::support::{Lab, Row, has_opencl, number, root};
 
 use chapter::{GPU, HETERO, PARAMETERS, printed};
 
@@ -46,8 +47,23 @@ fn the_whole_chapter_gives_every_table_and_figure() {
     };
     assert_eq!(
         [trials("tables"), trials("figures"), trials("traces")],
-        [26, 56, 5]
+        [26, 92, 5]
     );
+    let of_table = |row: &&Row| row["stage"] == "tables" && row["engine"] == GPU;
+    let values =
+        |column| BTreeSet::from_iter(samples.iter().filter(of_table).map(|row| &*row[column]));
+    assert_eq!(values("pipeline"), ["thesis"].into());
+    assert_eq!(values("chunk_mb"), ["0.002", "0.004", "0.005"].into());
+    assert_eq!(
+        lab.rows("r/tables/table-5.11.csv")[2]["CHUNK (MB)"],
+        "0.005"
+    );
+    let mut searched = samples
+        .iter()
+        .filter(|row| row["stage"].starts_with("search"));
+    assert!(searched.all(|row| row["pipeline"] == "thesis"));
+    let figure = lab.read("r/plots/figure-5.4.svg");
+    assert!(figure.contains("dfc-gpu, packed") && figure.contains("sieve-gpu"));
     assert_eq!(lab.json("r/searches.json").as_array().unwrap().len(), 2);
     assert!(
         lab.read("r/tables/table-5.3.md")
@@ -58,7 +74,9 @@ fn the_whole_chapter_gives_every_table_and_figure() {
     assert_eq!(claims.len(), 7);
     for claim in &claims[..6] {
         assert!(
-            claim["Verdict"] == "not comparable: other hardware, synthetic data, too few chunks"
+            claim["Verdict"]
+                == "not comparable: other hardware, synthetic data, another count of patterns, \
+                    another size of traffic, scaled chunks"
                 && !claim["Measured"].is_empty(),
             "{claim:?}"
         );
@@ -87,7 +105,7 @@ fn only_takes_a_part_and_finds_fetched_data() {
     assert_eq!(rows.len(), 2);
     assert_eq!(
         ["patterns", "traffic", "view", "bytes", "matches"].map(|column| &rows[0][column]),
-        ["snort-http", "darpa", "raw", "3000", "546"]
+        ["Snort HTTP", "darpa", "raw", "3000", "546"]
     );
     assert!(
         lab.path("r/tables/table-5.1.md").exists() && !lab.path("r/tables/table-5.2.md").exists()
@@ -115,6 +133,91 @@ fn one_source_may_stand_for_every_set() {
     assert_eq!([names("patterns"), names("traffic")], [1, 4]);
     assert!(rows[0]["patterns"].ends_with(" (3)"));
     assert!(lab.path("r/plots/figure-5.6.svg").exists());
+}
+
+#[test]
+fn another_engine_joins_the_comparisons_and_stays_when_the_run_grows() {
+    if !has_opencl() {
+        return;
+    }
+    let lab = Lab::new();
+    let run = "run thesis --patterns synthetic:rules,count=20 --scale 0.00001 --repeats 1 --min-time 0 --no-energy --out r";
+    lab.ok(&format!("{run} --only figure-5.4 --engine sieve-cpu"));
+    lab.ok(&format!("{run} --only table-5.1"));
+    let figure = lab.read("r/plots/figure-5.4.svg");
+    for engine in ["dfc-cpu", "dfc-hetero, packed", "sieve-gpu", "sieve-cpu"] {
+        assert!(figure.contains(engine), "{engine}");
+    }
+    lab.fails(
+        &format!("{run} --set granularity=8"),
+        2,
+        &["fixes its parameters"],
+    );
+}
+
+#[test]
+fn a_run_from_before_the_pipeline_had_a_choice_still_gives_its_tables() {
+    if !has_time() {
+        return;
+    }
+    let lab = Lab::new();
+    let stored = root().join("results/recorded/h100/thesis");
+    let read = |name: &str| std::fs::read_to_string(stored.join(name)).unwrap();
+    for name in [
+        "run.json",
+        "samples.csv",
+        "phases.csv",
+        "power.csv",
+        "searches.json",
+    ] {
+        lab.write(&format!("r/{name}"), read(name));
+    }
+    assert!(!read("samples.csv").contains("pipeline"));
+    lab.ok("report r --format svg");
+    for table in std::fs::read_dir(stored.join("tables")).unwrap() {
+        let name = format!("tables/{}", table.unwrap().file_name().display());
+        assert_eq!(lab.read(&format!("r/{name}")), read(&name));
+    }
+}
+
+#[test]
+fn a_run_with_no_pipeline_column_compares_with_the_packed_pipeline() {
+    let lab = Lab::new();
+    let manifest = |parameters| json!({"format_version": 2, "parameters": parameters}).to_string();
+    lab.write("a/run.json", manifest(json!(["workgroup"])));
+    lab.write(
+        "a/samples.csv",
+        "engine,workgroup,total_ms\ndfc-gpu,64,10\n",
+    );
+    lab.write("b/run.json", manifest(json!(["workgroup", "pipeline"])));
+    let rows = "engine,workgroup,pipeline,total_ms\ndfc-gpu,64,packed,20\ndfc-gpu,64,thesis,70\n";
+    lab.write("b/samples.csv", rows);
+    lab.ok("compare a b --format svg");
+    let pairs = lab.rows("b/compare/tables/compare.csv");
+    assert_eq!(
+        Vec::from_iter(pairs.iter().map(|row| number(row, "Time B/A"))),
+        [2.0]
+    );
+}
+
+#[test]
+fn the_hours_allow_for_large_sets_and_for_cooling() {
+    let lab = Lab::new();
+    lab.write("sys/class/thermal/thermal_zone0/type", "cpu-thermal\n");
+    lab.write("sys/class/thermal/thermal_zone0/temp", "40000\n");
+    let most_hours = |count, flags| -> f64 {
+        let plan = lab.ok(&format!(
+            "run --engine dfc-cpu --patterns synthetic:rules,count={count} --traffic synthetic:random,size=5MB \
+             --repeats 10000 --warmup 49 --sysfs-root sys --dry-run {flags}"
+        ));
+        let (_, rest) = plan.stdout.split_once(" to ").unwrap();
+        rest.split(' ').next().unwrap().parse().unwrap()
+    };
+    // Fifty passes take 10 s at 25 MB/s, and setting up 1 s.
+    let seconds = |count, flags| (most_hours(count, flags) * 0.36).round();
+    assert_eq!(seconds(2500, ""), 11.0);
+    assert_eq!(seconds(10_000, ""), 21.0);
+    assert_eq!(seconds(2500, "--cool-to 50"), 21.0);
 }
 
 #[test]

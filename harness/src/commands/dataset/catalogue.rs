@@ -81,29 +81,35 @@ pub fn fetch(args: FetchArgs) -> anyhow::Result<()> {
     let cache = args.cache.folder()?;
     let entries = args.names.iter().map(|name| catalogue::find(name));
     for entry in entries.collect::<Result<Vec<_>, _>>()? {
-        let mut files = entry.files();
-        let folder = cache.join(entry.name);
-        if let Some(mirror) = &args.mirror {
-            for file in &mut files {
-                file.url = format!(
-                    "{}/{}/{}",
-                    mirror.trim_end_matches('/'),
-                    entry.name,
-                    file.name
-                );
-            }
-        }
-        if !files.is_empty() {
-            download(&files, &folder)?;
-        } else if !folder.is_dir() {
-            let name = entry.name;
-            let about = entry.about;
-            let folder = folder.display();
-            bail!("{name} cannot be downloaded. It is {about}, then put its captures in {folder}");
-        }
+        let folder = fetch_entry(entry, &cache, args.mirror.as_deref())?;
         writeln!(stdout(), "{}", folder.display())?;
     }
     Ok(())
+}
+
+/// Puts a data set in `cache`, and returns its folder.
+pub fn fetch_entry(entry: Entry, cache: &Path, mirror: Option<&str>) -> anyhow::Result<PathBuf> {
+    let mut files = entry.files();
+    let folder = cache.join(entry.name);
+    if let Some(mirror) = mirror {
+        for file in &mut files {
+            file.url = format!(
+                "{}/{}/{}",
+                mirror.trim_end_matches('/'),
+                entry.name,
+                file.name
+            );
+        }
+    }
+    if !files.is_empty() {
+        download(&files, &folder)?;
+    } else if !folder.is_dir() {
+        let name = entry.name;
+        let about = entry.about;
+        let folder = folder.display();
+        bail!("{name} cannot be downloaded. It is {about}, then put its captures in {folder}");
+    }
+    Ok(folder)
 }
 
 #[cfg(feature = "fetch")]

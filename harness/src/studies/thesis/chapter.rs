@@ -4,9 +4,8 @@
 //! using GPGPU*, Chalmers, 2018.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
-/// The key of the run's experiment that holds its [`Setup`].
+/// The key of the run's experiment that holds its set-up.
 pub const KEY: &str = "thesis";
 
 /// The engine that filters and verifies on the CPU.
@@ -17,6 +16,8 @@ pub const GPU: &str = "dfc-gpu";
 pub const HETERO: &str = "dfc-hetero";
 /// The engine that they are compared with.
 pub const AHO_CORASICK: &str = "aho-corasick";
+/// The engine that stands beside them, for what a GPU can do today.
+pub const SIEVE: &str = "sieve-gpu";
 
 /// The `stage` of the samples behind the tables.
 pub const TABLES_STAGE: &str = "tables";
@@ -31,8 +32,8 @@ pub const STAGES: [&str; 3] = [TABLES_STAGE, BARS_STAGE, TRACES_STAGE];
 /// The pattern sets, with their approximate counts. The first is the one that is tuned on.
 pub const PATTERNS: [(&str, u64); 3] = [
     ("Snort HTTP", 2_500),
-    ("ET HTTP", 9_500),
-    ("ET all", 20_000),
+    ("emergingthreats.net HTTP", 9_500),
+    ("All emergingthreats.net", 20_000),
 ];
 
 /// The traffic sets, with their approximate bytes. The first is the one that is tuned on.
@@ -56,17 +57,6 @@ pub const PARAMETERS: [&str; 7] = [
     "chunk_mb",
     "overlap",
 ];
-
-/// Which data sets stood for the thesis's in a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setup {
-    /// The traffic's size as a share of the thesis's.
-    pub scale: f64,
-    /// The run's name for each of [`PATTERNS`].
-    pub patterns: [String; 3],
-    /// The run's name for each of [`TRAFFIC`].
-    pub traffic: [String; 4],
-}
 
 /// One row of Table A.1 or A.2.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -130,8 +120,8 @@ pub fn printed(engine: &str) -> &'static [Printed] {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     /// The engine.
-    pub engine: &'static str,
-    /// The values of [`PARAMETERS`]; none for a CPU engine.
+    pub engine: String,
+    /// The values of [`PARAMETERS`]; none for an engine that runs at its defaults.
     pub parameters: IndexMap<String, String>,
     /// A place in [`PATTERNS`].
     pub patterns: usize,
@@ -141,7 +131,7 @@ pub struct Case {
 
 impl Case {
     /// A printed row, on the data that the thesis tunes on.
-    pub fn of(engine: &'static str, row: &Printed) -> Self {
+    pub fn of(engine: &str, row: &Printed) -> Self {
         let values = row.values.split(' ').chain(["false"]);
         let parameters = PARAMETERS
             .into_iter()
@@ -149,7 +139,7 @@ impl Case {
             .map(|(name, value)| (name.into(), value.into()))
             .collect();
         Self {
-            engine,
+            engine: engine.into(),
             parameters,
             patterns: 0,
             traffic: 0,
@@ -157,14 +147,14 @@ impl Case {
     }
 
     /// An engine in the configuration that the thesis picked: its fastest row.
-    pub fn picked(engine: &'static str, overlap: bool, patterns: usize, traffic: usize) -> Self {
+    pub fn picked(engine: &str, overlap: bool, patterns: usize, traffic: usize) -> Self {
         let mut parameters = IndexMap::new();
         if let Some(fastest) = printed(engine).iter().min_by_key(|row| row.ms[4]) {
             parameters = Self::of(engine, fastest).parameters;
             parameters["overlap"] = overlap.to_string();
         }
         Self {
-            engine,
+            engine: engine.into(),
             parameters,
             patterns,
             traffic,

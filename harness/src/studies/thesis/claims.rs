@@ -9,6 +9,7 @@ use super::chapter::{
     AHO_CORASICK, BARS_STAGE, CPU, Case, GPU, HETERO, PATTERNS, RANDOM, TABLES_STAGE, TRAFFIC,
     printed,
 };
+use super::lookup::{PATTERNS_WITHIN, TRAFFIC_WITHIN};
 use super::tables::gain;
 
 /// How far a measured ratio may lie from a printed one, as a share of it.
@@ -79,14 +80,34 @@ impl Pairs<'_> {
         let lookup = self.lookup;
         let cases = || self.pairs.iter().flat_map(|(base, trial)| [base, trial]);
         let chunks = |case: &Case| {
-            let chunk_mb: f64 = case.parameters.get("chunk_mb")?.parse().ok()?;
+            let chunk_mb: f64 = lookup
+                .setup
+                .parameters(case)
+                .get("chunk_mb")?
+                .parse()
+                .ok()?;
             Some((lookup.traffic(case.traffic)?.bytes as f64 / 1e6 / chunk_mb).ceil())
         };
         let few_chunks = |case| chunks(case).is_some_and(|count| count < LEAST_CHUNKS);
+        let is_lowered = |case| {
+            let summary = lookup.summary(self.stage, case);
+            summary.is_some_and(|summary| !summary.lowered().is_empty())
+        };
         let obstacles = [
             (!lookup.on_the_board(), "other hardware"),
             (cases().any(|case| lookup.stands_in(case)), "synthetic data"),
+            (
+                cases().any(|case| lookup.has_other_count(case)),
+                "another count of patterns",
+            ),
+            (
+                cases().any(|case| lookup.has_other_size(case)),
+                "another size of traffic",
+            ),
             (cases().any(few_chunks), "too few chunks"),
+            (lookup.setup.chunk_scale != 1.0, "scaled chunks"),
+            (!lookup.setup.thesis_pipeline, "packed pipeline"),
+            (cases().any(is_lowered), "smaller work-groups"),
             (measured.is_none(), "not measured"),
         ];
         let obstacles = obstacles
@@ -237,7 +258,10 @@ pub fn method(claims: &[Claim]) -> Table {
         ]);
     }
     table.notes = vec![format!(
-        "A claim is comparable on a real ODROID-XU3, with real data of at least {LEAST_CHUNKS} chunks. Files that the user names are taken to be the thesis's data."
+        "A claim is comparable on a real ODROID-XU3, with the thesis's pipeline, chunks and work-groups. The data must be real, with \
+         a count of patterns within {} % of the thesis's, and traffic within a factor of {TRAFFIC_WITHIN} of its size and of at least \
+         {LEAST_CHUNKS} chunks. Files that the user names are otherwise taken to be the thesis's data.",
+        PATTERNS_WITHIN * 100.0
     )];
     table
 }

@@ -1,7 +1,8 @@
 //! The thesis's data sets: the user's files, else fetched ones, else synthetic stand-ins.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View, catalogue};
 
 use super::chapter::{PATTERNS, RANDOM, TRAFFIC};
@@ -18,12 +19,39 @@ const SNORT: &[&str] = &[
 ];
 const ET: &[&str] = &["et-open-snort", "et-2015", "et-open-suricata"];
 
-/// For each pattern set: its short name, where the catalogue keeps it, and whether it is HTTP only.
-const RULES: [(&str, &[&str], bool); 3] = [
-    ("snort-http", SNORT, true),
-    ("et-http", ET, true),
-    ("et-all", ET, false),
+/// Where the catalogue keeps one of the pattern sets, and what to take from there.
+struct Rules {
+    places: &'static [&'static str],
+    /// The one of those to fetch: a fixed copy, so that every board gets the same patterns.
+    offered: &'static str,
+    http_only: bool,
+    /// Whether it takes the rules that are commented out, without which it has too few patterns.
+    disabled: bool,
+}
+
+const RULES: [Rules; 3] = [
+    Rules {
+        places: SNORT,
+        offered: "snort2-community-pinned",
+        http_only: true,
+        disabled: true,
+    },
+    Rules {
+        places: ET,
+        offered: "et-2015",
+        http_only: true,
+        disabled: false,
+    },
+    Rules {
+        places: ET,
+        offered: "et-2015",
+        http_only: false,
+        disabled: true,
+    },
 ];
+
+/// The one capture that can be downloaded. It stands for the first traffic set.
+const OFFERED_CAPTURE: &str = "darpa-2000-inside";
 
 /// For each capture: its short name, and where the catalogue keeps it.
 const CAPTURES: [(&str, &[&str]); 3] = [
@@ -47,13 +75,33 @@ const CAPTURES: [(&str, &[&str]); 3] = [
     ),
 ];
 
-/// Gives `experiment` the thesis's three pattern sets and four traffic sets, the named ones first.
-pub fn choose_data(
-    experiment: &mut Experiment,
+/// What could be fetched for `pairs` of the thesis's sets, beside the sets that the user has named.
+pub fn missing(
+    pairs: &IndexSet<(usize, usize)>,
     patterns: &[String],
     traffic: &[String],
-    scale: f64,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Vec<&'static str>> {
+    check_counts(patterns, traffic)?;
+    let mut missing = IndexSet::new();
+    for &(set, on) in pairs {
+        if set >= patterns.len() && fetched(RULES[set].places).is_none() {
+            missing.insert(RULES[set].offered);
+        }
+        if on == 0 && traffic.is_empty() && fetched(CAPTURES[0].1).is_none() {
+            missing.insert(OFFERED_CAPTURE);
+        }
+    }
+    Ok(missing.into_iter().collect())
+}
+
+/// The first of `places` in the catalogue's cache that holds anything.
+fn fetched(places: &[&str]) -> Option<PathBuf> {
+    let cache = catalogue::cache_folder().ok()?;
+    let mut paths = places.iter().map(|place| cache.join(place));
+    paths.find(|path| holds_data(path))
+}
+
+fn check_counts(patterns: &[String], traffic: &[String]) -> anyhow::Result<()> {
     for (flag, given, theirs) in [
         ("--patterns", patterns, &PATTERNS[..]),
         ("--traffic", traffic, &TRAFFIC[..RANDOM]),
@@ -67,26 +115,32 @@ pub fn choose_data(
             )));
         }
     }
+    Ok(())
+}
+
+/// Gives `experiment` the thesis's three pattern sets and four traffic sets, the named ones first.
+pub fn choose_data(
+    experiment: &mut Experiment,
+    patterns: &[String],
+    traffic: &[String],
+    scale: f64,
+) -> anyhow::Result<()> {
+    check_counts(patterns, traffic)?;
     let strict = experiment.patterns.iter().any(|spec| spec.strict);
-    let cache = catalogue::cache_folder().ok();
-    let fetched = |places: &[&str]| {
-        places
-            .iter()
-            .find_map(|place| Some(cache.as_ref()?.join(place)).filter(|path| holds_data(path)))
-    };
 
     experiment.patterns.clear();
-    for (set, (name, places, http_only)) in RULES.into_iter().enumerate() {
-        let mut spec = match (patterns.get(set), fetched(places)) {
+    for (set, (rules, (name, count))) in RULES.iter().zip(PATTERNS).enumerate() {
+        let mut spec = match (patterns.get(set), fetched(rules.places)) {
             (Some(given), _) => PatternSpec::new(given),
             (None, Some(path)) => PatternSpec {
                 name: Some(name.into()),
+                disabled: rules.disabled,
+                max_count: Some(count as usize),
                 ..PatternSpec::new(path.to_string_lossy())
             },
             (None, None) => {
                 let source = format!(
-                    "synthetic:rules,count={},max_length={MAX_LENGTH},seed={}",
-                    PATTERNS[set].1,
+                    "synthetic:rules,count={count},max_length={MAX_LENGTH},seed={}",
                     set + 1
                 );
                 PatternSpec {
@@ -95,7 +149,8 @@ pub fn choose_data(
                 }
             }
         };
-        (spec.select, spec.http_only) = (Some(Select::All), http_only && !spec.is_synthetic());
+        spec.select = Some(Select::All);
+        spec.http_only = rules.http_only && !spec.is_synthetic();
         experiment.patterns.push(PatternSpec {
             max_length: Some(MAX_LENGTH),
             case_sensitive: true,

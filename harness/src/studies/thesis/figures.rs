@@ -9,13 +9,14 @@ use wattmatch_results::measured::{ENERGY_J, THROUGHPUT_MB_S};
 use wattmatch_results::{Machine, Sample, Status, Summary};
 
 use super::chapter::{Case, Content, TRAFFIC};
+use super::setup::engine_label;
 use super::{Lookup, title};
 
 /// The pause around each phase of a trace, which the picture takes in.
 const MARGIN_S: f64 = 1.0;
 
 pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, Error> {
-    let (stage, cases) = content.cases();
+    let (stage, cases) = lookup.cases(content);
     let figure = |caption: &str, panels, notes| Figure {
         name: name.into(),
         caption: format!("{}: {caption}", title(name)),
@@ -62,7 +63,7 @@ pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, 
 fn series_name(case: &Case, say_overlap: bool) -> String {
     match case.parameters.get("overlap").map(String::as_str) {
         Some("true") if say_overlap => format!("{}, overlap", case.engine),
-        _ => case.engine.into(),
+        _ => engine_label(case),
     }
 }
 

@@ -8,7 +8,13 @@ use wattmatch_results::{
     summarize,
 };
 
-use super::chapter::{self, Case, Content, PATTERNS, RANDOM, Setup, TRAFFIC};
+use super::chapter::{self, Case, Content, PATTERNS, RANDOM, TRAFFIC};
+use super::setup::{Setup, cases_beside};
+
+/// How far a set's count of patterns may lie from the thesis's, as a share of that.
+pub const PATTERNS_WITHIN: f64 = 0.25;
+/// By what factor the size of traffic may differ. Times grow with it, so their ratios change little.
+pub const TRAFFIC_WITHIN: f64 = 3.0;
 
 pub struct Lookup<'a> {
     pub run: &'a Run,
@@ -33,28 +39,45 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    fn is(&self, trial: &Trial, case: &Case) -> bool {
-        trial.engine == case.engine
-            && trial.patterns == self.setup.patterns[case.patterns]
-            && trial.traffic == self.setup.traffic[case.traffic]
-            && case
-                .parameters
-                .iter()
-                .all(|(name, value)| trial.get(name).eq_ignore_ascii_case(value))
+    /// A test of whether a trial is that of `case`.
+    fn is(&self, case: &Case) -> impl Fn(&Trial) -> bool {
+        let parameters = self.setup.parameters(case);
+        move |trial| {
+            trial.engine == case.engine
+                && trial.patterns == self.setup.patterns[case.patterns]
+                && trial.traffic == self.setup.traffic[case.traffic]
+                && parameters
+                    .iter()
+                    .all(|(name, value)| trial.get(name).eq_ignore_ascii_case(value))
+        }
     }
 
     pub fn samples(&self, stage: &str, case: &Case) -> impl Iterator<Item = &'a Sample> {
-        self.run
-            .samples
-            .iter()
-            .filter(move |sample| sample.stage == stage && self.is(&sample.trial, case))
+        let is_its = self.is(case);
+        let samples = self.run.samples.iter();
+        samples.filter(move |sample| sample.stage == stage && is_its(&sample.trial))
     }
 
     pub fn summary(&self, stage: &str, case: &Case) -> Option<&Summary> {
-        self.summaries
-            .get(stage)?
-            .iter()
-            .find(|summary| self.is(&summary.trial, case))
+        let is_its = self.is(case);
+        let mut summaries = self.summaries.get(stage)?.iter();
+        summaries.find(|summary| is_its(&summary.trial))
+    }
+
+    /// The stage and cases of `content`, and then those that this run has measured beside them.
+    pub fn cases(&self, content: Content) -> (&'static str, Vec<Case>) {
+        let (stage, mut cases) = content.cases();
+        let engines = self.run.manifest.engines.keys().map(String::as_str);
+        let others = Vec::from_iter(engines.filter(|name| !chapter::ENGINES.contains(name)));
+        for series in cases_beside(content, &others).chunks(TRAFFIC.len()) {
+            if series
+                .iter()
+                .any(|case| self.samples(stage, case).next().is_some())
+            {
+                cases.extend_from_slice(series);
+            }
+        }
+        (stage, cases)
     }
 
     /// Whether every trial of a table or figure has a row, be it a failed one.
@@ -89,6 +112,21 @@ impl<'a> Lookup<'a> {
             || (case.traffic != RANDOM && synthetic(self.traffic(case.traffic)))
     }
 
+    /// Whether a case has far more or fewer patterns than in the thesis.
+    pub fn has_other_count(&self, case: &Case) -> bool {
+        let count = self.patterns(case.patterns).and_then(|set| set.count);
+        let theirs = PATTERNS[case.patterns].1 as f64;
+        count.is_some_and(|count| (count as f64 / theirs - 1.0).abs() > PATTERNS_WITHIN)
+    }
+
+    /// Whether it has far more or less traffic.
+    pub fn has_other_size(&self, case: &Case) -> bool {
+        let theirs = TRAFFIC[case.traffic].1 as f64;
+        let near = theirs / TRAFFIC_WITHIN..=theirs * TRAFFIC_WITHIN;
+        let ours = self.traffic(case.traffic);
+        ours.is_some_and(|set| !near.contains(&(set.bytes as f64)))
+    }
+
     /// Whether the run was on a real ODROID-XU3 and its Mali.
     pub fn on_the_board(&self) -> bool {
         let is_it = |machine: &Machine| {
@@ -105,6 +143,11 @@ impl<'a> Lookup<'a> {
         let mut notes = IndexSet::new();
         notes.extend(cases.iter().filter_map(|c| self.patterns_note(c.patterns)));
         notes.extend(cases.iter().filter_map(|c| self.traffic_note(c.traffic)));
+        let has_chunks = |case: &Case| case.parameters.contains_key("chunk_mb");
+        if self.setup.chunk_scale != 1.0 && cases.iter().any(has_chunks) {
+            let scale = self.setup.chunk_scale;
+            notes.insert(format!("Chunks are {scale} times the thesis's."));
+        }
         let shown = cases.iter().filter_map(|case| self.summary(stage, case));
         notes.extend(self.caveats(&Vec::from_iter(shown), true));
         let samples = || cases.iter().flat_map(|case| self.samples(stage, case));

@@ -7,13 +7,15 @@ mod figures;
 mod lookup;
 mod page;
 mod protocol;
+mod setup;
 mod tables;
 
+use indexmap::IndexSet;
 use wattmatch_plots::{Error, Output, Section};
 use wattmatch_results::{Run, Summary};
 
 use super::{Request, Study};
-use crate::experiment::{Builtin, Experiment};
+use crate::experiment::{Builtin, EngineEntry, Experiment, Shorthand};
 use crate::fault::usage;
 use crate::runner::Protocol;
 use lookup::Lookup;
@@ -28,7 +30,7 @@ pub struct Flags {
     /// Only these tables and figures, such as 5.3, table-A.1 or searches
     #[arg(long, value_name = "ITEM,...", value_delimiter = ',')]
     only: Vec<String>,
-    /// The traffic's size, as a share of the thesis's [default: 1]
+    /// The size of the traffic and the chunks, as a share of the thesis's [default: 1]
     #[arg(long, value_name = "F")]
     scale: Option<f64>,
 }
@@ -58,22 +60,26 @@ impl Study for Thesis {
         false
     }
 
+    fn missing_data(&self, request: &Request) -> anyhow::Result<Vec<&'static str>> {
+        checked_scale(request)?;
+        let pairs = protocol::pairs(&protocol::choose(&request.flags.only)?);
+        data::missing(&pairs, request.patterns, request.traffic)
+    }
+
     fn protocol(
         &self,
         experiment: &mut Experiment,
         request: &Request,
     ) -> anyhow::Result<Option<Box<dyn Protocol>>> {
-        if request.changes_trials {
-            return Err(usage(
-                "the thesis fixes its engines, parameters, view, sizes and selection; use --only for a part of it, or write an experiment file",
-            ));
-        }
-        let scale = request.flags.scale.unwrap_or(1.0);
-        if !(scale > 0.0 && scale <= 100.0) {
-            return Err(usage(format!(
-                "--scale must be above 0 and at most 100, not {scale}"
-            )));
-        }
+        let scale = checked_scale(request)?;
+        // `--engine` has replaced the experiment's engines, but here it adds to them.
+        let own = || chapter::ENGINES.iter().copied().chain([chapter::SIEVE]);
+        let named = experiment.engines.iter().map(|entry| entry.name.clone());
+        let engines = IndexSet::<_>::from_iter(own().map(String::from).chain(named));
+        experiment.engines = engines
+            .iter()
+            .map(|name| EngineEntry::from_text(name))
+            .collect();
         data::choose_data(experiment, request.patterns, request.traffic, scale)?;
         let stages = Stages::new(experiment, &request.flags.only, scale, request.repeats)?;
         Ok(Some(Box::new(stages)))
@@ -94,6 +100,22 @@ impl Study for Thesis {
             ..Section::default()
         })
     }
+}
+
+/// The run's scale, unless the command line asks for something that the thesis does not allow.
+fn checked_scale(request: &Request) -> anyhow::Result<f64> {
+    if request.changes_trials {
+        return Err(usage(
+            "the thesis fixes its parameters, view, sizes and selection; use --only for a part of it, or write an experiment file",
+        ));
+    }
+    let scale = request.flags.scale.unwrap_or(1.0);
+    if !(scale > 0.0 && scale <= 100.0) {
+        return Err(usage(format!(
+            "--scale must be above 0 and at most 100, not {scale}"
+        )));
+    }
+    Ok(scale)
 }
 
 /// `table-5.1` as `Table 5.1`.

@@ -4,17 +4,30 @@ use serde::Deserialize;
 use wattmatch_plots::{Block, Error, Output, Page};
 use wattmatch_results::Run;
 
-use super::chapter::{self, Content, ITEMS, Setup};
+use super::chapter::{self, Content, ITEMS};
+use super::setup::Setup;
 use super::{CREDIT, Lookup, claims, figures, tables};
 
-const DIFFERENCES: [&str; 5] = [
-    "TOTAL runs from bytes in host memory to the last match delivered. Reading the traffic file is outside it.",
+const DIFFERENCES: [&str; 4] = [
+    "TOTAL runs from bytes in host memory to the last match delivered. Reading the traffic from disk is outside it.",
     "Aho-Corasick is the Rust crate's full DFA, not the one in Snort.",
     "Energies compare only as ratios. Those printed would mean 257 W for the first row, on a board that draws about 3 W: \
      they are very likely sums of readings taken 10 ms apart, 100 times the joules.",
-    "Every engine here delivers every match exactly once. The thesis's GPU variant keeps two matches a position and may repeat \
-     one at a chunk's seam; ours compacts its results, so its READ and CPU times depend on the matches and not on the input's size.",
     "The figures use the configurations that the thesis picked. This machine's own searches are reported apart.",
+];
+
+const WITH_ITS_PIPELINE: [&str; 2] = [
+    "The GPU variants have the thesis's pipeline: results in fixed slots that the host walks, and each chunk read straight into \
+     a mapped buffer. That read is a copy from memory here, and is part of OTHER. The bars marked packed, and engines that the \
+     thesis does not have, show what this machine can do today; no claim rests on them.",
+    "Every engine here delivers every match exactly once. The thesis's GPU variant loses the matches that overflow a slot, and may \
+     repeat one at a chunk's seam. Here the host matches such a slot's positions again, which counts in CPU; overflow_share in \
+     summary.csv says how many they were.",
+];
+
+const WITH_THE_PACKED_PIPELINE: [&str; 1] = [
+    "Every engine here delivers every match exactly once. The thesis's GPU variant keeps two matches a position and may repeat \
+     one at a chunk's seam; this run compacts its results, so its READ and CPU times depend on the matches and not on the input's size.",
 ];
 
 /// Writes the thesis's files and `thesis.html`, if the run is of the thesis, and says whether it is.
@@ -63,6 +76,11 @@ pub fn write(run: &Run, output: &mut Output) -> Result<bool, Error> {
         }
     }
     let claims = claims::test(&lookup);
+    let of_pipeline: &[&str] = match lookup.setup.thesis_pipeline {
+        true => &WITH_ITS_PIPELINE,
+        false => &WITH_THE_PACKED_PIPELINE,
+    };
+    let differences = DIFFERENCES.iter().chain(of_pipeline);
     let page = Page {
         title: "The thesis beside this run".into(),
         subtitle: CREDIT.into(),
@@ -78,7 +96,7 @@ pub fn write(run: &Run, output: &mut Output) -> Result<bool, Error> {
             (
                 "How this run differs".into(),
                 vec![
-                    Block::List(DIFFERENCES.map(String::from).into()),
+                    Block::List(differences.map(ToString::to_string).collect()),
                     output.table("thesis-data", tables::data(&lookup))?,
                 ],
             ),

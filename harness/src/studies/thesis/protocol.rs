@@ -4,7 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 use wattmatch_core::unknown;
 use wattmatch_engines::Value;
 
-use super::chapter::{self, Case, Content, ITEMS, PATTERNS, Setup, printed};
+use super::chapter::{self, Case, Content, ITEMS, PATTERNS, printed};
+use super::setup::{Setup, cases_beside};
 use crate::experiment::{Experiment, Settings};
 use crate::fault::usage;
 use crate::jobs::Inputs;
@@ -34,22 +35,15 @@ impl Stages {
         repeats: Option<u32>,
     ) -> anyhow::Result<Self> {
         let contents = choose(only)?;
-        let mut pairs = IndexSet::new();
-        for content in &contents {
-            let (_, cases) = content.cases();
-            pairs.extend(cases.iter().map(|case| (case.patterns, case.traffic)));
-            match content {
-                Content::Lengths => pairs.extend([(0, 0), (2, 0)]),
-                Content::Searches => pairs.extend([(0, 0)]),
-                _ => {}
-            }
-        }
-        pairs.sort_by_key(|&(patterns, traffic)| (traffic, patterns));
+        let pairs = pairs(&contents);
         let all = experiment.inputs();
         let of = |patterns: usize, traffic: usize| &all[traffic * PATTERNS.len() + patterns];
         Ok(Self {
             setup: Setup {
                 scale,
+                // Larger chunks would not fit the devices that the thesis is about.
+                chunk_scale: scale.min(1.0),
+                thesis_pipeline: true,
                 patterns: std::array::from_fn(|set| of(set, 0).patterns.name()),
                 traffic: std::array::from_fn(|set| of(0, set).traffic.name()),
             },
@@ -65,8 +59,11 @@ impl Stages {
 
     fn sweeps(&self, runner: &Runner) -> anyhow::Result<Vec<Stage>> {
         let mut stages: IndexMap<&str, Vec<Case>> = IndexMap::new();
-        for (stage, cases) in self.contents.iter().map(|content| content.cases()) {
-            for case in cases {
+        let engines = runner.experiment.engines.iter().map(|entry| &*entry.name);
+        let others = Vec::from_iter(engines.filter(|name| !chapter::ENGINES.contains(name)));
+        for &content in &self.contents {
+            let (stage, cases) = content.cases();
+            for case in cases.into_iter().chain(cases_beside(content, &others)) {
                 let kept = stages.entry(stage).or_default();
                 if !kept.contains(&case) {
                     kept.push(case);
@@ -79,8 +76,13 @@ impl Stages {
                 .pairs
                 .get_index_of(&pair)
                 .expect("every case's pair is listed");
-            let engine = &runner.job.engine(case.engine).info;
-            Trial::single(engine, &case.parameters, &runner.place().host, data)
+            let engine = &runner.job.engine(&case.engine).info;
+            Trial::single(
+                engine,
+                &self.setup.parameters(case),
+                &runner.place().host,
+                data,
+            )
         };
         let stage = |(stage, cases): (&str, Vec<Case>)| {
             let mut rounds = Rounds::of(&runner.experiment, stage);
@@ -112,7 +114,7 @@ impl Stages {
                 .iter()
                 .map(|row| Case::of(name, row))
                 .chain([Case::picked(name, true, 0, 0)]);
-            for (parameter, value) in cases.flat_map(|case| case.parameters) {
+            for (parameter, value) in cases.flat_map(|case| self.setup.parameters(&case)) {
                 set.entry(parameter).or_default().0.push(Value::Text(value));
             }
             let experiment = Experiment {
@@ -164,8 +166,24 @@ impl Protocol for Stages {
     }
 }
 
+/// The places of the patterns and the traffic that `contents` need, the tuning data first.
+pub fn pairs(contents: &[Content]) -> IndexSet<(usize, usize)> {
+    let mut pairs = IndexSet::new();
+    for content in contents {
+        let (_, cases) = content.cases();
+        pairs.extend(cases.iter().map(|case| (case.patterns, case.traffic)));
+        match content {
+            Content::Lengths => pairs.extend([(0, 0), (2, 0)]),
+            Content::Searches => pairs.extend([(0, 0)]),
+            _ => {}
+        }
+    }
+    pairs.sort_by_key(|&(patterns, traffic)| (traffic, patterns));
+    pairs
+}
+
 /// `5.3` is the table and the figure of that number; `table-5.3` or `Figure 5.3` is one of them.
-fn choose(only: &[String]) -> anyhow::Result<Vec<Content>> {
+pub fn choose(only: &[String]) -> anyhow::Result<Vec<Content>> {
     let names = |typed: &str, name: &str| {
         let words = typed.split([' ', '-', '_']).filter(|word| !word.is_empty());
         let typed = Vec::from_iter(words).join("-");

@@ -1,5 +1,6 @@
 //! The thesis's tables, from this run.
 
+use indexmap::IndexMap;
 use wattmatch_core::Metric;
 use wattmatch_results::measured::{
     CPU_MS, ENERGY_J, KERNEL_MS, READ_MS, THROUGHPUT_MB_S, TOTAL_MS, WRITE_MS,
@@ -7,6 +8,7 @@ use wattmatch_results::measured::{
 use wattmatch_results::{Cell, Estimate, Ratio, Summary, Table};
 
 use super::chapter::{self, Case, Content, PARAMETERS, PATTERNS, TRAFFIC, printed};
+use super::setup::engine_label;
 use super::{CREDIT, Lookup, title};
 
 /// For each parameter that the tables show: the heading of its own table, and that in the appendix.
@@ -51,13 +53,43 @@ fn ratio_cell(ratio: Option<Ratio>) -> Cell {
 }
 
 /// A value as the thesis spells it.
-fn spelt(case: &Case, parameter: &str) -> Cell {
-    match case.parameters.get(parameter).map(String::as_str) {
+fn spelt(parameters: &IndexMap<String, String>, parameter: &str) -> Cell {
+    match parameters.get(parameter).map(String::as_str) {
         Some("true") => "YES".into(),
         Some("false") => "NO".into(),
         Some("global") => "NORMAL".into(),
         other => other.map(str::to_uppercase).into(),
     }
+}
+
+/// The value with which a case ran, and the one that was asked for if that was higher.
+fn as_run(lookup: &Lookup, case: &Case, summary: Option<&Summary>, parameter: &str) -> Cell {
+    let mut lowered = summary.into_iter().flat_map(Summary::lowered);
+    match lowered.find(|one| one.parameter == parameter) {
+        Some(one) => format!("{} (ran at {})", one.asked, one.used).into(),
+        None => spelt(&lookup.setup.parameters(case), parameter),
+    }
+}
+
+/// Whether two of the rows did the same work, so that only noise tells them apart.
+fn has_twins(summaries: &[Option<&Summary>]) -> bool {
+    let work = |summary: &&Summary| {
+        let mut parameters = summary.trial.parameters.clone();
+        for one in summary.lowered() {
+            parameters[one.parameter] = one.used.to_string();
+        }
+        // Every chunk that holds the whole input is the same.
+        let chunk_mb = summary.trial.get("chunk_mb").parse().unwrap_or(0.0);
+        if summary
+            .bytes
+            .is_some_and(|bytes| bytes as f64 <= chunk_mb * 1e6)
+        {
+            parameters.shift_remove("chunk_mb");
+        }
+        parameters
+    };
+    let all = Vec::from_iter(summaries.iter().flatten().map(work));
+    (1..all.len()).any(|row| all[..row].contains(&all[row]))
 }
 
 fn variant(engine: &str) -> &'static str {
@@ -92,9 +124,10 @@ pub fn rows(
     let mut table = Table::new(caption, headings.into_iter().chain(RESULTS));
     let (stage, cases) = content.cases();
     let summaries = Vec::from_iter(cases.iter().map(|case| lookup.summary(stage, case)));
-    let least = |metric| {
+    let has_twins = has_twins(&summaries);
+    let is_best = |metric, mean: Option<f64>| {
         let means = summaries.iter().flatten().filter_map(|s| s.mean(metric));
-        means.reduce(f64::min)
+        !has_twins && mean == means.reduce(f64::min)
     };
     for (case, &summary) in cases.iter().zip(&summaries) {
         let get = |metric| summary?.get(metric);
@@ -107,16 +140,25 @@ pub fn rows(
         let decimals = mean(&TOTAL_MS).map_or(0, |total| {
             (3.0 - total.log10().floor()).clamp(0.0, 6.0) as usize
         });
-        let mut row = Vec::from_iter(parameters.iter().map(|name| spelt(case, name)));
+        let mut row = Vec::from_iter(
+            parameters
+                .iter()
+                .map(|name| as_run(lookup, case, summary, name)),
+        );
         for ms in parts.into_iter().chain([other]) {
             row.push(ms.map(|ms| Cell::fixed(ms, decimals)).into());
         }
         let wholes = [&TOTAL_MS, &ENERGY_J];
-        row.extend(wholes.map(|whole| Cell::from(get(whole)).best(mean(whole) == least(whole))));
+        row.extend(wholes.map(|whole| Cell::from(get(whole)).best(is_best(whole, mean(whole)))));
         row.extend(wholes.map(|whole| ratio_cell(gain(summaries[0], summary, whole))));
         table.rows.push(row);
     }
     table.notes = vec!["EXE and ENE are the first row's TOTAL and ENERGY over this row's. OTHER is the rest of TOTAL.".into()];
+    if has_twins {
+        table
+            .notes
+            .push("Some rows did the same work, so none is marked as the best.".into());
+    }
     table.notes.extend(lookup.notes(stage, &cases));
     table
 }
@@ -140,7 +182,7 @@ pub fn beside_the_thesis(lookup: &Lookup, content: Content, engine: &str) -> Tab
         ];
         let mut row: Vec<Cell> = PARAMETERS[..HEADINGS.len()]
             .iter()
-            .map(|parameter| spelt(case, parameter))
+            .map(|parameter| as_run(lookup, case, ours, parameter))
             .collect();
         for (metric, value, _) in figures {
             row.extend([
@@ -173,8 +215,12 @@ pub fn comparison(lookup: &Lookup, content: Content) -> Table {
         "Throughput (MB/s)",
         "Energy (J)",
     ];
-    let mut table = Table::new("The three variants and Aho-Corasick", columns);
-    let (stage, mut cases) = content.cases();
+    let (stage, mut cases) = lookup.cases(content);
+    let caption = match cases.len() > content.cases().1.len() {
+        true => "The three variants and Aho-Corasick, beside today's engines",
+        false => "The three variants and Aho-Corasick",
+    };
+    let mut table = Table::new(caption, columns);
     cases.sort_by_key(|case| (case.patterns, case.traffic));
     for rivals in cases.chunk_by(|a, b| (a.patterns, a.traffic) == (b.patterns, b.traffic)) {
         let get = |case, metric| lookup.summary(stage, case)?.get(metric);
@@ -184,7 +230,7 @@ pub fn comparison(lookup: &Lookup, content: Content) -> Table {
             let names = [
                 &*lookup.setup.patterns[case.patterns],
                 &lookup.setup.traffic[case.traffic],
-                case.engine,
+                &engine_label(case),
             ]
             .map(Cell::from);
             let figures = [
@@ -209,13 +255,12 @@ pub fn searches(lookup: &Lookup) -> Table {
             continue;
         };
         let theirs = Case::picked(engine, true, 0, 0);
-        let ours = Case {
-            parameters: search.best.clone(),
-            ..theirs.clone()
-        };
-        for (place, case, speedup) in [("here", ours, search.speedup()), ("thesis", theirs, None)] {
+        for (place, values, speedup) in [
+            ("here", &search.best, search.speedup()),
+            ("thesis", &theirs.parameters, None),
+        ] {
             let mut row = vec![engine.into(), place.into()];
-            row.extend(PARAMETERS.map(|name| spelt(&case, name)));
+            row.extend(PARAMETERS.map(|name| spelt(values, name)));
             row.push(speedup.into());
             table.rows.push(row);
         }

@@ -1,11 +1,15 @@
+use wattmatch_engines::metrics::WORKGROUP_USED;
 use wattmatch_results::{DataSet, Device, Machine, Manifest, Measured, Role, Run, Sample, Trial};
 
 use super::*;
-use crate::studies::thesis::chapter::{Content, ITEMS, Setup};
+use crate::studies::thesis::chapter::{Content, ITEMS};
+use crate::studies::thesis::setup::Setup;
 
 fn setup() -> Setup {
     Setup {
         scale: 1.0,
+        chunk_scale: 1.0,
+        thesis_pipeline: true,
         patterns: PATTERNS.map(|(name, _)| name.into()),
         traffic: TRAFFIC.map(|(name, _)| name.into()),
     }
@@ -14,9 +18,9 @@ fn setup() -> Setup {
 /// Time and energy on a board that behaves as the thesis says.
 fn as_claimed(stage: &str, case: &Case) -> (f64, f64) {
     if stage == TABLES_STAGE {
-        let row = printed(case.engine)
+        let row = printed(&case.engine)
             .iter()
-            .find(|row| Case::of(case.engine, row) == *case)
+            .find(|row| Case::of(&case.engine, row) == *case)
             .unwrap();
         return (row.ms[4].into(), row.energy.into());
     }
@@ -24,7 +28,7 @@ fn as_claimed(stage: &str, case: &Case) -> (f64, f64) {
         .parameters
         .get("overlap")
         .is_some_and(|value| value == "true");
-    match (case.engine, overlaps) {
+    match (&*case.engine, overlaps) {
         (GPU, true) => (100.0, 54.0),
         (GPU, false) => (126.0, 60.0),
         (HETERO, true) => (120.0, 70.0),
@@ -46,10 +50,10 @@ fn board() -> Run {
             let (ms, joules) = as_claimed(stage, &case);
             let trial = Trial {
                 trial_id: format!("{case:?}"),
-                engine: case.engine.into(),
+                engine: case.engine.clone(),
                 patterns: PATTERNS[case.patterns].0.into(),
                 traffic: TRAFFIC[case.traffic].0.into(),
-                parameters: case.parameters,
+                parameters: setup().parameters(&case),
                 ..Trial::default()
             };
             let measured = Measured {
@@ -70,6 +74,7 @@ fn board() -> Run {
         role,
         name: name.into(),
         bytes: size,
+        count: (role == Role::Patterns).then_some(size),
         synthetic: name == "Random",
         ..DataSet::default()
     };
@@ -95,6 +100,18 @@ fn board() -> Run {
         manifest,
         samples,
         ..Run::default()
+    }
+}
+
+/// Makes the run one whose driver gave no kernel more than `most` work-items.
+fn allow(run: &mut Run, most: f64) {
+    run.manifest.metrics.push(WORKGROUP_USED);
+    for sample in &mut run.samples {
+        if let Ok(asked) = sample.trial.get("workgroup").parse::<f64>() {
+            sample
+                .metrics
+                .insert(WORKGROUP_USED.name.into(), asked.min(most));
+        }
     }
 }
 
@@ -166,6 +183,19 @@ fn other_conditions_are_not_comparable_but_keep_their_value() {
         "3.50 not comparable: too few chunks"
     );
     assert_eq!(
+        first(|run| run.manifest.data_sets[0].count = Some(591)),
+        "3.50 not comparable: another count of patterns"
+    );
+    assert_eq!(
+        first(|run| run.manifest.data_sets[3].bytes = 3_000_000_000),
+        "3.50 not comparable: another size of traffic"
+    );
+    assert_eq!(
+        first(|run| allow(run, 64.0)),
+        "3.50 not comparable: smaller work-groups"
+    );
+    assert_eq!(first(|run| allow(run, 128.0)), "3.50 holds");
+    assert_eq!(
         first(|run| run.samples.clear()),
         "NaN not comparable: not measured"
     );
@@ -201,4 +231,31 @@ fn the_printed_rows_give_the_printed_exe_and_ene() {
             "48 1.96 2.14"
         ]
     );
+}
+
+#[test]
+fn a_table_says_which_rows_ran_at_the_driver_s_limit_and_picks_no_winner_among_twins() {
+    let (name, content @ Content::Rows(engine, parameter, _)) = ITEMS[8] else {
+        unreachable!()
+    };
+    let table = |most| {
+        let mut run = board();
+        allow(&mut run, most);
+        let lookup = Lookup::new(&run, setup());
+        crate::studies::thesis::tables::rows(&lookup, name, content, engine, parameter)
+    };
+    let has_best = |table: &Table| {
+        let mut cells = table.rows.iter().flatten();
+        cells.any(|cell| matches!(cell, Cell::Number(number) if number.best))
+    };
+    let limited = table(64.0);
+    let sizes = Vec::from_iter(limited.rows.iter().map(|row| row[0].to_string()));
+    assert_eq!(sizes, ["128 (ran at 64)", "64", "256 (ran at 64)"]);
+    assert!(
+        limited
+            .notes
+            .concat()
+            .contains("dfc-gpu ran at workgroup=64")
+    );
+    assert!(!has_best(&limited) && has_best(&table(256.0)));
 }
