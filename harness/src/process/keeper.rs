@@ -92,6 +92,15 @@ pub fn end(keeper: &mut Child) {
     }
 }
 
+/// Makes this process the parent of its descendants' orphans, so that it can end them.
+pub fn adopt_orphans() -> io::Result<()> {
+    match process::set_child_subreaper(Some(process::getpid())) {
+        // qemu-user 7.2 refuses the call. Orphans then go to init.
+        Err(rustix::io::Errno::INVAL) => Ok(()),
+        set => Ok(set?),
+    }
+}
+
 /// Runs the program, and ends as it did.
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     process::set_parent_process_death_signal(Some(END))?;
@@ -99,7 +108,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Some(parent) = parent else {
         return Ok(ExitCode::FAILURE);
     };
-    process::set_child_subreaper(Some(process::getpid()))?;
+    adopt_orphans()?;
     std::thread::sleep(Duration::try_from_secs_f64(args.delay)?);
 
     let (mut wake_up, alarm) = UnixStream::pair()?;

@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rustix::process::{Signal, getpid, set_child_subreaper, set_parent_process_death_signal};
+use rustix::process::{Signal, set_parent_process_death_signal};
 use serde::Serialize;
 use wattmatch_results::Status;
 
@@ -19,7 +19,7 @@ use crate::{Registry, interrupt};
 pub fn serve(registry: &Registry) -> anyhow::Result<ExitCode> {
     // Even a keeper that was killed must not leave a worker behind to heat the next run.
     set_parent_process_death_signal(Some(Signal::KILL))?;
-    set_child_subreaper(Some(getpid()))?;
+    crate::process::keeper::adopt_orphans()?;
     memory::volunteer_for_oom_kill();
     // Drivers and engines print, so replies get a descriptor of their own.
     let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
