@@ -14,7 +14,7 @@ cargo build --quiet --package wattmatch-power --features mock --example mock_xu3
 
 scratch=$(mktemp -d)
 board=
-trap '[ -z "$board" ] || kill "$board"; rm -rf "$scratch"' EXIT
+trap '[ -z "$board" ] || kill "$board" 2>/dev/null || true; rm -rf "$scratch"' EXIT
 qemu=(qemu-arm -cpu cortex-a15 -L /usr/arm-linux-gnueabihf)
 
 # The build is for the XU3's two kinds of core, and uses their NEON: it must run on an A7, and not on an A15 without NEON.
