@@ -27,7 +27,7 @@ sets=()
 for name in snort-http et-http et-long et-all; do
     sets+=(--patterns "patterns/$name.patterns")
 done
-web=(--traffic traffic)
+web=(--traffic traffic --view payload)
 both=("${web[@]}" --traffic 'synthetic:random,size=20MB')
 one=(--patterns patterns/snort-http.patterns "${web[@]}")
 on_cpu=dfc-cpu,dfc-simd,aho-corasick,hyperscan,ffbf,dfa-cpu,sieve-cpu

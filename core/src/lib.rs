@@ -8,7 +8,7 @@ mod size;
 mod value;
 
 pub use metric::{Direction, Metric, PerSecond, Unit};
-pub use names::{did_you_mean, plain_name, same_name, unknown};
+pub use names::{did_you_mean, is_footer, plain_name, same_name, unknown};
 pub use parameter::{Kind, Parameter};
 pub use size::parse_size;
 pub use value::{OneOrMany, Value, Values};

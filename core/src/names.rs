@@ -67,6 +67,39 @@ macro_rules! words {
     };
 }
 
+/// Whether a table's cell marks its row as a total or a footer, as spreadsheets, pandas and
+/// database shells write them.
+pub fn is_footer(cell: &str) -> bool {
+    const WORDS: [&str; 14] = [
+        "total",
+        "totals",
+        "grand total",
+        "subtotal",
+        "sum",
+        "mean",
+        "average",
+        "avg",
+        "median",
+        "count",
+        "summe",
+        "gesamt",
+        "gesamtergebnis",
+        "total général",
+    ];
+    let cell = cell
+        .trim_matches(|c: char| c.is_whitespace() || "():[]#*".contains(c))
+        .to_lowercase();
+    let mut words = cell.split_whitespace();
+    let counts_rows = words
+        .next()
+        .is_some_and(|count| count.parse::<u64>().is_ok())
+        && matches!(words.next(), Some("row" | "rows" | "records"));
+    counts_rows
+        || WORDS.contains(&cell.as_str())
+        || cell.starts_with("total ")
+        || cell.starts_with("total:")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,7 +10,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use etherparse::{LaxSlicedPacket, TransportSlice};
 use flate2::read::GzDecoder;
 use pcap_file::pcap::PcapReader;
-use wattmatch_datasets::{MIN_BUFFER_BYTES, PatternSet, PatternSpec, TrafficSpec};
+use wattmatch_datasets::{MIN_BUFFER_BYTES, PatternSet, PatternSpec, TrafficSpec, View};
 
 fn real_data() -> Option<PathBuf> {
     let folder = std::env::var_os("WATTMATCH_DATA");
@@ -20,8 +20,12 @@ fn real_data() -> Option<PathBuf> {
     folder.map(|folder| Path::new("..").join(folder))
 }
 
-fn drain(source: &str, patterns: &PatternSet, buffer: &mut [u8]) {
-    let mut reader = TrafficSpec::new(source).open(patterns).unwrap();
+fn drain(source: &str, view: Option<View>, patterns: &PatternSet, buffer: &mut [u8]) {
+    let spec = TrafficSpec {
+        view,
+        ..TrafficSpec::new(source)
+    };
+    let mut reader = spec.open(patterns).unwrap();
     while let Some(filled) = reader.read(buffer).unwrap() {
         black_box(&buffer[..filled.len]);
     }
@@ -57,10 +61,14 @@ fn captures(criterion: &mut Criterion) {
     let mut buffer = vec![0; MIN_BUFFER_BYTES];
     let mut group = criterion.benchmark_group("captures");
     group.throughput(Throughput::BytesDecimal(bytes));
-    for (name, folder) in [("pcap", plain.path()), ("pcap.gz", &packed)] {
+    for (name, folder, view) in [
+        ("pcap", plain.path(), None),
+        ("pcap.gz", &packed, None),
+        ("streams", plain.path(), Some(View::Streams)),
+    ] {
         let source = folder.display().to_string();
         group.bench_function(name, |bencher| {
-            bencher.iter(|| drain(&source, &PatternSet::default(), &mut buffer));
+            bencher.iter(|| drain(&source, view, &PatternSet::default(), &mut buffer));
         });
     }
     group.bench_function("pcap-file+etherparse", |bencher| {
@@ -88,7 +96,7 @@ fn generators(criterion: &mut Criterion) {
     for kind in ["http", "random"] {
         let source = format!("synthetic:{kind},size=100MB");
         group.bench_function(kind, |bencher| {
-            bencher.iter(|| drain(&source, &patterns, &mut buffer))
+            bencher.iter(|| drain(&source, None, &patterns, &mut buffer))
         });
     }
 }

@@ -35,12 +35,12 @@ mod traffic;
 
 pub use error::Error;
 pub use expression::Expression;
-pub use input::read_text;
+pub use input::{is_packed, read_text};
 pub use limits::{MIN_BUFFER_BYTES, PATTERN_TEXT_BYTES};
 pub use model::ModelFile;
 pub use pattern::Pattern;
 pub use patterns::{LoadedPatterns, Network, PatternCounts};
 pub use segment::Segment;
 pub use set::{Language, PatternSet};
-pub use spec::{PatternSpec, Select, TrafficSpec, View};
+pub use spec::{PatternFormat, PatternSpec, Select, TrafficSpec, View};
 pub use traffic::{CaptureCounts, Filled, TrafficReader, TrafficSummary};

@@ -21,5 +21,7 @@ pub(crate) const TEXT_BYTES: u64 = 64_000_000;
 pub(crate) const EXPANSION_RATIO: u64 = 500;
 /// Small files of repeated bytes pack very well and do no harm.
 pub(crate) const EXPANSION_FREE_BYTES: u64 = 256_000_000;
-/// What a zstd frame may ask its decoder to keep of the bytes before.
-pub(crate) const ZSTD_WINDOW_BYTES: u32 = 128 << 20;
+/// What a zstd or xz stream may ask its decoder to keep of the bytes before.
+pub(crate) const WINDOW_BYTES: u32 = 128 << 20;
+/// Tunnels inside one another.
+pub(crate) const TUNNELS: u8 = 8;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::Read;
 
+use crate::input::{Member, Members};
 use crate::synthetic::Keys;
 use crate::{Error, PatternSpec, input};
 
@@ -40,25 +41,36 @@ impl ModelFile {
         }
         let mut files = Vec::new();
         let mut room = MOST_BYTES;
-        for path in input::files(&spec.source)? {
-            let is_onnx = (path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("onnx"));
-            if !is_onnx && path.as_os_str() != spec.source.as_str() {
+        for member in Members::of(&spec.source)? {
+            let member = member?;
+            if !input::unpacked_name(&member.place).ends_with(".onnx")
+                && member.place != spec.source
+            {
                 continue;
             }
-            let name = path.display().to_string();
+            let Member {
+                place: name,
+                stream,
+                ..
+            } = member.readable()?;
+            let too_large =
+                || Error::input(&name, "a model's files may have 1 GB at most, together");
+            if std::fs::metadata(&name).is_ok_and(|file| file.len() > room) {
+                return Err(too_large());
+            }
             let mut bytes = Vec::new();
-            let fail = |error| Error::io(&name, &error);
-            let file = std::fs::File::open(&path).map_err(fail)?;
-            let size = file.metadata().map_err(fail)?.len();
-            room = room.checked_sub(size).ok_or_else(|| {
-                Error::input(&name, "a model's files may have 1 GB at most, together")
-            })?;
-            file.take(size).read_to_end(&mut bytes).map_err(fail)?;
-            let bytes = bytes.into();
-            files.push(Self { name, bytes });
+            stream
+                .take(room + 1)
+                .read_to_end(&mut bytes)
+                .map_err(|error| Error::io(&name, &error))?;
+            room = room.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
+            files.push(Self {
+                name,
+                bytes: bytes.into(),
+            });
         }
         if files.is_empty() {
-            return Err(Error::input(&spec.source, "the folder has no .onnx file"));
+            return Err(Error::input(&spec.source, "it holds no .onnx file"));
         }
         Ok(files)
     }

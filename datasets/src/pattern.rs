@@ -38,12 +38,14 @@ impl Pattern {
 /// The pattern as a line of a pattern list, without the line's end.
 impl fmt::Display for Pattern {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        // Editors trim spaces, and a list without parentheses cannot be taken for rules.
+        // Editors trim spaces, and a list without parentheses or a leading `#` cannot be taken for
+        // rules or comments.
         let mut in_hex = false;
         for (index, &byte) in self.bytes.iter().enumerate() {
             let is_plain = match byte {
                 b' ' => !in_hex && index > 0 && index + 1 < self.bytes.len(),
                 b'|' | b'(' => false,
+                b'#' => index > 0,
                 _ => byte.is_ascii_graphic(),
             };
             match (is_plain, in_hex) {

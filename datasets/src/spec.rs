@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::size::{Size, optional_size};
 use crate::{Error, LoadedPatterns, PatternSet, TrafficReader, TrafficSummary};
-use crate::{patterns, synthetic, traffic};
+use crate::{input, patterns, synthetic, traffic};
 
 /// Which bytes of the traffic are matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
@@ -17,10 +17,37 @@ use crate::{patterns, synthetic, traffic};
 pub enum View {
     /// The file's bytes, unpacked if it is compressed.
     Raw,
-    /// TCP and UDP payloads, joined into one stream.
+    /// The packets' payloads, joined into one stream.
     Payload,
     /// The same payloads, each matched by itself.
     Packets,
+    /// Each direction of a TCP connection, reassembled, and each other datagram, matched by itself.
+    Streams,
+}
+
+impl View {
+    /// Whether it has parts that are matched by themselves.
+    pub(crate) fn is_parted(self) -> bool {
+        matches!(self, Self::Packets | Self::Streams)
+    }
+}
+
+/// What the files of a pattern source hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PatternFormat {
+    /// A literal on each line, byte for byte, as for `grep -F`.
+    Words,
+    /// A literal on each line, with `|hex|` and `nocase`.
+    Patterns,
+    /// Snort or Suricata rules.
+    Rules,
+    /// A regular expression on each line.
+    Regex,
+    /// An automaton in ANML.
+    Anml,
+    /// A RAPID program.
+    Rapid,
 }
 
 /// Which contents of a rule become patterns.
@@ -32,7 +59,7 @@ pub enum Select {
     Fast,
     /// Every content that is not negated.
     All,
-    /// No content, but every `pcre` that is not negated.
+    /// No content, but every `pcre` and Snort 3 `regex` that is not negated.
     Pcre,
 }
 
@@ -69,7 +96,18 @@ spelt!(
     "view",
     Raw = "raw",
     Payload = "payload",
-    Packets = "packets"
+    Packets = "packets",
+    Streams = "streams"
+);
+spelt!(
+    PatternFormat,
+    "pattern format",
+    Words = "words",
+    Patterns = "patterns",
+    Rules = "rules",
+    Regex = "regex",
+    Anml = "anml",
+    Rapid = "rapid"
 );
 spelt!(
     Select,
@@ -87,6 +125,9 @@ pub struct PatternSpec {
     pub source: String,
     /// What tables and charts call the set.
     pub name: Option<String>,
+    /// What its files hold. Default: what their names and content say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<PatternFormat>,
     /// Which contents of a rule become patterns: `fast` unless given.
     pub select: Option<Select>,
     /// The TOML or JSON file of a RAPID network's arguments. Default: one beside it, of its name.
@@ -105,6 +146,9 @@ pub struct PatternSpec {
     pub max_count: Option<usize>,
     /// Ignore `nocase`, so that every pattern matches only as it is written.
     pub case_sensitive: bool,
+    /// Leave out the expressions whose DFA is too large, so that every engine can take the set.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub common_subset: bool,
     /// Fail on a malformed rule or an unusable expression instead of skipping it.
     pub strict: bool,
 }
@@ -152,7 +196,7 @@ pub struct TrafficSpec {
     pub source: String,
     /// What tables and charts call the traffic.
     pub name: Option<String>,
-    /// Unless given: `payload` for captures, `raw` for anything else.
+    /// Unless given: `packets` for captures, `raw` for anything else.
     pub view: Option<View>,
     /// Cut the data off at this size.
     #[serde(deserialize_with = "optional_size")]
@@ -240,7 +284,7 @@ fn file_name(path: &Path) -> String {
         && extension.chars().all(|c| c.is_ascii_alphanumeric())
     {
         stem = before;
-        if !["gz", "zst", "tar", "tgz", "zip"].contains(&extension) {
+        if !input::PACKED_ENDINGS.contains(&extension) {
             break;
         }
     }

@@ -19,6 +19,7 @@ mod registry;
 mod runner;
 mod search;
 mod studies;
+mod unpacked;
 mod worker;
 
 pub use commands::main;

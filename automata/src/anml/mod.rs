@@ -1,5 +1,6 @@
 //! The Automata Network Markup Language.
 
+mod place;
 mod read;
 mod symbols;
 mod write;

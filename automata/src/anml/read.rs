@@ -1,17 +1,23 @@
 use std::collections::HashMap;
+use std::io::BufRead;
 
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
+use super::place::{Place, Tracked};
 use super::{AT_TARGETS, STARTS, event, symbols};
-use crate::error::Fault;
+
 use crate::{Automaton, Element, Error, Gate, Kind};
 
-/// Reads one network. An element that it does not know, and an edge to nowhere, are errors.
-pub fn read(text: &str) -> Result<Automaton, Error> {
+/// Tags inside one another. Only a description has more than three.
+const DEPTH: usize = 100;
+
+/// Reads one network, as a stream of UTF-8. An element that it does not know, and an edge to
+/// nowhere, are errors.
+pub fn read(text: impl BufRead) -> Result<Automaton, Error> {
     let mut network = Network::default();
-    let read = network.read(text).and_then(|()| network.wire());
-    read.map_err(|fault| Error::at(text, fault))
+    network.read(text)?;
+    network.wire()
 }
 
 #[derive(Default)]
@@ -25,7 +31,7 @@ struct Network {
 }
 
 struct Tag {
-    offset: usize,
+    at: Place,
     is_inverter: bool,
 }
 
@@ -33,7 +39,7 @@ struct Tag {
 struct Edge {
     from: u32,
     target: String,
-    offset: usize,
+    at: Place,
 }
 
 /// What a tag's children are.
@@ -84,26 +90,32 @@ impl Attributes {
 }
 
 impl Network {
-    fn read(&mut self, text: &str) -> Result<(), Fault> {
-        let mut reader = Reader::from_str(text);
+    fn read(&mut self, text: impl BufRead) -> Result<(), Error> {
+        let mut reader = Reader::from_reader(Tracked::new(text));
         reader.config_mut().expand_empty_elements = true;
         let mut open = vec![Within::Document];
+        let mut buffer = Vec::new();
         loop {
-            let offset = reader.buffer_position() as usize;
-            let fault = |message: &str| Fault::new(offset, message);
-            let event = reader.read_event();
-            match event.map_err(|e| Fault::new(reader.error_position() as usize, e.to_string()))? {
+            let at = reader.get_mut().begin();
+            buffer.clear();
+            match reader
+                .read_event_into(&mut buffer)
+                .map_err(|error| at.error(error.to_string()))?
+            {
+                Event::Start(_) if open.len() > DEPTH => {
+                    return Err(at.error(format!("tags nest more than {DEPTH} deep")));
+                }
                 Event::Start(tag) => {
-                    let within = self.enter(open[open.len() - 1], &tag, offset);
-                    open.push(within.map_err(|message| fault(&message))?);
+                    let within = self.enter(open[open.len() - 1], &tag, at);
+                    open.push(within.map_err(|message| at.error(message))?);
                 }
                 Event::End(_) => drop(open.pop()),
                 Event::Eof if open.len() > 1 => {
-                    return Err(fault("the file ends inside a tag; it may be cut off"));
+                    return Err(at.error("the file ends inside a tag; it may be cut off"));
                 }
                 Event::Eof if self.networks == 0 => {
                     let problem = "there is no <automata-network>, so this is not ANML";
-                    return Err(Fault::new(0, problem));
+                    return Err(Place::default().error(problem));
                 }
                 Event::Eof => return Ok(()),
                 _ => {}
@@ -111,7 +123,7 @@ impl Network {
         }
     }
 
-    fn enter(&mut self, within: Within, tag: &BytesStart, offset: usize) -> Result<Within, String> {
+    fn enter(&mut self, within: Within, tag: &BytesStart, at: Place) -> Result<Within, String> {
         let name = tag.local_name();
         let name: &str = name.as_ref();
         let from = self.elements.len().wrapping_sub(1);
@@ -125,13 +137,13 @@ impl Network {
                 Ok(Within::Network)
             }
             (Within::Network, _) => self
-                .add(name, Attributes::of(tag)?, offset)
+                .add(name, Attributes::of(tag)?, at)
                 .map(|()| Within::Element),
             (Within::Element, _) if is("activate-on-") => {
                 self.edges.push(Edge {
                     from: from as u32,
                     target: Attributes::of(tag)?.required("element")?,
-                    offset,
+                    at,
                 });
                 Ok(Within::Leaf)
             }
@@ -144,7 +156,7 @@ impl Network {
         }
     }
 
-    fn add(&mut self, tag: &str, mut attributes: Attributes, offset: usize) -> Result<(), String> {
+    fn add(&mut self, tag: &str, mut attributes: Attributes, at: Place) -> Result<(), String> {
         let kind = match tag {
             "state-transition-element" => Kind::State {
                 bytes: symbols::parse(&attributes.required("symbol-set")?)
@@ -187,17 +199,17 @@ impl Network {
             return Err(format!("the id `{id}` is used twice; rename one"));
         }
         self.tags.push(Tag {
-            offset,
+            at,
             is_inverter: tag == "inverter",
         });
         self.elements.push(element);
         Ok(())
     }
 
-    fn wire(mut self) -> Result<Automaton, Fault> {
+    fn wire(mut self) -> Result<Automaton, Error> {
         for edge in self.edges {
             let (name, port) = edge.target.split_once(':').unwrap_or((&edge.target, ""));
-            let refuse = |problem: String| Err(Fault::new(edge.offset, problem));
+            let refuse = |problem: String| Err(edge.at.error(problem));
             let Some(&place) = self.places.get(name) else {
                 let problem = format!("the edge leads to `{name}`, and no element has that id");
                 return refuse(problem);
@@ -216,12 +228,12 @@ impl Network {
             }
         }
         let looped = "this is on a loop of gates and counters alone; put a state in it";
-        let automaton = Automaton::new(self.elements)
-            .map_err(|place| Fault::new(self.tags[place].offset, looped))?;
+        let automaton =
+            Automaton::new(self.elements).map_err(|place| self.tags[place].at.error(looped))?;
         for (element, tag) in automaton.elements().iter().zip(&self.tags) {
             if tag.is_inverter && element.inputs.len() != 1 {
                 let problem = "an inverter takes exactly one input; use <nor> for more";
-                return Err(Fault::new(tag.offset, problem));
+                return Err(tag.at.error(problem));
             }
         }
         Ok(automaton)

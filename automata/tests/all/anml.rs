@@ -6,10 +6,8 @@ use crate::random::example;
 use crate::support::{offsets, reports};
 
 fn network(elements: &str) -> Result<Automaton, String> {
-    anml::read(&format!(
-        "<automata-network id='n'>\n{elements}</automata-network>"
-    ))
-    .map_err(|error| error.to_string())
+    anml::read(format!("<automata-network id='n'>\n{elements}</automata-network>").as_bytes())
+        .map_err(|error| error.to_string())
 }
 
 fn state(id: &str, set: &str, children: &str) -> String {
@@ -116,12 +114,17 @@ fn a_fault_is_named_with_its_line_and_column() {
         assert!(message.contains(expected), "{message}");
     }
     assert!(
-        anml::read("<anml><automata-network>")
+        anml::read(&b"<anml><automata-network>"[..])
             .unwrap_err()
             .message
             .contains("cut off")
     );
-    assert!(anml::read("text").unwrap_err().message.contains("not ANML"));
+    assert!(
+        anml::read(&b"text"[..])
+            .unwrap_err()
+            .message
+            .contains("not ANML")
+    );
 }
 
 #[test]
@@ -130,7 +133,7 @@ fn writing_and_merging_change_no_report() {
     for seed in 0..500 {
         let (automaton, text) = example(seed, 300);
         assert_eq!(
-            anml::read(&anml::write(&automaton)).as_ref(),
+            anml::read(anml::write(&automaton).as_bytes()).as_ref(),
             Ok(&automaton),
             "seed {seed}"
         );

@@ -29,11 +29,13 @@ pub(super) fn escaped(letter: u8) -> Option<ClassBytes> {
 }
 
 /// The set of `[:name:]`.
-pub(super) fn posix(name: &[u8]) -> Option<ClassBytes> {
+pub(super) fn posix(name: &[u8], caseless: bool) -> Option<ClassBytes> {
     let plain = name.strip_prefix(b"^");
     let ranges: &[u8] = match plain.unwrap_or(name) {
         b"alnum" => b"09AZaz",
         b"alpha" => b"AZaz",
+        // Before the set is negated, or folding would fill it with every letter again.
+        b"lower" | b"upper" if caseless => b"AZaz",
         b"ascii" => b"\0\x7F",
         b"blank" => b"\t\t  ",
         b"cntrl" => b"\0\x1F\x7F\x7F",

@@ -2,34 +2,38 @@
 
 mod class;
 mod parse;
+mod reach;
 
-use std::collections::HashSet;
 use std::fmt;
 
 use regex_automata::MatchKind;
-use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::dfa::{StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
-use regex_automata::util::start;
+
 use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 
 /// What one expression's automata may take.
+const NFA_BYTES: usize = 10_000_000;
 const DFA_BYTES: usize = 1_000_000;
 /// Snort's and Suricata's flags that choose a buffer or an offset, and leave the expression alone.
 const BUFFER_FLAGS: &[u8] = b"RUIPHDMCSYKVWZBOQG";
-const MATCHES_NOTHING: &str = "it can match nothing";
 
-/// A regular expression that a DFA of moderate size can hold, and that matches some text but no empty one.
+/// A regular expression that an NFA can hold, and that matches some text but no empty one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expression {
     id: u32,
     /// With its flags inline.
     text: Vec<u8>,
     tree: Hir,
+    nfa_bytes: usize,
 }
 
 impl Expression {
     /// Stands in [`Expression::nfa`] for PCRE's `$`: at the end, or before a newline at the end.
     pub const DOLLAR: Look = Look::EndCRLF;
+
+    /// Engines keep an id in 31 bits.
+    pub const MAX_ID: u32 = i32::MAX as u32;
 
     /// Reads `body` with the `flags` of `/body/flags`. The error says why it cannot be used.
     pub fn new(id: u32, body: &[u8], flags: &[u8]) -> Result<Self, String> {
@@ -53,17 +57,26 @@ impl Expression {
             }
         }
         let tree = parse::parse(&text)?.tree;
-        match tree.properties().minimum_len() {
-            None => return Err(MATCHES_NOTHING.into()),
-            Some(0) => return Err("it matches the empty text, and so everywhere".into()),
-            Some(_) => {}
+        if can_be_empty(&tree) {
+            return Err("it matches the empty text, and so everywhere".into());
         }
         check_anchors(&tree, true, true)?;
-        let expression = Self { id, text, tree };
-        if !can_match(&expression.dfa()?) {
-            return Err(MATCHES_NOTHING.into());
+        let nfa = compile(&[&tree], Some(NFA_BYTES)).map_err(
+            |_| "its NFA explodes, past 10 MB; nested counted repeats are the usual cause",
+        )?;
+        if !reach::can_match(&nfa) {
+            return Err("it can match nothing".into());
         }
-        Ok(expression)
+        Ok(Self {
+            id,
+            text,
+            tree,
+            nfa_bytes: nfa.memory_usage(),
+        })
+    }
+
+    pub(crate) fn nfa_bytes(&self) -> usize {
+        self.nfa_bytes
     }
 
     pub(crate) fn is_flag(flag: u8) -> bool {
@@ -74,7 +87,8 @@ impl Expression {
         Self { id, ..self.clone() }
     }
 
-    /// Its place in its source, counting from 0, whatever was left out before it.
+    /// The id that its file gives it, or else its place in its source, counting from 0, whatever
+    /// was left out before it.
     pub fn id(&self) -> u32 {
         self.id
     }
@@ -90,7 +104,7 @@ impl Expression {
         compile(&trees, None)
     }
 
-    /// A DFA that finds every end of a match.
+    /// A DFA that finds every end of a match, unless that would be too large.
     ///
     /// A DFA cannot see two bytes ahead, as `$` does. So pattern 0 takes `$` for the very end.
     /// If there is a `$`, pattern 1 takes it for the end of any line; its matches count only
@@ -139,21 +153,15 @@ fn compile(trees: &[&Hir], limit: Option<usize>) -> Result<thompson::NFA, String
     nfa.map_err(|error| error.to_string())
 }
 
-/// Whether any text leads to a match. The tree does not show that none does, where assertions
-/// contradict their neighbours as in `a\bb`.
-fn can_match(dfa: &dense::DFA<Vec<u32>>) -> bool {
-    let start = dfa.start_state(&start::Config::new());
-    let mut waiting = vec![start.expect("the DFA has an unanchored start")];
-    let mut seen = HashSet::new();
-    while let Some(state) = waiting.pop() {
-        if dfa.is_match_state(state) || dfa.is_match_state(dfa.next_eoi_state(state)) {
-            return true;
-        }
-        let bytes = dfa.byte_classes().representatives(..);
-        let next = bytes.filter_map(|unit| Some(dfa.next_state(state, unit.as_u8()?)));
-        waiting.extend(next.filter(|&next| seen.insert(next)));
+/// The tree's own least length is unknown as soon as any part holds an empty set, even `a|[^\s\S]`.
+fn can_be_empty(tree: &Hir) -> bool {
+    match tree.kind() {
+        HirKind::Empty | HirKind::Look(_) => true,
+        HirKind::Concat(parts) => parts.iter().all(can_be_empty),
+        HirKind::Alternation(parts) => parts.iter().any(can_be_empty),
+        HirKind::Repetition(repeat) => repeat.min == 0 || can_be_empty(&repeat.sub),
+        _ => false,
     }
-    false
 }
 
 fn with_dollar_as(tree: &Hir, look: Look) -> Hir {

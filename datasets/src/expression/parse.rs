@@ -274,7 +274,9 @@ impl Parser<'_> {
             if let Some(rest) = rest.strip_prefix(b":]") {
                 self.rest = rest;
                 let unknown = || format!("there is no set `[:{}:]`", name.escape_ascii());
-                return class::posix(name).map(Item::Set).ok_or_else(unknown);
+                return class::posix(name, self.flags.caseless)
+                    .map(Item::Set)
+                    .ok_or_else(unknown);
             }
         }
         match self.next("`]`")? {

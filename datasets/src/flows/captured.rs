@@ -1,10 +1,10 @@
 //! The headers of captured packets, on one clock.
 
+use super::classbench;
 use super::header::{Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
 use crate::Error;
 use crate::error::Warnings;
-use crate::input;
-use crate::traffic::{Capture, Fields};
+use crate::traffic::{self, Capture, CaptureCounts, Fields};
 
 /// A clock that starts at 0 and never falls, whatever the time stamps do.
 #[derive(Default)]
@@ -42,18 +42,21 @@ pub(super) fn each_header(
     let mut clock = Clock::default();
     let mut warnings = Warnings::default();
     let mut is_empty = true;
-    for path in input::files(source)? {
-        let place = path.display();
-        if !path.is_file() {
-            let problem = "traffic is read more than once; save it as a file";
-            return Err(Error::input(place, problem));
-        }
-        let (stream, format) = input::open(&path)?;
-        if !format.is_capture() {
-            warnings.push(place, "left out, as it is not a capture");
+    let mut counts = CaptureCounts::default();
+    for member in traffic::members(source)? {
+        let mut member = member?;
+        if !traffic::is_capture(&member)? {
+            match classbench::each_header(&mut member, clock.second, visit)? {
+                0 => warnings.push(
+                    member.place,
+                    "left out, as it is neither a capture nor a ClassBench trace",
+                ),
+                _ => is_empty = false,
+            }
             continue;
         }
-        let mut capture = Capture::new(stream, format);
+        let place = member.place;
+        let mut capture = Capture::new(member.stream, member.format, false);
         // Each file takes up where the one before ended.
         clock.stamp = None;
         while let Some((fields, stamp)) =
@@ -69,15 +72,20 @@ pub(super) fn each_header(
             visit(header.expect("both of one version"), fields.payload_bytes);
             is_empty = false;
         }
-        for warning in capture.header_warnings() {
+        counts += &capture.counts();
+        if let Some(warning) = capture.end_warning() {
             warnings.push(&place, warning);
         }
+    }
+    if let Some(warning) = counts.left_out_warning() {
+        warnings.push(source, warning);
     }
     let warnings = warnings.to_vec();
     if is_empty {
         let cause = warnings.first().map(|first| format!(" ({first})"));
         let cause = cause.unwrap_or_default();
-        let problem = format!("no IP packet{cause}; name a pcap or pcapng capture");
+        let problem =
+            format!("no IP packet{cause}; name a pcap or pcapng capture, or a ClassBench trace");
         return Err(Error::input(source, problem));
     }
     Ok(warnings)

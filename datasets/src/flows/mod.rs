@@ -2,6 +2,7 @@
 //! series of packet lengths.
 
 mod captured;
+mod classbench;
 pub(crate) mod header;
 pub(crate) mod lengths;
 pub(crate) mod plain;
@@ -17,7 +18,7 @@ pub use series::SeriesSet;
 
 use crate::{Error, TrafficSpec, synthetic};
 
-/// Hands `visit` every IP packet of a capture, a folder of them or `synthetic:flows`, with the
+/// Hands `visit` every IP packet of a capture, a ClassBench trace, a folder of them or `synthetic:flows`, with the
 /// bytes of its TCP or UDP payload. Returns the warnings.
 pub fn each_header(
     spec: &TrafficSpec,

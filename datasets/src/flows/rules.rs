@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use super::plain;
 use super::rule::{Prefix, Rule};
-use crate::input::{self, lines::Lines};
+use crate::input::{Members, lines::Lines};
 use crate::{Error, PatternSet, PatternSpec, synthetic};
 
 const PROTOCOLS: [(&str, u8); 9] = [
@@ -41,9 +41,9 @@ impl Rules {
             rules.list = synthetic::flows::rules(&spec.source)?;
             return Ok(rules);
         }
-        for path in input::files(&spec.source)? {
-            let place = path.display().to_string();
-            rules.read(&mut Lines::new(&place, &mut input::open(&path)?.0))?;
+        for member in Members::of(&spec.source)? {
+            let mut member = member?.readable()?;
+            rules.read(&mut Lines::new(&member.place, &mut member.stream))?;
         }
         if rules.list.is_empty() {
             let problem = "no rules; write one such as `allow tcp any any 10.0.0.0/8 443`";

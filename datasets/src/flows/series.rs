@@ -4,22 +4,36 @@ use std::io::Write;
 
 use super::lengths::Series;
 use super::plain;
-use crate::{Error, TrafficSpec, read_text, synthetic};
+use crate::input::Members;
+use crate::{Error, TrafficSpec, synthetic};
 
 /// The columns that may hold a flow's label, the likeliest first.
 const LABELS: [&str; 3] = ["label", "application", "app_name"];
+
+const FOOTER: &str = "this line looks like a total or a footer, not a flow; delete it";
 
 /// The flows of a CSV file or a generator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SeriesSet(pub Vec<Series>);
 
 impl SeriesSet {
-    /// Reads a CSV file, or makes `synthetic:lengths`.
+    /// Reads CSV files, or makes `synthetic:lengths`.
     pub fn load(spec: &TrafficSpec) -> Result<Self, Error> {
         plain::check_traffic(spec)?;
         match spec.is_synthetic() {
             true => synthetic::lengths::generate(&spec.source).map(Self),
-            false => parse(&read_text(&spec.source)?, &spec.source).map(Self),
+            false => {
+                let mut flows = Vec::new();
+                for member in Members::of(&spec.source)? {
+                    let member = member?;
+                    let place = member.place.clone();
+                    flows.extend(parse(&member.text()?, &place)?);
+                }
+                match flows.is_empty() {
+                    true => Err(Error::input(&spec.source, "it holds no file")),
+                    false => Ok(Self(flows)),
+                }
+            }
         }
     }
 
@@ -39,6 +53,8 @@ impl SeriesSet {
 
 /// The number of a column such as `len7` or `val_006`.
 fn packet_number(name: &str) -> Option<u32> {
+    // numpy writes its header as a comment.
+    let name = name.trim_start_matches(['#', ' ']);
     let number = name.strip_prefix("len").or(name.strip_prefix("val"))?;
     number.trim_start_matches(['_', ' ']).parse().ok()
 }
@@ -47,9 +63,16 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
     // A title, or Excel's `sep=;`, may stand above the header.
     let names_packets =
         |cell: &str| packet_number(&cell.trim_matches([' ', '"']).to_lowercase()).is_some();
-    let is_header = |line: &&str| line.split([',', ';', '\t']).any(names_packets);
+    let is_spaced = |line: &str| line.split(' ').filter(|word| names_packets(word)).count() > 1;
+    let is_header =
+        |line: &&str| line.split([',', ';', '\t']).any(names_packets) || is_spaced(line);
     let header = text.split(['\n', '\r']).find(is_header).unwrap_or_default();
-    let delimiter = b";\t,".iter().copied();
+    // numpy's default is to part cells by spaces, after a header that starts with `# `.
+    let unmarked = (is_spaced(header) && !header.contains([',', ';', '\t']))
+        .then(|| text.replacen(header, header.trim_start_matches(['#', ' ']), 1));
+    let delimiters: &[u8] = if unmarked.is_some() { b" " } else { b";\t," };
+    let text = unmarked.as_deref().unwrap_or(text);
+    let delimiter = delimiters.iter().copied();
     let delimiter = delimiter.max_by_key(|&mark| header.matches(char::from(mark)).count());
     let mut records = csv::ReaderBuilder::new()
         .delimiter(delimiter.unwrap_or(b','))
@@ -62,7 +85,11 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
         .map(|record| record.map_err(|error| Error::input(source, error)));
     let names = records.find(|record| !record.as_ref().is_ok_and(|r| !r.iter().any(names_packets)));
     let names = names.transpose()?.unwrap_or_default();
-    let names: Vec<String> = names.iter().map(str::to_lowercase).collect();
+    let names = Vec::from_iter(
+        names
+            .iter()
+            .map(|name| name.trim_start_matches(['#', ' ']).to_lowercase()),
+    );
     let label = LABELS
         .iter()
         .find_map(|label| names.iter().position(|name| name == label));
@@ -78,10 +105,15 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
     columns.truncate(Series::PACKETS);
 
     let mut flows = Vec::new();
+    let mut last_line = 0;
     for record in records {
         let record = record?;
         let line = record.position().map_or(0, csv::Position::line);
         let refuse = |problem| Error::input(format_args!("{source}:{line}"), problem);
+        last_line = line;
+        if record.iter().any(wattmatch_core::is_footer) || record.len() <= columns[0].1 {
+            return Err(refuse(FOOTER.into()));
+        }
         if record.iter().skip(names.len()).any(|cell| !cell.is_empty()) {
             let problem = "the row has more cells than the header; quote text with commas";
             return Err(refuse(problem.into()));
@@ -96,24 +128,47 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
         let mut lengths: Vec<i32> = columns.iter().map(length).collect::<Result<_, _>>()?;
         lengths.truncate(lengths.iter().rposition(|&n| n != 0).map_or(0, |at| at + 1));
         let label = label.and_then(|column| record.get(column));
-        if label.is_some_and(|label| label.eq_ignore_ascii_case("total")) {
-            return Err(refuse("this looks like a row of totals; delete it".into()));
-        }
         let label = label.filter(|label| !label.is_empty()).map(Into::into);
         flows.push(Series { lengths, label });
     }
     if flows.is_empty() {
         return Err(Error::input(source, "no flows below the header"));
     }
+    if ends_in_sums(&flows) {
+        return Err(Error::input(format_args!("{source}:{last_line}"), FOOTER));
+    }
     Ok(flows)
 }
 
-/// `1.000` is refused, as it is a thousand to many spreadsheets.
+/// Whether the last row, whatever its label, is the sum of two or more above it in every column.
+fn ends_in_sums(flows: &[Series]) -> bool {
+    let [above @ .., last] = flows else {
+        return false;
+    };
+    let at =
+        |flow: &Series, packet: usize| i64::from(flow.lengths.get(packet).copied().unwrap_or(0));
+    let is_sum =
+        |packet| above.iter().map(|flow| at(flow, packet)).sum::<i64>() == at(last, packet);
+    above.iter().filter(|flow| !flow.lengths.is_empty()).count() >= 2
+        && last.lengths.len() >= 2
+        && (0..Series::PACKETS).all(is_sum)
+}
+
+/// As integers or as floats, in a spreadsheet's, numpy's or pandas' spelling.
 fn whole_bytes(cell: &str) -> Option<i32> {
-    let endings = [".0", ",0", ".00", ",00"].iter();
-    let whole = endings.filter_map(|end| cell.strip_suffix(end)).next();
-    match cell {
-        "" | "NA" => Some(0),
-        _ => whole.unwrap_or(cell).parse().ok(),
+    if ["", "na", "n/a", "<na>", "nan", "null", "none"]
+        .iter()
+        .any(|word| cell.eq_ignore_ascii_case(word))
+    {
+        return Some(0);
     }
+    // `1.000` is a thousand to many spreadsheets.
+    if let Some((whole, "000")) = cell.trim_start_matches(['-', '+']).split_once(['.', ','])
+        && whole.len() <= 3
+        && whole != "0"
+    {
+        return None;
+    }
+    let number: f64 = cell.replace(',', ".").parse().ok()?;
+    (f64::from(number as i32) == number).then_some(number as i32)
 }

@@ -1,4 +1,4 @@
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
@@ -30,6 +30,17 @@ impl<'a> Lines<'a> {
 
     pub fn place(&self) -> &'a str {
         self.place
+    }
+
+    /// The whole text as valid UTF-8, for a format that does not go by lines.
+    pub fn into_text(self) -> impl BufRead {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        BufReader::with_capacity(
+            1 << 16,
+            decoder
+                .encoding(Some(encoding_rs::UTF_8))
+                .build(self.window),
+        )
     }
 
     /// The start of the text, to tell its kind by.

@@ -1,83 +1,46 @@
 //! From a path to bytes: folders, compression, archives and text.
 
-pub(crate) mod archive;
+mod archive;
+mod format;
 pub(crate) mod lines;
+mod members;
 mod unpack;
 mod window;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub(crate) use format::Format;
+pub(crate) use members::{Member, Members};
 pub(crate) use window::Window;
 
 use crate::{Error, limits};
 
-/// What a stream's first bytes say it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
-    Gzip,
-    Zstd,
-    Tar,
-    Zip,
-    Pcap,
-    PcapNg,
-    /// A kind of packing that is not read, by name.
-    Unsupported(&'static str),
-    Other,
-}
-
-impl Format {
-    pub fn of(window: &mut Window<impl Read>) -> io::Result<Self> {
-        Ok(match window.peek(262)? {
-            [0x1f, 0x8b, 8, ..] => Self::Gzip,
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Self::Zip,
-            [0xa1, 0xb2, 0xc3, 0xd4, ..]
-            | [0xd4, 0xc3, 0xb2, 0xa1, ..]
-            | [0xa1, 0xb2, 0x3c, 0x4d, ..]
-            | [0x4d, 0x3c, 0xb2, 0xa1, ..]
-            | [0xa1, 0xb2, 0xcd, 0x34, ..]
-            | [0x34, 0xcd, 0xb2, 0xa1, ..] => Self::Pcap,
-            head if starts_pcapng(head) => Self::PcapNg,
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Self::Unsupported("xz"),
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', rest @ ..] if !rest.is_ascii() => {
-                Self::Unsupported("bzip2")
-            }
-            [0x04, 0x22, 0x4d, 0x18, ..] => Self::Unsupported("lz4"),
-            [b'7', b'z', 0xbc, 0xaf, ..] => Self::Unsupported("7z"),
-            // An archive's first header is padded with zeros, which no text has.
-            head if head.get(257..262) == Some(b"ustar") && head[..257].contains(&0) => Self::Tar,
-            _ => Self::Other,
-        })
-    }
-
-    pub fn is_capture(self) -> bool {
-        matches!(self, Self::Pcap | Self::PcapNg)
-    }
-}
-
-/// A text file with odd line ends may start with the block type of a section header too, so the
-/// byte-order mark after it is checked as well.
-fn starts_pcapng(head: &[u8]) -> bool {
-    let has_mark = matches!(
-        head.get(8..12),
-        Some(b"\x1a\x2b\x3c\x4d" | b"\x4d\x3c\x2b\x1a")
-    );
-    head.starts_with(b"\n\r\r\n") && has_mark
-}
-
 /// A file's bytes, with any compression undone.
 pub(crate) type Stream = Window<Box<dyn Read + Send>>;
 
-pub(crate) fn open(path: &Path) -> Result<(Stream, Format), Error> {
-    File::open(path)
-        .and_then(|file| unpack::unpacked(Box::new(file)))
-        .map_err(|error| Error::io(path.display(), &error))
+/// The endings that packing adds to a name.
+pub(crate) const PACKED_ENDINGS: [&str; 11] = [
+    "gz", "zst", "xz", "bz2", "tar", "tgz", "tzst", "txz", "tbz", "tbz2", "zip",
+];
+
+/// The last part of a path in lower case, less the endings of packing.
+pub(crate) fn unpacked_name(path: &str) -> String {
+    let mut name = path
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    while let Some((stem, ending)) = name.rsplit_once('.')
+        && PACKED_ENDINGS.contains(&ending)
+    {
+        name.truncate(stem.len());
+    }
+    name
 }
 
 /// The file itself, or the files under a folder in byte order of their names, less hidden ones.
-pub(crate) fn files(source: &str) -> Result<Vec<PathBuf>, Error> {
+fn files(source: &str) -> Result<Vec<PathBuf>, Error> {
     if source.is_empty() {
         let problem = "a data set has no source; give a file, a folder or a generator";
         return Err(Error::Setting(problem.into()));
@@ -120,17 +83,43 @@ fn is_hidden(name: &str) -> bool {
         || ["__MACOSX", "Thumbs.db", "desktop.ini"].contains(&name)
 }
 
-/// Reads a text file of at most 64 MB: UTF-8, or UTF-16 with a byte-order mark.
+/// Reads a text file of at most 64 MB: UTF-8, or UTF-16 with a byte-order mark. It may be packed.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String, Error> {
     let path = path.as_ref();
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::TEXT_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::io(path.display(), &error))?;
-    if bytes.len() as u64 > limits::TEXT_BYTES {
-        let limit = limits::TEXT_BYTES / 1_000_000;
-        let problem = format!("a text file may have {limit} MB at most; check the path");
-        return Err(Error::input(path.display(), problem));
+    let mut members = Members::of_files(vec![path.into()]);
+    let only = "the archive must hold one file; unpack it, and name the one that you mean";
+    let member = members
+        .next()
+        .ok_or_else(|| Error::input(path.display(), only))?;
+    let text = member?.text()?;
+    match members.next().transpose()? {
+        None => Ok(text),
+        Some(_) => Err(Error::input(path.display(), only)),
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Whether a file is compressed, or an archive.
+pub fn is_packed(path: impl AsRef<Path>) -> bool {
+    let format = std::fs::File::open(path).and_then(|file| Format::of(&mut Window::new(file)));
+    matches!(
+        format,
+        Ok(Format::Gzip | Format::Zstd | Format::Xz | Format::Bzip2 | Format::Tar | Format::Zip)
+    )
+}
+
+impl Member {
+    pub fn text(self) -> Result<String, Error> {
+        let Self { place, stream, .. } = self.readable()?;
+        let mut bytes = Vec::new();
+        stream
+            .take(limits::TEXT_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| Error::io(&place, &error))?;
+        if bytes.len() as u64 > limits::TEXT_BYTES {
+            let limit = limits::TEXT_BYTES / 1_000_000;
+            let problem = format!("a text file may have {limit} MB at most; check the path");
+            return Err(Error::input(place, problem));
+        }
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
 }

@@ -1,6 +1,6 @@
 //! Filters, merges and accounts for patterns as they are read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use indexmap::IndexSet;
@@ -100,8 +100,11 @@ pub(super) struct Expressions {
     pub kept: Vec<Expression>,
     /// Each with its place and the reason.
     pub left_out: Vec<String>,
-    /// Rule sets repeat themselves, and judging an expression takes milliseconds.
-    pub judged: HashMap<Vec<u8>, Result<usize, String>>,
+    /// By body and flags: its place in `kept`, or why not. Rule sets repeat themselves.
+    pub judged: HashMap<[Vec<u8>; 2], Result<usize, String>>,
+    pub ids: HashSet<u32>,
+    /// The size of the NFAs of `kept`.
+    pub nfa_bytes: usize,
 }
 
 impl Expressions {
@@ -191,12 +194,7 @@ impl<'a> Collector<'a> {
         Ok(Disposition::Kept)
     }
 
-    pub fn ignore_file(&mut self, place: &str, warn: bool) {
-        if warn {
-            let text =
-                "left out, as it holds no rules; if it is a pattern list, name it *.patterns";
-            self.warnings.push(place, text);
-        }
+    pub fn ignore_file(&mut self, place: &str) {
         self.ignored_files.push(printable(place));
     }
 

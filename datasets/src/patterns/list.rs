@@ -14,7 +14,12 @@ pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), E
         }
         let at = format_args!("{place}:{number}");
         let (text, nocase) = split_flag(line);
-        decode(text, &mut bytes).map_err(|problem| Error::input(at, problem))?;
+        decode(text, &mut bytes).map_err(|problem| {
+            Error::input(
+                at,
+                format_args!("{problem}, or give --pattern-format words"),
+            )
+        })?;
         if let Some(warning) = ambiguity(text)
             && !warned.contains(&warning)
         {
@@ -22,6 +27,17 @@ pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), E
             collector.warnings.push(at, warning);
         }
         collector.add_listed(&bytes, nocase, at)?;
+    }
+    Ok(())
+}
+
+/// A line is a literal, byte for byte.
+pub(super) fn read_words(lines: &mut Lines, collector: &mut Collector) -> Result<(), Error> {
+    let place = lines.place();
+    while let Some((number, line)) = lines.next()? {
+        if !line.is_empty() {
+            collector.add_listed(line, false, format_args!("{place}:{number}"))?;
+        }
     }
     Ok(())
 }

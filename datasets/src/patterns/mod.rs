@@ -3,125 +3,139 @@
 mod collector;
 mod expressions;
 mod hex;
+mod kind;
 mod list;
+mod lookalike;
 mod network;
 mod rules;
 
-use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::io::{self, Read};
 
 use collector::Collector;
 pub use collector::{LoadedPatterns, PatternCounts};
+use kind::Kind;
 pub use network::Network;
 
-use crate::input::archive::{self, Member};
-use crate::input::{self, lines::Lines};
-use crate::{Error, PatternSpec, limits, synthetic};
+use crate::input::{Member, Members, lines::Lines};
+use crate::{Error, PatternFormat, PatternSpec, limits, synthetic};
 
 pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
-    if let Some(loaded) = network::load(spec)? {
-        return Ok(loaded);
-    }
+    network::check_arguments(spec)?;
     let mut collector = Collector::new(spec)?;
     if spec.is_synthetic() {
+        if let Some(loaded) = network::benchmark(spec)? {
+            return Ok(loaded);
+        }
         for (bytes, nocase) in synthetic::rules(&spec.source)? {
             collector.add_listed(&bytes, nocase, &spec.source)?;
         }
         return collector.finish();
     }
-    let files = input::files(&spec.source)?;
-    let in_folder = files[0].as_os_str() != spec.source.as_str();
-    let mut has_rules = None;
+    let members = Members::of(&spec.source)?;
+    let mut neighbours = Neighbours {
+        members: members.again(),
+        has_rules: None,
+    };
     let mut budget = limits::PATTERN_TEXT_BYTES;
-    for file in &files {
-        let _ = archive::visit(file, &mut budget, &mut |member: Member| {
-            let mut lines = Lines::new(&member.place, member.bytes);
-            let is_alone = !in_folder && !member.in_archive;
-            match Kind::of(&mut lines)? {
-                Kind::Rules => rules::read(&mut lines, &mut collector)?,
-                Kind::Expressions => expressions::read(&mut lines, &mut collector)?,
-                Kind::Network => {
-                    let problem =
-                        "an automaton is a set by itself; unpack it if need be, and name the file";
-                    return Err(Error::input(&member.place, problem));
-                }
-                Kind::List => list::read(&mut lines, &mut collector)?,
-                _ if is_alone => list::read(&mut lines, &mut collector)?,
-                Kind::Unknown if !any_rules(&files, &mut has_rules)? => {
-                    list::read(&mut lines, &mut collector)?;
-                }
-                // Publishers ship licences, maps and settings in their archives as a matter of course.
-                kind => {
-                    let deserves_warning = kind == Kind::Unknown && !member.in_archive;
-                    collector.ignore_file(&member.place, deserves_warning);
-                }
-            }
-            Ok(ControlFlow::Continue(()))
-        })?;
-    }
-    collector.finish()
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Rules,
-    List,
-    Expressions,
-    Network,
-    /// A licence or the like.
-    Notice,
-    /// Any text is a valid pattern list, so its neighbours decide.
-    Unknown,
-}
-
-impl Kind {
-    fn of(lines: &mut Lines) -> Result<Self, Error> {
-        let name = lines.place().rsplit(['/', '\\']).next().unwrap_or_default();
-        let name = name.to_ascii_lowercase();
-        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-        let stem = name.trim_end_matches(".txt").trim_end_matches(".md");
-        let is_notice = ["readme", "license", "licence", "copying", "authors"]
-            .iter()
-            .any(|word| stem.ends_with(word));
-        let head = lines.head()?;
-        // The name settles only what content cannot: a rule file may be all comments.
-        Ok(if is_notice {
-            Self::Notice
-        } else if stem.ends_with(".anml") || stem.ends_with(".ap") {
-            Self::Network
-        } else if stem.ends_with(".regex") {
-            Self::Expressions
-        } else if rules::holds_rules(head) || name.ends_with(".rules") && rules::is_commented(head)
-        {
-            Self::Rules
-        } else if name.ends_with(".patterns") {
-            Self::List
+    let (mut automaton, mut files) = (None, 0);
+    for member in members {
+        let member = member?;
+        let is_alone = member.place == spec.source;
+        let Member {
+            place,
+            in_archive,
+            mut stream,
+            ..
+        } = if member.in_archive {
+            member
         } else {
-            Self::Unknown
-        })
+            member.readable()?
+        };
+        let mut bytes = Budgeted {
+            stream: &mut stream,
+            budget: &mut budget,
+        };
+        let mut lines = Lines::new(&place, &mut bytes);
+        let format = match (Kind::of(&mut lines)?, spec.format) {
+            // Publishers ship licences, maps and settings beside their rules as a matter of course.
+            (Kind::Notice, _) if !is_alone => None,
+            (Kind::Unknown, None | Some(PatternFormat::Rules))
+                if !is_alone && neighbours.have_rules(&spec.source)? =>
+            {
+                if !in_archive {
+                    let text = "left out, as it holds no rules; if it is a pattern list, name it *.patterns";
+                    collector.warnings.push(&place, text);
+                }
+                None
+            }
+            (_, Some(format)) => Some(format),
+            (kind, None) => Some(
+                kind.format(lines.head()?)
+                    .map_err(|problem| Error::input(&place, problem))?,
+            ),
+        };
+        files += u32::from(format.is_some());
+        match format {
+            None => collector.ignore_file(&place),
+            Some(PatternFormat::Words) => list::read_words(&mut lines, &mut collector)?,
+            Some(PatternFormat::Patterns) => list::read(&mut lines, &mut collector)?,
+            Some(PatternFormat::Rules) => rules::read(&mut lines, &mut collector)?,
+            Some(PatternFormat::Regex) => expressions::read(&mut lines, &mut collector)?,
+            Some(PatternFormat::Anml) => automaton = Some(network::read_anml(spec, lines)?),
+            Some(PatternFormat::Rapid) => automaton = Some(network::read_rapid(spec, lines)?),
+        }
+        if automaton.is_some() && files > 1 {
+            let problem =
+                "an automaton is a set by itself; unpack it if need be, and name the file";
+            return Err(Error::input(&spec.source, problem));
+        }
+    }
+    automaton.map_or_else(|| collector.finish(), Ok)
+}
+
+/// The files of a source. Any text is a valid pattern list, so they decide what one of them is.
+struct Neighbours {
+    members: Members,
+    has_rules: Option<bool>,
+}
+
+impl Neighbours {
+    fn have_rules(&mut self, source: &str) -> Result<bool, Error> {
+        if let Some(answer) = self.has_rules {
+            return Ok(answer);
+        }
+        if self.members.is_pipe() {
+            return Err(Error::input(
+                source,
+                "an archive cannot be read from a pipe; save it as a file",
+            ));
+        }
+        for member in self.members.again() {
+            let mut member = member?;
+            if matches!(
+                Kind::of(&mut Lines::new(&member.place, &mut member.stream))?,
+                Kind::Rules | Kind::NamedRules
+            ) {
+                return Ok(*self.has_rules.insert(true));
+            }
+        }
+        Ok(*self.has_rules.insert(false))
     }
 }
 
-fn any_rules(files: &[PathBuf], known: &mut Option<bool>) -> Result<bool, Error> {
-    if let Some(answer) = *known {
-        return Ok(answer);
-    }
-    let mut budget = limits::PATTERN_TEXT_BYTES;
-    for file in files {
-        if !file.is_file() {
-            let problem = "an archive cannot be read from a pipe; save it as a file";
-            return Err(Error::input(file.display(), problem));
-        }
-        let search = archive::visit(file, &mut budget, &mut |member: Member| {
-            let mut lines = Lines::new(&member.place, member.bytes);
-            match Kind::of(&mut lines)? {
-                Kind::Rules => Ok(ControlFlow::Break(())),
-                _ => Ok(ControlFlow::Continue(())),
-            }
+struct Budgeted<'a, R> {
+    stream: R,
+    budget: &'a mut u64,
+}
+
+impl<R: Read> Read for Budgeted<'_, R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(into)?;
+        *self.budget = self.budget.checked_sub(count as u64).ok_or_else(|| {
+            let limit = limits::PATTERN_TEXT_BYTES / 1_000_000;
+            let problem = format!("patterns and rules may unpack to {limit} MB at most; use fewer");
+            io::Error::new(io::ErrorKind::FileTooLarge, problem)
         })?;
-        if search.is_break() {
-            return Ok(*known.insert(true));
-        }
+        Ok(count)
     }
-    Ok(*known.insert(false))
 }

@@ -1,13 +1,17 @@
 //! Automata from `.anml` files, `.ap` programs and the built-in benchmarks.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use wattmatch_automata::{Automaton, anml, rapid};
 
+use crate::input::lines::Lines;
 use crate::synthetic::Benchmark;
-use crate::{Error, LoadedPatterns, PatternSet, PatternSpec, read_text, synthetic};
+use crate::{
+    Error, LoadedPatterns, PatternFormat, PatternSet, PatternSpec, limits, read_text, synthetic,
+};
 
 /// An automaton, and where it came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,43 +33,91 @@ impl From<Automaton> for Network {
     }
 }
 
-/// `None` if the source is no automaton.
-pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> {
-    let source = &spec.source;
-    let name = source.to_ascii_lowercase();
-    let name = name.trim_end_matches(".txt").trim_end_matches(".xml");
-    let located = |error: wattmatch_automata::Error| {
-        let place = format!("{source}:{}:{}", error.line, error.column);
-        Error::input(place, error.message)
-    };
-    let mut warnings = Vec::new();
-    let mut compile = |text: &str, arguments, benchmark| {
-        let compiled = rapid::compile(text, &arguments).map_err(located)?;
-        warnings.extend(compiled.debug.iter().map(|line| format!("{source}:{line}")));
-        Ok(Network {
-            rapid_lines: Some(compiled.lines),
-            benchmark,
-            ..compiled.automaton.into()
-        })
-    };
-    let is_program = is_program(spec);
-    if spec.arguments.is_some() && !is_program {
+pub(super) fn check_arguments(spec: &PatternSpec) -> Result<(), Error> {
+    if spec.arguments.is_some() && !is_program(spec) {
         return Err(Error::Setting(format!(
-            "{source} takes no arguments; those are for RAPID programs, named *.ap"
+            "{} takes no arguments; those are for RAPID programs, named *.ap",
+            spec.source
         )));
     }
-    let network: Network = if is_program {
-        compile(&read_text(source)?, arguments(spec)?, None)?
-    } else if let Some(benchmark) = synthetic::benchmark(source)? {
-        compile(benchmark.program(), benchmark.arguments(), Some(benchmark))?
-    } else if name.ends_with(".anml") {
-        anml::read(&read_text(source)?).map_err(located)?.into()
-    } else {
-        return Ok(None);
+    Ok(())
+}
+
+/// `None` if the generator makes no automaton.
+pub(super) fn benchmark(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> {
+    let compiled = |benchmark: Benchmark| {
+        compile(
+            spec,
+            &spec.source,
+            benchmark.program(),
+            &benchmark.arguments(),
+            Some(benchmark),
+        )
     };
+    synthetic::benchmark(&spec.source)?
+        .map(compiled)
+        .transpose()
+}
+
+pub(super) fn read_anml(spec: &PatternSpec, lines: Lines) -> Result<LoadedPatterns, Error> {
+    let place = lines.place();
+    let automaton = anml::read(lines.into_text()).map_err(|error| located(place, error))?;
+    loaded(spec, automaton.into(), Vec::new())
+}
+
+pub(super) fn read_rapid(spec: &PatternSpec, lines: Lines) -> Result<LoadedPatterns, Error> {
+    let place = lines.place();
+    let mut text = String::new();
+    let read = lines
+        .into_text()
+        .take(limits::TEXT_BYTES + 1)
+        .read_to_string(&mut text);
+    if read.map_err(|error| Error::io(place, &error))? as u64 > limits::TEXT_BYTES {
+        return Err(Error::input(
+            place,
+            "a program may have 64 MB at most; check the path",
+        ));
+    }
+    compile(spec, place, &text, &arguments(spec)?, None)
+}
+
+fn located(place: &str, error: wattmatch_automata::Error) -> Error {
+    Error::input(
+        format_args!("{place}:{}:{}", error.line, error.column),
+        error.message,
+    )
+}
+
+fn compile(
+    spec: &PatternSpec,
+    place: &str,
+    text: &str,
+    arguments: &Map<String, Value>,
+    benchmark: Option<Benchmark>,
+) -> Result<LoadedPatterns, Error> {
+    let compiled = rapid::compile(text, arguments).map_err(|error| located(place, error))?;
+    let warnings = compiled
+        .debug
+        .iter()
+        .map(|line| format!("{place}:{line}"))
+        .collect();
+    let network = Network {
+        rapid_lines: Some(compiled.lines),
+        benchmark,
+        ..compiled.automaton.into()
+    };
+    loaded(spec, network, warnings)
+}
+
+fn loaded(
+    spec: &PatternSpec,
+    network: Network,
+    warnings: Vec<String>,
+) -> Result<LoadedPatterns, Error> {
     if spec.max_count.is_some() {
         return Err(Error::Setting(format!(
-            "{source} is an automaton, which `max_count` cannot thin; leave it out"
+            "{} is an automaton, which `max_count` cannot thin; leave it out",
+            spec.source
         )));
     }
     let mut loaded = LoadedPatterns {
@@ -74,12 +126,12 @@ pub(super) fn load(spec: &PatternSpec) -> Result<Option<LoadedPatterns>, Error> 
         ..LoadedPatterns::default()
     };
     loaded.counts.patterns_read = loaded.set.len() as u64;
-    Ok(Some(loaded))
+    Ok(loaded)
 }
 
 fn is_program(spec: &PatternSpec) -> bool {
-    let name = spec.source.to_ascii_lowercase();
-    name.trim_end_matches(".txt").ends_with(".ap") && !spec.is_synthetic()
+    spec.format.or_else(|| super::kind::named(&spec.source)) == Some(PatternFormat::Rapid)
+        && !spec.is_synthetic()
 }
 
 impl PatternSpec {

@@ -10,6 +10,7 @@ use serde::Serialize;
 pub use capture::CaptureCounts;
 pub(crate) use capture::{Capture, Fields};
 use files::Files;
+pub(crate) use files::{is_capture, members};
 pub use reader::{Filled, TrafficReader};
 use source::TrafficSource;
 

@@ -14,7 +14,7 @@ pub struct Filled {
     pub len: usize,
     /// The offset of the first of them in the whole data set.
     pub base: u64,
-    /// In the packets view, where each packet ends in the buffer.
+    /// In the packets and streams views, where each packet ends in the buffer.
     pub packet_ends: Option<Vec<u32>>,
 }
 
@@ -106,7 +106,7 @@ impl TrafficReader {
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<Option<Filled>, Error> {
         let capacity = buffer.len().min(Segment::MAX_BYTES);
         let Some(size) = self.packet_bytes else {
-            return self.fill(&mut buffer[..capacity], self.view == View::Packets);
+            return self.fill(&mut buffer[..capacity], self.view.is_parted());
         };
         let packets = (capacity / size).min(self.max_packets);
         let mut filled = self.fill(&mut buffer[..packets * size], false)?;
@@ -192,18 +192,14 @@ impl TrafficReader {
     }
 
     fn why_empty(&self) -> String {
-        let warnings = self.source.warnings();
         match self.source.counts() {
-            Some(counts) if counts.packets_unsupported_link > 0 => {
-                let named = warnings.iter().find(|text| text.contains("link type"));
-                let cause = named.map_or("its link type is not supported", String::as_str);
-                let own_place = format!("{}: ", self.place);
-                format!("no payload: {}", cause.trim_start_matches(&own_place))
-            }
-            Some(counts) if counts.packets > 0 => format!(
-                "no TCP or UDP payload in its {} packet(s); choose another capture, or the raw view",
-                counts.packets
-            ),
+            Some(counts) if counts.packets > 0 => match counts.left_out_warning() {
+                Some(cause) => format!("no payload: {cause}"),
+                None => format!(
+                    "no payload in its {} packet(s); choose another capture, or the raw view",
+                    counts.packets
+                ),
+            },
             Some(_) => "the capture holds no whole packet; choose another".into(),
             None => "the traffic is empty; choose a file that holds data".into(),
         }

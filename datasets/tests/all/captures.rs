@@ -87,7 +87,7 @@ fn ip_lengths_extensions_and_fragments_are_followed() {
         (offloaded.clone(), &offloaded[48..]),
         (patched(6, &[0x20, 0]), b"data"),
         (patched(6, &[0, 9]), &tcp4(b"data")[20..]),
-        (patched(9, &[1]), b""),
+        (patched(9, &[2]), b""),
         (patched(32, &[0x40]), b""),
         (
             ipv6(0, &[&extension(60), &extension(43), &extension(17), udp]),
@@ -114,7 +114,8 @@ fn a_short_snap_length_keeps_what_was_captured() {
         .collect();
     let (found, warnings) = payloads(&pcap(101, &frames));
     assert_eq!(found, [&b"d"[..], b"da", b"dat"]);
-    assert_mentions(&warnings[0], "32 packet(s) were captured only in part");
+    assert_mentions(&warnings[0], "20 malformed or cut off");
+    assert_mentions(&warnings[1], "32 packet(s) were captured only in part");
 }
 
 #[test]
@@ -126,14 +127,14 @@ fn pcapng_keeps_its_interfaces_and_sections_apart() {
         .block(0x0bad, &[], &vec![0; 3_000_000])
         .packet(1, &on_ethernet(b"one"))
         .block(3, &[60], &tcp4(b"two, but cut")[..51]);
-    let second = Section::new(true).interface(105, 0).interface(101, 0);
+    let second = Section::new(true).interface(187, 0).interface(101, 0);
     let obsolete = [second.halves(1, 7), 0, 0, 53, 53];
     let second = second
         .packet(0, b"wireless")
         .block(2, &obsolete, &tcp4(b"three"));
     let (found, warnings) = payloads(&[first.bytes, second.bytes].concat());
     assert_eq!(found, [&b"one"[..], b"two", b"three"]);
-    assert_mentions(&warnings[0], "link type 105 (IEEE802_11)");
+    assert_mentions(&warnings[0], "link type 187 (BLUETOOTH_HCI_H4)");
 }
 
 #[test]
@@ -221,11 +222,11 @@ fn a_cut_at_any_byte_of_the_last_record_keeps_the_rest() {
 fn a_capture_that_cannot_be_measured_says_why() {
     let described = || Section::new(false).interface(101, 0);
     for (file, part) in [
-        (pcap(105, &[vec![0; 40]]), "link type 105 (IEEE802_11)"),
         (
-            capture_of(&[b"", b""]),
-            "no TCP or UDP payload in its 2 packet",
+            pcap(187, &[vec![0; 40]]),
+            "link type 187 (BLUETOOTH_HCI_H4)",
         ),
+        (capture_of(&[b"", b""]), "no payload in its 2 packet"),
         (pcap(1, &[]), "no whole packet"),
         (described().bytes, "no whole packet"),
         (vec![], "empty"),

@@ -34,7 +34,15 @@ fn what_can_never_match_is_left_out() {
         r"(a\bb)+c",
         r"a[^\s\S]",
     ];
-    let sometimes = [r"a\b", r"a\bb|c", r"(a\bb)?c", r"a\b.", r"-\B$", r"^\ba\z"];
+    let sometimes = [
+        r"a\b",
+        r"a\bb|c",
+        r"(a\bb)?c",
+        r"a\b.",
+        r"-\B$",
+        r"^\ba\z",
+        r"a|[^\s\S]",
+    ];
     let text = [&never[..], &sometimes].concat().join("\n");
     let loaded = load("x.regex", text, |_| {}).unwrap();
     let kept = lines(&loaded).into_iter().map(|(_, line)| line);
@@ -48,7 +56,7 @@ fn what_can_never_match_is_left_out() {
 }
 
 #[test]
-fn what_no_dfa_can_hold_is_listed_and_keeps_its_id() {
+fn what_no_automaton_can_hold_is_listed_and_keeps_its_id() {
     let unusable = [
         (r"(a)\1", "back-reference"),
         ("/(?P<q>a)(?P=q)/i", "back-reference"),
@@ -56,7 +64,7 @@ fn what_no_dfa_can_hold_is_listed_and_keeps_its_id() {
         ("(?<!b)a", "look-around"),
         ("a++", "possessive"),
         ("(?>a)", "atomic"),
-        ("a.{30}b", "explodes"),
+        ("x{65535}{2}", "nothing to repeat"),
         ("((a{1000}){1000}){1000}", "explodes"),
         ("a*", "empty text"),
         ("a^b", "before its `^`"),
@@ -136,5 +144,79 @@ alert tcp any any -> any any (content:"a"; sid:4;)"#;
             counts.rules_without_content
         ),
         (2, 1, 1)
+    );
+}
+
+#[test]
+fn a_large_dfa_is_left_out_only_on_request() {
+    let text = "/[AC].{20}[DE]/\n/ab/\n/a.{40}\\b\\B/";
+    assert_eq!(lines(&load("x.regex", text, |_| {}).unwrap()).len(), 2);
+    let common = load("x.regex", text, |spec| spec.common_subset = true).unwrap();
+    assert_eq!(lines(&common), [(1, "/ab/".into())]);
+    assert!(
+        common.left_out[0].contains("DFA explodes") && common.left_out[1].contains("match nothing")
+    );
+}
+
+#[test]
+fn hyperscans_files_keep_their_ids_and_its_flags() {
+    let text = "# web shells\n700:/a+/iH\n  # indented\n3:/b/sL\n4:/c/8\n5:/d/{min_offset=3}\n6:/1 & 2/C\n9: /e/f/\n";
+    let loaded = load("x.regex", text, |_| {}).unwrap();
+    assert_eq!(
+        lines(&loaded),
+        [
+            (700, "/(?i)a+/".into()),
+            (3, "/(?s)b/".into()),
+            (9, "/e/f/".into())
+        ]
+    );
+    for (said, reason) in loaded.left_out.iter().zip([
+        "4: it asks for UTF-8",
+        "5: it has extended",
+        "6: it is a logical",
+    ]) {
+        assert!(said.contains(reason), "{said}");
+    }
+    assert!(loaded.warnings[0].contains("flag H"));
+    for (text, reason) in [
+        ("1:/a/\n1:/b/", "used twice"),
+        ("1:/a/\n/b/", "used twice"),
+        ("99999999999:/a/", "at most"),
+    ] {
+        assert!(
+            load("x.regex", text, |_| {})
+                .unwrap_err()
+                .to_string()
+                .contains(reason)
+        );
+    }
+}
+
+#[test]
+fn names_of_captures_modifiers_and_transforms_belong_to_their_own_option() {
+    let rules = r#"alert http any any -> any any (pcre:"/id=(\d+)/, flow:id"; content:"token"; pcre:"/x$/"; sid:1;)
+alert http any any -> any any (pcre:"/(a)(b)/Gi,pkt:a/b,flow:c"; pcre:"/(c)/", flow:d; sid:2;)
+alert tcp any any -> any any ( regex:"/u=[a-z]/s",fast_pattern,nocase; regex:"bare",multiline; sid:3; )
+alert tcp any any -> any any (pcre:"/unclosed"; content:"kept"; pcre:"/y/"; sid:4;)
+accept:flow,pass:flow,alert tls:client_hello_done any any -> any any (tls.sni; to_lowercase; content:"folded"; pcre:"/z/"; sid:5;)
+drop:flow http1:request_line any any -> any any (http.uri; to_uppercase; http.method; content:"GET"; sid:6;)"#;
+    let loaded = load("x.rules", rules, |spec| spec.select = Some(Select::Pcre)).unwrap();
+    let found = Vec::from_iter(lines(&loaded).into_iter().map(|(_, line)| line));
+    let expected = [
+        r"/id=(\d+)/",
+        "/x$/",
+        "/(?i)(a)(b)/",
+        "/(c)/",
+        "/(?is)u=[a-z]/",
+        "/(?m)bare/",
+        "//unclosed/",
+        "/y/",
+        "/(?i)z/",
+    ];
+    assert_eq!(found, expected);
+    let contents = load("x.rules", rules, |spec| spec.strict = true).unwrap();
+    assert_eq!(
+        crate::support::lines(&contents.set),
+        ["token", "kept", "folded\tnocase", "GET"]
     );
 }

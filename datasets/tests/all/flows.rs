@@ -72,7 +72,7 @@ fn a_header_has_the_five_tuple_and_the_payload_as_it_was_sent() {
     let refusal = |spec| each_header(&spec, &mut |_, _| {}).unwrap_err();
     assert_mentions(
         refusal(TrafficSpec::new(folder.save("text", "hello"))),
-        "not a capture",
+        "neither a capture",
     );
     assert_mentions(
         refusal(TrafficSpec {
@@ -262,7 +262,7 @@ fn flows_read_alike_from_any_spreadsheet() {
         ("label,len1\na,b,1\n", "more cells"),
         ("label,len1,len3\n", "each once"),
         ("label,len1\n", "no flows"),
-        ("label,len1\nweb,1\nTotal,1\n", "totals"),
+        ("label,len1\nweb,1\nTotal,1\n", "a total"),
     ] {
         assert_mentions(load(text.as_bytes()).unwrap_err(), part);
     }

@@ -16,7 +16,7 @@ fn every_saved_form_gives_the_same_patterns() {
             "GET /",
             "|0D 0A 00 FF|x",
             "host\tnocase",
-            "#caf|C3 A9 20|\"\\",
+            "|23|caf|C3 A9 20|\"\\",
             "last",
         ];
         assert_eq!(lines(&loaded.set), expected);

@@ -4,13 +4,18 @@ mod expressions;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod flows;
+mod formats;
 mod frames;
 mod limits;
 mod lists;
+mod packing;
+mod pcre2;
 mod published;
 mod reader;
 mod rules;
 mod settings;
 mod sources;
+mod streams;
 mod support;
 mod synthetic;
+mod tunnels;

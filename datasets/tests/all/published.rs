@@ -9,7 +9,7 @@ use crate::support::{matches, read_all};
 
 /// The rows of a table of expected counts: the path of a file in `folder`, and its numbers.
 fn expected(data: &Path, table: &str, folder: &str) -> Vec<(String, Vec<u64>)> {
-    let text = std::fs::read_to_string(data.join(table)).unwrap();
+    let text = std::fs::read_to_string(data.join("with-icmp").join(table)).unwrap();
     let row = |line: &str| {
         let mut cells = line.split('\t');
         let path = data.join(folder).join(cells.next().unwrap());

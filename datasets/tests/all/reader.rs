@@ -68,8 +68,8 @@ fn the_view_follows_the_files_unless_given() {
         folder.save("text", "words"),
     );
     for (source, asked, view, expected) in [
-        (&capture, None, View::Payload, &b"onetwo"[..]),
-        (&capture, Some(View::Packets), View::Packets, b"onetwo"),
+        (&capture, None, View::Packets, &b"onetwo"[..]),
+        (&capture, Some(View::Payload), View::Payload, b"onetwo"),
         (&capture, Some(View::Raw), View::Raw, &bytes),
         (&text, None, View::Raw, b"words"),
         (&text, Some(View::Payload), View::Raw, b"words"),
@@ -97,11 +97,14 @@ fn the_view_follows_the_files_unless_given() {
 fn what_only_looks_like_traffic_is_refused_unless_raw() {
     let folder = Folder::new();
     for (source, part) in [
-        (folder.save("a", b"PK\x03\x04"), "an archive"),
-        (folder.save("b", b"\xfd7zXZ\0"), "packed with xz"),
+        (
+            folder.save("a", "version https://git-lfs.github.com/spec/v1"),
+            "stands for a capture",
+        ),
+        (folder.save("b", b"7z\xbc\xaf"), "packed with 7z"),
         (
             folder.save("c.pcap", "<html>Not found"),
-            "named like a capture",
+            "stands for a capture",
         ),
     ] {
         assert_mentions(open(&source, None).unwrap_err(), part);

@@ -112,7 +112,7 @@ fn a_source_without_patterns_says_why() {
             folder.save("d", "alert (content:\"|\";)"),
             "d:1: a | opens hex",
         ),
-        (folder.save("e", b"\xfd7zXZ\0"), "packed with xz"),
+        (folder.save("e", b"7z\xbc\xaf"), "packed with 7z"),
         (
             folder.save("f", crate::frames::pcap(1, &[])),
             "not a pattern list",

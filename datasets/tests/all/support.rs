@@ -35,8 +35,13 @@ pub fn matches(set: &PatternSet, bytes: &[u8]) -> (u64, u64) {
 
 /// The packets of the packets view, and the warnings.
 pub fn read_packets(spec: &TrafficSpec) -> (Vec<Vec<u8>>, Vec<String>) {
+    read_parts(spec, View::Packets)
+}
+
+/// The same of any view whose parts are matched by themselves.
+pub fn read_parts(spec: &TrafficSpec, view: View) -> (Vec<Vec<u8>>, Vec<String>) {
     let spec = TrafficSpec {
-        view: Some(View::Packets),
+        view: Some(view),
         ..spec.clone()
     };
     let mut reader = spec.open(&PatternSet::default()).unwrap();

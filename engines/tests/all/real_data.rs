@@ -42,7 +42,7 @@ fn every_engine_gives_the_expected_matches() {
     let Some(data) = data() else { return };
     let path = |name: &str| data.join(name).display().to_string();
     let traffic = traffic(&data);
-    let table = fs::read_to_string(path("expected-matches.tsv")).unwrap();
+    let table = fs::read_to_string(path("with-icmp/expected-matches.tsv")).unwrap();
     assert!(table.lines().count() > 1);
     for row in table.lines().skip(1) {
         let (name, numbers) = row.split_once('\t').unwrap();

@@ -6,10 +6,12 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::Context;
+use wattmatch_datasets::View;
 use wattmatch_plots::ReportOptions;
-use wattmatch_results::{Journal, Lock, Run, Shard, overview};
+use wattmatch_results::{DataSet, Journal, Lock, Run, Shard, overview};
 
 use super::flags::MethodFlags;
+use crate::jobs::Inputs;
 use crate::process::lock::MachineLock;
 use crate::runner::{Folder, RunKind, Runner, Session};
 
@@ -44,6 +46,25 @@ impl Destination {
             force: method.force,
             _machine: (!method.dry_run).then(MachineLock::wait).transpose()?,
         })
+    }
+
+    /// Gives traffic that names no view the one that the folder's run took of it.
+    pub fn with_stored_views(&self, mut inputs: Vec<Inputs>) -> anyhow::Result<Vec<Inputs>> {
+        let lock = self.given.as_ref().and_then(|(_, lock)| lock.as_ref());
+        let stored = lock
+            .map(Lock::existing)
+            .transpose()?
+            .flatten()
+            .unwrap_or_default();
+        for Inputs { traffic, .. } in &mut inputs {
+            let is_payload = |set: &DataSet| {
+                set.name == traffic.name() && set.view.as_deref() == Some("payload")
+            };
+            if traffic.view.is_none() && stored.data_sets.iter().any(is_payload) {
+                traffic.view = Some(View::Payload);
+            }
+        }
+        Ok(inputs)
     }
 
     /// Runs `work` in the folder, and writes the report.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
+use wattmatch_datasets::{PatternFormat, PatternSpec, Select, TrafficSpec, View};
 use wattmatch_engines::{EngineInfo, Value};
 use wattmatch_power::{Gpu, Meter, Options};
 
@@ -30,12 +30,18 @@ pub struct WorkFlags {
     /// Values of a parameter; may be repeated
     #[arg(long, value_name = "NAME=V[,V...]")]
     pub set: Vec<String>,
-    /// raw, payload or packets [default: payload for captures, else raw]
+    /// raw, payload, packets or streams [default: packets for captures, else raw]
     #[arg(long)]
     pub view: Option<View>,
     /// Repeat shorter traffic up to this size, such as 256MB
     #[arg(long, value_name = "SIZE", value_parser = wattmatch_core::parse_size)]
     pub min_bytes: Option<u64>,
+    /// What the pattern files hold: words, patterns, rules, regex, anml or rapid [default: what they look like]
+    #[arg(long, value_name = "FORMAT")]
+    pub pattern_format: Option<PatternFormat>,
+    /// Leave out the expressions whose DFA is too large, so that every engine takes the set
+    #[arg(long)]
+    pub common_subset: bool,
     /// What to take from each rule: its fast pattern, all contents, or its pcre [default: fast]
     #[arg(long)]
     pub select: Option<Select>,
@@ -45,7 +51,7 @@ pub struct WorkFlags {
     /// Stop at a bad rule, and do not skip it
     #[arg(long)]
     pub strict: bool,
-    /// The OpenCL device: an index, part of a name, gpu or cpu [default: the largest GPU]
+    /// The OpenCL device: an index, part of a name, gpu or cpu [default: the largest GPU, a discrete one first]
     #[arg(long)]
     pub device: Option<String>,
     /// Samples of each trial; for `scan`, passes
@@ -179,6 +185,8 @@ impl WorkFlags {
         for spec in &mut experiment.patterns {
             spec.select = self.select.or(spec.select);
             spec.strict |= self.strict;
+            spec.format = self.pattern_format.or(spec.format);
+            spec.common_subset |= self.common_subset;
             spec.arguments = self.arguments.clone().or(spec.arguments.take());
         }
         for spec in &mut experiment.traffic {

@@ -55,7 +55,8 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         }
     };
     let destination = Destination::claim(&args.method, args.shard)?;
-    let mut runner = Runner::start(experiment, job, place)?.with_data(protocol.inputs())?;
+    let inputs = destination.with_stored_views(protocol.inputs())?;
+    let mut runner = Runner::start(experiment, job, place)?.with_data(inputs)?;
     if args.method.dry_run {
         let stages = protocol.stages(&runner)?;
         dry_run(&mut runner, &stages, &mut stdout())?;

@@ -104,7 +104,7 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             engine.name
         )));
     }
-    let mut runner = runner.with_data(inputs)?;
+    let mut runner = runner.with_data(destination.with_stored_views(inputs)?)?;
     if args.method.dry_run {
         let stages = rehearsal(&runner, &space)?;
         dry_run(&mut runner, &stages, &mut stdout())?;

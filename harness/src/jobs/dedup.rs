@@ -101,6 +101,7 @@ impl Workload for Deduplicating {
             patterns: DataSet::default(),
             traffic,
             streamed: false,
+            compile_s: 0.0,
             warnings,
         })
     }

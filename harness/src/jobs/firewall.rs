@@ -144,6 +144,7 @@ impl Workload for Filtering {
             patterns,
             traffic,
             streamed: false,
+            compile_s: 0.0,
             warnings,
         })
     }

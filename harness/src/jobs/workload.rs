@@ -92,6 +92,8 @@ pub struct Description {
     pub traffic: DataSet,
     /// Whether the traffic is too large for the worker to hold.
     pub streamed: bool,
+    /// The seconds that an engine may need for the patterns, beyond what their size explains.
+    pub compile_s: f64,
     pub warnings: Vec<String>,
 }
 

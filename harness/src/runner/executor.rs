@@ -231,5 +231,7 @@ impl Executor {
 fn default_timeout_s(description: &Description, schedule: &Schedule) -> f64 {
     // Beside the timed pass, loading and the engine's metrics each count as one.
     let passes = f64::from(schedule.warmup) + 3.0;
-    60.0 + description.patterns.bytes as f64 / 1e4 + passes * description.traffic.bytes as f64 / 1e6
+    60.0 + description.compile_s
+        + description.patterns.bytes as f64 / 1e4
+        + passes * description.traffic.bytes as f64 / 1e6
 }

@@ -238,6 +238,7 @@ impl Worker for Rc<Machine> {
                 patterns: set(Role::Patterns, inputs.patterns.name(), 50_000),
                 traffic: set(Role::Traffic, inputs.traffic.name(), 2_000_000),
                 streamed: false,
+                compile_s: 0.0,
                 warnings: Vec::new(),
             }),
             Request::Reference { .. } => json!("the right answer"),

@@ -11,6 +11,7 @@ use wattmatch_results::{Manifest, Sample, Search, Upgrade, read_samples, value_o
 
 use super::space::key;
 use super::{Evaluator, Observed, Point, Space, Strategy, search};
+use crate::cores;
 use crate::experiment::{SearchSettings, Settings};
 use crate::fault::usage;
 
@@ -52,7 +53,7 @@ impl Replay {
             path.into()
         };
         let refuse = |message: String| usage(format!("{}: {message}", file.display()));
-        let run = read_samples(&file, upgrade)?;
+        let run = read_samples(&crate::unpacked::Unpacked::of(&file)?.path, upgrade)?;
         let mut rows = run.samples;
         for &(column, wanted) in [("engine", engine)].iter().chain(only) {
             let present = IndexSet::<_>::from_iter(rows.iter().map(|row| row.trial.get(column)));
@@ -74,6 +75,25 @@ impl Replay {
         let place = |name: &String| declared.iter().position(|p| p.name == *name);
         let names = rows.iter().flat_map(|row| row.trial.parameters.keys());
         let mut names = IndexSet::<_>::from_iter(names);
+        // A table of the user's own may hold results and time stamps too, which set nothing.
+        let is_declared = |name: &String| {
+            place(name).is_some()
+                || name == cores::PARAMETER
+                || run.manifest.kind(engine, name).is_some()
+        };
+        let ignored = Vec::from_iter(
+            names
+                .iter()
+                .filter(|name| known.is_some() && !is_declared(name))
+                .map(|name| name.as_str()),
+        );
+        if !ignored.is_empty() {
+            eprintln!(
+                "These columns are no parameters of {engine}, and are ignored: {}",
+                ignored.join(", ")
+            );
+        }
+        names.retain(|name| !ignored.contains(&name.as_str()));
         names.sort_by_key(|name| place(name).unwrap_or(usize::MAX));
 
         let mut groups: IndexMap<Vec<String>, Vec<&Sample>> = IndexMap::new();

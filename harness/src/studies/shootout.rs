@@ -110,7 +110,8 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
         row.extend([sieve, peer].map(|s| s.energy_nj_per_byte.into()));
         table.rows.push(row);
         shown.extend([sieve, peer]);
-        of_streams.extend((sieve.trial.view != "packets").then_some(ratios));
+        of_streams
+            .extend((!["packets", "streams"].contains(&&*sieve.trial.view)).then_some(ratios));
     }
     if of_streams.len() > 1 && !with_machine {
         let mut row = Vec::from(["Geometric mean", "not as packets", "", ""].map(Cell::from));

@@ -74,7 +74,7 @@ fn real_rules_on_real_traffic_give_the_known_totals() {
     let Some(data) = data().filter(|_| has_opencl()) else {
         return;
     };
-    let table = std::fs::read_to_string(data.join("expected-matches.tsv")).unwrap();
+    let table = std::fs::read_to_string(data.join("with-icmp/expected-matches.tsv")).unwrap();
     let row: Vec<&str> = table.lines().nth(1).unwrap().split('\t').collect();
     for engine in [
         "dfc-cpu",
@@ -84,7 +84,7 @@ fn real_rules_on_real_traffic_give_the_known_totals() {
         "hyperscan",
     ] {
         let data = data.display();
-        let totals = Lab::new().ok(&format!("scan --json --engine {engine} --patterns '{data}/patterns/{}' --traffic '{data}/traffic'", row[0])).json();
+        let totals = Lab::new().ok(&format!("scan --json --engine {engine} --patterns '{data}/patterns/{}' --traffic '{data}/traffic' --view payload", row[0])).json();
         assert_eq!(
             ["patterns", "bytes", "matches", "end_sum"].map(|key| totals[key].to_string()),
             row[1..],

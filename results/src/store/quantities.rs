@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use wattmatch_core::is_footer;
+
 use super::reader::{Layout, Reader};
 use crate::Error;
 
@@ -21,6 +23,9 @@ pub fn read_quantities<const N: usize>(
     while let Some(reader) = &mut reader
         && reader.advance()?
     {
+        if (0..reader.header().len()).any(|column| is_footer(reader.text(Some(column)))) {
+            return Err(reader.error("this line looks like a total or a footer; delete it"));
+        }
         let mut row = [0.0; N];
         for (value, name) in row.iter_mut().zip(columns) {
             let column = reader.column(name);
@@ -35,5 +40,23 @@ pub fn read_quantities<const N: usize>(
         let message = format!("it has no row, or its last is cut short; give each row's {columns}");
         return Err(Error::refused(path, message));
     }
+    if ends_in_sums(&rows) {
+        return Err(Error::refused(
+            path,
+            "its last line holds the sums of the others, as a total does; delete it",
+        ));
+    }
     Ok(rows)
+}
+
+/// Every column must add up, and over enough rows, for that to be more than chance.
+fn ends_in_sums<const N: usize>(rows: &[[f64; N]]) -> bool {
+    let [above @ .., last] = rows else {
+        return false;
+    };
+    let is_sum = |column: usize| {
+        (above.iter().map(|row| row[column]).sum::<f64>() - last[column]).abs()
+            <= 1e-9 * last[column]
+    };
+    above.len() >= 2 && (0..N).all(is_sum)
 }

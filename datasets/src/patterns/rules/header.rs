@@ -2,8 +2,9 @@
 
 use memchr::{memchr, memmem};
 
-const ACTIONS: [&str; 15] = [
+const ACTIONS: [&str; 16] = [
     "alert",
+    "accept",
     "drop",
     "pass",
     "log",
@@ -65,7 +66,7 @@ pub(super) fn parse(header: &[u8]) -> Option<bool> {
             b"->" | b"<>" | b"=>",
             to,
             to_ports,
-        ] if word(action) == action => {
+        ] if word(action) == action || is_scoped(action) => {
             let has_http_server = [from, to]
                 .into_iter()
                 .flat_map(items)
@@ -78,6 +79,15 @@ pub(super) fn parse(header: &[u8]) -> Option<bool> {
         }
         _ => None,
     }
+}
+
+/// Suricata's firewall gives actions a scope, and may list several: `accept:flow,pass:flow,alert`.
+fn is_scoped(actions: &[u8]) -> bool {
+    actions.split(|&byte| byte == b',').all(|action| {
+        let (name, scope) = action.split_at(word(action).len());
+        (is_one_of(name, &ACTIONS) || name == b"config")
+            && matches!(scope, b"" | b":packet" | b":flow" | b":hook" | b":tx")
+    })
 }
 
 /// The members of a list such as `[80, 8080]`, unless the whole of it is negated.
@@ -105,6 +115,13 @@ pub(super) fn is_directive(line: &[u8]) -> bool {
 pub(super) fn starts_rule(line: &[u8]) -> bool {
     let first = word(line);
     let rest = &line[first.len()..];
+    let actions = line
+        .split(u8::is_ascii_whitespace)
+        .next()
+        .unwrap_or_default();
+    if actions != first && actions != line && is_scoped(actions) {
+        return true;
+    }
     if is_one_of(first, &ACTIONS) {
         // `react` is an option too.
         return !matches!(rest.trim_ascii_start(), [b':' | b';', ..]);

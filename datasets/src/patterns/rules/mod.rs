@@ -7,6 +7,7 @@ mod content;
 mod header;
 mod options;
 mod parser;
+mod pcre;
 mod rule;
 
 pub(super) use header::{holds_rules, is_commented};
@@ -100,9 +101,8 @@ fn add_rule(rule: &Rule, at: std::fmt::Arguments, to: &mut Collector) -> Result<
         best = best.max(Some(to.add(bytes, nocase, at)?));
     }
     if to.spec.select == Some(Select::Pcre) {
-        for value in rule.expressions() {
-            let expression = expressions::from_option(value);
-            best = best.max(Some(expressions::add(&expression, at, to)?));
+        for expression in rule.expressions() {
+            best = best.max(Some(expressions::add(expression, at, to)?));
         }
     }
     *match best {

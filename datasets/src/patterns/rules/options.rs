@@ -86,8 +86,8 @@ fn without_comment(text: &[u8]) -> &[u8] {
 }
 
 fn closing_quote(name: &[u8], value: &[u8]) -> Option<usize> {
-    if name.eq_ignore_ascii_case(b"pcre") {
-        return end_of_pcre(value);
+    if name.eq_ignore_ascii_case(b"pcre") || name.eq_ignore_ascii_case(b"regex") {
+        return super::pcre::closing_quote(value);
     }
     let is_unescaped = |&at: &usize| {
         let backslashes = value[..at].iter().rev().take_while(|&&byte| byte == b'\\');
@@ -103,28 +103,4 @@ fn closing_quote(name: &[u8], value: &[u8]) -> Option<usize> {
     let opens_another =
         before.contains(&b';') && matches!(before.trim_ascii_end(), [.., b':' | b'!']);
     (is_followed_well || !opens_another).then_some(first)
-}
-
-/// A regular expression ends with its delimiter, its flags, a quote and the option's end.
-fn end_of_pcre(value: &[u8]) -> Option<usize> {
-    let (delimiter, start) = match *value {
-        [b'm', delimiter, ..] => (delimiter, 2),
-        [delimiter, ..] => (delimiter, 1),
-        [] => return None,
-    };
-    let ends_expression = |&at: &usize| {
-        let mut before_flags = value[start.min(at)..at]
-            .iter()
-            .rev()
-            .skip_while(|byte| byte.is_ascii_alphabetic());
-        before_flags.next() == Some(&delimiter)
-    };
-    let ends_option = |&at: &usize| match value[at + 1..].trim_ascii_start() {
-        [] | [b';', ..] => true,
-        [b')', after @ ..] => matches!(after.trim_ascii_start(), [] | [b'#', ..]),
-        _ => false,
-    };
-    memchr_iter(b'"', value)
-        .filter(ends_expression)
-        .find(ends_option)
 }

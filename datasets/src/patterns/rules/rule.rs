@@ -2,6 +2,7 @@
 
 use super::content::Content;
 use super::options::RuleOption;
+use super::pcre;
 use crate::Select;
 
 /// The flags of `pcre` that name a part of an HTTP message, in Snort 2 or Suricata.
@@ -12,6 +13,8 @@ pub(super) struct Rule {
     contents: Vec<Content>,
     expressions: Vec<Vec<u8>>,
     is_http: bool,
+    /// Whether a transform has brought the present buffer to one case, so that traffic may have either.
+    is_folded: bool,
 }
 
 impl Rule {
@@ -34,9 +37,15 @@ impl Rule {
                 let unquoted = "a content has no quotes; put it in \"...\"";
                 let mut content = Content::new(option.quoted.ok_or(unquoted)?, option.is_negated)?;
                 content.modify_all(option.tail)?;
+                content.nocase |= self.is_folded;
                 self.contents.push(content);
             }
-            b"pcre" if !option.is_negated => self.expressions.extend(option.quoted.map(Vec::from)),
+            b"pcre" | b"regex" if !option.is_negated => {
+                let expression = |value| pcre::expression(value, option.tail, self.is_folded);
+                self.expressions.extend(option.quoted.map(expression));
+            }
+            b"to_lowercase" | b"to_uppercase" | b"header_lowercase" => self.is_folded = true,
+            _ if chooses_buffer(&name) => self.is_folded = false,
             b"nocase" | b"fast_pattern" => {
                 let orphan = "nocase or fast_pattern has no content before it; move it after one";
                 let content = self.contents.last_mut().ok_or(orphan)?;
@@ -53,7 +62,7 @@ impl Rule {
         Ok(self)
     }
 
-    /// The values of its `pcre` options that are not negated.
+    /// Its `pcre` and `regex` options that are not negated, as `/body/flags`.
     pub fn expressions(&self) -> &[Vec<u8>] {
         &self.expressions
     }
@@ -77,6 +86,16 @@ impl Rule {
     }
 }
 
+/// Whether it is one of Suricata's sticky buffers, by its dotted name or an older one.
+fn chooses_buffer(name: &[u8]) -> bool {
+    const OLDER: [&str; 9] = [
+        "http_", "tls_", "dns_", "ja3_", "ssh_", "smb_", "krb5_", "dce_stub", "frame",
+    ];
+    name.contains(&b'.')
+        || name.ends_with(b"_data")
+        || OLDER.iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
 fn is_about_http(name: &[u8], option: &RuleOption) -> bool {
     let items = option.tail.split(|&byte| byte == b',');
     let mut items = items.map(<[u8]>::trim_ascii);
@@ -87,11 +106,9 @@ fn is_about_http(name: &[u8], option: &RuleOption) -> bool {
             let service = item.strip_prefix(b"service ");
             service.is_some_and(|service| service.trim_ascii() == b"http")
         }),
-        b"pcre" => {
-            let expression = option.quoted.unwrap_or_default().iter().rev();
-            let mut flags = expression.take_while(|byte| byte.is_ascii_alphabetic());
-            flags.any(|flag| HTTP_FLAGS.contains(flag))
-        }
+        b"pcre" => pcre::flags(option.quoted.unwrap_or_default())
+            .iter()
+            .any(|flag| HTTP_FLAGS.contains(flag)),
         _ => matches!(name.strip_prefix(b"http"), Some([b'_' | b'.' | b'2', ..])),
     }
 }

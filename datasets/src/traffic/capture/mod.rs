@@ -1,151 +1,216 @@
-//! From a capture file to its TCP and UDP payloads.
+//! From a capture file to its payloads.
 
-mod frame;
+mod counts;
+mod fragments;
+mod ip;
+mod left_out;
 mod link;
+mod link_types;
 mod records;
+mod tcp;
+mod tunnel;
 
+use std::collections::VecDeque;
 use std::io;
-use std::ops::{AddAssign, Range};
+use std::ops::Range;
 
-use serde::Serialize;
+use etherparse::IpNumber;
 
 use crate::input::{Format, Stream};
-pub(crate) use frame::Fields;
-use frame::{Decoded, UnsupportedLink};
+use crate::limits::TUNNELS;
+pub use counts::CaptureCounts;
+use fragments::Fragments;
+use ip::Datagram;
+pub(crate) use ip::Fields;
+use left_out::LeftOut;
 use records::Records;
-
-/// The packets of a capture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct CaptureCounts {
-    /// All whole records.
-    pub packets: u64,
-    /// Packets with at least one byte of TCP or UDP payload.
-    pub payload_packets: u64,
-    /// The bytes of those payloads.
-    pub payload_bytes: u64,
-    /// TCP and UDP packets of which the capture holds only the start.
-    pub packets_truncated: u64,
-    /// Packets skipped because their link type is not decoded.
-    pub packets_unsupported_link: u64,
-}
-
-impl AddAssign for CaptureCounts {
-    fn add_assign(&mut self, other: Self) {
-        self.packets += other.packets;
-        self.payload_packets += other.payload_packets;
-        self.payload_bytes += other.payload_bytes;
-        self.packets_truncated += other.packets_truncated;
-        self.packets_unsupported_link += other.packets_unsupported_link;
-    }
-}
 
 pub(crate) struct Capture {
     records: Records,
-    /// Where the current payload is in `records.buffered()`.
-    payload: Range<usize>,
+    decoder: Decoder,
+    piece: Piece,
+    has_ended: bool,
+}
+
+enum Piece {
+    /// In `records.buffered()`.
+    InPlace(Range<usize>),
+    Joined(Vec<u8>),
+}
+
+struct Decoder {
     counts: CaptureCounts,
-    unsupported_link: Option<u16>,
+    /// The payloads of the current record that are still to come, by their addresses in memory.
+    pending: VecDeque<Range<usize>>,
+    /// For the `streams` view.
+    reassembly: Option<Reassembly>,
+}
+
+#[derive(Default)]
+struct Reassembly {
+    fragments: Fragments,
+    connections: tcp::Connections,
+    ready: tcp::Ready,
+    /// Of the current record's time stamp.
+    second: u64,
 }
 
 impl Capture {
-    pub fn new(stream: Stream, format: Format) -> Self {
+    pub fn new(stream: Stream, format: Format, reassembles: bool) -> Self {
         Self {
             records: Records::new(stream, format == Format::PcapNg),
-            payload: 0..0,
-            counts: CaptureCounts::default(),
-            unsupported_link: None,
+            decoder: Decoder {
+                counts: CaptureCounts::default(),
+                pending: VecDeque::new(),
+                reassembly: reassembles.then(Reassembly::default),
+            },
+            piece: Piece::InPlace(0..0),
+            has_ended: false,
         }
     }
 
-    /// Moves to the next packet that has a payload. False at the end.
+    /// Moves to the next payload, or part of a stream. False at the end.
     pub fn advance(&mut self) -> io::Result<bool> {
-        while let Some(record) = self.records.next()? {
-            self.counts.packets += 1;
-            let buffered = self.records.buffered();
-            match frame::decode(record.link_type, &buffered[record.frame]) {
-                Decoded::Transport {
-                    payload,
-                    is_truncated,
-                } => {
-                    self.counts.packets_truncated += u64::from(is_truncated);
-                    if !payload.is_empty() {
-                        let start = payload.as_ptr().addr() - buffered.as_ptr().addr();
-                        self.payload = start..start + payload.len();
-                        self.counts.payload_packets += 1;
-                        self.counts.payload_bytes += payload.len() as u64;
-                        return Ok(true);
-                    }
-                }
-                Decoded::UnsupportedLink => self.skip_link(record.link_type),
-                Decoded::Other => {}
+        let decoder = &mut self.decoder;
+        loop {
+            if let Some(Range { start, end }) = decoder.pending.pop_front() {
+                let base = self.records.buffered().as_ptr().addr();
+                self.piece = Piece::InPlace(start - base..end - base);
+                return Ok(true);
+            }
+            if let Some(part) = decoder
+                .reassembly
+                .as_mut()
+                .and_then(|it| it.ready.parts.pop_front())
+            {
+                self.piece = Piece::Joined(part);
+                return Ok(true);
+            }
+            if self.has_ended {
+                return Ok(false);
+            }
+            let Some(record) = self.records.next()? else {
+                self.has_ended = true;
+                decoder.finish();
+                continue;
+            };
+            decoder.counts.packets += 1;
+            if let Some(reassembly) = &mut decoder.reassembly {
+                reassembly.second = self.records.second().unwrap_or(reassembly.second);
+            }
+            let packet = link::ip_packet(record.link_type, &self.records.buffered()[record.frame]);
+            if let Err(kind) = packet.and_then(|packet| decoder.open(&Datagram::parse(packet)?, 0))
+            {
+                decoder.counts.leave_out(kind, 1);
             }
         }
-        Ok(false)
     }
 
-    /// The next IP packet, and the second of its time stamp if it has one.
+    /// The next IP packet, and the second of its time stamp if it has one. Tunnels stay closed, as
+    /// they do to a filter.
     pub fn next_header(&mut self) -> io::Result<Option<(Fields, Option<u64>)>> {
         while let Some(record) = self.records.next()? {
-            self.counts.packets += 1;
-            match frame::ip_packet(record.link_type, &self.records.buffered()[record.frame]) {
-                Ok(packet) => match packet.and_then(frame::fields) {
-                    Some(fields) => return Ok(Some((fields, self.records.second()))),
-                    None => continue,
-                },
-                Err(UnsupportedLink) => self.skip_link(record.link_type),
+            self.decoder.counts.packets += 1;
+            let packet = link::ip_packet(record.link_type, &self.records.buffered()[record.frame]);
+            match packet.and_then(Datagram::parse) {
+                Ok(datagram) => return Ok(Some((datagram.fields(), self.records.second()))),
+                Err(kind) => self.decoder.counts.leave_out(kind, 1),
             }
         }
         Ok(None)
     }
 
-    fn skip_link(&mut self, link_type: u16) {
-        self.counts.packets_unsupported_link += 1;
-        self.unsupported_link.get_or_insert(link_type);
-    }
-
-    pub fn payload(&self) -> &[u8] {
-        &self.records.buffered()[self.payload.clone()]
+    pub fn piece(&self) -> &[u8] {
+        match &self.piece {
+            Piece::InPlace(range) => &self.records.buffered()[range.clone()],
+            Piece::Joined(bytes) => bytes,
+        }
     }
 
     pub fn counts(&self) -> CaptureCounts {
-        self.counts
-    }
-
-    pub fn warnings(&self, is_finished: bool) -> Vec<String> {
-        let (packets, truncated) = (self.counts.packets, self.counts.packets_truncated);
-        let mut warnings = Vec::from_iter(self.link_warning());
-        if warnings.is_empty() && is_finished && self.counts.payload_packets == 0 {
-            warnings.push(format!("no TCP or UDP payload in its {packets} packet(s)"));
+        let mut counts = self.decoder.counts.clone();
+        if let Some(Reassembly { ready, .. }) = &self.decoder.reassembly {
+            (counts.stream_gaps, counts.stream_cuts) = (ready.gaps, ready.cuts);
         }
-        warnings.extend(self.end_warning().filter(|_| is_finished));
-        if truncated > 0 {
-            warnings.push(format!(
-                "{truncated} packet(s) were captured only in part, as by a short snap length; \
-                 the captured bytes are used"
-            ));
-        }
-        warnings
+        counts
     }
 
-    /// The warnings that remain where only headers were read.
-    pub fn header_warnings(&self) -> impl Iterator<Item = String> {
-        self.link_warning().into_iter().chain(self.end_warning())
-    }
-
-    fn link_warning(&self) -> Option<String> {
-        let number = self.unsupported_link?;
-        let name = link::name(number).map_or_else(String::new, |name| format!(" ({name})"));
-        Some(format!(
-            "link type {number}{name} is not supported, so {} packet(s) were skipped; \
-             convert the capture to Ethernet or raw IP, or use the raw view",
-            self.counts.packets_unsupported_link
-        ))
-    }
-
-    fn end_warning(&self) -> Option<String> {
-        let packets = self.counts.packets;
+    /// For a capture that has been read to its end.
+    pub fn end_warning(&self) -> Option<String> {
+        let packets = self.decoder.counts.packets;
         (self.records.is_cut_off())
             .then(|| format!("the capture is cut off; its {packets} whole packet(s) are used"))
+    }
+}
+
+impl Decoder {
+    /// Takes the innermost payload of a datagram that lies in `depth` tunnels.
+    fn open(&mut self, datagram: &Datagram, depth: u8) -> Result<(), LeftOut> {
+        if let (Some(reassembly), Some(fragment)) = (&mut self.reassembly, datagram.fragment) {
+            let whole = reassembly
+                .fragments
+                .add(datagram, fragment, reassembly.second);
+            return whole.map_or(Ok(()), |data| {
+                self.open(
+                    &Datagram {
+                        data: &data,
+                        fragment: None,
+                        ..*datagram
+                    },
+                    depth,
+                )
+            });
+        }
+        if !datagram.is_later_fragment()
+            && let Some(inner) = tunnel::inner(datagram.protocol, datagram.data)
+        {
+            if depth == TUNNELS {
+                return Err(LeftOut::TooDeep);
+            }
+            self.counts.packets_tunnelled += u64::from(depth == 0);
+            let mut inner = Datagram::parse(inner?)?;
+            // The rest of it is in the next fragment, and not lost.
+            if datagram.fragment.is_some() {
+                inner.missing = datagram.missing;
+            }
+            return self.open(&inner, depth + 1);
+        }
+        let mut bytes = 0;
+        datagram.payloads(|payload| {
+            bytes += payload.len() as u64;
+            match &mut self.reassembly {
+                Some(Reassembly {
+                    connections, ready, ..
+                }) if datagram.protocol == IpNumber::TCP => {
+                    connections.add(datagram.addresses, datagram.data, payload, ready);
+                }
+                _ if payload.is_empty() => {}
+                Some(reassembly) => reassembly.ready.parts.push_back(payload.into()),
+                None => {
+                    let start = payload.as_ptr().addr();
+                    self.pending.push_back(start..start + payload.len());
+                }
+            }
+        })?;
+        self.counts.packets_truncated += u64::from(datagram.missing > 0);
+        self.counts.payload_packets += u64::from(bytes > 0);
+        self.counts.payload_bytes += bytes;
+        Ok(())
+    }
+
+    fn finish(&mut self) {
+        if let Some(Reassembly {
+            fragments,
+            connections,
+            ready,
+            ..
+        }) = &mut self.reassembly
+        {
+            connections.finish(ready);
+            self.counts.leave_out(
+                LeftOut::Named("IP fragments that never became whole"),
+                fragments.finish(),
+            );
+        }
     }
 }

@@ -34,7 +34,11 @@ impl Dfas {
         let literals = runs(patterns, max_states)
             .into_iter()
             .map(|run| of_literals(&run));
-        for table in literals.chain(patterns.expressions().iter().map(of_expression)) {
+        let expressions = patterns.expressions();
+        let tables = expressions.iter().enumerate().map(|(place, expression)| {
+            of_expression(expression).map_err(|_| too_large(expressions, place))
+        });
+        for table in literals.chain(tables) {
             let table = table.map_err(EngineError::Unsupported)?;
             entries = within_limit(entries + table.next.len())?;
             let states = table.states();
@@ -216,6 +220,35 @@ impl Machine for Literals<'_> {
 struct OneExpression {
     dfa: dense::DFA<Vec<u32>>,
     id: u32,
+}
+
+/// Counts the expressions that no DFA can hold, of which the one at `first` is the first.
+fn too_large(expressions: &[Expression], first: usize) -> String {
+    let rest = &expressions[first + 1..];
+    // Finding that out takes a tenth of a second for each.
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let count: usize = std::thread::scope(|scope| {
+        let share = |start| {
+            scope.spawn(move || {
+                rest.iter()
+                    .skip(start)
+                    .step_by(threads)
+                    .filter(|one| one.dfa().is_err())
+                    .count()
+            })
+        };
+        let shares = Vec::from_iter((0..threads).map(share));
+        shares
+            .into_iter()
+            .map(|share| share.join().expect("building a DFA does not panic"))
+            .sum()
+    });
+    format!(
+        "{} of {} expressions need a DFA of over 1 MB, such as expression {}; --common-subset leaves those out for every engine",
+        count + 1,
+        expressions.len(),
+        expressions[first].id()
+    )
 }
 
 fn of_expression(expression: &Expression) -> Result<Table, String> {

@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 /// The lines of the table: a key of the JSON object, and its label. Parts of a total are indented.
-const LINES: [(&str, &str); 31] = [
+const LINES: [(&str, &str); 34] = [
     ("name", "Data set"),
     ("language", "Holds"),
     ("rules", "Rules"),
@@ -43,9 +43,12 @@ const LINES: [(&str, &str); 31] = [
     ("left_out", "Expressions left out"),
     ("flows", "Flows"),
     ("packets", "Packets"),
-    ("payload_packets", "  with TCP or UDP payload"),
+    ("payload_packets", "  with a payload"),
+    ("packets_tunnelled", "  taken out of a tunnel"),
     ("packets_truncated", "  captured only in part"),
-    ("packets_unsupported_link", "  of an unsupported link type"),
+    ("packets_left_out", "  left out"),
+    ("stream_gaps", "Gaps in streams"),
+    ("stream_cuts", "Cuts in streams"),
     ("payload_bytes", "Payload bytes"),
     ("view", "View"),
     ("bytes", "Bytes in that view"),
@@ -69,7 +72,21 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     for (key, label) in LINES {
         let values = match facts.get(key) {
             _ if has_no_rules && key.starts_with("rules") => continue,
+            _ if key.starts_with("stream_") && facts.get("view") != Some(&json!("streams")) => {
+                continue;
+            }
             None | Some(Value::Null) => continue,
+            Some(Value::Object(kinds)) => {
+                for (kind, count) in kinds {
+                    writeln!(
+                        out,
+                        "{:<32}{:>12}",
+                        format!("{label}: {kind}"),
+                        count.to_string()
+                    )?;
+                }
+                continue;
+            }
             Some(Value::Array(values)) => &values[..],
             Some(value) => std::slice::from_ref(value),
         };

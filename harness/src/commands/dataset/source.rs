@@ -1,7 +1,7 @@
 //! The flags that name a data set and say what to take from it.
 
 use wattmatch_datasets::flows::{Rules, SeriesSet};
-use wattmatch_datasets::{PatternSet, PatternSpec, Select, TrafficSpec, View};
+use wattmatch_datasets::{PatternFormat, PatternSet, PatternSpec, Select, TrafficSpec, View};
 
 use crate::fault::usage;
 
@@ -9,6 +9,12 @@ use crate::fault::usage;
 pub struct SourceFlags {
     /// A capture, a pattern list, rules, an archive of rules, a folder or a generator
     pub source: String,
+    /// What the files hold: words, patterns, rules, regex, anml or rapid [default: what they look like]
+    #[arg(long, value_name = "FORMAT", help_heading = "Patterns")]
+    pattern_format: Option<PatternFormat>,
+    /// Leave out the expressions whose DFA is too large
+    #[arg(long, help_heading = "Patterns")]
+    common_subset: bool,
     /// What to take from each rule: its fast pattern, all contents, or its pcre [default: fast]
     #[arg(long, help_heading = "Patterns")]
     select: Option<Select>,
@@ -30,7 +36,7 @@ pub struct SourceFlags {
     /// Stop at a bad rule, and do not skip it
     #[arg(long, help_heading = "Patterns")]
     strict: bool,
-    /// raw, payload or packets; makes any file count as traffic [default: payload for captures]
+    /// raw, payload, packets or streams; makes any file count as traffic [default: packets for captures]
     #[arg(long, help_heading = "Traffic")]
     view: Option<View>,
     /// The patterns to plant in synthetic:http [default: synthetic:rules]
@@ -63,7 +69,8 @@ impl SourceFlags {
             Some("lengths") => return Ok(DataSet::Flows(SeriesSet::load(&traffic)?)),
             _ => {}
         }
-        let is_traffic = self.view.is_some() || traffic.has_packets()?;
+        let is_traffic =
+            self.view.is_some() || self.pattern_format.is_none() && traffic.has_packets()?;
         if traffic.needs_patterns() {
             let source = self.patterns.as_deref().unwrap_or("synthetic:rules");
             let planted = self.pattern_spec(source).load()?;
@@ -84,6 +91,8 @@ impl SourceFlags {
 
     fn pattern_spec(&self, source: &str) -> PatternSpec {
         PatternSpec {
+            format: self.pattern_format,
+            common_subset: self.common_subset,
             select: self.select,
             disabled: self.disabled,
             http_only: self.http_only,

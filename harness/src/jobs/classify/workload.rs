@@ -69,6 +69,7 @@ fn load(inputs: &Inputs) -> Result<Held, Failure> {
             patterns,
             traffic,
             streamed: false,
+            compile_s: 0.0,
             warnings,
         },
         models,

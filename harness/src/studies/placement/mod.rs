@@ -69,7 +69,8 @@ impl Simulation {
         migration_s: f64,
         mut notes: Vec<String>,
     ) -> anyhow::Result<Self> {
-        let rows = read_quantities(trace, &["arrival_s", "size_mb"])?.into_iter();
+        let trace = crate::unpacked::Unpacked::of(trace)?;
+        let rows = read_quantities(&trace.path, &["arrival_s", "size_mb"])?.into_iter();
         let mut arrivals =
             Vec::from_iter(rows.map(|[at_s, megabytes]| Arrival { at_s, megabytes }));
         arrivals.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
