@@ -21,6 +21,7 @@ install_tools() {
     has oclgrind || wanted+=(oclgrind)
     has iverilog || wanted+=(iverilog)
     has yosys || wanted+=(yosys)
+    has tshark || wanted+=(tshark)
     has python3 || wanted+=(python3)
     has parallel || wanted+=(parallel)
     has rsync || wanted+=(rsync)

@@ -20,6 +20,11 @@ pub fn read(text: impl BufRead) -> Result<Automaton, Error> {
     network.wire()
 }
 
+/// The crate's own message names only the kind of fault.
+fn cause(error: &quick_xml::Error) -> String {
+    std::error::Error::source(error).map_or(error.to_string(), |cause| format!("{error}: {cause}"))
+}
+
 #[derive(Default)]
 struct Network {
     elements: Vec<Element>,
@@ -100,7 +105,7 @@ impl Network {
             buffer.clear();
             match reader
                 .read_event_into(&mut buffer)
-                .map_err(|error| at.error(error.to_string()))?
+                .map_err(|error| at.error(cause(&error)))?
             {
                 Event::Start(_) if open.len() > DEPTH => {
                     return Err(at.error(format!("tags nest more than {DEPTH} deep")));

@@ -80,3 +80,33 @@ fn a_flood_of_bad_rules_is_counted_but_not_all_listed() {
     assert_eq!(loaded.counts.rules_malformed, 1000);
     assert_eq!(loaded.warnings[100..], ["and 900 more warnings"]);
 }
+
+#[test]
+fn an_automaton_is_bounded_by_its_elements_and_not_by_64_mb() {
+    let element = |n| {
+        format!(
+            r#"<state-transition-element id="{n}" symbol-set="a" start="all-input"><description>{}</description><report-on-match/></state-transition-element>"#,
+            " ".repeat(100_000)
+        )
+    };
+    let text = format!(
+        "<automata-network>{}</automata-network>",
+        String::from_iter((0..700).map(element))
+    );
+    let folder = Folder::new();
+    assert_eq!(
+        PatternSpec::new(folder.save("a.anml", text))
+            .load()
+            .unwrap()
+            .set
+            .len(),
+        700
+    );
+    let endless = format!("<automata-network><description>{}", " ".repeat(3_000_000));
+    assert_mentions(
+        PatternSpec::new(folder.save("a.anml", endless))
+            .load()
+            .unwrap_err(),
+        "over 1 MB",
+    );
+}

@@ -11,6 +11,7 @@ mod energy;
 mod fleet;
 mod fleet_job;
 mod flows;
+mod inputs;
 mod manual;
 mod measure;
 mod memory;

@@ -60,3 +60,27 @@ fn ends_in_sums<const N: usize>(rows: &[[f64; N]]) -> bool {
     };
     above.len() >= 2 && (0..N).all(is_sum)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_total_is_never_a_row() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read = |last: &str| {
+            std::fs::write(&file, format!("job,at,size\na,1,10\nb,2.5,20\n{last}\n")).unwrap();
+            read_quantities(file.path(), &["at", "size"])
+        };
+        assert_eq!(
+            read("c,3.5,20").unwrap(),
+            [[1.0, 10.0], [2.5, 20.0], [3.5, 20.0]]
+        );
+        for footer in ["Total,2.5,30", "Average,1.75,15", ",3.5,30"] {
+            assert!(
+                read(footer).unwrap_err().to_string().contains("total"),
+                "{footer}"
+            );
+        }
+    }
+}
