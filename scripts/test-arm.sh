@@ -6,7 +6,7 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-data=$(cd "${WATTMATCH_DATA:?name the folder that holds expected-matches.tsv}" && pwd)
+data=$(cd "${WATTMATCH_DATA:?name the folder that holds traffic/, patterns/ and with-icmp/}" && pwd)
 need_packages qemu-user libc6-armhf-cross libc6-arm64-cross jq
 binary=$("$root/scripts/cross.sh" armv7 -- "$@")
 cd "$root"
@@ -28,8 +28,8 @@ if (ulimit -c 0 && try_on cortex-a15,neon=off) 2>/dev/null; then
 fi
 
 for engine in dfc-cpu dfc-simd aho-corasick ffbf dfa-cpu sieve-cpu; do
-    tail -n +2 "$data/expected-matches.tsv" | while read -r file expected; do
-        got=$("${qemu[@]}" "$binary" scan --json --engine "$engine" --patterns "$data/patterns/$file" --traffic "$data/traffic" |
+    tail -n +2 "$data/with-icmp/expected-matches.tsv" | while read -r file expected; do
+        got=$("${qemu[@]}" "$binary" scan --json --engine "$engine" --patterns "$data/patterns/$file" --traffic "$data/traffic" --view payload |
             jq -r '[.patterns, .bytes, .matches, .end_sum] | @tsv')
         [ "$got" = "$expected" ] || { say "$engine on $file: got $got, expected $expected" && exit 1; }
         echo "$engine on $file: $got"

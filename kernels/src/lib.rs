@@ -17,6 +17,9 @@ pub const LISTING: &str = concat!(
 /// What a user's kernel sees beside [`LISTING`].
 pub const OWN: &str = include_str!("../cl/own.cl");
 
+/// The kernel `load`, which keeps a device busy for the sensors' step test.
+pub const LOAD: &str = include_str!("../cl/load.cl");
+
 /// The bytes past the end of its input that a kernel may read. Their values do not matter.
 pub const INPUT_PADDING: usize = 32;
 

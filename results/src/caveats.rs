@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Coverage, Manifest, Role, Sample, Summary, Tuning, has_energy, summarize};
+use crate::{Coverage, Manifest, Role, Sample, Sensor, Summary, Tuning, has_energy, summarize};
 
 /// Something that limits what results say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub enum Caveat {
     OpenclOnCpu,
     /// The sensors were read under `--sysfs-root`.
     MockSensors,
+    /// A test load did not show on a sensor of the total.
+    UnresponsiveSensor,
     /// The sensors miss a processor that an engine uses.
     PartialEnergy,
     /// Heat or a power limit held a clock down.
@@ -134,6 +136,25 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
     if energy && summaries.iter().any(is_mock) {
         let text = "Mock sensors (--sysfs-root): energy is not a real measurement.";
         notes.push(Caveat::MockSensors.note(text));
+    }
+    let sensors = summaries
+        .iter()
+        .filter_map(|s| machine(s))
+        .flat_map(|m| &m.sensors);
+    let is_blind = |sensor: &&Sensor| {
+        sensor.rails.iter().any(|rail| rail.in_total)
+            && sensor
+                .step_test
+                .as_ref()
+                .is_some_and(|test| test.step_w.is_none())
+    };
+    let blind = IndexSet::<&str>::from_iter(sensors.filter(is_blind).map(|sensor| &*sensor.name));
+    if energy && !blind.is_empty() {
+        let text = format!(
+            "A test load did not show on {}, so its energy may not be this work's.",
+            some_of(blind, 3)
+        );
+        notes.push(Caveat::UnresponsiveSensor.note(text));
     }
     let partial = distinct("engine", &|s| s.energy_coverage == Coverage::Partial);
     if energy && !partial.is_empty() {

@@ -134,6 +134,11 @@ fn pauses_give_short_phases_an_energy() {
         })
         .collect();
     assert!(!compile.is_empty(), "{phases:?}");
+    assert!(
+        lab.json("r/run.json")["caveats"]
+            .to_string()
+            .contains("unresponsive-sensor")
+    );
     // The pause that was asked for is too short for this sensor, and the one used is recorded.
     assert!(
         lab.json("r/run.json")["method"]["pause_s"]

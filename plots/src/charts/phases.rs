@@ -91,6 +91,19 @@ impl<'a> Request<'a> {
         rails.map(|rail| (&*rail.name, rail.in_total)).collect()
     }
 
+    /// The rails that are in the total of other engines only.
+    fn unused_cards(&self, s: &Summary) -> Vec<&'a str> {
+        let Some(machine) = self.run.manifest.machine(&s.trial) else {
+            return Vec::new();
+        };
+        let (mut all, own) = (
+            machine.rails_in_total(),
+            machine.rails_in_total_of(&s.trial),
+        );
+        all.retain(|rail| !own.contains(rail));
+        all
+    }
+
     pub(super) fn phase_energy(&self, recordings: &Recordings) -> Drawn {
         let mut figures = Vec::new();
         for shown in self.fastest() {
@@ -110,7 +123,11 @@ impl<'a> Request<'a> {
             let chart = |trials: &[&Summary]| {
                 let mut rows = Vec::new();
                 for s in trials {
-                    rows.extend(phases.iter().map(|&p| phase_row(s, p, &rails, recordings)));
+                    rows.extend(
+                        phases
+                            .iter()
+                            .map(|&p| phase_row(s, p, &rails, &self.unused_cards(s), recordings)),
+                    );
                 }
                 for row in rows.iter_mut().filter(|_| phases.len() == 1) {
                     std::mem::swap(&mut row.group, &mut row.label);
@@ -159,9 +176,18 @@ impl<'a> Request<'a> {
 }
 
 /// One bar, from the repeats in which every rail was measured, so that its parts add up.
-fn phase_row(s: &Summary, phase: Phase, rails: &IndexSet<&str>, recordings: &Recordings) -> Row {
+fn phase_row(
+    s: &Summary,
+    phase: Phase,
+    rails: &IndexSet<&str>,
+    unused: &[&str],
+    recordings: &Recordings,
+) -> Row {
     let joules = |rows: &Vec<PhaseRow>| -> Option<Vec<f64>> {
         let of_rail = |rail: &&str| {
+            if unused.contains(rail) {
+                return Some(0.0);
+            }
             let row = rows.iter().find(|r| r.phase == phase && r.rail == *rail)?;
             Some(row.energy_j? / row.passes.max(1) as f64)
         };

@@ -5,6 +5,7 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use serde::Serialize;
 use wattmatch_datasets::{PatternSpec, TrafficSpec};
+use wattmatch_engines::metrics::WORKGROUP_USED;
 use wattmatch_engines::{DeviceInfo, EngineInfo, Kind, Parameter};
 use wattmatch_power::Sampler;
 use wattmatch_results::Status;
@@ -224,7 +225,7 @@ fn attempt(
                 .outcome
                 .metrics
                 .iter()
-                .find(|(metric, _)| metric.name == "workgroup_used");
+                .find(|(metric, _)| metric.name == WORKGROUP_USED.name);
             used.map(|&(_, used)| used)
                 .filter(|&used| Some(used) < wanted)
         }));

@@ -6,7 +6,7 @@ use wattmatch_plots::{
     Axis, Chart, Datum, Error, Figure, Grid, Marks, Reading, Trace, lengths_panel,
 };
 use wattmatch_results::measured::{ENERGY_J, THROUGHPUT_MB_S};
-use wattmatch_results::{Machine, Sample, Status, Summary};
+use wattmatch_results::{Sample, Status, Summary};
 
 use super::chapter::{Case, Content, TRAFFIC};
 use super::setup::engine_label;
@@ -135,17 +135,27 @@ fn traces(lookup: &Lookup, stage: &str, cases: &[Case]) -> Result<Vec<Trace>, Er
     }
     let phases = Vec::from_iter(phases.iter().map(Vec::as_slice));
     let mut traces = wattmatch_plots::traces(lookup.run, &phases, |_| MARGIN_S, MARGIN_S)?;
-    for Trace { rails, .. } in &mut traces {
+    for (Trace { rails, .. }, sample) in traces.iter_mut().zip(&samples) {
         rails.sort_by(|a, b| a.0.cmp(&b.0));
-        rails.extend(total(lookup, rails).map(|sums| ("total".into(), sums)));
+        let counted = sample.and_then(|s| {
+            Some(
+                lookup
+                    .run
+                    .manifest
+                    .machine(&s.trial)?
+                    .rails_in_total_of(&s.trial),
+            )
+        });
+        rails.extend(
+            total(&IndexSet::from_iter(counted.unwrap_or_default()), rails)
+                .map(|sums| ("total".into(), sums)),
+        );
     }
     Ok(traces)
 }
 
 /// The sum of each rail's latest reading, where several rails make up the total.
-fn total(lookup: &Lookup, rails: &[(String, Vec<Reading>)]) -> Option<Vec<Reading>> {
-    let machines = lookup.run.manifest.machines.iter();
-    let counted: IndexSet<&str> = machines.flat_map(Machine::rails_in_total).collect();
+fn total(counted: &IndexSet<&str>, rails: &[(String, Vec<Reading>)]) -> Option<Vec<Reading>> {
     let mut readings = Vec::new();
     for (name, rail) in rails {
         if let Some(place) = counted.get_index_of(name.as_str()) {
