@@ -8,7 +8,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 runs='cpu-shootout cpu-literals cpu-nfa automata dedup firewall classify
-      shootout literals nfa dfc-sweep dfc-grid thesis packets repeatability'
+      shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
     exit 2
@@ -54,6 +54,10 @@ for run in "$@"; do
     dfc-sweep)
         take dfc-sweep --engine dfc-gpu,dfc-hetero "${sets[@]}" "${web[@]}" --min-bytes 128MB --repeats 2 \
             --set granularity=8,40 --set overlap=false,true
+        ;;
+    pipeline)
+        take pipeline --engine dfc-gpu --patterns patterns/snort-http.patterns --traffic traffic --view raw --min-bytes 100MB \
+            --set pipeline=thesis --set map_memory=false,true --set granularity=1,40 --repeats 5 --no-energy
         ;;
     dfc-grid)
         # Twice, to tell a strategy's miss from noise.

@@ -61,14 +61,14 @@ fn inspect_counts_packets_even_where_none_can_be_used() {
         lab.ok("dataset inspect good --json --view raw").json()["bytes"],
         73
     );
-    lab.write("wireless", capture(105));
-    let outcome = lab.ok("dataset inspect wireless --json");
+    lab.write("bluetooth", capture(187));
+    let outcome = lab.ok("dataset inspect bluetooth --json");
     assert_eq!(pick(&outcome.json(), keys), json!([1, 0, 0]));
-    assert!(outcome.stderr.contains("link type 105"));
+    assert!(outcome.stderr.contains("link type 187"));
     lab.fails(
-        "dataset export wireless --out payload",
+        "dataset export bluetooth --out payload",
         1,
-        &["link type 105"],
+        &["link type 187"],
     );
     assert!(!lab.path("payload").exists());
 }
