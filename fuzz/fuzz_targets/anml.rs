@@ -6,6 +6,9 @@ use wattmatch_automata::anml;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(automaton) = anml::read(text.as_bytes()) {
         automaton.merged();
-        assert_eq!(anml::read(anml::write(&automaton).as_bytes()), Ok(automaton));
+        assert_eq!(
+            anml::read(anml::write(&automaton).as_bytes()),
+            Ok(automaton)
+        );
     }
 });

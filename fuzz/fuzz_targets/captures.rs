@@ -13,9 +13,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (_file, path) = saved(bytes);
     drop(each_header(&TrafficSpec::new(&path), &mut |_, _| {}));
     for view in [View::Packets, View::Streams] {
-        let spec = TrafficSpec { view: Some(view), ..TrafficSpec::new(&path) };
+        let spec = TrafficSpec {
+            view: Some(view),
+            ..TrafficSpec::new(&path)
+        };
         let none = PatternSet::default();
-        let Ok(summary) = spec.inspect(&none) else { return };
+        let Ok(summary) = spec.inspect(&none) else {
+            return;
+        };
         let mut bytes = 0;
         if let Ok(mut reader) = spec.open(&none) {
             while let Some(filled) = reader.read(&mut *BUFFER.lock().unwrap()).unwrap() {

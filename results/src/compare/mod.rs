@@ -42,9 +42,9 @@ pub enum Verdict {
     Less,
     /// B is more.
     More,
-    /// No difference shows, and one of a quarter would have.
+    /// No difference shows, and the interval rules out one of a quarter.
     WithinNoise,
-    /// No difference shows, but even one of a quarter might not.
+    /// The interval holds both no difference and one of a quarter.
     TooNoisy,
     /// One side has a single sample.
     NoInterval,
@@ -57,7 +57,7 @@ impl Verdict {
             None => Self::NoInterval,
             Some((_, high)) if high < 1.0 => Self::Less,
             Some((low, _)) if low > 1.0 => Self::More,
-            Some((_, high)) if high > 1.25 * ratio.value => Self::TooNoisy,
+            Some((low, high)) if high >= 1.25 || low <= 1.0 / 1.25 => Self::TooNoisy,
             Some(_) => Self::WithinNoise,
         }
     }

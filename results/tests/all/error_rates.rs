@@ -50,5 +50,6 @@ fn a_slowdown_of_a_quarter_is_caught_nine_times_in_ten_on_a_quiet_machine() {
 #[test]
 fn on_a_noisy_machine_that_slowdown_is_hardly_ever_called_noise() {
     assert!(share(1.25, 0.2, 0.1, &[Verdict::More, Verdict::TooNoisy]) >= 0.95);
+    assert!(share(1.25, 0.06, 0.04, &[Verdict::WithinNoise]) <= 0.025);
     assert!(share(1.0, 0.2, 0.1, &[Verdict::TooNoisy]) >= 0.85);
 }

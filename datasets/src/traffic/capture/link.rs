@@ -96,12 +96,20 @@ fn under_snap(llc: &[u8]) -> Option<(u16, &[u8])> {
 fn under_mpls(stack: &[u8]) -> Result<(u16, &[u8]), LeftOut> {
     let bottom = stack.chunks_exact(4).position(|label| label[2] & 1 == 1);
     let rest = after(stack, 4 * (bottom.ok_or(MALFORMED)? + 1))?;
-    let is_ethernet = |frame: &[u8]| match frame.get(12..) {
-        Some(
-            [0x08, 0x00, 0x45..=0x4f, ..] | [0x86, 0xdd, 0x60..=0x6f, ..] | [0x08, 0x06, 0, 1, ..],
-        ) => true,
-        Some([0x81, 0x00, ..] | [0x88, 0xa8 | 0x47 | 0x64, ..]) => true,
-        _ => false,
+    let is_ethernet = |frame: &[u8]| {
+        let is_ip_or_arp = matches!(
+            frame.get(12..),
+            Some(
+                [0x08, 0x00, 0x45..=0x4f, ..]
+                    | [0x86, 0xdd, 0x60..=0x6f, ..]
+                    | [0x08, 0x06, 0, 1, ..]
+            )
+        );
+        is_ip_or_arp
+            || matches!(
+                frame.get(12..),
+                Some([0x81, 0x00, ..] | [0x88, 0xa8 | 0x47 | 0x64, ..])
+            )
     };
     let has_right_checksum = || {
         etherparse::Ipv4Header::from_slice(rest)
