@@ -34,10 +34,18 @@ pub(super) fn read(lines: &mut Lines, collector: &mut Collector) -> Result<(), E
 /// A line is a literal, byte for byte.
 pub(super) fn read_words(lines: &mut Lines, collector: &mut Collector) -> Result<(), Error> {
     let place = lines.place();
+    let mut has_warned = false;
     while let Some((number, line)) = lines.next()? {
-        if !line.is_empty() {
-            collector.add_listed(line, false, format_args!("{place}:{number}"))?;
+        if line.trim_ascii().is_empty() {
+            continue;
         }
+        let at = format_args!("{place}:{number}");
+        if line.trim_ascii() != line && !std::mem::replace(&mut has_warned, true) {
+            collector
+                .warnings
+                .push(at, "a space at either end is part of the word");
+        }
+        collector.add_listed(line, false, at)?;
     }
     Ok(())
 }
