@@ -72,13 +72,13 @@ impl Replay {
             }
         }
         let declared = known.map(|info| &info.parameters[..]).unwrap_or_default();
-        let place = |name: &String| declared.iter().position(|p| p.name == *name);
+        let place = |name: &String| declared.iter().position(|p| same_name(&p.name, name));
         let names = rows.iter().flat_map(|row| row.trial.parameters.keys());
         let mut names = IndexSet::<_>::from_iter(names);
         // A table of the user's own may hold results and time stamps too, which set nothing.
         let is_declared = |name: &String| {
             place(name).is_some()
-                || name == cores::PARAMETER
+                || same_name(name, cores::PARAMETER)
                 || run.manifest.kind(engine, name).is_some()
         };
         let ignored = Vec::from_iter(

@@ -94,4 +94,10 @@ fn a_replay_takes_only_an_engines_parameters_for_parameters() {
         serde_json::json!({"workgroup": 256})
     );
     assert!(outcome.stderr.contains("are ignored: speedup"));
+    lab.write("k.csv", lab.read("k.csv").replace("workgroup", "Workgroup"));
+    assert_eq!(
+        lab.ok("search --engine dfc-gpu --replay k.csv --json")
+            .json()["trials"],
+        3
+    );
 }
