@@ -124,6 +124,7 @@ fn example(seed: u64, count: usize, text_bytes: usize) -> (PatternSet, [Input; 2
             ["", "i", "s", "m", "smi"].choose(rng).unwrap().as_bytes(),
         )
         .ok()
+        .filter(|expression| expression.dfa().is_ok())
     });
     let mut expressions: Vec<_> = expressions.take(count).collect();
     // One that never forgets, so that guessed states are wrong.
@@ -236,6 +237,7 @@ fn the_published_sets_give_what_hyperscan_gives() {
     let source = data.join("automata/snort.regex").display().to_string();
     let patterns = PatternSpec {
         max_count: Some(250),
+        common_subset: true,
         ..PatternSpec::new(source)
     }
     .load()
