@@ -15,7 +15,7 @@ const NOT_RUN: [&str; 7] = [
     " node ",
     "--meter",
     "--self-test",
-    "bundle",
+    "--bundle",
 ];
 
 /// These built-in experiments take minutes or hours, so they are only planned.
