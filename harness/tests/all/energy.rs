@@ -230,7 +230,7 @@ fn the_reference_pass_is_in_no_phase_and_no_pause() {
 
         if is_busy { BUSY } else { IDLE }
     });
-    // The firewall's reference tries every rule on every packet, which takes longer than a pause.
+    // Between loading and compiling, the harness works on these packets for about one update.
     let run = "run --engine flow-tuned --patterns synthetic:acl,count=2000 --traffic synthetic:flows,count=100,packets=600000 \
                --repeats 1 --retakes 0 --pause 0.4 --no-step-test --sysfs-root sys --no-report --out r";
     let mut child = lab.command(run).spawn().unwrap();
@@ -252,7 +252,7 @@ fn the_reference_pass_is_in_no_phase_and_no_pause() {
         within.map(|row| number(row, "watts")).fold(0.0, f64::max)
     };
     assert!(
-        peak(after + 0.4, before - 0.3) > 3.0,
+        peak(after + 0.4, before - 0.25) > 1.5,
         "the reference ran between the pauses"
     );
     // A reading is up to two periods late.

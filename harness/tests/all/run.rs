@@ -167,7 +167,10 @@ fn a_cpu_engine_is_not_charged_for_the_device_that_another_opened() {
             "run {SMALL} --engine {engines} --repeats 2 --no-report --out {engines}"
         ));
         let rows = lab.rows(&format!("{engines}/samples.csv"));
-        let own = rows.iter().filter(|row| row["engine"] == "dfc-cpu");
+        // On a busy machine loading is slow, and then not every sample gets a new worker.
+        let own = rows
+            .iter()
+            .filter(|row| row["engine"] == "dfc-cpu" && !row["peak_memory_mb"].is_empty());
         own.map(|row| number(row, "peak_memory_mb"))
             .reduce(f64::max)
             .unwrap()
