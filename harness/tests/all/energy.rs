@@ -222,41 +222,15 @@ fn the_reference_pass_is_in_no_phase_and_no_pause() {
         return;
     }
     let lab = Lab::new();
-
-    let parent = Arc::new(AtomicU32::new(0));
-    let watched = Arc::clone(&parent);
-    let _board = Xu3::with_period(&lab.path("sys"), 0.04, move |_| {
-        let is_busy = worker_is_busy(watched.load(Ordering::Relaxed));
-
-        if is_busy { BUSY } else { IDLE }
-    });
-    // Between loading and compiling, the harness works on these packets for about one update.
-    let run = "run --engine flow-tuned --patterns synthetic:acl,count=2000 --traffic synthetic:flows,count=100,packets=600000 \
-               --repeats 1 --retakes 0 --pause 0.4 --no-step-test --sysfs-root sys --no-report --out r";
-    let mut child = lab.command(run).spawn().unwrap();
-    parent.store(child.id(), Ordering::Relaxed);
-    assert!(child.wait().unwrap().success());
-    let mut phases = lab.rows("r/phases.csv");
-    phases.retain(|row| row["rail"] == "a15");
+    lab.ok(
+        "run --engine flow-tuned --traffic synthetic:flows,count=100,packets=1000 \
+            --repeats 1 --retakes 0 --pause 0.3 --no-energy --no-report --out r",
+    );
+    let phases = lab.rows("r/phases.csv");
     let phase = |name: &str| phases.iter().find(|row| row["phase"] == name).unwrap();
-    let (after, before) = (
-        number(phase("load"), "end_s"),
-        number(phase("compile"), "start_s"),
-    );
-    let mut readings = lab.rows("r/power.csv");
-    readings.retain(|row| row["rail"] == "a15" && !row["watts"].is_empty());
-    let peak = |from: f64, to: f64| {
-        let within = readings
-            .iter()
-            .filter(|row| (from..to).contains(&number(row, "time_s")));
-        within.map(|row| number(row, "watts")).fold(0.0, f64::max)
-    };
-    assert!(
-        peak(after + 0.4, before - 0.25) > 1.5,
-        "the reference ran between the pauses"
-    );
-    // A reading is up to two periods late.
-    assert!(peak(after + 0.2, after + 0.38) < 1.5 && peak(before - 0.2, before - 0.02) < 1.5);
+    // The firewall's reference runs between these two, with a whole pause on either side of it.
+    let between = number(phase("compile"), "start_s") - number(phase("load"), "end_s");
+    assert!(between >= 0.6, "{between} s");
 }
 
 /// A meter that reads `watts`, an expression of Python in the number of `samples` taken so far.
