@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -39,7 +40,7 @@ pub enum PatternFormat {
     /// A literal on each line, byte for byte, as for `grep -F`.
     Words,
     /// A literal on each line, with `|hex|` and `nocase`.
-    Patterns,
+    List,
     /// Snort or Suricata rules.
     Rules,
     /// A regular expression on each line.
@@ -103,7 +104,7 @@ spelt!(
     PatternFormat,
     "pattern format",
     Words = "words",
-    Patterns = "patterns",
+    List = "list",
     Rules = "rules",
     Regex = "regex",
     Anml = "anml",
@@ -248,6 +249,12 @@ impl TrafficSpec {
     /// Reads the whole source, uncut and unrepeated, and counts what it holds, even if nothing.
     pub fn inspect(&self, patterns: &PatternSet) -> Result<TrafficSummary, Error> {
         traffic::inspect(self, patterns)
+    }
+
+    /// Hands `visit` the time of each packet of the `packets` view since the first, until it returns false.
+    /// The source is read once, however far `min_bytes` repeats it.
+    pub fn each_time(&self, visit: &mut dyn FnMut(Duration) -> bool) -> Result<(), Error> {
+        traffic::each_time(self, visit)
     }
 
     /// Whether the source is a capture, a folder that holds one, or a generator of traffic.

@@ -12,6 +12,7 @@ static BUFFER: Mutex<[u8; MIN_BUFFER_BYTES]> = Mutex::new([0; MIN_BUFFER_BYTES])
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (_file, path) = saved(bytes);
     drop(each_header(&TrafficSpec::new(&path), &mut |_, _| {}));
+    drop(TrafficSpec::new(&path).each_time(&mut |_| true));
     for view in [View::Packets, View::Streams] {
         let spec = TrafficSpec {
             view: Some(view),

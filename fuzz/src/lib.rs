@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use tempfile::NamedTempFile;
-use wattmatch_datasets::{LoadedPatterns, PatternSpec};
+use wattmatch_datasets::{LoadedPatterns, PatternFormat, PatternSpec};
 
 /// Saves `bytes` in a file that lasts as long as the returned handle, and returns its path.
 pub fn saved(bytes: &[u8]) -> (NamedTempFile, String) {
@@ -33,5 +33,7 @@ pub fn check_patterns(spec: &PatternSpec) {
         .map(|pattern| format!("{pattern}\n"))
         .collect();
     let (_file, path) = saved(list.as_bytes());
-    assert_eq!(PatternSpec::new(path).load().unwrap().set, set);
+    let mut exported = PatternSpec::new(path);
+    exported.format = Some(PatternFormat::List);
+    assert_eq!(exported.load().unwrap().set, set);
 }

@@ -1,12 +1,12 @@
 //! The headers of captured packets, on one clock.
 
-use super::classbench;
 use super::header::{Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
+use super::{Sent, classbench};
 use crate::Error;
 use crate::error::Warnings;
-use crate::traffic::{self, Capture, CaptureCounts, Fields};
+use crate::traffic::{self, Capture, CaptureCounts, Fields, Timeline};
 
-/// A clock that starts at 0 and never falls, whatever the time stamps do.
+/// The seconds by which flows expire. It never falls, and shortens a silence that outlasts every flow.
 #[derive(Default)]
 struct Clock {
     second: u32,
@@ -35,18 +35,21 @@ fn packet<const N: usize>(fields: &Fields, second: u32) -> Option<Packet<N>> {
     ))
 }
 
-pub(super) fn each_header(
+pub(super) fn each_packet(
     source: &str,
-    visit: &mut dyn FnMut(Header, u32),
+    visit: &mut dyn FnMut(Header, Sent),
 ) -> Result<Vec<String>, Error> {
     let mut clock = Clock::default();
+    let mut timeline = Timeline::default();
     let mut warnings = Warnings::default();
     let mut is_empty = true;
     let mut counts = CaptureCounts::default();
     for member in traffic::members(source)? {
         let mut member = member?;
         if !traffic::is_capture(&member)? {
-            match classbench::each_header(&mut member, clock.second, visit)? {
+            match classbench::each_header(&mut member, clock.second, &mut |header| {
+                visit(header, Sent::default())
+            })? {
                 0 => warnings.push(
                     member.place,
                     "left out, as it is neither a capture nor a ClassBench trace",
@@ -59,17 +62,23 @@ pub(super) fn each_header(
         let mut capture = Capture::new(member.stream, member.format, false);
         // Each file takes up where the one before ended.
         clock.stamp = None;
+        timeline.next_file();
         while let Some((fields, stamp)) =
             (capture.next_header()).map_err(|error| Error::io(&place, &error))?
         {
-            let second = clock.advance(stamp);
+            let second = clock.advance(stamp.map(|stamp| stamp.as_secs()));
             if second > LAST_SECOND {
                 let problem = "the traffic spans more than 48 days; take a part of it";
                 return Err(Error::input(place, problem));
             }
             let header = (packet(&fields, second).map(Header::V4))
                 .or_else(|| packet(&fields, second).map(Header::V6));
-            visit(header.expect("both of one version"), fields.payload_bytes);
+            let sent = Sent {
+                payload_bytes: fields.payload_bytes,
+                ip_bytes: Some(fields.ip_bytes),
+                time: timeline.advance(stamp),
+            };
+            visit(header.expect("both of one version"), sent);
             is_empty = false;
         }
         counts += &capture.counts();

@@ -23,7 +23,7 @@ fn header(line: &[u8], second: u32) -> Option<Header> {
 pub(super) fn each_header(
     member: &mut Member,
     second: u32,
-    visit: &mut dyn FnMut(Header, u32),
+    visit: &mut dyn FnMut(Header),
 ) -> Result<u64, Error> {
     let mut lines = Lines::new(&member.place, &mut member.stream);
     let is_filler = |line: &[u8]| {
@@ -45,7 +45,6 @@ pub(super) fn each_header(
                 header(line, second).ok_or_else(|| {
                     Error::input(format_args!("{}:{number}", member.place), problem)
                 })?,
-                0,
             );
             count += 1;
         }

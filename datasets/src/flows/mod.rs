@@ -16,6 +16,8 @@ pub use rule::{Prefix, Rule};
 pub use rules::Rules;
 pub use series::SeriesSet;
 
+use std::time::Duration;
+
 use crate::{Error, TrafficSpec, synthetic};
 
 /// Hands `visit` every IP packet of a capture, a ClassBench trace, a folder of them or `synthetic:flows`, with the
@@ -24,9 +26,29 @@ pub fn each_header(
     spec: &TrafficSpec,
     visit: &mut dyn FnMut(Header, u32),
 ) -> Result<Vec<String>, Error> {
+    each_packet(spec, &mut |header, sent| visit(header, sent.payload_bytes))
+}
+
+/// What a capture says of a packet beside its header. Other sources leave it empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sent {
+    /// The bytes of its TCP or UDP payload.
+    pub payload_bytes: u32,
+    /// The bytes of the whole IP packet.
+    pub ip_bytes: Option<u32>,
+    /// Its time since the first packet.
+    pub time: Option<Duration>,
+}
+
+/// As [`each_header`], with all that is known of each packet.
+pub fn each_packet(
+    spec: &TrafficSpec,
+    visit: &mut dyn FnMut(Header, Sent),
+) -> Result<Vec<String>, Error> {
     plain::check_traffic(spec)?;
-    match spec.is_synthetic() {
-        true => synthetic::flows::generate(&spec.source, visit).map(|()| Vec::new()),
-        false => captured::each_header(&spec.source, visit),
+    if !spec.is_synthetic() {
+        return captured::each_packet(&spec.source, visit);
     }
+    synthetic::flows::generate(&spec.source, &mut |header| visit(header, Sent::default()))?;
+    Ok(Vec::new())
 }

@@ -10,7 +10,7 @@ use crate::{Error, TrafficSpec, synthetic};
 /// The columns that may hold a flow's label, the likeliest first.
 const LABELS: [&str; 3] = ["label", "application", "app_name"];
 
-const FOOTER: &str = "this line looks like a total or a footer, not a flow; delete it";
+const FOOTER: &str = "this line looks like a total or a footer, not a flow; delete it, or give the flow another label";
 
 /// The flows of a CSV file or a generator.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -22,7 +22,7 @@ pub(super) fn named(place: &str) -> Option<PatternFormat> {
     let name = input::unpacked_name(place);
     let stem = name.trim_end_matches(".txt").trim_end_matches(".xml");
     Some(match stem.rsplit_once('.')?.1 {
-        "patterns" => PatternFormat::Patterns,
+        "patterns" => PatternFormat::List,
         "regex" => PatternFormat::Regex,
         "anml" => PatternFormat::Anml,
         "ap" => PatternFormat::Rapid,
@@ -51,7 +51,7 @@ impl Kind {
     pub fn format(self, head: &[u8]) -> Result<PatternFormat, String> {
         let foreign = || lookalike::foreign(head).map_or(Ok(()), Err);
         match self {
-            Self::Named(PatternFormat::Patterns) => Ok(PatternFormat::Patterns),
+            Self::Named(PatternFormat::List) => Ok(PatternFormat::List),
             Self::Named(PatternFormat::Regex) if rules::holds_rules(head) => {
                 Err("this looks like rules; give --pattern-format rules --select pcre, or --pattern-format regex".into())
             }
@@ -60,12 +60,12 @@ impl Kind {
             Self::Rules => Ok(PatternFormat::Rules),
             Self::NamedRules => {
                 foreign().map_err(|cause| format!("it holds no rule: {cause}"))?;
-                let problem = "it is named like rules but holds no rule; if it is a list, give --pattern-format words or patterns";
+                let problem = "it is named like rules but holds no rule; if it is a list, give --pattern-format words or list";
                 rules::is_commented(head).then_some(PatternFormat::Rules).ok_or(problem.into())
             }
             Self::Notice | Self::Unknown => {
                 foreign()?;
-                lookalike::no_list(head).map_or(Ok(PatternFormat::Patterns), Err)
+                lookalike::no_list(head).map_or(Ok(PatternFormat::List), Err)
             }
         }
     }

@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::expressions::Line;
 
-const IF_A_LIST: &str = "if it is a list after all, give --pattern-format words or patterns";
+const IF_A_LIST: &str = "if it is a list after all, give --pattern-format words or list";
 /// How many lines are looked at.
 const LINES: usize = 2000;
 

@@ -78,7 +78,7 @@ pub(crate) fn load(spec: &PatternSpec) -> Result<LoadedPatterns, Error> {
         match format {
             None => collector.ignore_file(&place),
             Some(PatternFormat::Words) => list::read_words(&mut lines, &mut collector)?,
-            Some(PatternFormat::Patterns) => list::read(&mut lines, &mut collector)?,
+            Some(PatternFormat::List) => list::read(&mut lines, &mut collector)?,
             Some(PatternFormat::Rules) => rules::read(&mut lines, &mut collector)?,
             Some(PatternFormat::Regex) => expressions::read(&mut lines, &mut collector)?,
             Some(PatternFormat::Anml) => automaton = Some(network::read_anml(spec, lines)?),

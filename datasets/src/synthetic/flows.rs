@@ -53,7 +53,7 @@ fn header(rank: u64, seed: u64, ipv6_share: f64, second: u32) -> Header {
     Header::V6(Packet::new(addresses, ports, protocol, second))
 }
 
-pub(crate) fn generate(source: &str, visit: &mut dyn FnMut(Header, u32)) -> Result<(), Error> {
+pub(crate) fn generate(source: &str, visit: &mut dyn FnMut(Header)) -> Result<(), Error> {
     let known = ["count", "packets", "skew", "ipv6", "seconds", "seed"];
     let keys = Keys::of(source, "flows", &known)?;
     let count = keys.number("count", 100_000, (1, MOST_FLOWS))?;
@@ -73,7 +73,7 @@ pub(crate) fn generate(source: &str, visit: &mut dyn FnMut(Header, u32)) -> Resu
             zipf(rng.unit(), count, skew)
         };
         let second = (number * seconds / packets) as u32;
-        visit(header(rank, seed, ipv6_share, second), 0);
+        visit(header(rank, seed, ipv6_share, second));
     }
     Ok(())
 }

@@ -4,6 +4,9 @@ mod capture;
 mod files;
 mod reader;
 pub(crate) mod source;
+mod timeline;
+
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -13,6 +16,7 @@ use files::Files;
 pub(crate) use files::{is_capture, members};
 pub use reader::{Filled, TrafficReader};
 use source::TrafficSource;
+pub(crate) use timeline::Timeline;
 
 use crate::{Error, PatternSet, TrafficSpec, View, synthetic};
 
@@ -62,4 +66,37 @@ pub(crate) fn has_packets(source: &str) -> Result<bool, Error> {
         return synthetic::makes_traffic(source);
     }
     files::holds_capture(source)
+}
+
+pub(crate) fn each_time(
+    spec: &TrafficSpec,
+    visit: &mut dyn FnMut(Duration) -> bool,
+) -> Result<(), Error> {
+    let refuse = |problem| Err(Error::input(&spec.source, problem));
+    let is_reshaped =
+        spec.packet_bytes.is_some() || spec.view.is_some_and(|view| view != View::Packets);
+    if spec.is_synthetic() || is_reshaped {
+        return refuse("only the packets view of a capture has times of its own");
+    }
+    let mut timeline = Timeline::default();
+    for member in members(&spec.source)? {
+        let member = member?;
+        if !is_capture(&member)? {
+            continue;
+        }
+        let mut capture = Capture::new(member.stream, member.format, false);
+        timeline.next_file();
+        while capture
+            .advance()
+            .map_err(|error| Error::io(&member.place, &error))?
+        {
+            let Some(time) = timeline.advance(capture.stamp()) else {
+                return refuse("its packets have no time stamps");
+            };
+            if !visit(time) {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use wattmatch_datasets::flows::{Flow, Header, Packet, Rules, Series, SeriesSet, each_header};
+use wattmatch_datasets::flows::{
+    Flow, Header, Packet, Rules, Series, SeriesSet, each_header, each_packet,
+};
 use wattmatch_datasets::{PatternSpec, TrafficSpec, View};
 use wattmatch_testing::data;
 
@@ -103,6 +105,66 @@ fn the_clock_never_falls_and_runs_on_from_file_to_file() {
     assert_eq!(
         seconds(&folder.path()),
         [0, 3, 3, 4, 86_404, 86_404, 86_406]
+    );
+}
+
+#[test]
+fn packets_keep_their_times_to_the_nanosecond_and_their_lengths() {
+    let stamped = |magic: u32, stamps: &[(u32, u32, &[u8])]| {
+        let mut file = [magic, 0x0004_0002, 0, 0, 65535, 101]
+            .map(u32::to_le_bytes)
+            .concat();
+        for (second, fraction, payload) in stamps {
+            let frame = tcp4(payload);
+            file.extend(
+                [*second, *fraction, frame.len() as u32, frame.len() as u32]
+                    .map(u32::to_le_bytes)
+                    .concat(),
+            );
+            file.extend(frame);
+        }
+        file
+    };
+    let folder = Folder::new();
+    folder.save(
+        "a",
+        stamped(
+            0xa1b2_c3d4,
+            &[
+                (9, 999_999, b"a"),
+                (10, 4, b""),
+                (10, 7, b"bc"),
+                (8, 0, b"d"),
+            ],
+        ),
+    );
+    folder.save("b", stamped(0xa1b2_3c4d, &[(1, 5, b"e"), (1, 12, b"f")]));
+    let spec = TrafficSpec::new(folder.path());
+    let mut of_payloads = Vec::new();
+    let mut note = |time: std::time::Duration| {
+        of_payloads.push(time.as_nanos());
+        true
+    };
+    spec.each_time(&mut note).unwrap();
+    assert_eq!(of_payloads, [0, 8000, 8000, 8000, 8007]);
+    let mut of_all = Vec::new();
+    each_packet(&spec, &mut |_, sent| {
+        of_all.push((
+            sent.time.unwrap().as_nanos(),
+            sent.ip_bytes.unwrap() as usize - tcp4(b"").len(),
+        ))
+    })
+    .unwrap();
+    assert_eq!(
+        of_all,
+        [
+            (0, 1),
+            (5000, 0),
+            (8000, 2),
+            (8000, 1),
+            (8000, 1),
+            (8007, 1)
+        ]
     );
 }
 

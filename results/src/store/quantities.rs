@@ -24,7 +24,9 @@ pub fn read_quantities<const N: usize>(
         && reader.advance()?
     {
         if (0..reader.header().len()).any(|column| is_footer(reader.text(Some(column)))) {
-            return Err(reader.error("this line looks like a total or a footer; delete it"));
+            return Err(reader.error(
+                "this line looks like a total or a footer; delete it, or give it another name",
+            ));
         }
         let mut row = [0.0; N];
         for (value, name) in row.iter_mut().zip(columns) {

@@ -14,6 +14,8 @@ pub(crate) struct Fields {
     pub protocol: u8,
     /// Of TCP or UDP, as it was sent, however little of it was captured.
     pub payload_bytes: u32,
+    /// Likewise of the whole IP packet.
+    pub ip_bytes: u32,
 }
 
 /// An IP packet, past its extension headers.
@@ -23,6 +25,8 @@ pub(super) struct Datagram<'a> {
     pub data: &'a [u8],
     /// The bytes that were sent and not captured.
     pub missing: usize,
+    /// The whole packet's length, as it was sent.
+    pub ip_bytes: u32,
     pub fragment: Option<Fragment>,
 }
 
@@ -81,6 +85,7 @@ impl<'a> Datagram<'a> {
             protocol,
             data: data.payload,
             missing: sent.saturating_sub(packet.len()),
+            ip_bytes: sent as u32,
             fragment,
         })
     }
@@ -131,6 +136,7 @@ impl<'a> Datagram<'a> {
             ports: [0; 2],
             protocol: self.protocol.0,
             payload_bytes: 0,
+            ip_bytes: self.ip_bytes,
         };
         let with_ports = [IpNumber::TCP, IpNumber::UDP, IpNumber::SCTP];
         if !self.is_later_fragment() && with_ports.contains(&self.protocol) {

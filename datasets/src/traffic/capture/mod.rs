@@ -13,6 +13,7 @@ mod tunnel;
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
+use std::time::Duration;
 
 use etherparse::IpNumber;
 
@@ -96,7 +97,10 @@ impl Capture {
             };
             decoder.counts.packets += 1;
             if let Some(reassembly) = &mut decoder.reassembly {
-                reassembly.second = self.records.second().unwrap_or(reassembly.second);
+                reassembly.second = self
+                    .records
+                    .stamp()
+                    .map_or(reassembly.second, |stamp| stamp.as_secs());
             }
             let packet = link::ip_packet(record.link_type, &self.records.buffered()[record.frame]);
             if let Err(kind) = packet.and_then(|packet| decoder.open(&Datagram::parse(packet)?, 0))
@@ -106,18 +110,23 @@ impl Capture {
         }
     }
 
-    /// The next IP packet, and the second of its time stamp if it has one. Tunnels stay closed, as
+    /// The next IP packet, and its time stamp if it has one. Tunnels stay closed, as
     /// they do to a filter.
-    pub fn next_header(&mut self) -> io::Result<Option<(Fields, Option<u64>)>> {
+    pub fn next_header(&mut self) -> io::Result<Option<(Fields, Option<Duration>)>> {
         while let Some(record) = self.records.next()? {
             self.decoder.counts.packets += 1;
             let packet = link::ip_packet(record.link_type, &self.records.buffered()[record.frame]);
             match packet.and_then(Datagram::parse) {
-                Ok(datagram) => return Ok(Some((datagram.fields(), self.records.second()))),
+                Ok(datagram) => return Ok(Some((datagram.fields(), self.records.stamp()))),
                 Err(kind) => self.decoder.counts.leave_out(kind, 1),
             }
         }
         Ok(None)
+    }
+
+    /// The time stamp of the current payload, unless streams are joined.
+    pub fn stamp(&self) -> Option<Duration> {
+        self.records.stamp()
     }
 
     pub fn piece(&self) -> &[u8] {

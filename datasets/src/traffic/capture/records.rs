@@ -5,6 +5,7 @@
 
 use std::io::{self, BufRead};
 use std::ops::Range;
+use std::time::Duration;
 
 use crate::input::Stream;
 use crate::limits::{FRAME_BYTES, INTERFACES};
@@ -45,6 +46,8 @@ pub(super) struct Records {
     stream: Stream,
     layout: Layout,
     is_big_endian: bool,
+    /// Whether a pcap file's time stamps count nanoseconds, and not microseconds.
+    has_nanoseconds: bool,
     interfaces: Vec<Interface>,
     /// The length of the current record, which stays in the stream's buffer until the next.
     current_len: usize,
@@ -61,6 +64,7 @@ impl Records {
                 Layout::PcapStart
             },
             is_big_endian: false,
+            has_nanoseconds: false,
             interfaces: Vec::new(),
             current_len: 0,
             is_cut_off: false,
@@ -92,6 +96,7 @@ impl Records {
             return Ok(None);
         }
         self.is_big_endian = self.buffered()[0] == 0xa1;
+        self.has_nanoseconds = self.u32_at(0) == 0xa1b2_3c4d;
         let is_modified_pcap = self.u32_at(0) == 0xa1b2_cd34;
         self.layout = Layout::Pcap {
             header_len: if is_modified_pcap { 24 } else { 16 },
@@ -189,17 +194,34 @@ impl Records {
         Ok(())
     }
 
-    /// The whole seconds of the current record's time stamp. A simple packet block has none.
-    pub fn second(&self) -> Option<u64> {
+    /// The current record's time stamp. A simple packet block has none.
+    pub fn stamp(&self) -> Option<Duration> {
         let kind = self.u32_at(0);
         match self.layout {
             Layout::PcapNg if kind == SIMPLE_PACKET => None,
             Layout::PcapNg => {
-                let interface = self.interfaces[self.interface_index(kind)];
+                let Interface {
+                    ticks_per_second,
+                    offset,
+                    ..
+                } = self.interfaces[self.interface_index(kind)];
                 let ticks = u64::from(self.u32_at(12)) << 32 | u64::from(self.u32_at(16));
-                Some((ticks / interface.ticks_per_second).saturating_add_signed(interface.offset))
+                let share = (ticks % ticks_per_second) as f64 / ticks_per_second as f64;
+                let nanoseconds = ((share * 1e9).round() as u32).min(999_999_999);
+                Some(Duration::new(
+                    (ticks / ticks_per_second).saturating_add_signed(offset),
+                    nanoseconds,
+                ))
             }
-            _ => Some(self.u32_at(0).into()),
+            _ => {
+                let nanoseconds =
+                    self.u32_at(4)
+                        .saturating_mul(if self.has_nanoseconds { 1 } else { 1000 });
+                Some(Duration::new(
+                    self.u32_at(0).into(),
+                    nanoseconds.min(999_999_999),
+                ))
+            }
         }
     }
 
