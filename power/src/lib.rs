@@ -26,6 +26,7 @@
 
 mod clock;
 mod conditions;
+mod controls;
 mod counter;
 #[cfg(feature = "criterion")]
 pub mod criterion;
@@ -34,6 +35,7 @@ mod estimate;
 mod host;
 #[cfg(feature = "mock")]
 pub mod mock;
+mod nvml;
 mod options;
 mod period;
 mod recorder;
@@ -51,10 +53,12 @@ mod vcgencmd;
 
 pub use clock::now;
 pub use conditions::Conditions;
+pub use controls::{Control, Controls, Refusal, Target};
 pub use energy::{Energy, Joules, RailEnergy, Reading, Resolution, Watts};
 pub use host::{Host, allowed_cpus, pin_current_thread};
 pub use options::{Error, Gpu, GpuDevice, Meter, Options};
 pub use sampler::{Sampler, View};
 pub use sensors::{RailInfo, SensorInfo};
 pub use step::{Load, Response, StepTest};
+pub use switches::restore_settings;
 pub use total::Coverage;

@@ -1,4 +1,4 @@
-//! Changing sensors' settings, and putting them back even after `kill -9`.
+//! Changing the settings of sensors and clocks, and putting them back even after `kill -9`.
 //!
 //! Each switch has a note in the state folder. Every live user holds a shared lock on it, and
 //! whoever changes the switch first writes its path and its old value into it. A note that nobody
@@ -13,7 +13,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use crate::state::{self, FolderLock};
-use crate::sysfs;
+use crate::{nvml, sysfs};
 
 /// The folder of notes.
 #[derive(Clone, Debug)]
@@ -22,12 +22,17 @@ pub(crate) struct Ledger {
     folders: Vec<PathBuf>,
 }
 
-/// A claim on a file that holds a number. The last one to be dropped puts the file back.
+/// A claim on a file of sysfs, or on a card's [setting](nvml::Setting). The last one to be dropped puts it back.
 #[derive(Debug)]
 pub(crate) struct Switch {
     path: PathBuf,
     ledger: Ledger,
     note: io::Result<File>,
+}
+
+/// Puts back the settings that a killed process left changed, and returns what could not be.
+pub fn restore_settings() -> Vec<String> {
+    Ledger::new(None).restore_unused()
 }
 
 impl Ledger {
@@ -42,7 +47,13 @@ impl Ledger {
         let mut problems = Vec::new();
         for folder in &self.folders {
             if let Ok(_lock) = FolderLock::wait(folder) {
-                let notes = sysfs::entries(folder, "switch-");
+                let mut notes = sysfs::entries(folder, "switch-");
+                // A governor's tunables exist only while it is in use.
+                notes.sort_by_cached_key(|note| {
+                    !fs::read(note).is_ok_and(|text| parse(&text).0.ends_with("scaling_governor"))
+                });
+                // Older kernels refuse a floor above the ceiling, so one may have to wait for the other.
+                notes.retain(|note| restore(note).is_err());
                 problems.extend(notes.iter().filter_map(|note| restore(note).err()));
             }
         }
@@ -83,23 +94,58 @@ fn restore(note: &Path) -> Result<(), String> {
         return Ok(());
     };
     let content = fs::read(note).map_err(|error| sysfs::unreadable(note, &error))?;
-    // The path, and then a zero byte and the old value unless that was 0.
-    let mut fields = content.split(|&byte| byte == 0);
-    let switch = Path::new(OsStr::from_bytes(fields.next().unwrap_or_default()));
-    let old = String::from_utf8_lossy(fields.next().unwrap_or(b"0"));
+    let (switch, old) = parse(&content);
     if let Err(error) = write(switch, &old)
         && error.kind() != ErrorKind::NotFound
+        && read(switch).ok().as_ref() != Some(&old)
     {
         return Err(format!(
-            "an earlier run changed {} from {old}, and it cannot be put back: {error}; run `sudo chmod a+rw {}`",
+            "an earlier run changed {} from {old}, and it cannot be put back: {error}; {}",
             switch.display(),
-            sysfs::quoted(switch)
+            remedy(&[switch])
         ));
     }
     fs::remove_file(note).map_err(|error| format!("cannot remove {}: {error}", note.display()))
 }
 
-fn write(switch: &Path, value: &str) -> io::Result<()> {
+/// A note holds the path, and then a zero byte and the old value unless that was 0.
+fn parse(note: &[u8]) -> (&Path, String) {
+    let mut fields = note.split(|&byte| byte == 0);
+    let switch = Path::new(OsStr::from_bytes(fields.next().unwrap_or_default()));
+    (
+        switch,
+        String::from_utf8_lossy(fields.next().unwrap_or(b"0")).into(),
+    )
+}
+
+/// How to get the permission to change these.
+pub(crate) fn remedy(switches: &[&Path]) -> String {
+    if switches
+        .iter()
+        .any(|switch| nvml::Setting::at(switch).is_some())
+    {
+        return "NVML lets only root do that, so run the same command under `sudo -E`".into();
+    }
+    let words = Vec::from_iter(switches.iter().map(|switch| sysfs::quoted(switch)));
+    format!("run `sudo chmod a+rw {}`", words.join(" "))
+}
+
+pub(crate) fn read(switch: &Path) -> io::Result<String> {
+    nvml::Setting::at(switch).map_or_else(|| sysfs::read(switch), |setting| setting.read())
+}
+
+/// Fails as a change would for want of permission, and changes nothing.
+pub(crate) fn try_out(switch: &Path) -> io::Result<()> {
+    match nvml::Setting::at(switch) {
+        Some(setting) => setting.write(&setting.read()?),
+        None => OpenOptions::new().write(true).open(switch).map(drop),
+    }
+}
+
+pub(crate) fn write(switch: &Path, value: &str) -> io::Result<()> {
+    if let Some(setting) = nvml::Setting::at(switch) {
+        return setting.write(value);
+    }
     let mut file = OpenOptions::new().write(true).truncate(true).open(switch)?;
     file.write_all(format!("{value}\n").as_bytes())
 }
@@ -111,33 +157,49 @@ impl Switch {
         if will_do(old) {
             return Ok(false);
         }
-        let shown = self.path.display();
+        let is_first = self
+            .note
+            .as_ref()
+            .is_ok_and(|note| note.metadata().is_ok_and(|about| about.len() == 0));
+        self.remember(&old.to_string())?;
+        write(&self.path, &value.to_string()).map_err(|error| {
+            if is_first && let Ok(note) = &self.note {
+                let _ = note.set_len(0);
+            }
+            format!(
+                "cannot set {} to {value}: {error}; {}",
+                self.path.display(),
+                remedy(&[&self.path])
+            )
+        })?;
+        Ok(true)
+    }
+
+    /// Notes the `present` value as the one to put back, and returns that one. A note that is there
+    /// has the value from before any of us came, and stays.
+    pub(crate) fn remember(&self, present: &str) -> Result<String, String> {
         let unnoted = |error: &io::Error| {
             format!(
-                "{shown} stays at {old}, as the change cannot be noted in {}: {error}; \
+                "{} stays at {present}, as the change cannot be noted in {}: {error}; \
                  set XDG_STATE_HOME to a folder of your own",
+                self.path.display(),
                 self.ledger.folders[0].display()
             )
         };
         let note = self.note.as_ref().map_err(unnoted)?;
-        // A note that is there has the value from before any of us came.
-        let is_first = note.metadata().map_err(|error| unnoted(&error))?.len() == 0;
-        if is_first {
-            let mut content = self.path.as_os_str().as_bytes().to_vec();
-            if old != 0.0 {
-                content.extend(format!("\0{old}").bytes());
+        let noted = || {
+            let mut content = vec![0; note.metadata()?.len() as usize];
+            note.read_exact_at(&mut content, 0)?;
+            if content.is_empty() {
+                content = self.path.as_os_str().as_bytes().to_vec();
+                if present != "0" {
+                    content.extend(format!("\0{present}").bytes());
+                }
+                note.write_all_at(&content, 0)?;
             }
-            note.write_all_at(&content, 0)
-                .map_err(|error| unnoted(&error))?;
-        }
-        write(&self.path, &value.to_string()).map_err(|error| {
-            if is_first {
-                let _ = note.set_len(0);
-            }
-            let word = sysfs::quoted(&self.path);
-            format!("cannot set {shown} to {value}: {error}; run `sudo chmod a+rw {word}`")
-        })?;
-        Ok(true)
+            Ok(parse(&content).1)
+        };
+        noted().map_err(|error| unnoted(&error))
     }
 
     /// Turns the switch on, and says whether it was off.

@@ -88,7 +88,7 @@ fn ticks(stat: &str) -> Vec<(f64, f64)> {
 }
 
 /// The file, and its unit in MHz.
-pub(super) fn gpu_clock(root: &Path) -> Option<(PathBuf, f64)> {
+pub(crate) fn gpu_clock(root: &Path) -> Option<(PathBuf, f64)> {
     let is_gpu = |folder: &PathBuf| {
         // On 4.14 the entry is `devfreq0`, and only the device above it has a telling name.
         let device = sysfs::resolved(folder);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::host::Host;
 use crate::sysfs;
+pub(crate) use clocks::gpu_clock;
 use clocks::{AT_WORK, CoreClock, CpuClocks};
 use throttling::Throttling;
 pub(crate) use throttling::coolers;

@@ -8,7 +8,7 @@ pub(crate) mod hardkernel;
 mod hwmon;
 mod jetson;
 mod meter;
-mod nvml;
+pub(crate) mod nvml;
 mod pmic;
 mod rapl;
 #[cfg(target_arch = "x86_64")]

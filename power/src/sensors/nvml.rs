@@ -1,11 +1,9 @@
 //! NVIDIA cards, through the driver's management library, which is loaded at run time.
 
-use std::sync::OnceLock;
-
+use nvml_wrapper::Device;
 use nvml_wrapper::bitmasks::device::ThrottleReasons;
 use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
 use nvml_wrapper::error::NvmlError;
-use nvml_wrapper::{Device, Nvml};
 
 use super::{Description, Domain, RailInfo, Search, Sensor};
 use crate::clock::{next_tick, now};
@@ -69,8 +67,6 @@ impl Card for Device<'static> {
 }
 
 pub(super) fn find(search: &mut Search) {
-    // Handles borrow the library, so it stays loaded for the life of the process.
-    static LIBRARY: OnceLock<Result<Nvml, NvmlError>> = OnceLock::new();
     let gpu = &search.options.gpu;
     let is_wanted = match gpu {
         Gpu::All => true,
@@ -82,7 +78,7 @@ pub(super) fn find(search: &mut Search) {
     if !is_wanted || is_jetson || search.options.sysfs_root.is_some() {
         return;
     }
-    let cards = match LIBRARY.get_or_init(Nvml::init) {
+    let cards = match crate::nvml::library() {
         Ok(nvml) => (0..nvml.device_count().unwrap_or(0))
             .filter_map(|index| nvml.device_by_index(index).ok())
             .collect(),
@@ -94,6 +90,17 @@ pub(super) fn find(search: &mut Search) {
         }
     };
     add_cards(search, cards);
+}
+
+/// NVML's UUID of the card that is this OpenCL device.
+pub(crate) fn uuid_of(gpu: &Gpu) -> Option<String> {
+    let nvml = crate::nvml::library().as_ref().ok()?;
+    let cards = (0..nvml.device_count().ok()?).filter_map(|index| nvml.device_by_index(index).ok());
+    let mut identities = Vec::from_iter(cards.map(|card| card.identity()));
+    let [index] = select(gpu, &identities).ok()?[..] else {
+        return None;
+    };
+    Some(identities.swap_remove(index).uuid)
 }
 
 fn add_cards<C: Card>(search: &mut Search, cards: Vec<C>) {

@@ -1,6 +1,7 @@
 //! Accuracy in virtual time, and every sensor on a mock tree or stream.
 
 mod accuracy;
+mod controls;
 mod graphics;
 mod host;
 mod live;
@@ -14,6 +15,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+
+pub(crate) use controls::stand_in_nvml;
 
 use crate::{Energy, Gpu, Options, Sampler, clock, now};
 

@@ -1,5 +1,7 @@
 //! A simulated ODROID-XU3, for testing without a board.
 
+mod clocks;
+
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,6 +11,7 @@ use std::thread::JoinHandle;
 
 use crate::clock::{self, now};
 use crate::sysfs;
+use clocks::Domain;
 
 /// Address, name and volts, in the order a15, a7, gpu, memory.
 const CHIPS: [(&str, &str, f64); 4] = [
@@ -18,11 +21,14 @@ const CHIPS: [(&str, &str, f64); 4] = [
     ("3-0041", "sensor_mem", 1.2),
 ];
 
+/// How often the limits and governors are looked at.
+const GOVERNOR_PERIOD_S: f64 = 0.02;
+
 /// A sysfs tree like that of Hardkernel's kernel, kept live by a thread until this is dropped.
 ///
 /// As on the board, the sensors start switched off and read zero for a period after they are
 /// switched on. Each shows the mean of one period, up to two periods late, out of step with the
-/// others. Pass the root as [`Options::sysfs_root`](crate::Options::sysfs_root).
+/// others. The clocks of its two clusters and its GPU follow their governors and limits. Pass the root as [`Options::sysfs_root`](crate::Options::sysfs_root).
 pub struct Xu3 {
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
@@ -62,7 +68,8 @@ impl Xu3 {
         conversion_s: f64,
         mut power: impl FnMut(f64) -> [f64; 4] + Send + 'static,
     ) -> Self {
-        let folders = build(root, period_s)
+        let (folders, mut domains) = build(root, period_s)
+            .and_then(|folders| Ok((folders, clocks::build(root)?)))
             .unwrap_or_else(|error| panic!("cannot write under {}: {error}", root.display()));
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = Arc::clone(&stop);
@@ -72,8 +79,13 @@ impl Xu3 {
                 [0.13, 0.41, 0.67, 0.89].map(|phase| Chip::new(time, conversion_s, phase));
             let mut ticks = [0.95, 0.55, 0.2, 0.35].map(|phase| time + phase * period_s);
             let mut on = [false; 4];
+            let mut governed = time;
             while !stopped.load(Ordering::Acquire) {
                 clock::sleep(0.001);
+                if now() >= governed + GOVERNOR_PERIOD_S {
+                    governed = now();
+                    domains.iter_mut().for_each(Domain::govern);
+                }
                 // After a late wake-up it catches up, as the chips would have gone on converting.
                 let target = now();
                 while time < target {
@@ -177,14 +189,6 @@ fn build(root: &Path, period_s: f64) -> io::Result<[PathBuf; 4]> {
             write(format!("{driver}/{address}/{file}"), text)?;
         }
     }
-    for core in 0..8 {
-        let khz = if core < 4 { "1400000" } else { "2000000" };
-        let folder = format!("devices/system/cpu/cpu{core}/cpufreq");
-        write(format!("{folder}/scaling_governor"), "performance")?;
-        for file in ["cpuinfo_max_freq", "scaling_max_freq", "scaling_cur_freq"] {
-            write(format!("{folder}/{file}"), khz)?;
-        }
-    }
     for (file, text) in [
         ("firmware/devicetree/base/model", "Simulated ODROID-XU3"),
         (
@@ -195,7 +199,6 @@ fn build(root: &Path, period_s: f64) -> io::Result<[PathBuf; 4]> {
         ("class/thermal/thermal_zone0/temp", "52000"),
         ("class/thermal/cooling_device0/type", "thermal-cpufreq-0"),
         ("class/thermal/cooling_device0/cur_state", "0"),
-        ("class/devfreq/11800000.mali/cur_freq", "600000000"),
     ] {
         write(file.into(), text)?;
     }
