@@ -9,6 +9,7 @@ mod rules;
 mod trace;
 mod tuned;
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use wattmatch_datasets::flows::{LONGEST_TTL_S, Packet, Rule};
@@ -185,12 +186,13 @@ impl<const N: usize> Family<N> {
         }
     }
 
-    fn pass(&mut self, packets: &[Packet<N>], verdicts: &mut [bool]) -> Duration {
+    fn clear(&mut self) {
         self.table.clear();
         self.slow.taken = 0;
-        let start = Instant::now();
+    }
+
+    fn filter(&mut self, packets: &[Packet<N>], verdicts: &mut [bool]) {
         self.table.filter(packets, &mut self.slow, verdicts);
-        start.elapsed()
     }
 }
 
@@ -225,8 +227,23 @@ impl Firewall {
     /// IPv4 packets come first.
     pub fn pass(&mut self, trace: &Trace, verdicts: &mut [bool]) -> Duration {
         assert_eq!(verdicts.len(), trace.packets());
+        self.clear();
+        let start = Instant::now();
+        self.filter(trace, trace.lengths().map(|length| 0..length), verdicts);
+        start.elapsed()
+    }
+
+    /// Empties the tables.
+    pub fn clear(&mut self) {
+        self.v4.clear();
+        self.v6.clear();
+    }
+
+    /// Filters some of the trace's IPv4 packets and some of its IPv6 ones, into their places among all `verdicts`.
+    pub fn filter(&mut self, trace: &Trace, [v4, v6]: [Range<usize>; 2], verdicts: &mut [bool]) {
         let (of_v4, of_v6) = verdicts.split_at_mut(trace.v4.len());
-        self.v4.pass(&trace.v4, of_v4) + self.v6.pass(&trace.v6, of_v6)
+        self.v4.filter(&trace.v4[v4.clone()], &mut of_v4[v4]);
+        self.v6.filter(&trace.v6[v6.clone()], &mut of_v6[v6]);
     }
 
     /// The metrics that the engine declares, after a pass over `trace`.

@@ -44,6 +44,11 @@ impl Trace {
         self.v4.len() + self.v6.len()
     }
 
+    /// How many of them are IPv4, and how many IPv6.
+    pub fn lengths(&self) -> [usize; 2] {
+        [self.v4.len(), self.v6.len()]
+    }
+
     /// Its distinct flows of IPv4 and of IPv6.
     pub fn flows(&self) -> [usize; 2] {
         self.flows

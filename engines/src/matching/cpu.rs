@@ -118,6 +118,10 @@ impl<S: Searcher> CpuMatcher<S> {
 }
 
 impl<S: Searcher> Matcher for CpuMatcher<S> {
+    fn batch_bytes(&self) -> usize {
+        1_000_000 * self.workers.len()
+    }
+
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         match &mut self.workers[..] {
             [worker] => worker.scan(&self.shared, segment, 0..segment.bytes.len(), sink)?,

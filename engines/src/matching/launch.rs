@@ -65,6 +65,11 @@ impl Launch {
         }
     }
 
+    /// The input that all slots hold together.
+    pub fn batch_bytes(self) -> usize {
+        self.chunk_bytes.saturating_mul(self.slots() as usize)
+    }
+
     /// The memory of one slot, on a device that shares the host's, if a chunk's results take
     /// `result_bytes`.
     pub fn slot_bytes(self, result_bytes: u64) -> u64 {

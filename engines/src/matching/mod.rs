@@ -162,6 +162,11 @@ pub trait Matcher {
         Ok(false)
     }
 
+    /// The bytes at which a batch of paced packets is full, and waits for no more.
+    fn batch_bytes(&self) -> usize {
+        1_000_000
+    }
+
     /// Matches the next segment of a pass. No work goes on after it returns.
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError>;
 

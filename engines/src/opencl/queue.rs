@@ -37,6 +37,8 @@ pub(crate) struct Queue {
     inbox: Box<dyn HostMemory>,
     /// The destination of [`Queue::read`], which leaves requested bytes as they are.
     scratch: Box<dyn HostMemory>,
+    /// Whether the job is so small that waiting for each copy would be most of its time.
+    pub is_brief: bool,
     /// When the latest kernel was launched.
     launched: Instant,
     /// How long the latest kernel that was waited for took, at most.
@@ -60,6 +62,7 @@ impl Queue {
             outbox: Box::new(Vec::new()),
             inbox: Box::new(Vec::new()),
             scratch: Box::new(Vec::new()),
+            is_brief: false,
             launched: Instant::now(),
             kernel_time: Duration::ZERO,
             times: Times::default(),
@@ -72,7 +75,7 @@ impl Queue {
     }
 
     fn blocks_on(&self, buffer: &Buffer) -> bool {
-        buffer.is_mapped() || self.transfers == Transfers::Blocking
+        buffer.is_mapped() || self.transfers == Transfers::Blocking && !self.is_brief
     }
 
     /// Puts `data` at the start of `buffer`, and waits until it is there.
@@ -110,7 +113,7 @@ impl Queue {
 
     /// Like [`Queue::write`], but in the background if the queue and the buffer allow.
     pub fn send<'a>(&mut self, buffer: &Buffer, data: &'a [u8], scope: &Scope<'a>) -> Result<()> {
-        if self.blocks_on(buffer) {
+        if self.blocks_on(buffer) || data.is_empty() {
             return self.write(buffer, data);
         }
         scope.add(&self.handle);
@@ -398,7 +401,8 @@ impl Queue {
         // SAFETY: the caller's promise.
         let event = unsafe { Event::new(action, call(self.handle.raw()))? };
         self.pending.push((command, event));
-        if self.transfers == Transfers::Background {
+        // A brief job's commands go out together, with its kernel or the wait for them.
+        if self.transfers == Transfers::Background && !self.is_brief {
             check(action, cl::flush(self.handle.raw()))?;
         }
         self.times.add_host(command, since);

@@ -32,6 +32,8 @@ impl Listing {
 }
 
 impl ChunkStages for Listing {
+    const TAKES_BRIEF_JOBS: bool = true;
+
     fn kernel(&self) -> &Kernel {
         &self.kernel
     }
@@ -79,7 +81,7 @@ impl Stages for Listing {
         sink: &mut Sink,
     ) -> Result<()> {
         let mut deliver = |bytes: &[u8]| sink.deliver(chunk.base, bytemuck::cast_slice(bytes));
-        if slot.list.is_mapped() {
+        if slot.list.is_mapped() || slot.queue.is_brief {
             return slot.queue.receive(&slot.list, slot.list_bytes, deliver);
         }
         for start in (0..slot.list_bytes).step_by(COPY_BYTES) {

@@ -22,6 +22,9 @@ type Metrics = Box<dyn Fn(Segment) -> Vec<(Metric, f64)>>;
 
 /// The stages of an engine whose jobs are chunks.
 pub(super) trait ChunkStages: for<'a> Stages<Job<'a> = Chunk<'a>> {
+    /// Whether all its copies may go on in the background. See [`Pipeline::expect`].
+    const TAKES_BRIEF_JOBS: bool = false;
+
     fn kernel(&self) -> &Kernel;
 
     /// Whether the driver copies straight from the input, which is then faster if it is pinned.
@@ -77,12 +80,19 @@ pub(super) fn chunk_matcher<S: ChunkStages + 'static>(
 }
 
 impl<S: ChunkStages> Matcher for ChunkMatcher<S> {
+    fn batch_bytes(&self) -> usize {
+        self.pipeline.launch.batch_bytes()
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         let helps = self.stages.uploads_from_input();
         Ok(helps.then(|| self.pipeline.allocate(bytes)).flatten())
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {
+        if S::TAKES_BRIEF_JOBS {
+            self.pipeline.expect(segment);
+        }
         let chunks = self.chunker.chunks(segment);
         self.pipeline.run(&mut self.stages, chunks, sink)
     }

@@ -7,6 +7,8 @@
 
 use std::ops::Range;
 
+use wattmatch_datasets::Segment;
+
 use super::budget::LaunchBudget;
 use crate::matching::launch::Launch;
 use crate::matching::{Hit, Sink};
@@ -14,6 +16,9 @@ use crate::opencl::{Access, Buffer, Device, Queue, Result, Scope, Times, Transfe
 use crate::{Breakdown, EngineError, HostMemory};
 
 const FIRST_LIST_BYTES: u64 = 16 << 10;
+/// A segment of packets up to this size goes to the device with no wait for each copy.
+const BRIEF_BYTES: usize = 4 << 20;
+
 /// Room for the counters of any kernel.
 const COUNTER_BYTES: usize = 32;
 
@@ -205,6 +210,15 @@ impl<State> Pipeline<State> {
         (!self.launch.map_memory).then(|| pinned(&self.device, bytes))?
     }
 
+    /// Says what the next [`run`](Self::run) is of, so that a small batch of packets can be cheap.
+    pub fn expect(&mut self, segment: Segment) {
+        let is_brief = segment.packet_ends.is_some()
+            && segment.bytes.len() <= BRIEF_BYTES.min(self.launch.chunk_bytes);
+        self.slots
+            .iter_mut()
+            .for_each(|slot| slot.queue.is_brief = is_brief);
+    }
+
     /// Delivers the matches of all `jobs`.
     ///
     /// Each round uploads and launches the newest job, and delivers the oldest. With two slots the
@@ -235,7 +249,8 @@ impl<State> Pipeline<State> {
                 if let Some(job) = in_flight[newest] {
                     stages.reset(&mut slots[newest])?;
                     // One kernel at a time, so that the device's clock times each by itself.
-                    if self.launch.transfers == Transfers::Blocking {
+                    if self.launch.transfers == Transfers::Blocking && !slots[newest].queue.is_brief
+                    {
                         slots[oldest].queue.wait()?;
                     }
                     slots[newest].start(stages, job, 0)?;

@@ -36,6 +36,10 @@ struct NfaMatcher {
 }
 
 impl Matcher for NfaMatcher {
+    fn batch_bytes(&self) -> usize {
+        self.pipeline.launch.batch_bytes()
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(self.pipeline.allocate(bytes))
     }

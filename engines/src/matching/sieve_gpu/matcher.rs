@@ -83,6 +83,10 @@ impl SieveMatcher {
 }
 
 impl Matcher for SieveMatcher {
+    fn batch_bytes(&self) -> usize {
+        self.pipeline.launch.batch_bytes()
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         let Some(most) = self.in_place_bytes() else {
             return Ok(self.pipeline.allocate(bytes));
@@ -111,6 +115,7 @@ impl Matcher for SieveMatcher {
     }
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<()> {
+        self.pipeline.expect(segment);
         let mut all = self.shared.iter().filter_map(Weak::upgrade);
         let shared = all.find(|shared| shared.offset_of(segment.bytes).is_some());
         let jobs = self.chunker.chunks(segment).map(|chunk| {

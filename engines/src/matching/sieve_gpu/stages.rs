@@ -11,6 +11,9 @@ use crate::opencl::{Argument, Buffer, Kernel, Result, Scope};
 
 const WORD: usize = size_of::<u32>();
 
+/// Up to this size, copying a chunk behind its packets' table costs less than a second transfer.
+const JOINED_BYTES: usize = 128 << 10;
+
 /// The kernel and its tables on the device.
 pub(super) struct Program {
     pub kernel: Kernel,
@@ -39,6 +42,8 @@ pub(super) struct SlotState {
     /// Which of the two sets of counters.
     parity: usize,
     stride: usize,
+    /// Where the chunk starts in the buffer of the packets' table, if it was sent there.
+    joined_at: Option<usize>,
 }
 
 impl Stages for Program {
@@ -54,9 +59,22 @@ impl Stages for Program {
         scope: &Scope<'a>,
     ) -> Result<usize> {
         let chunk = job.chunk;
+        slot.state.joined_at = None;
         if !chunk.packet_ends.is_empty() {
             tabulate_packets(chunk, &mut self.packet_table);
             let table: &[u8] = bytemuck::cast_slice(&self.packet_table);
+            if slot.queue.is_brief && chunk.bytes.len() <= JOINED_BYTES && !slot.packets.is_mapped()
+            {
+                let at = table.len().next_multiple_of(ITEM_BYTES);
+                let len = at + chunk.bytes.len();
+                slot.packets.reserve((len + PADDING).next_power_of_two())?;
+                slot.queue.send_with(&slot.packets, len, |room| {
+                    room[..table.len()].copy_from_slice(table);
+                    room[at..].copy_from_slice(chunk.bytes);
+                })?;
+                slot.state.joined_at = Some(at);
+                return Ok(chunk.starts);
+            }
             slot.packets.reserve(table.len().next_power_of_two())?;
             slot.queue.send_copy(&slot.packets, table)?;
         }
@@ -76,7 +94,11 @@ impl Stages for Program {
     fn launch(&mut self, slot: &mut Slot<SlotState>, job: Job) -> Result<()> {
         use Argument::{Buffer, Local, Number};
 
-        let Job { chunk, origin, .. } = job;
+        let chunk = job.chunk;
+        let (input, origin) = match slot.state.joined_at {
+            Some(at) => (&slot.packets, at),
+            None => (job.in_place.unwrap_or(&slot.input), job.origin),
+        };
         let (shape, [filters, heads, nodes, pieces]) = (self.shape, &self.tables);
         let first = slot.part.start;
         let stop = chunk.bytes.len().min(slot.part.end + shape.before_anchor);
@@ -87,7 +109,7 @@ impl Stages for Program {
         let packing = self.tiling.packing;
         slot.state.stride = stride;
         let arguments = [
-            job.in_place.map_or(Buffer(&slot.input), Buffer),
+            Buffer(input),
             Number(origin),
             Number(origin + chunk.bytes.len()),
             Number(origin + first),
@@ -134,7 +156,7 @@ impl Stages for Program {
                 words: bytemuck::cast_slice(bytes),
                 packing: self.tiling.packing,
                 stride: slot.state.stride as u32,
-                origin: job.origin as u32,
+                origin: slot.state.joined_at.unwrap_or(job.origin) as u32,
                 base: job.chunk.base,
             };
             self.delivery.deliver(list, sink);

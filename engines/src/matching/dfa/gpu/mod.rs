@@ -76,6 +76,10 @@ struct DfaMatcher {
 }
 
 impl Matcher for DfaMatcher {
+    fn batch_bytes(&self) -> usize {
+        self.pipeline.launch.batch_bytes()
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(self.pipeline.allocate(bytes))
     }
