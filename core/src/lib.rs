@@ -4,11 +4,13 @@
 mod metric;
 mod names;
 mod parameter;
+mod rate;
 mod size;
 mod value;
 
 pub use metric::{Direction, Metric, PerSecond, Unit};
 pub use names::{did_you_mean, is_footer, plain_name, same_name, unknown};
 pub use parameter::{Kind, Parameter};
+pub use rate::Rate;
 pub use size::parse_size;
 pub use value::{OneOrMany, Value, Values};

@@ -50,6 +50,10 @@ pub enum Unit {
     MegabytesPerSecond,
     #[serde(rename = "Gbit/s")]
     GigabitsPerSecond,
+    #[serde(rename = "Mbit/s")]
+    MegabitsPerSecond,
+    #[serde(rename = "W")]
+    Watts,
     #[serde(rename = "J")]
     Joules,
     #[serde(rename = "nJ")]
@@ -152,10 +156,10 @@ impl Metric {
 
     /// Whether it comes from the sensors, and so can be ranked only within like coverage.
     pub fn is_energy(&self) -> bool {
-        use Unit::{JouleSeconds, Joules, Nanojoules, NanojoulesPerByte};
+        use Unit::{JouleSeconds, Joules, Nanojoules, NanojoulesPerByte, Watts};
         matches!(
             self.unit,
-            Joules | Nanojoules | NanojoulesPerByte | JouleSeconds
+            Joules | Nanojoules | NanojoulesPerByte | JouleSeconds | Watts
         )
     }
 }

@@ -12,6 +12,7 @@ mod fleet;
 mod interrupt;
 mod jobs;
 mod node;
+mod parameters;
 mod plan;
 mod power;
 mod process;

@@ -4,12 +4,14 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use wattmatch_core::Rate;
 use wattmatch_engines::{Config, EngineInfo, Value};
 use wattmatch_power::Host;
 
 use crate::cores::{self, Cores};
 use crate::experiment::{Experiment, Settings, Values, canonical_settings, find_engine};
 use crate::fault::usage;
+use crate::parameters;
 
 pub const MAX_TRIALS: usize = 1_000_000;
 
@@ -17,7 +19,7 @@ pub const MAX_TRIALS: usize = 1_000_000;
 #[derive(Debug)]
 pub struct Grid {
     pub engine: EngineInfo,
-    /// Every parameter of the engine, in its order, and `cpus`.
+    /// Every parameter of the engine, in its order, then `cpus`, and those of the harness's others that are set.
     pub axes: Settings,
     /// Whether a search chose the values.
     is_tuned: bool,
@@ -44,12 +46,30 @@ impl Grid {
             cores::PARAMETER.to_string(),
             Value::Text(Cores::default_for(host).to_string()),
         );
-        let axes = defaults.chain([cpus]).map(|(name, default)| {
-            let given = layers.iter().find_map(|layer| layer.get(&name)).cloned();
-            (name, given.unwrap_or(Values(vec![default])))
-        });
-        let axes = canonical_settings(&axes.collect(), &[engine])
-            .map_err(|complaint| usage(complaint.message))?;
+        let given = |name: &str| layers.iter().find_map(|layer| layer.get(name)).cloned();
+        let mut axes = Settings::from_iter(defaults.chain([cpus]).map(|(name, default)| {
+            let values = given(&name).unwrap_or(Values(vec![default]));
+            (name, values)
+        }));
+        let has_rate =
+            parameters::is_ours(engine, Rate::PARAMETER) && given(Rate::PARAMETER).is_some();
+        for name in parameters::names()
+            .filter(|name| parameters::is_ours(engine, name) && *name != cores::PARAMETER)
+        {
+            let of_pacing = parameters::of_pacing()
+                .into_iter()
+                .find(|parameter| parameter.name == name);
+            let values = match of_pacing {
+                Some(parameter) if has_rate => {
+                    given(name).or(Some(Values(vec![parameter.default])))
+                }
+                Some(_) => None,
+                None => given(name),
+            };
+            axes.extend(values.map(|values| (name.into(), values)));
+        }
+        let axes =
+            canonical_settings(&axes, &[engine]).map_err(|complaint| usage(complaint.message))?;
         Ok(Self {
             engine: engine.clone(),
             axes,
@@ -70,7 +90,15 @@ impl Grid {
             pairs.push((name, values[point % values.len()].clone()));
             point /= values.len();
         }
-        pairs.into_iter().rev().collect()
+        let all = Config::from_iter(pairs.into_iter().rev());
+        if !self.axes.contains_key(Rate::PARAMETER) {
+            return all;
+        }
+        let rate = parameters::rate(&self.engine, &all);
+        let kept = all
+            .iter()
+            .filter(|(name, _)| parameters::has_effect(&self.engine, rate, name));
+        kept.map(|(name, value)| (name, value.clone())).collect()
     }
 }
 
@@ -101,10 +129,12 @@ impl Trial {
         self.grid.config(self.point)
     }
 
-    /// The configuration less the runner's own parameter.
+    /// The configuration less the harness's own parameters.
     pub fn engine_config(&self) -> Config {
         let config = self.config();
-        let own = config.iter().filter(|(name, _)| *name != cores::PARAMETER);
+        let own = config
+            .iter()
+            .filter(|(name, _)| !parameters::is_ours(self.engine(), name));
         own.map(|(name, value)| (name, value.clone())).collect()
     }
 
@@ -158,7 +188,9 @@ pub fn plan(
     let mut trials = Vec::with_capacity(count);
     for (grid, places) in &grids {
         let name = &grid.engine.name;
-        let stands_alone = grids.iter().filter(|(g, _)| g.engine.name == *name).count() == 1;
+        // Flat out, the values of `batch_ms` are all one trial.
+        let stands_alone = grids.iter().filter(|(g, _)| g.engine.name == *name).count() == 1
+            && !grid.axes.contains_key(Rate::PARAMETER);
         for point in 0..grid.size() {
             let config = (!stands_alone).then(|| crate::digest::of(&(name, grid.config(point))));
             let is_new = |data: &&usize| stands_alone || seen.insert((config.clone(), **data));

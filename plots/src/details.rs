@@ -36,10 +36,14 @@ pub fn tables(run: &Run, all: &[&Summary]) -> [(&'static str, Table); 5] {
         metric_table(run, caption, &rows, metrics)
     };
     let caption = "The parts of one pass, by the host's clock";
-    let parts = table(caption, |s| s.kernel_ms.is_some(), &parts[..]);
+    let parts = table(
+        caption,
+        |s| s.kernel_ms.is_some() && !s.trial.paced,
+        &parts[..],
+    );
     let energies = table(
         "The energy of one pass",
-        |s| s.energy_j.is_some(),
+        |s| s.energy_j.is_some() && !s.trial.paced,
         &energies,
     );
     let caption = "The job's and the engines' own metrics";
@@ -124,7 +128,7 @@ pub fn metric_table(
 /// The trials on each front, which a chart has no room to name.
 fn pareto(run: &Run, all: &[&Summary]) -> Table {
     let mut front = Vec::new();
-    for scenario in by_scenario(all) {
+    for scenario in by_scenario(all).filter(|rows| !rows[0].trial.paced) {
         for (_, rows) in comparable(scenario, &ENERGY_J) {
             let point = |s: &&Summary| {
                 [&TOTAL_MS, &ENERGY_J]
@@ -166,7 +170,14 @@ fn searches(run: &Run, all: &[&Summary]) -> Table {
             Cell::count(search.trials as u64),
             search.speedup().into(),
             search.gain().into(),
-            Vec::from_iter(best).join(", ").into(),
+            match &search.unmet {
+                Some(unmet) => format!(
+                    "none is within the limits; the nearest, {}, {unmet}",
+                    Vec::from_iter(best).join(", ")
+                ),
+                None => Vec::from_iter(best).join(", "),
+            }
+            .into(),
         ]);
     }
     let mut searched = all.to_vec();

@@ -41,6 +41,8 @@ pub enum Chart {
     Trace(Trace),
     /// Points, with the Pareto front.
     Scatter(Scatter),
+    /// A line through each series' points, which are in order along the horizontal axis.
+    Curves(Scatter),
     /// Counts of whole numbers.
     Histogram(Histogram),
 }
@@ -238,7 +240,7 @@ impl Chart {
                     }
                 }
             }
-            Self::Scatter(scatter) => {
+            Self::Scatter(scatter) | Self::Curves(scatter) => {
                 for (name, points) in &scatter.series {
                     for (index, (x, y)) in points.iter().enumerate() {
                         let number = (index + 1).to_string();

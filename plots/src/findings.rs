@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 use wattmatch_core::Metric;
-use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
+use wattmatch_results::measured::{ENERGY_J, LATENCY_P99_US, POWER_W, TOTAL_MS};
 use wattmatch_results::{Coverage, Manifest, Number, Summary, by_scenario, contenders};
 
-use crate::charts::{comparable, scenario_columns, settings};
+use crate::charts::{comparable, crossings, scenario_columns, settings};
 
 /// How many machines and data sets get sentences of their own.
 const MOST_SCENARIOS: usize = 4;
@@ -14,17 +14,18 @@ const MOST_SCENARIOS: usize = 4;
 struct Measure {
     metric: &'static Metric,
     best: &'static str,
+    /// What a ratio is of.
+    quantity: &'static str,
+    /// Whether it ranks paced trials, or those that ran flat out.
+    is_paced: bool,
 }
 
-static MEASURES: [Measure; 2] = [
-    Measure {
-        metric: &TOTAL_MS,
-        best: "fastest",
-    },
-    Measure {
-        metric: &ENERGY_J,
-        best: "most frugal",
-    },
+#[rustfmt::skip]
+static MEASURES: [Measure; 4] = [
+    Measure { metric: &TOTAL_MS, best: "fastest", quantity: "speed", is_paced: false },
+    Measure { metric: &ENERGY_J, best: "most frugal", quantity: "energy", is_paced: false },
+    Measure { metric: &POWER_W, best: "most frugal under load", quantity: "power", is_paced: true },
+    Measure { metric: &LATENCY_P99_US, best: "quickest to answer", quantity: "p99 latency", is_paced: true },
 ];
 
 /// The findings of a run, the broadest first.
@@ -33,12 +34,13 @@ pub fn findings(manifest: &Manifest, all: &[&Summary]) -> Vec<String> {
         return vec!["No trial has a result.".into()];
     }
 
-    let scenarios: Vec<_> = by_scenario(all).collect();
+    let scenarios = Vec::from_iter(by_scenario(all).filter(|rows| !rows[0].trial.has_own_rate()));
     let columns = scenario_columns(all);
     let mut sentences: Vec<_> = MEASURES
         .iter()
         .filter_map(|measure| tally(&scenarios, measure))
         .collect();
+    sentences.extend(crossings(manifest, all));
     for rows in scenarios.iter().take(MOST_SCENARIOS) {
         let place = rows[0].trial.describe(&columns);
         let place = if place.is_empty() {
@@ -46,7 +48,13 @@ pub fn findings(manifest: &Manifest, all: &[&Summary]) -> Vec<String> {
         } else {
             format!("On {place}: ")
         };
-        for measure in &MEASURES {
+        if rows.iter().all(|s| s.fell_behind > 0) {
+            sentences.push(format!("{place}No trial kept up."));
+        }
+        for measure in MEASURES
+            .iter()
+            .filter(|measure| measure.is_paced == rows[0].trial.paced)
+        {
             for (_, rows) in comparable(rows, measure.metric) {
                 sentences.extend(
                     verdict(&rows, measure, manifest.main_metric())
@@ -57,7 +65,7 @@ pub fn findings(manifest: &Manifest, all: &[&Summary]) -> Vec<String> {
     }
     if scenarios.len() > MOST_SCENARIOS {
         sentences.push(format!(
-            "The tables have the other {} machines and data sets.",
+            "The tables have the other {} machines, data sets and rates.",
             scenarios.len() - MOST_SCENARIOS
         ));
     }
@@ -80,7 +88,10 @@ fn top_two<'a>(
 /// Which engines won on how many of several machines and data sets.
 fn tally(scenarios: &[&[&Summary]], measure: &Measure) -> Option<String> {
     let mut wins: IndexMap<&str, (usize, usize)> = IndexMap::new();
-    for rows in scenarios {
+    for rows in scenarios
+        .iter()
+        .filter(|rows| rows[0].trial.paced == measure.is_paced)
+    {
         let full =
             |s: &&Summary| !measure.metric.is_energy() || s.energy_coverage == Coverage::Full;
         let rows: Vec<_> = rows.iter().copied().filter(full).collect();
@@ -118,6 +129,11 @@ fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String
     let value = Number::from(winner.get(metric)?);
     let energy = metric.is_energy();
     let amount = match winner.get(rate) {
+        _ if measure.is_paced && energy && winner.energy_coverage == Coverage::Partial => {
+            format!("{value} W (partial sensor coverage, ranked only with its like)")
+        }
+        _ if measure.is_paced && energy => format!("{value} W"),
+        _ if measure.is_paced => format!("{value} µs (p99)"),
         _ if energy && winner.energy_coverage == Coverage::Partial => {
             format!("{value} J a pass (partial sensor coverage, ranked only with its like)")
         }
@@ -126,11 +142,15 @@ fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String
         None => format!("{value} ms a pass"),
     };
     let Some(second) = second else {
-        let verb = if energy { "used" } else { "ran at" };
+        let verb = match (energy, measure.is_paced) {
+            (true, _) => "used",
+            (false, true) => "answered within",
+            (false, false) => "ran at",
+        };
         return Some(format!("{} {verb} {amount}.", name(winner)));
     };
     let claim = format!("{} was {}, at {amount}", name(winner), measure.best);
-    let (over, under) = if energy {
+    let (over, under) = if energy || measure.is_paced {
         (winner, second)
     } else {
         (second, winner)
@@ -161,7 +181,7 @@ fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String
         Some(false) => " That is within noise: more repeats may reverse it.",
         None => " One sample gives no interval, so this may be noise.",
     };
-    let quantity = if energy { "energy" } else { "speed" };
+    let quantity = measure.quantity;
     let second = name(second);
     Some(format!(
         "{claim}: {times} times{interval} the {quantity} of {second}.{sureness}"

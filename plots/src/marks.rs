@@ -10,7 +10,7 @@ pub struct Marks {
     pub throttled: bool,
     /// `‡`: something else had the machine.
     pub disturbed: bool,
-    /// `*`: a failure took some of its samples, so it cannot be the best.
+    /// `*`: it did not keep up, or a failure took some of its samples, so it cannot be the best.
     pub incomplete: bool,
 }
 
@@ -50,7 +50,10 @@ impl Marks {
         let marks = Self {
             throttled: note.caveat == Caveat::Throttled,
             disturbed: note.caveat == Caveat::Disturbed,
-            incomplete: matches!(note.caveat, Caveat::CutShort | Caveat::LostEnergy),
+            incomplete: matches!(
+                note.caveat,
+                Caveat::CutShort | Caveat::LostEnergy | Caveat::FellBehind
+            ),
         };
         marks.signs() + &note.text
     }

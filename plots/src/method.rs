@@ -27,6 +27,9 @@ pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
          host, and were taken with wattmatch {}, which checks the answer of every pass.",
         manifest.tool_version
     ));
+    if all.iter().any(|s| s.trial.paced) {
+        sentences.push("In paced trials, packets arrived on a schedule whatever the engine did, and were handed over in batches. A packet's latency runs from its scheduled arrival to its batch's last result.".into());
+    }
     let has = |tuning| all.iter().any(|s| s.tuning == tuning);
     if has(Tuning::Untuned) && !has(Tuning::Tuned) {
         sentences.push("Every engine ran with its default parameters.".into());

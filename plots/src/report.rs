@@ -2,7 +2,6 @@
 
 use indexmap::IndexSet;
 use serde::Deserialize;
-use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
     Outputs, Run, Summary, caveats, failures, has_energy, latex_text, ranked, summary_csv,
     trial_table,
@@ -33,6 +32,8 @@ pub struct ReportOptions {
 pub struct Section {
     /// Sentences that go before the report's own findings.
     pub findings: Vec<String>,
+    /// Charts that follow the report's own.
+    pub charts: Vec<Block>,
     /// Tables that follow that of the trials.
     pub tables: Vec<Block>,
 }
@@ -83,11 +84,16 @@ pub fn report(
     let best = best_of_each_engine(&all);
     if best.len() < all.len() {
         let mut table = trial_table(manifest, &best);
-        table.caption = "Each engine's fastest configuration".into();
+        table.caption = match best.iter().any(|s| s.trial.paced) {
+            true => "Each engine's best configuration at each rate",
+            false => "Each engine's fastest configuration",
+        }
+        .into();
         tables.push(output.table("best", table)?);
     }
     tables.extend(output.table_if_any("trials", trials)?);
     let section = more(&all, &mut output)?;
+    charts.extend(section.charts);
     tables.extend(section.tables);
     for (name, table) in details {
         tables.extend(output.table_if_any(name, table)?);
@@ -142,7 +148,7 @@ fn best_of_each_engine<'a>(all: &[&'a Summary]) -> Vec<&'a Summary> {
         a.trial.scenario() == b.trial.scenario() && a.trial.engine == b.trial.engine
     });
     engines
-        .filter_map(|rows| ranked(rows, &TOTAL_MS).first().copied())
+        .filter_map(|rows| ranked(rows, rows[0].lead_metric()).first().copied())
         .collect()
 }
 

@@ -75,6 +75,8 @@ pub enum Kind {
     Pareto,
     /// The lengths of the patterns.
     Lengths,
+    /// Power, or another quantity, against the offered load.
+    Load,
 }
 
 /// The width that a chart is drawn for.
@@ -107,7 +109,7 @@ pub enum Format {
 }
 
 words!(Kind, "kind of chart": Bars "bars", Speedup "speedup", Breakdown "breakdown", Phases "phases", Line "line",
-    Heatmap "heatmap", Search "search", Power "power", Pareto "pareto", Lengths "lengths");
+    Heatmap "heatmap", Search "search", Power "power", Pareto "pareto", Lengths "lengths", Load "load");
 words!(Size, "size": Column "column", Wide "wide", IeeeColumn "ieee-column", IeeeWide "ieee-wide", Slide "slide");
 words!(Format, "format": Svg "svg", Pdf "pdf", Png "png");
 
@@ -141,6 +143,7 @@ impl ChartSpec {
             Kind::Bars | Kind::Speedup => &["x", "y", "group", "baseline", "log"],
             Kind::Line | Kind::Heatmap => &["x", "y", "group", "log"],
             Kind::Breakdown => &["x"],
+            Kind::Load => &["y", "log"],
             Kind::Pareto => &["y", "group", "log"],
             Kind::Phases | Kind::Search | Kind::Power | Kind::Lengths => &[],
         };

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
+use wattmatch_core::Rate;
 
 use crate::{Coverage, Manifest, Role, Sample, Sensor, Summary, Tuning, has_energy, summarize};
 
@@ -25,6 +26,10 @@ pub enum Caveat {
     Throttled,
     /// Something else had the machine during a sample, however often it was taken.
     Disturbed,
+    /// A paced engine's backlog grew.
+    FellBehind,
+    /// A paced trial took only the start of its traffic.
+    Prefix,
     /// A failure ended a trial before it had all its samples.
     CutShort,
     /// A sensor failed to give some samples an energy.
@@ -175,6 +180,12 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
     count(Caveat::Disturbed, "Disturbed by other work", "", |s| {
         s.disturbed
     });
+    count(
+        Caveat::FellBehind,
+        "Did not keep up",
+        " Such a trial is not ranked.",
+        |s| s.fell_behind,
+    );
     if energy || !has_energy(summaries) {
         count(
             Caveat::LostEnergy,
@@ -193,6 +204,17 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
         Caveat::CutShort,
         "Failed part-way, and so not ranked",
         cut_short,
+    );
+    let is_cut = |s: &Summary| {
+        let whole = manifest
+            .data_set(&s.trial, Role::Traffic)
+            .map(|set| set.bytes);
+        s.trial.paced && s.bytes < whole
+    };
+    name(
+        Caveat::Prefix,
+        "Only a prefix of the traffic arrives within a sample at these rates",
+        distinct(Rate::PARAMETER, &is_cut),
     );
     let is_streamed =
         |s: &Summary| machine(s).is_some_and(|m| m.streamed.get(&s.trial.traffic) == Some(&true));

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
-use wattmatch_core::words;
+use wattmatch_core::{Rate, words};
 
 use crate::{Coverage, Phase, Role, Status, Summary, Trial};
 
@@ -15,6 +15,9 @@ pub const KEY_COLUMNS: [&str; 7] = [
 
 /// The columns of a scenario: what trials must share to be ranked against each other.
 pub const SCENARIO_COLUMNS: [&str; 5] = ["machine", "job", "patterns", "traffic", "view"];
+
+/// The parameters that paced trials must share too.
+pub const LOAD_COLUMNS: [&str; 2] = [Rate::PARAMETER, Rate::ARRIVALS];
 
 words!(Status, "status": Ok "ok", Wrong "wrong", Unsupported "unsupported", Timeout "timeout", Crashed "crashed");
 words!(Role, "role": Patterns "patterns", Traffic "traffic");
@@ -66,21 +69,30 @@ impl Trial {
         }
     }
 
-    /// The values of [`SCENARIO_COLUMNS`].
-    pub fn scenario(&self) -> [&str; 5] {
+    /// The values of [`SCENARIO_COLUMNS`], and of [`LOAD_COLUMNS`] if it is paced.
+    pub fn scenario(&self) -> [&str; 7] {
+        let [rate, arrivals] =
+            LOAD_COLUMNS.map(|column| if self.paced { self.get(column) } else { "" });
         [
             &self.machine,
             &self.job,
             &self.patterns,
             &self.traffic,
             &self.view,
+            rate,
+            arrivals,
         ]
     }
 
-    /// The order of rows in tables: by the key columns, then by parameters.
+    /// Whether its rate is a share of its own speed, so that no other trial has the same load.
+    pub fn has_own_rate(&self) -> bool {
+        self.paced && matches!(self.get(Rate::PARAMETER).parse(), Ok(Rate::Percent(_)))
+    }
+
+    /// The order of rows in tables: by scenario and engine, then by parameters.
     pub fn order(&self, other: &Self) -> Ordering {
-        let keys = KEY_COLUMNS.iter().filter(|key| **key != "device");
-        let keys = keys.map(|key| (self.get(key), other.get(key)));
+        let keys = self.scenario().into_iter().zip(other.scenario());
+        let keys = keys.chain([(self.engine.as_str(), other.engine.as_str())]);
         let parameters = self.parameters.values().zip(other.parameters.values());
         let mut pairs = keys.chain(parameters.map(|(a, b)| (a.as_str(), b.as_str())));
         let by_name = self.parameters.keys().cmp(other.parameters.keys());
@@ -116,10 +128,15 @@ fn stem_and_size(name: &str) -> (&str, f64) {
     let digits = rest[..rest.len() - unit.len()].replace(',', "");
     let mut words = unit.trim_start().split(|c: char| !c.is_alphabetic());
     let prefix = words.next().unwrap_or_default();
-    let factor = match prefix.trim_end_matches(['B', 'i']) {
+    let factor = match prefix
+        .trim_end_matches("bit")
+        .trim_end_matches("pps")
+        .trim_end_matches(['B', 'i'])
+    {
         "k" | "K" => 1e3,
         "M" => 1e6,
         "G" => 1e9,
+        "T" => 1e12,
         _ => 1.0,
     };
     // Of a version or an address, only the first part is a size.

@@ -26,7 +26,9 @@ pub use caveats::{Caveat, Note, caveat_notes, caveats};
 pub use compare::{Comparison, Pair, Verdict};
 pub use error::Error;
 pub use journal::{Journal, Lock};
-pub use keys::{KEY_COLUMNS, SCENARIO_COLUMNS, differ, distinct, value_order, varying};
+pub use keys::{
+    KEY_COLUMNS, LOAD_COLUMNS, SCENARIO_COLUMNS, differ, distinct, value_order, varying,
+};
 pub use machine::{Device, Machine, Rail, Sensor, StepTest};
 pub use manifest::{
     DataSet, EngineRecord, FORMAT_VERSION, JobRecord, Manifest, Method, Role, Shard,
@@ -36,7 +38,7 @@ pub use merge::{MergeOptions, Merged, merge};
 pub use overview::{count_note, failures, overview, trial_table};
 pub use record::{Coverage, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
 pub use run::{Run, read_samples};
-pub use search::{Candidate, Objective, Search, SearchStep, TimeEnergy};
+pub use search::{Candidate, Limits, Miss, Objective, Performance, Search, SearchStep};
 pub use stats::{Allowance, Estimate, Ratio, RunningMean, pareto_front};
 pub use store::json::Upgrade;
 pub use store::outputs::Outputs;

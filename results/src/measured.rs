@@ -72,6 +72,22 @@ columns! {
     energy_nj_per_byte: Option<f64>,
     /// The energy-delay product, in joule-seconds.
     edp_j_s: Option<f64>,
+    /// The mean power of the timed window, on the rails of `energy_j`.
+    power_w: Option<f64>,
+    /// Their power with nothing running, under the same settings.
+    idle_w: Option<f64>,
+    /// The rate at which a paced trial's packets arrived.
+    offered_mbit_s: Option<f64>,
+    /// The median time from a packet's scheduled arrival to its result.
+    latency_p50_us: Option<f64>,
+    /// Its 99th percentile.
+    latency_p99_us: Option<f64>,
+    /// The longest.
+    latency_max_us: Option<f64>,
+    /// The mean time that the engine took for a batch.
+    batch_us: Option<f64>,
+    /// False if the backlog grew.
+    kept_up: Option<bool>,
     /// Whether a processor was held back by heat or a power limit.
     throttled: Option<bool>,
     /// The highest temperature during the passes.
@@ -110,6 +126,13 @@ macro_rules! with_metrics {
             energy_above_idle_j ENERGY_ABOVE_IDLE_J lower("Energy above idle", Joules)
             energy_nj_per_byte ENERGY_NJ_PER_BYTE lower("Energy", NanojoulesPerByte)
             edp_j_s EDP_J_S lower("Energy × delay", JouleSeconds)
+            power_w POWER_W lower("Power", Watts)
+            idle_w IDLE_W lower("Idle power", Watts)
+            offered_mbit_s OFFERED_MBIT_S higher("Offered load", MegabitsPerSecond)
+            latency_p50_us LATENCY_P50_US lower("Median latency", Microseconds)
+            latency_p99_us LATENCY_P99_US lower("p99 latency", Microseconds)
+            latency_max_us LATENCY_MAX_US lower("Longest latency", Microseconds)
+            batch_us BATCH_US lower("Time per batch", Microseconds)
             write_ms WRITE_MS lower("WRITE time", Milliseconds)
             read_ms READ_MS lower("READ time", Milliseconds)
             kernel_ms KERNEL_MS lower("KERNEL time", Milliseconds)

@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
+use wattmatch_core::Metric;
 
 use crate::caveats::some_of;
-use crate::measured::{ENERGY_J, TOTAL_MS};
+use crate::measured::{
+    ENERGY_J, LATENCY_P50_US, LATENCY_P99_US, OFFERED_MBIT_S, POWER_W, TOTAL_MS,
+};
 use crate::summary::by_trial;
 use crate::{Cell, KEY_COLUMNS, Manifest, Run, Sample, Status, Summary, Table, Trial};
 use crate::{by_scenario, caveats, distinct, has_energy, ranked, varying};
@@ -13,13 +16,21 @@ use crate::{by_scenario, caveats, distinct, has_energy, ranked, varying};
 /// Above this many trials, the overview keeps only each engine's best.
 const MOST_ROWS: usize = 40;
 
-/// The table for the end of a run: the trials, fastest first, and what failed.
+/// The table for the end of a run: the trials, fastest or if paced most frugal first, and what failed.
 ///
 /// Of a large grid it shows each engine's three fastest configurations and its most frugal one.
 pub fn overview(run: &Run) -> Table {
     let summaries = run.summaries();
     let all = Vec::from_iter(&summaries);
-    let time = |s: &Summary| s.cost(&TOTAL_MS).unwrap_or(f64::INFINITY);
+    let has_power = has_energy(&all);
+    let time = |s: &Summary| {
+        let lead = if s.trial.paced && has_power {
+            &POWER_W
+        } else {
+            s.lead_metric()
+        };
+        s.cost(lead).unwrap_or(f64::INFINITY)
+    };
     let mut shown = Vec::new();
     for scenario in by_scenario(&all) {
         let start = shown.len();
@@ -122,27 +133,48 @@ pub fn failures(samples: &[Sample]) -> Table {
     table
 }
 
-/// Time, the job's main metric, and energy of some trials, in the order given.
+/// Time, the job's main metric, and energy of some trials, in the order given. Of paced trials, power and latency.
 ///
 /// Only the columns that vary are shown; what the trials share, and their caveats, are notes.
 /// The best on each machine and data set is marked, for energy within like coverage.
-pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
+pub fn trial_table<'a>(manifest: &'a Manifest, summaries: &[&Summary]) -> Table {
     let mut keys = varying(summaries.iter().map(|s| &s.trial));
     if !keys.iter().any(|key| key == "engine") {
         let place = keys.partition_point(|key| KEY_COLUMNS.contains(&key.as_str()));
         keys.insert(place, "engine".into());
     }
+    let any_paced = summaries.iter().any(|s| s.trial.paced);
     let mut table = Table::new(
-        "Time and energy of one pass",
+        if any_paced {
+            "Power and latency under load"
+        } else {
+            "Time and energy of one pass"
+        },
         keys.iter().map(|key| manifest.heading(key)),
     );
     table.rows = summaries
         .iter()
         .map(|s| keys.iter().map(|key| s.trial.get(key).into()).collect())
         .collect();
-    let [time, rate, energy] = [&TOTAL_MS, manifest.main_metric(), manifest.energy_metric()]
-        .map(|metric| (metric, metric.heading()));
-    for (metric, heading) in [time, rate, (&ENERGY_J, "Energy (J)".into()), energy] {
+    let headed = |metric: &'a Metric| (metric, metric.heading());
+    let columns = match any_paced {
+        true => [
+            manifest.main_metric(),
+            &OFFERED_MBIT_S,
+            &POWER_W,
+            &LATENCY_P50_US,
+            &LATENCY_P99_US,
+        ]
+        .map(headed)
+        .to_vec(),
+        false => vec![
+            headed(&TOTAL_MS),
+            headed(manifest.main_metric()),
+            (&ENERGY_J, "Energy (J)".into()),
+            headed(manifest.energy_metric()),
+        ],
+    };
+    for (metric, heading) in columns {
         if summaries.iter().all(|s| s.get(metric).is_none()) {
             continue;
         }
@@ -151,10 +183,13 @@ pub fn trial_table(manifest: &Manifest, summaries: &[&Summary]) -> Table {
         for (row, s) in summaries.iter().enumerate() {
             table.rows[row].push(s.get(metric).into());
             let coverage = metric.is_energy().then_some(s.energy_coverage);
+            // Watts compare only at one rate, and a rate that was offered is nobody's merit.
+            let is_of_load = [&POWER_W, &LATENCY_P50_US, &LATENCY_P99_US].contains(&metric);
+            let competes = is_of_load == s.trial.paced && !s.trial.has_own_rate();
             scenarios
                 .entry((s.trial.scenario(), coverage))
                 .or_default()
-                .extend(s.cost(metric).map(|cost| (row, cost)));
+                .extend(s.cost(metric).filter(|_| competes).map(|cost| (row, cost)));
         }
         for costs in scenarios.values().filter(|costs| costs.len() > 1) {
             let least = costs

@@ -88,6 +88,9 @@ pub struct Trial {
     pub device: String,
     /// Whether the experiment left every parameter at the engine's default.
     pub untuned: bool,
+    /// Whether its packets came at the rate that its parameters give. It has no column.
+    #[serde(default)]
+    pub paced: bool,
     /// The parameters that the engine declares, spelt as in CSV; a column for each.
     pub parameters: IndexMap<String, String>,
 }

@@ -111,6 +111,18 @@ impl Estimate {
         })
     }
 
+    /// The same in a unit of which the present one is `factor`.
+    #[must_use]
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            mean: self.mean * factor,
+            median: self.median * factor,
+            ci: self.ci.map(|(low, high)| (low * factor, high * factor)),
+            error: self.error.map(|error| error * factor),
+            ..self
+        }
+    }
+
     /// This mean over another, from independent samples. `None` unless both are positive.
     ///
     /// The interval is Welch's, on the logarithm of the ratio (the delta method), so that swapping

@@ -29,6 +29,8 @@ macro_rules! summary {
             pub throttled: usize,
             /// The number of samples during which something else had the machine.
             pub disturbed: usize,
+            /// The number of paced samples in which the backlog grew.
+            pub fell_behind: usize,
             /// The number of attempts that were dropped for that.
             pub retaken: u64,
             /// The number of samples for which the sensors failed to give an energy.
@@ -127,9 +129,20 @@ impl Summary {
         Lowered::among(&self.trial, |name| Some(self.metrics.get(name)?.mean))
     }
 
-    /// Whether a failure or a lost sensor has left this metric with only some of its samples.
+    /// What it is ranked by first: its time, or if the offered load fixes that, its power or else its latency.
+    pub fn lead_metric(&self) -> &'static Metric {
+        match self.trial.paced {
+            false => &measured::TOTAL_MS,
+            true if self.power_w.is_some() => &measured::POWER_W,
+            true => &measured::LATENCY_P99_US,
+        }
+    }
+
+    /// Whether it did not keep up, or a failure or a lost sensor has left this metric with only some of its samples.
     pub fn is_incomplete(&self, metric: &Metric) -> bool {
-        self.cut_short.is_some() || metric.is_energy() && self.lost_energy > 0
+        self.cut_short.is_some()
+            || self.fell_behind > 0
+            || metric.is_energy() && self.lost_energy > 0
     }
 
     /// Whether the two took turns in three quarters of the rounds of the one that has fewer.
@@ -160,6 +173,8 @@ impl Summary {
             (energy && self.lost_energy > 0)
                 .then(|| format!("energy lost in {} of {all}", self.lost_energy)),
             (energy && self.energy_coverage == Coverage::Partial).then(|| "partial energy".into()),
+            (self.fell_behind > 0)
+                .then(|| format!("did not keep up in {} of {all}", self.fell_behind)),
             counted(self.throttled, "throttled"),
             counted(self.disturbed, "disturbed"),
         ];
@@ -203,6 +218,7 @@ impl Summary {
             outliers: outliers(samples),
             throttled: measured().filter(|m| m.throttled == Some(true)).count(),
             disturbed: measured().filter(|m| m.disturbed == Some(true)).count(),
+            fell_behind: measured().filter(|m| m.kept_up == Some(false)).count(),
             retaken: measured().filter_map(|m| m.retaken).sum(),
             lost_energy: measured().filter(|m| m.lost_energy()).count(),
             cut_short: all

@@ -70,10 +70,11 @@ impl Destination {
     /// Runs `work` in the folder, and writes the report.
     pub fn measure<T>(
         self,
-        runner: Runner,
+        mut runner: Runner,
         kind: RunKind,
         work: impl FnOnce(&mut Session) -> anyhow::Result<T>,
     ) -> anyhow::Result<Ended<T>> {
+        runner.claim_controls()?;
         let mut words: Vec<String> = std::env::args_os()
             .map(|word| word.to_string_lossy().into())
             .collect();

@@ -36,7 +36,10 @@ pub struct WorkFlags {
     /// Repeat shorter traffic up to this size, such as 256MB
     #[arg(long, value_name = "SIZE", value_parser = wattmatch_core::parse_size)]
     pub min_bytes: Option<u64>,
-    /// What the pattern files hold: words, patterns, rules, regex, anml or rapid [default: what they look like]
+    /// Cut the traffic into packets of this many bytes
+    #[arg(long, value_name = "N")]
+    pub packet_bytes: Option<usize>,
+    /// What the pattern files hold: list, words, rules, regex, anml or rapid [default: what they look like]
     #[arg(long, value_name = "FORMAT")]
     pub pattern_format: Option<PatternFormat>,
     /// Leave out the expressions whose DFA is too large, so that every engine takes the set
@@ -192,6 +195,7 @@ impl WorkFlags {
         for spec in &mut experiment.traffic {
             spec.view = self.view.or(spec.view);
             spec.min_bytes = self.min_bytes.or(spec.min_bytes);
+            spec.packet_bytes = self.packet_bytes.or(spec.packet_bytes);
         }
         experiment.device = self.device.clone().or(experiment.device);
         experiment.repeats = self.repeats.unwrap_or(experiment.repeats);
@@ -203,7 +207,10 @@ impl WorkFlags {
 
     /// What these flags ask of a study.
     pub fn request<'a>(&'a self, flags: &'a studies::Flags) -> studies::Request<'a> {
-        let reshapes = self.view.is_some() || self.min_bytes.is_some() || self.select.is_some();
+        let reshapes = self.view.is_some()
+            || self.min_bytes.is_some()
+            || self.packet_bytes.is_some()
+            || self.select.is_some();
         studies::Request {
             patterns: &self.patterns,
             traffic: &self.traffic,

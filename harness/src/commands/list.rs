@@ -27,7 +27,9 @@ pub fn run(registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     writeln!(
         out,
-        "Every engine also takes `cpus`: all, fast, slow, or core numbers such as 4-7."
+        "Every engine also takes `cpus`: all, fast, slow, or core numbers such as 4-7.\n\
+         To set the machine: `cpu_clock_mhz`, `gpu_clock_mhz`, `governor` and `power_limit_w`, each with values or `all`.\n\
+         Those of the match and firewall jobs take a `rate` such as 100Mbit, with `batch_ms`, `arrivals` and `wait`."
     )?;
     writeln!(out, "\nBuilt-in experiments\n")?;
     for Builtin { name, summary, .. } in &registry.experiments {

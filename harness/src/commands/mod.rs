@@ -11,6 +11,7 @@ mod doctor;
 mod flags;
 mod fleet;
 mod init;
+mod limits;
 mod list;
 mod manual;
 mod measure;
@@ -99,7 +100,12 @@ enum Role {
 ///
 /// Call it first thing in `main`: trials run in a worker, which is this program started again.
 pub fn main(registry: Registry) -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let command = Cli::parse().command;
+    if !matches!(command, Command::Worker { .. }) {
+        // The commands that read sensors say what could not be put back.
+        wattmatch_power::restore_settings();
+    }
+    let outcome = match command {
         Command::Run(args) => run::run(args, &registry),
         Command::Search(args) => search::run(args, &registry),
         Command::Report(args) => report::run(args, &registry),

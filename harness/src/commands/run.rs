@@ -55,6 +55,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         None => None,
     };
     let job = registry.used_by(&experiment)?;
+    experiment.prepare_pacing(&job)?;
     let protocol = match of_study {
         Some(protocol) => protocol,
         None => {

@@ -41,6 +41,14 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             "scan takes one engine, one pattern set, one traffic set and one value of each parameter; a folder joins files, and `wattmatch run` sweeps",
         ));
     };
+    if let Some(name) = crate::parameters::names()
+        .skip(1)
+        .find(|name| experiment.sets(job, name))
+    {
+        return Err(usage(format!(
+            "scan takes no `{name}`; `wattmatch run` does"
+        )));
+    }
     let inputs = experiment.inputs().swap_remove(0);
     let info = trial.engine();
     // In this process, so that standard input and output are the user's.

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::json;
+use wattmatch_core::{Metric, Rate};
 use wattmatch_engines::Config;
 use wattmatch_results::{Coverage, Objective, Outputs, Search};
 
 use super::destination::{Destination, point_to_report};
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
+use super::limits::{LimitFlags, imply_rate, suit_objective};
 use crate::Registry;
 use crate::experiment::{self, Experiment, SearchSettings, canonical_settings, find_engine};
 use crate::fault::usage;
@@ -24,11 +26,12 @@ use crate::studies;
 #[command(after_help = "Examples:
   wattmatch search --engine dfc-gpu --patterns my.rules --traffic day.pcap
   wattmatch search --engine dfc-gpu --objective weighted=0.5 --order chunk_mb,overlap
+  wattmatch search --engine sieve-cpu --set rate=100Mbit --max-latency-ms 5
   wattmatch search --engine dfc-gpu --replay runs/grid/samples.csv")]
 pub struct Args {
     /// A TOML file or a built-in name, for the data and the values to try
     experiment: Option<String>,
-    /// time, energy, edp, or weighted=H from 0 (fastest) to 1 (most frugal) [default: time]
+    /// time, energy, power, latency, edp, or weighted=H from 0 (fastest) to 1 (most frugal) [default: time]
     #[arg(long)]
     objective: Option<Objective>,
     /// greedy, stable (greedy until nothing changes), random or grid [default: greedy]
@@ -48,6 +51,8 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     work: WorkFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
     #[command(flatten)]
     method: MethodFlags,
     #[command(flatten)]
@@ -76,7 +81,9 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         return Err(one_engine());
     }
     let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
-    args.apply(&mut experiment)?;
+    let [main, _] = registry.job_for(&experiment)?.leading_metrics();
+    args.apply(&mut experiment, &main)?;
+    imply_rate(&mut experiment, &main)?;
     if let Some(study) = studies::named(args.experiment.as_deref()) {
         study.tuning_data(
             &mut experiment,
@@ -85,6 +92,7 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     let job = registry.used_by(&experiment)?;
     let [engine] = job.infos().try_into().map_err(|_| one_engine())?;
+    experiment.prepare_pacing(&job)?;
     let inputs = experiment.inputs();
     let place = args.method.place(&args.sensors);
     if inputs.len() > 1 {
@@ -93,17 +101,29 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         ));
     }
     let space = Space::of(&experiment, &engine, &place.host)?;
-    let objective = experiment.search.objective;
+    suit_objective(
+        &mut experiment.search,
+        &space,
+        engine.kind(Rate::PARAMETER).is_none(),
+    )?;
 
     let destination = Destination::claim(&args.method, None)?;
     let runner = Runner::start(experiment.clone(), job, place)?;
-    if objective.needs_energy() && runner.coverage(&engine) == Coverage::None {
+    if experiment.search.needs_energy() && runner.coverage(&engine) == Coverage::None {
         let scope = runner.sensors.scope();
-        return Err(usage(format!(
-            "the objective `{objective}` needs a sensor that sees {}; use --objective time. {scope}",
-            engine.name
-        )));
+        return Err(usage(match experiment.search.objective {
+            objective if objective.needs_energy() => format!(
+                "the objective `{objective}` needs a sensor that sees {}; use --objective time. {scope}",
+                engine.name
+            ),
+            _ => format!(
+                "--max-watts needs a sensor that sees {}. {scope}",
+                engine.name
+            ),
+        }));
     }
+    // Only now is `all` known.
+    let space = Space::of(&runner.experiment, &engine, &runner.place().host)?;
     let mut runner = runner.with_data(destination.with_stored_views(inputs)?)?;
     if args.method.dry_run {
         let stages = rehearsal(&runner, &space)?;
@@ -127,7 +147,11 @@ fn measure(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     };
     args.show(&finding, Some(&ended.run.dir))?;
     point_to_report(&ended.run.dir);
-    Ok(ended.status)
+    Ok(if finding.search.unmet.is_some() {
+        ExitCode::FAILURE
+    } else {
+        ended.status
+    })
 }
 
 fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitCode> {
@@ -135,7 +159,6 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
         || Ok(Experiment::default()),
         |name| experiment::load(name, registry),
     )?;
-    args.apply(&mut experiment)?;
     let [engine] = &args.work.engine[..] else {
         return Err(usage("a search takes one engine; name it with --engine"));
     };
@@ -159,8 +182,8 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
     let mut rows = Replay::read(path, engine, known, &only, &|manifest| {
         registry.upgrade(manifest)
     })?;
-    let settings: &SearchSettings = &experiment.search;
-    if settings.objective.needs_energy() && !rows.has_energy() {
+    args.apply(&mut experiment, rows.main_metric())?;
+    if experiment.search.needs_energy() && !rows.has_energy() {
         return Err(usage(format!(
             "{} has no energy for {engine}; use --objective time",
             path.display()
@@ -171,7 +194,13 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
         given = canonical_settings(&given, &[engine])
             .map_err(|complaint| usage(format!("--set: {}", complaint.message)))?;
     }
-    let space = rows.space(known, &given, &settings.order)?;
+    let space = rows.space(known, &given, &experiment.search.order)?;
+    let has_rate = known
+        .and_then(|engine| engine.kind(Rate::PARAMETER))
+        .or(rows.kind(Rate::PARAMETER))
+        .is_none();
+    suit_objective(&mut experiment.search, &space, has_rate && rows.has_paced())?;
+    let settings: &SearchSettings = &experiment.search;
     let found = search(&mut rows, &space, settings, experiment.seed, &mut |step| {
         args.show_step(step)
     })?;
@@ -193,12 +222,13 @@ fn replay(args: &Args, path: &Path, registry: &Registry) -> anyhow::Result<ExitC
         strategies,
     };
     args.show(&finding, args.method.out.as_deref())?;
-    Ok(ExitCode::SUCCESS)
+    Ok(ExitCode::from(u8::from(finding.search.unmet.is_some())))
 }
 
 impl Args {
-    fn apply(&self, experiment: &mut Experiment) -> anyhow::Result<()> {
+    fn apply(&self, experiment: &mut Experiment, main: &Metric) -> anyhow::Result<()> {
         let settings = &mut experiment.search;
+        self.limits.apply(settings, main)?;
         settings.objective = self.objective.unwrap_or(settings.objective);
         settings.strategy = self.strategy.unwrap_or(settings.strategy);
         settings.budget = self.budget.or(settings.budget);
@@ -217,7 +247,7 @@ impl Args {
 
     fn show(&self, finding: &Finding, folder: Option<&Path>) -> anyhow::Result<()> {
         let Finding { search, space, .. } = finding;
-        if let Some(folder) = folder {
+        if let Some(folder) = folder.filter(|_| search.unmet.is_none()) {
             // A replay must not pass for the search that was measured in the same folder.
             let owner = if self.replay.is_some() {
                 "replay"
@@ -246,6 +276,9 @@ impl Args {
             writeln!(out, "{}", regret_table(regrets, search, space).to_text())?;
         }
         let conclusion = conclusion(search, space, self.replay.is_some());
-        Ok(write!(out, "{conclusion}\n\n{}", finding.file)?)
+        match search.unmet {
+            Some(_) => Ok(writeln!(out, "{conclusion}")?),
+            None => Ok(write!(out, "{conclusion}\n\n{}", finding.file)?),
+        }
     }
 }

@@ -5,8 +5,8 @@ use wattmatch_engines::{EngineInfo, Value};
 
 use super::{EngineEntry, Experiment, Settings, Shorthand, Values};
 use crate::Registry;
-use crate::cores::{self, Cores};
 use crate::jobs::Job;
+use crate::parameters;
 
 /// What is wrong, and the keys and list places that lead to it.
 #[derive(Debug)]
@@ -136,6 +136,19 @@ pub fn check_limits(experiment: &Experiment) -> Result<(), Complaint> {
         ("cool_to_c", experiment.cool_to_c, 1.0, 200.0),
         ("memory_limit", memory_limit, 1e6, 1e15),
         ("search.budget", budget, 1.0, 1e6),
+        (
+            "search.min_throughput",
+            experiment.search.min_throughput,
+            1e-6,
+            1e15,
+        ),
+        ("search.max_watts", experiment.search.max_watts, 1e-6, 1e9),
+        (
+            "search.max_latency_ms",
+            experiment.search.max_latency_ms,
+            1e-6,
+            1e9,
+        ),
     ];
     for (key, value, least, most) in limits {
         if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
@@ -181,9 +194,6 @@ pub fn canonical_settings(
 }
 
 fn canonical_value(name: &str, text: &str, engines: &[&EngineInfo]) -> Result<Value, String> {
-    if name == cores::PARAMETER {
-        return Ok(Value::Text(text.parse::<Cores>()?.to_string()));
-    }
     let mut value = None;
     for engine in engines {
         if let Some(parameter) = engine.parameters.iter().find(|p| p.name == name) {
@@ -191,7 +201,7 @@ fn canonical_value(name: &str, text: &str, engines: &[&EngineInfo]) -> Result<Va
             value = Some(parameter.parse(text).map_err(of_engine)?);
         }
     }
-    Ok(value.expect("the name is one of these engines' parameters"))
+    value.map_or_else(|| parameters::parse(name, text), Ok)
 }
 
 fn find_parameter(known: &[String], typed: &str) -> Result<String, String> {
@@ -201,12 +211,14 @@ fn find_parameter(known: &[String], typed: &str) -> Result<String, String> {
         .ok_or_else(|| unknown("parameter", typed, known.iter().map(String::as_str)))
 }
 
-/// Every parameter of `engines`, and the runner's own last.
+/// Every parameter of `engines`, and the harness's own last.
 pub fn parameter_names(engines: &[&EngineInfo]) -> Vec<String> {
     let declared = engines
         .iter()
         .flat_map(|engine| &engine.parameters)
         .map(|parameter| parameter.name.clone());
-    let names: indexmap::IndexSet<String> = declared.chain([cores::PARAMETER.into()]).collect();
+    let names: indexmap::IndexSet<String> = declared
+        .chain(parameters::names().map(String::from))
+        .collect();
     names.into_iter().collect()
 }

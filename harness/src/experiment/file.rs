@@ -123,10 +123,11 @@ fn resolve_paths(
         let run = Run::open(&search, &|manifest| registry.upgrade(manifest))
             .map_err(|error| complain(error.to_string()))?;
         let mut searches = run.searches.into_iter();
-        let found = searches.find(|found| same_name(&found.engine, &entry.name));
+        let found =
+            searches.find(|found| same_name(&found.engine, &entry.name) && found.unmet.is_none());
         let found = found.ok_or_else(|| {
             complain(format!(
-                "{} holds no finished search of {}; run `wattmatch search` with it as --out",
+                "{} holds no finished search of {} with a winner; run `wattmatch search` with it as --out",
                 search.display(),
                 entry.name
             ))

@@ -6,6 +6,7 @@ mod data;
 mod file;
 mod lenient;
 mod own;
+mod settings;
 
 use std::path::PathBuf;
 
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 use wattmatch_plots::ChartSpec;
 use wattmatch_power::Meter;
-use wattmatch_results::Objective;
+use wattmatch_results::{Limits, Objective};
 
 use crate::jobs::Job;
 use crate::search::Strategy;
@@ -144,7 +145,7 @@ pub struct EngineEntry {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SearchSettings {
-    /// `time`, `energy`, `edp`, or `weighted=H` with H from 0 (fastest) to 1 (most frugal).
+    /// `time`, `energy`, `power`, `latency`, `edp`, or `weighted=H` with H from 0 (fastest) to 1 (most frugal).
     #[schemars(with = "String")]
     pub objective: Objective,
     /// `greedy`, `stable`, `random` or `grid`.
@@ -156,6 +157,41 @@ pub struct SearchSettings {
     /// The most configurations to try.
     #[serde(deserialize_with = "lenient::optional_number")]
     pub budget: Option<usize>,
+    /// The least speed, in MB/s or else in the job's own unit.
+    #[serde(
+        deserialize_with = "lenient::optional_number",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub min_throughput: Option<f64>,
+    /// The most mean power.
+    #[serde(
+        deserialize_with = "lenient::optional_number",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub max_watts: Option<f64>,
+    /// The longest p99 latency.
+    #[serde(
+        deserialize_with = "lenient::optional_number",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub max_latency_ms: Option<f64>,
+    /// Whether even a candidate that is clearly beaten gets all its samples, as a table of them needs.
+    #[serde(skip)]
+    pub samples_all: bool,
+}
+
+impl SearchSettings {
+    pub fn limits(&self) -> Limits {
+        Limits {
+            min_throughput: self.min_throughput,
+            max_watts: self.max_watts,
+            max_latency_ms: self.max_latency_ms,
+        }
+    }
+
+    pub fn needs_energy(&self) -> bool {
+        self.objective.needs_energy() || self.max_watts.is_some()
+    }
 }
 
 impl Default for Experiment {

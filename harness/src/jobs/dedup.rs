@@ -23,6 +23,7 @@ pub fn job() -> Job {
         item: "bit",
         main_metric: MainMetric::BytesPerSecond,
         baselines: &[],
+        pacing: None,
         engines: dedup::ENGINES.iter().copied().map(Engine::new).collect(),
         experiment: Builtin {
             name: "dedup",

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use wattmatch_core::Metric;
+use wattmatch_datasets::TrafficSpec;
 use wattmatch_engines::{AnyEngine, EngineInfo};
 use wattmatch_results::measured::{ENERGY_NJ_PER_BYTE, THROUGHPUT_MB_S};
 use wattmatch_results::{DataSet, JobRecord, Manifest, Role};
@@ -26,6 +27,8 @@ pub struct Job {
     pub main_metric: MainMetric,
     /// The engines that a speed-up is taken over, in order of preference.
     pub baselines: &'static [&'static str],
+    /// If its engines take a `rate`: what that changes of their traffic.
+    pub pacing: Option<fn(&mut TrafficSpec)>,
     pub engines: Vec<Engine>,
     /// The experiment that shows the job.
     pub experiment: Builtin,
@@ -144,6 +147,15 @@ impl Job {
         by_name.into_values().collect()
     }
 
+    /// The speed that its reports lead with, and the energy for the same unit.
+    pub fn leading_metrics(&self) -> [Metric; 2] {
+        let per_item = PerItem::of(self.item);
+        match self.main_metric {
+            MainMetric::BytesPerSecond => [THROUGHPUT_MB_S.clone(), ENERGY_NJ_PER_BYTE.clone()],
+            MainMetric::ItemsPerSecond => [per_item.rate, per_item.energy],
+        }
+    }
+
     /// Puts the job's own words on one of its data sets.
     pub fn name_data_set(&self, set: &mut DataSet) {
         let input = match set.role {
@@ -168,11 +180,7 @@ impl Job {
             .data_sets
             .iter_mut()
             .for_each(|set| self.name_data_set(set));
-        let per_item = PerItem::of(self.item);
-        let [main, energy] = match self.main_metric {
-            MainMetric::BytesPerSecond => [&THROUGHPUT_MB_S, &ENERGY_NJ_PER_BYTE],
-            MainMetric::ItemsPerSecond => [&per_item.rate, &per_item.energy],
-        };
+        let [main, energy] = self.leading_metrics();
         manifest.job = JobRecord {
             main_metric: main.name.to_string(),
             energy_metric: energy.name.to_string(),

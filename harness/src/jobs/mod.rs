@@ -7,12 +7,15 @@ mod derived;
 mod firewall;
 mod job;
 pub mod matching;
+mod pacing;
 mod stopwatch;
 mod traffic;
 mod workload;
 
 use content::Content;
 pub use job::{Engine, Input, Job, MainMetric, Origin};
+use pacing::Timetable;
+pub use pacing::{Pace, Paced};
 pub use stopwatch::{Mark, Pass, Schedule, Stopwatch, Timings};
 use traffic::{Held, describe_traffic, held_bytes, stream};
 pub use workload::{Description, Failure, Inputs, Outcome, Task, Workload};

@@ -3,12 +3,17 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use wattmatch_core::Rate;
 use wattmatch_engines::Breakdown;
 use wattmatch_power::now;
 use wattmatch_results::{Measured, Phase};
 
-use super::Failure;
+use super::pacing::{Timetable, Until, offer};
+use super::{Failure, Pace, Paced};
 use crate::process::{Usage, Watch};
+
+/// How long an engine runs flat out to find the speed that a rate is a share of.
+const FLAT_OUT_S: f64 = 0.1;
 
 /// How long a sample's parts must last.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -23,6 +28,8 @@ pub struct Schedule {
     pub passes: u32,
     /// Idleness around each phase.
     pub pause_s: f64,
+    /// With none, the passes run flat out.
+    pub pace: Option<Pace>,
 }
 
 impl Schedule {
@@ -138,24 +145,85 @@ impl Stopwatch {
         }
         let end = now();
         self.timings.usage = watch.stop();
-        if warmed > 0 {
-            self.timings.marks.push(Mark {
-                phase: Phase::WarmUp,
-                start,
-                end: opened,
-                passes: warmed,
-            });
+        self.mark_passes([start, opened, end], warmed, passes);
+        self.timings.measured = sum.mean_of(passes);
+        self.timings.fastest_ms = fastest.as_secs_f64() * 1e3;
+        self.timings.interrupted = sum.interrupted;
+        Ok(())
+    }
+
+    pub fn is_paced(&self) -> bool {
+        self.schedule.pace.is_some()
+    }
+
+    /// In place of [`Self::passes`] if the sample [is paced](Self::is_paced). Returns the packets of a pass.
+    pub fn paced(&mut self, engine: &mut dyn Paced) -> Result<usize, Failure> {
+        let Schedule {
+            pace,
+            lead_s,
+            window_s,
+            ..
+        } = self.schedule;
+        let pace = pace.expect("the sample is paced");
+        self.pause();
+        let watch = Watch::start(&self.cpus, self.is_program);
+        let start = now();
+        let mut flat_out = 0.0;
+        if let Rate::Percent(_) = pace.rate {
+            engine.rehearse(0)?;
+            let opened = now();
+            let mut seconds_a_byte = Vec::new();
+            while now() - opened < FLAT_OUT_S || seconds_a_byte.is_empty() {
+                seconds_a_byte.push(engine.rehearse(0)?.recip());
+            }
+            flat_out = seconds_a_byte.len() as f64 / seconds_a_byte.iter().sum::<f64>();
         }
+        let table = Timetable::new(engine, &pace, window_s, flat_out)?;
+        let warmed = self.schedule.warmup.max(1);
+        for _ in 0..warmed {
+            engine.rehearse(table.packets())?;
+        }
+        offer(engine, &table, pace.batch_s, Until::Time(lead_s), &pace)?;
+        let opened = now();
+        let mut offered = offer(
+            engine,
+            &table,
+            pace.batch_s,
+            Until::PassAfter(window_s),
+            &pace,
+        )?;
+        let end = now();
+        self.timings.usage = watch.stop();
+        self.mark_passes([start, opened, end], warmed.into(), offered.passes);
+        let batch_us = offered.busy.total.as_secs_f64() * 1e6 / offered.batches as f64;
+        offered.busy.parts.cpu.get_or_insert(offered.busy.total);
+        self.timings.measured = Measured {
+            total_ms: Some(offered.seconds * 1e3 / offered.passes as f64),
+            offered_mbit_s: Some(table.mbit_s()),
+            latency_p50_us: Some(offered.latencies.quantile_us(0.5)),
+            latency_p99_us: Some(offered.latencies.quantile_us(0.99)),
+            latency_max_us: Some(offered.latencies.longest_us()),
+            batch_us: Some(batch_us),
+            kept_up: Some(offered.latencies.kept_up()),
+            ..offered.busy.mean_of(offered.passes)
+        };
+        Ok(table.packets())
+    }
+
+    fn mark_passes(&mut self, [start, opened, end]: [f64; 3], warmed: u64, passes: u64) {
+        let warm_up = Mark {
+            phase: Phase::WarmUp,
+            start,
+            end: opened,
+            passes: warmed,
+        };
+        self.timings.marks.extend((warmed > 0).then_some(warm_up));
         self.timings.marks.push(Mark {
             phase: Phase::Match,
             start: opened,
             end,
             passes,
         });
-        self.timings.measured = sum.mean_of(passes);
-        self.timings.fastest_ms = fastest.as_secs_f64() * 1e3;
-        self.timings.interrupted = sum.interrupted;
-        Ok(())
     }
 
     pub fn finish(self) -> Timings {
@@ -169,7 +237,14 @@ impl Stopwatch {
 }
 
 impl Pass {
-    fn add(&mut self, other: &Self) {
+    /// Adds another's times. An empty sum takes the other's parts as they are.
+    pub(super) fn add(&mut self, other: &Self) {
+        if self.total.is_zero() && self.parts == Breakdown::default() {
+            self.parts = other.parts;
+            self.total = other.total;
+            self.interrupted |= other.interrupted;
+            return;
+        }
         let sum = &mut self.parts;
         let more = &other.parts;
         for (sum, more) in [

@@ -112,6 +112,8 @@ pub struct Task {
 /// What a sample gives beside its times.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
+    /// The input of a pass, if that is not all of the traffic.
+    pub bytes: Option<u64>,
     pub matches: Option<u64>,
     pub metrics: Vec<(Metric, f64)>,
     /// How many of the job's units of work a pass has, if the input can be counted so.

@@ -55,7 +55,7 @@ pub fn dry_run(runner: &mut Runner, stages: &[Stage], out: &mut impl Write) -> a
         let step = trials.len().div_ceil(MEMORY_PROBES).max(1);
         for (place, trial) in trials.iter().enumerate() {
             count += usize::from(stages.len() == 1 || distinct.insert(runner.key(trial).trial_id));
-            let schedule = runner.schedule(trial.engine(), rounds.pause_s);
+            let schedule = runner.schedule(trial, rounds.pause_s);
             let bytes = runner.description(trial).traffic.bytes;
             let sample_s = |speed: f64| {
                 let pass_s = bytes as f64 / speed;

@@ -230,7 +230,7 @@ impl Executor {
 /// A minute, plus the time of an engine that compiles 10 kB and gets through 1 MB a second.
 fn default_timeout_s(description: &Description, schedule: &Schedule) -> f64 {
     // Beside the timed pass, loading and the engine's metrics each count as one.
-    let passes = f64::from(schedule.warmup) + 3.0;
+    let passes = f64::from(schedule.warmup) + if schedule.pace.is_some() { 7.0 } else { 3.0 };
     60.0 + description.compile_s
         + description.patterns.bytes as f64 / 1e4
         + passes * description.traffic.bytes as f64 / 1e6

@@ -12,7 +12,6 @@ use wattmatch_results::{
 
 use super::{Folder, Runner};
 use crate::cores::Cores;
-use crate::experiment::parameter_names;
 
 use crate::worker::Request;
 
@@ -41,8 +40,8 @@ pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest
                 .wanted_c
                 .filter(|_| runner.place().host.temperature_c().is_some()),
         },
-        parameters: parameter_names(&Vec::from_iter(&runner.job.infos())),
-        metrics: runner.job.metrics(),
+        parameters: experiment.columns(&runner.job),
+        metrics: [runner.job.metrics(), runner.sensors.rail_metrics()].concat(),
         machines: vec![machine],
         shards: Vec::from_iter(folder.shard),
         ..Manifest::default()

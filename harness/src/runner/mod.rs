@@ -5,6 +5,7 @@
 
 mod build;
 mod clock;
+mod controls;
 mod cooling;
 mod disturbance;
 mod estimate;

@@ -34,27 +34,36 @@ pub trait Protocol {
 /// Every trial of an experiment, or of a shard of it.
 pub struct Sweep {
     inputs: Vec<Inputs>,
-    stage: Stage,
+    shard: Option<Shard>,
 }
 
 impl Sweep {
+    /// Fails at once if the experiment has no plan. Its trials wait for the runner, which knows the machine's clocks.
     pub fn of(
         experiment: &Experiment,
         job: &Job,
         place: &Place,
         shard: Option<Shard>,
     ) -> anyhow::Result<Self> {
-        let all = plan(experiment, &job.infos(), &place.host)?
-            .into_iter()
-            .enumerate();
-        let own = all.filter(|(place, _)| shard.is_none_or(|shard| shard.holds(*place)));
-        let stage = Stage {
-            rounds: Rounds::of(experiment, ""),
-            trials: own.map(|(_, trial)| trial).collect(),
-        };
+        plan(experiment, &job.infos(), &place.host)?;
         Ok(Self {
             inputs: experiment.inputs(),
-            stage,
+            shard,
+        })
+    }
+
+    fn stage(&self, runner: &Runner) -> anyhow::Result<Stage> {
+        let all = plan(
+            &runner.experiment,
+            &runner.job.infos(),
+            &runner.place().host,
+        )?
+        .into_iter()
+        .enumerate();
+        let own = all.filter(|(place, _)| self.shard.is_none_or(|shard| shard.holds(*place)));
+        Ok(Stage {
+            rounds: Rounds::of(&runner.experiment, ""),
+            trials: own.map(|(_, trial)| trial).collect(),
         })
     }
 }
@@ -71,11 +80,11 @@ impl Protocol for Sweep {
         self.inputs.clone()
     }
 
-    fn stages(&self, _: &Runner) -> anyhow::Result<Vec<Stage>> {
-        Ok(vec![self.stage.clone()])
+    fn stages(&self, runner: &Runner) -> anyhow::Result<Vec<Stage>> {
+        Ok(vec![self.stage(runner)?])
     }
 
     fn measure(&self, session: &mut Session) -> anyhow::Result<()> {
-        session.measure(&self.stage)
+        session.measure(&self.stage(&session.runner)?)
     }
 }

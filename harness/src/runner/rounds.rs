@@ -106,11 +106,16 @@ impl Tally {
         self.samples += 1;
         self.failed |= sample.status != Status::Ok;
         if let Some(ms) = row.total_ms {
-            self.time.push(ms);
+            // The offered load fixes a paced trial's time.
+            self.time.push(row.latency_p99_us.unwrap_or(ms));
             self.spent_s += ms * row.passes.unwrap_or(0) as f64 / 1e3;
         }
-        if let Some(joules) = row.energy_j {
-            self.energy.push(joules);
+        if let Some(energy) = if sample.trial.paced {
+            row.power_w
+        } else {
+            row.energy_j
+        } {
+            self.energy.push(energy);
         }
     }
 }

@@ -50,10 +50,10 @@ impl Runner {
         if let Some(reason) = self.executor.lacks_device(engine) {
             return failed(Status::Unsupported, reason.clone(), sample);
         }
-        let cpus = match self.executor.cpus(trial) {
-            Ok(cpus) => cpus,
-            Err(reason) => return failed(Status::Unsupported, reason, sample),
-        };
+        if let Some(reason) = self.lacks_settings(trial) {
+            return failed(Status::Unsupported, reason, sample);
+        }
+        let cpus = self.executor.cpus(trial).map_err(anyhow::Error::msg)?;
         self.executor.find_reference(trial)?;
         let kept = self.attempts(trial, &sample.trial.trial_id, &cpus, pause_s)?;
         sample.build = self.builds[&engine.name].id();
@@ -62,7 +62,10 @@ impl Runner {
             Err(Failure::Input(reason)) => bail!(reason),
             Err(Failure::Trial(status, reason)) => return failed(status, reason, sample),
         };
-        let bytes = self.description(trial).traffic.bytes;
+        let bytes = sampled
+            .outcome
+            .bytes
+            .unwrap_or(self.description(trial).traffic.bytes);
         let total_ms = sampled.timings.measured.total_ms.filter(|&ms| ms > 0.0);
         sample.measured = Measured {
             bytes: Some(bytes),
@@ -81,7 +84,17 @@ impl Runner {
             &cpus,
             self.uses_gpu(engine),
         );
-        sample.metrics = self.job.values(engine, &sample.measured, sampled.outcome);
+        sample
+            .metrics
+            .extend(self.job.values(engine, &sample.measured, sampled.outcome));
+        if let Err(reason) = self.check_clocks(trial, &mut sample.measured) {
+            let bare = Sample {
+                measured: Measured::default(),
+                metrics: Default::default(),
+                ..sample
+            };
+            return failed(Status::Unsupported, reason, bare);
+        }
         self.place()
             .check_unchanged(sample.measured.throttled == Some(true))?;
         self.warn_of(&sample.measured, kept.disturbance);
@@ -180,8 +193,8 @@ impl Runner {
     ) -> anyhow::Result<Result<Sampled, Failure>> {
         let engine = trial.engine();
         let is_seen = self.sensors.resolution(self.uses_gpu(engine)).is_some();
-        if self.idle_is_due && is_seen {
-            self.measure_idle()?;
+        if is_seen && let Err(failure) = self.find_idle(trial, cpus)? {
+            return Ok(Err(failure));
         }
         // Only a new worker has a peak memory of the trial's own, and goes through every phase.
         if pause_s > 0.0 || self.loads_quickly.get(id) != Some(&false) {
@@ -193,11 +206,12 @@ impl Runner {
         }
         self.device_is_awake = engine.uses_device;
         self.cool_down()?;
-        let schedule = self.schedule(engine, pause_s);
-        self.clock.was_stopped();
-        let outcome = self
-            .executor
-            .execute(trial, cpus, schedule, self.experiment.timeout_s)?;
+        let schedule = self.schedule(trial, pause_s);
+        let outcome = self.under_settings(trial, cpus, |this| {
+            this.clock.was_stopped();
+            this.executor
+                .execute(trial, cpus, schedule, this.experiment.timeout_s)
+        })?;
         if let Ok(Sampled { timings, .. }) = &outcome {
             let loads = timings
                 .marks
@@ -211,17 +225,36 @@ impl Runner {
         Ok(outcome)
     }
 
+    /// Makes the sensors' idle power that of the trial's settings in this round.
+    fn find_idle(&mut self, trial: &Trial, cpus: &[usize]) -> anyhow::Result<Result<(), Failure>> {
+        let key = match crate::parameters::controls(trial.engine(), &trial.config()) {
+            settings if settings.is_empty() => String::new(),
+            settings => format!("{settings:?} {cpus:?} {}", self.uses_gpu(trial.engine())),
+        };
+        if let Some(idle) = self.idles.get(&key) {
+            self.sensors.idle = idle.clone();
+            return Ok(Ok(()));
+        }
+        self.close_device(true)?;
+        self.cool_down()?;
+        self.under_settings(trial, cpus, |this| this.measure_idle_as(key).map(Ok))
+    }
+
     /// Measures idle power, with the machine as cool as for a sample and the device closed.
     pub(super) fn measure_idle(&mut self) -> anyhow::Result<()> {
         self.close_device(true)?;
         self.cool_down()?;
+        self.measure_idle_as(String::new())
+    }
+
+    fn measure_idle_as(&mut self, key: String) -> anyhow::Result<()> {
         let sensors = &mut self.sensors;
         sensors.idle = sensors.idle.measure_again(&sensors.sampler, &*self.clock)?;
-        self.idle_is_due = false;
+        self.idles.insert(key, sensors.idle.clone());
         Ok(())
     }
 
-    fn cool_down(&mut self) -> anyhow::Result<()> {
+    pub(super) fn cool_down(&mut self) -> anyhow::Result<()> {
         let warning = self.cooling.wait(&self.executor.place.host, &*self.clock)?;
         self.warnings.extend(warning);
         Ok(())

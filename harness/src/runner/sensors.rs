@@ -1,7 +1,9 @@
 //! From a sample's phase marks and the sensors' readings to its joules.
 
 use indexmap::IndexMap;
+use wattmatch_core::Metric;
 use wattmatch_power::{Energy, Gpu, Options, Resolution, Sampler};
+use wattmatch_results::measured::POWER_W;
 use wattmatch_results::{Coverage, Measured, Phase, PhaseRow, Sample};
 
 use super::Executor;
@@ -76,7 +78,7 @@ pub struct Sensors {
 }
 
 impl Sensors {
-    pub(super) fn start(experiment: &Experiment, executor: &Executor) -> anyhow::Result<Self> {
+    pub(super) fn options(experiment: &Experiment, executor: &Executor) -> anyhow::Result<Options> {
         // A card that is named for the total counts for every engine.
         let unused = if experiment.rails.is_empty() {
             Gpu::None
@@ -84,16 +86,19 @@ impl Sensors {
             Gpu::All
         };
         let gpu = executor.gpu().map_or(unused, crate::power::gpu);
-        let options = Options {
+        Ok(Options {
             sysfs_root: executor.place.sysfs_root.clone(),
             gpu,
             meters: experiment.meters.clone(),
             rails: experiment.rails.clone(),
             launcher: crate::process::keeper::launcher(&[])?,
             ..Options::default()
-        };
+        })
+    }
+
+    pub(super) fn start(experiment: &Experiment, executor: &Executor) -> anyhow::Result<Self> {
         Ok(Self {
-            sampler: crate::power::start(&options)?,
+            sampler: crate::power::start(&Self::options(experiment, executor)?)?,
             idle: Idle::default(),
             measures_energy: experiment.energy,
         })
@@ -125,6 +130,19 @@ impl Sensors {
         needed.map_or(wanted_s, |needed| {
             wanted_s.max((needed * 100.0).floor() / 100.0 + 0.01)
         })
+    }
+
+    /// A column for each rail's mean power.
+    pub(super) fn rail_metrics(&self) -> Vec<Metric> {
+        let sensors = self
+            .sampler
+            .sensors()
+            .into_iter()
+            .filter(|_| self.measures_energy);
+        sensors
+            .flat_map(|sensor| sensor.rails)
+            .map(|rail| rail_metric(&rail.name))
+            .collect()
     }
 
     /// What `energy_j` covers, or why it is empty.
@@ -161,6 +179,15 @@ impl Sensors {
                 let filled = energy
                     .clone()
                     .and_then(|energy| fill(sample, &energy, mark, &self.idle));
+                for rail in energy.iter().flat_map(|energy| &energy.rails) {
+                    let watts = rail
+                        .joules
+                        .as_ref()
+                        .map(|joules| joules.0 / (mark.end - mark.start));
+                    sample
+                        .metrics
+                        .extend(watts.map(|watts| (rail_metric(&rail.rail).name.into(), watts)));
+                }
                 sample.measured.energy_reason = filled.err().unwrap_or_default();
                 let conditions = self.sampler.conditions(mark.start, mark.end, cpus);
                 sample.measured.throttled = conditions.throttled;
@@ -203,6 +230,14 @@ impl Sensors {
     }
 }
 
+fn rail_metric(rail: &str) -> Metric {
+    Metric {
+        name: format!("power_{}_w", rail.replace('-', "_")).into(),
+        label: format!("Power of {rail}").into(),
+        ..POWER_W.clone()
+    }
+}
+
 /// A pass takes the window's mean power for its own time, which leaves out the checks between.
 fn fill(sample: &mut Sample, window: &Energy, mark: &Mark, idle: &Idle) -> Result<(), String> {
     let measured = &mut sample.measured;
@@ -210,9 +245,11 @@ fn fill(sample: &mut Sample, window: &Energy, mark: &Mark, idle: &Idle) -> Resul
     let seconds = measured.total_ms.ok_or("the pass has no time")? / 1e3;
     let joules = watts * seconds;
     measured.energy_j = Some(joules);
+    measured.power_w = Some(watts);
+    measured.idle_w = idle.total_w(window);
     // Work cannot save power, so below idle the baseline has drifted by more than the work draws.
-    let idle_w = idle
-        .total_w(window)
+    let idle_w = measured
+        .idle_w
         .filter(|idle_w| *idle_w <= watts * (1.0 + ROUNDING));
     measured.energy_above_idle_j = idle_w.map(|idle_w| (watts - idle_w).max(0.0) * seconds);
     measured.energy_nj_per_byte = measured.bytes.map(|bytes| joules * 1e9 / bytes as f64);

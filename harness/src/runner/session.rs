@@ -109,6 +109,10 @@ impl Session {
         Ok(session)
     }
 
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
     /// The samples that `stage` has of a trial, oldest first.
     pub fn samples(&self, stage: &str, trial: &Trial) -> Vec<&Sample> {
         let id = self.runner.key(trial).trial_id;
@@ -134,7 +138,9 @@ impl Session {
         };
         if !(is_first && trials.iter().any(has_begun)) {
             // Before the very first round, it has only just been measured.
-            self.runner.idle_is_due |= self.round > 0;
+            if self.round > 0 {
+                self.runner.idles.clear();
+            }
             self.round += 1;
         }
     }

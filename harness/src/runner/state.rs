@@ -3,21 +3,26 @@
 use std::collections::HashMap;
 
 use wattmatch_engines::EngineInfo;
+use wattmatch_power::{Controls, Host};
 use wattmatch_results::{self as results, Coverage};
 
 use super::build::Build;
 use super::clock::{Clock, SystemClock};
 use super::cooling::Cooling;
 use super::disturbance::Retakes;
-use super::sensors::Sensors;
+use super::sensors::{Idle, Sensors};
 use super::{Executor, Place};
 use crate::experiment::Experiment;
 use crate::jobs::{Description, Inputs, Job, Schedule};
+use crate::parameters;
 use crate::plan::Trial;
 use crate::worker::{ChildWorker, Worker, available_memory};
 
 /// The start of a warning that a later run with a device takes back.
 pub(super) const NO_DEVICE: &str = "the GPU engines cannot run";
+
+/// The time in which a governor finds the clock for a load.
+const GOVERNOR_S: f64 = 0.1;
 
 pub struct Runner {
     pub experiment: Experiment,
@@ -25,6 +30,7 @@ pub struct Runner {
     pub job: Job,
     pub executor: Executor,
     pub sensors: Sensors,
+    pub(super) controls: Controls,
     pub(super) cooling: Cooling,
     pub(super) clock: Box<dyn Clock>,
     /// The bytes that the worker may use.
@@ -35,15 +41,18 @@ pub struct Runner {
     pub(super) retakes: Retakes,
     /// For each trial that has had a new worker, whether that was quick enough to do every time.
     pub(super) loads_quickly: HashMap<String, bool>,
-    /// Whether a round has begun since idle power was measured.
-    pub(super) idle_is_due: bool,
+    /// The idle power that this round has measured, by the machine's settings.
+    pub(super) idles: HashMap<String, Idle>,
     /// Whether the device may be open, or only just closed.
     pub(super) device_is_awake: bool,
 }
 
 impl Runner {
     /// Finds the device and starts the sensors. Ctrl-C is an error from here on.
-    pub fn start(experiment: Experiment, job: Job, place: Place) -> anyhow::Result<Self> {
+    pub fn start(experiment: Experiment, job: Job, mut place: Place) -> anyhow::Result<Self> {
+        // A run that this one has waited for may have had other clocks set, or been killed with them.
+        wattmatch_power::restore_settings();
+        place.host = Host::probe(place.sysfs_root.as_deref());
         crate::interrupt::catch()?;
         let memory = experiment.memory_limit.map_or_else(available_memory, Ok)?;
         let worker = ChildWorker::boxed(job.name, &experiment.own, memory);
@@ -83,7 +92,7 @@ impl Runner {
         let build = |engine: &crate::jobs::Engine| {
             Ok((engine.info.name.clone(), Build::of(&engine.origin)?))
         };
-        Ok(Self {
+        let mut this = Self {
             builds: job
                 .engines
                 .iter()
@@ -91,7 +100,8 @@ impl Runner {
                 .collect::<anyhow::Result<_>>()?,
             retakes: Retakes::up_to(experiment.retakes),
             loads_quickly: HashMap::new(),
-            idle_is_due: true,
+            idles: HashMap::new(),
+            controls: Controls::new(&Sensors::options(&experiment, &executor)?),
             cooling: Cooling::to(experiment.cool_to_c.or(executor.place.host.cool_to_c)),
             device_is_awake: false,
             experiment,
@@ -101,7 +111,9 @@ impl Runner {
             clock,
             memory,
             warnings,
-        })
+        };
+        this.expand_all()?;
+        Ok(this)
     }
 
     /// Reads all inputs through, so that bad ones are named before anything is measured.
@@ -149,16 +161,31 @@ impl Runner {
         Ok(())
     }
 
-    pub(super) fn schedule(&self, engine: &EngineInfo, pause_s: f64) -> Schedule {
+    pub(super) fn schedule(&self, trial: &Trial, pause_s: f64) -> Schedule {
+        let engine = trial.engine();
         let needs = self.sensors.resolution(self.uses_gpu(engine));
+        let config = trial.config();
+        let pace = parameters::pace(engine, &config, self.experiment.seed);
+        let sets_clocks = !parameters::controls(engine, &config).is_empty();
+        let windows = [
+            needs.map(|needs| needs.window_s),
+            pace.map(|pace| pace.window_s()),
+            sets_clocks.then_some(super::controls::WINDOW_S),
+        ];
+        let leads = [
+            needs.map(|needs| needs.lag_s),
+            (pace.is_some() || sets_clocks).then_some(GOVERNOR_S),
+        ];
         Schedule {
             warmup: self.experiment.warmup,
-            lead_s: needs.map_or(0.0, |needs| needs.lag_s),
-            window_s: needs
-                .map_or(0.0, |needs| needs.window_s)
-                .max(self.experiment.min_time_s),
+            lead_s: leads.into_iter().flatten().fold(0.0, f64::max),
+            window_s: windows
+                .into_iter()
+                .flatten()
+                .fold(self.experiment.min_time_s, f64::max),
             passes: 1,
             pause_s: self.sensors.pause_s(pause_s),
+            pace,
         }
     }
 
@@ -181,6 +208,7 @@ impl Runner {
                 .map(|device| wattmatch_core::plain_name(&device.label()))
                 .unwrap_or_default(),
             untuned: trial.untuned(),
+            paced: parameters::rate(trial.engine(), &trial.config()).is_some(),
             parameters: trial
                 .config()
                 .iter()

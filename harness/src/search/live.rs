@@ -1,10 +1,12 @@
 //! A search's samples, measured on this machine.
 
-use wattmatch_results::{Lowered, Sample, Search, Status, TimeEnergy};
+use wattmatch_core::Metric;
+use wattmatch_results::{Lowered, Performance, Sample, Search, Status};
 
 use super::{Evaluator, Observed, Point, Space, search};
 
 use crate::experiment::Experiment;
+use crate::parameters::CPU_CLOCK;
 use crate::plan::Trial;
 use crate::runner::{Rounds, Runner, Session, Stage};
 
@@ -42,6 +44,25 @@ struct Live<'a> {
     engine: &'a str,
 }
 
+/// False for a clock that one cluster has and another lacks. What else a machine lacks is tried, and says why.
+fn is_offered(runner: &Runner, engine: &str, point: &Point) -> bool {
+    let lacks = |stage: Stage| runner.lacks_settings(&stage.trials[0]).is_some();
+    !(point.contains_key(CPU_CLOCK) && stage_of(runner, engine, "", &[point]).is_ok_and(lacks))
+}
+
+impl Live<'_> {
+    fn measure(&mut self, stage: &Stage) -> anyhow::Result<Vec<Observed>> {
+        self.session.measure(stage)?;
+        let main = self.session.manifest().main_metric();
+        // A resumed stage may hold later samples too. Leaving them out repeats the same decisions.
+        let observed = |trial| {
+            let samples = self.session.samples(&stage.rounds.stage, trial);
+            Observed::of(stage.rounds.taken(&samples), main)
+        };
+        Ok(stage.trials.iter().map(observed).collect())
+    }
+}
+
 impl Evaluator for Live<'_> {
     fn observe(
         &mut self,
@@ -51,13 +72,27 @@ impl Evaluator for Live<'_> {
     ) -> anyhow::Result<Vec<Observed>> {
         let mut stage = stage_of(&self.session.runner, self.engine, stage, points)?;
         stage.rounds.repeats *= effort;
-        self.session.measure(&stage)?;
-        // A resumed stage may hold later samples too. Leaving them out repeats the same decisions.
-        let observed = |trial| {
-            let samples = self.session.samples(&stage.rounds.stage, trial);
-            Observed::of(stage.rounds.taken(&samples))
-        };
-        Ok(stage.trials.iter().map(observed).collect())
+        self.measure(&stage)
+    }
+
+    fn repeats(&self) -> u32 {
+        self.session.runner.experiment.repeats
+    }
+
+    fn glance(
+        &mut self,
+        stage: &str,
+        points: &[&Point],
+        samples: u32,
+    ) -> anyhow::Result<Vec<Observed>> {
+        let mut stage = stage_of(&self.session.runner, self.engine, stage, points)?;
+        stage.rounds.repeats = samples;
+        stage.rounds.precision = None;
+        self.measure(&stage)
+    }
+
+    fn offers(&self, point: &Point) -> bool {
+        is_offered(&self.session.runner, self.engine, point)
     }
 
     fn own_stage(&self, name: &str, points: &[&Point]) -> anyhow::Result<String> {
@@ -72,7 +107,8 @@ impl Evaluator for Live<'_> {
 }
 
 impl Observed {
-    pub fn of(samples: &[&Sample]) -> Self {
+    /// `main` is the job's main metric.
+    pub fn of(samples: &[&Sample], main: &Metric) -> Self {
         if let Some(failed) = samples.iter().find(|sample| sample.status != Status::Ok) {
             return Self {
                 reason: format!("{}: {}", failed.status.name(), failed.reason),
@@ -89,9 +125,17 @@ impl Observed {
                 .collect(),
             samples: samples
                 .iter()
-                .map(|sample| TimeEnergy {
+                .map(|sample| Performance {
                     total_ms: sample.measured.total_ms,
                     energy_j: sample.measured.energy_j,
+                    throughput: sample
+                        .metrics
+                        .get(&*main.name)
+                        .copied()
+                        .or(sample.measured.throughput_mb_s),
+                    power_w: sample.measured.power_w,
+                    latency_p99_us: sample.measured.latency_p99_us,
+                    fell_behind: sample.measured.kept_up == Some(false),
                 })
                 .collect(),
             reason: reasons
@@ -115,15 +159,23 @@ pub fn rehearsal(runner: &Runner, space: &Space) -> anyhow::Result<Vec<Stage>> {
         fn observe(&mut self, _: &str, points: &[&Point], _: u32) -> anyhow::Result<Vec<Observed>> {
             self.stages
                 .push(stage_of(self.runner, self.engine, "", points)?);
-            let samples = vec![TimeEnergy {
+            let samples = vec![Performance {
                 total_ms: Some(1.0),
                 energy_j: Some(1.0),
+                throughput: Some(f64::MAX),
+                power_w: Some(1e-9),
+                latency_p99_us: Some(1e-9),
+                fell_behind: false,
             }];
             let observed = Observed {
                 samples,
                 ..Observed::default()
             };
             Ok(vec![observed; points.len()])
+        }
+
+        fn offers(&self, point: &Point) -> bool {
+            is_offered(self.runner, self.engine, point)
         }
     }
 

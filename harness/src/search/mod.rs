@@ -2,6 +2,7 @@
 
 mod live;
 
+mod ranking;
 mod replay;
 mod space;
 mod strategy;
@@ -9,7 +10,7 @@ mod tables;
 mod winner;
 
 use indexmap::IndexMap;
-use wattmatch_results::TimeEnergy;
+use wattmatch_results::Performance;
 
 pub use live::{rehearsal, search_live};
 
@@ -26,7 +27,7 @@ pub type Point = IndexMap<String, String>;
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     /// Empty if any of them failed.
-    pub samples: Vec<TimeEnergy>,
+    pub samples: Vec<Performance>,
     /// Why there are no samples, or no energy.
     pub reason: String,
     /// The parameters that the engine ran at a lower value, with that value.
@@ -42,6 +43,21 @@ pub trait Evaluator {
         points: &[&Point],
         effort: u32,
     ) -> anyhow::Result<Vec<Observed>>;
+
+    /// The samples that [`Self::observe`] takes of each, if it can be stopped short by [`Self::glance`].
+    fn repeats(&self) -> u32 {
+        0
+    }
+
+    /// As [`Self::observe`], up to so many samples of each.
+    fn glance(
+        &mut self,
+        stage: &str,
+        points: &[&Point],
+        _samples: u32,
+    ) -> anyhow::Result<Vec<Observed>> {
+        self.observe(stage, points, 1)
+    }
 
     /// A stage that has no samples of other configurations than these: `name`, or that with a number.
     fn own_stage(&self, name: &str, _points: &[&Point]) -> anyhow::Result<String> {

@@ -5,15 +5,15 @@ use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
-use wattmatch_core::{same_name, unknown};
+use wattmatch_core::{Metric, same_name, unknown};
 use wattmatch_engines::{EngineInfo, Kind};
 use wattmatch_results::{Manifest, Sample, Search, Upgrade, read_samples, value_order};
 
 use super::space::key;
 use super::{Evaluator, Observed, Point, Space, Strategy, search};
-use crate::cores;
 use crate::experiment::{SearchSettings, Settings};
 use crate::fault::usage;
+use crate::parameters;
 
 /// How many seeds the random strategy is judged on.
 pub(super) const SEEDS: u64 = 100;
@@ -78,7 +78,7 @@ impl Replay {
         // A table of the user's own may hold results and time stamps too, which set nothing.
         let is_declared = |name: &String| {
             place(name).is_some()
-                || same_name(name, cores::PARAMETER)
+                || parameters::names().any(|ours| same_name(name, ours))
                 || run.manifest.kind(engine, name).is_some()
         };
         let ignored = Vec::from_iter(
@@ -110,18 +110,30 @@ impl Replay {
         let points = groups.keys().map(point).collect();
         let observed = groups
             .into_iter()
-            .map(|(key, rows)| (key, Observed::of(&rows)));
+            .map(|(key, rows)| (key, Observed::of(&rows, run.manifest.main_metric())));
+        let observed = observed.collect();
         Ok(Self {
             engine: rows[0].trial.engine.clone(),
             manifest: run.manifest,
             points,
-            observed: observed.collect(),
+            observed,
         })
     }
 
     /// The kind of a parameter, if the rows' run declares it.
     pub fn kind(&self, parameter: &str) -> Option<&Kind> {
         self.manifest.kind(&self.engine, parameter)
+    }
+
+    pub fn main_metric(&self) -> &Metric {
+        self.manifest.main_metric()
+    }
+
+    pub fn has_paced(&self) -> bool {
+        self.observed
+            .values()
+            .flat_map(|observed| &observed.samples)
+            .any(|sample| sample.latency_p99_us.is_some())
     }
 
     pub fn has_energy(&self) -> bool {
@@ -227,7 +239,7 @@ impl Replay {
 }
 
 fn winning_cost(found: &Search) -> Option<f64> {
-    let last = found.steps.last()?;
+    let last = found.steps.last().filter(|_| found.unmet.is_none())?;
     last.candidates[last.winner].cost
 }
 

@@ -1,7 +1,7 @@
 //! The configurations that a search may try.
 
 use indexmap::IndexMap;
-use wattmatch_core::{same_name, unknown};
+use wattmatch_core::{Rate, same_name, unknown};
 use wattmatch_engines::EngineInfo;
 use wattmatch_power::Host;
 
@@ -9,6 +9,7 @@ use super::Point;
 use crate::experiment::{Experiment, Settings, Values};
 use crate::fault::usage;
 use crate::plan::Grid;
+use crate::{cores, parameters};
 
 #[derive(Clone, Debug)]
 pub struct Space {
@@ -30,7 +31,22 @@ impl Space {
                 .0
                 .extend(values.clone());
         }
-        let suggested = engine.parameters.iter().map(|parameter| {
+        let of_pacing = parameters::of_pacing()
+            .into_iter()
+            .filter(|parameter| parameters::is_ours(engine, &parameter.name));
+        let rate = own
+            .get(Rate::PARAMETER)
+            .or(experiment.set.get(Rate::PARAMETER));
+        let is_paced =
+            rate.is_some_and(|Values(rates)| rates[0].to_string().parse() != Ok(Rate::Max));
+        let searched = Vec::from_iter(
+            engine
+                .parameters
+                .iter()
+                .cloned()
+                .chain(of_pacing.filter(|_| is_paced)),
+        );
+        let suggested = searched.iter().map(|parameter| {
             let values = [&parameter.default]
                 .into_iter()
                 .chain(&parameter.candidates)
@@ -79,7 +95,33 @@ impl Space {
 
     /// How many of them one greedy pass tries.
     pub fn greedy_size(&self) -> usize {
-        self.axes.values().fold(1, |n, values| n + values.len() - 1)
+        self.axes.keys().fold(1, |n, name| {
+            n + self.neighbours(&self.start, name).len() - 1
+        })
+    }
+
+    /// The configurations of a greedy step. A cluster is tried at every clock, as its best need not be another's.
+    pub fn neighbours(&self, point: &Point, name: &str) -> Vec<Point> {
+        let each = |point: &Point, name: &str| {
+            Vec::from_iter(
+                self.axes[name]
+                    .iter()
+                    .map(|value| changed(point, name, value)),
+            )
+        };
+        let points = each(point, name);
+        match self.is_joint(name) {
+            true => points
+                .iter()
+                .flat_map(|point| each(point, parameters::CPU_CLOCK))
+                .collect(),
+            false => points,
+        }
+    }
+
+    /// Whether a parameter's step varies the clock too.
+    pub fn is_joint(&self, name: &str) -> bool {
+        name == cores::PARAMETER && self.axes.contains_key(parameters::CPU_CLOCK)
     }
 
     /// The configuration that takes value `pick(count)` of each parameter, the last one first.
@@ -124,4 +166,10 @@ impl Space {
 /// Stands for a point in a set or a map.
 pub fn key(point: &Point) -> Vec<String> {
     point.values().cloned().collect()
+}
+
+pub fn changed(point: &Point, name: &str, value: &str) -> Point {
+    let mut point = point.clone();
+    point[name] = value.into();
+    point
 }

@@ -3,17 +3,20 @@
 use std::collections::HashSet;
 
 use anyhow::bail;
+use indexmap::IndexMap;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 use wattmatch_core::words;
-use wattmatch_results::{Candidate, Estimate, Search, SearchStep, TimeEnergy};
+use wattmatch_results::{Candidate, Estimate, Performance, Search, SearchStep};
 
-use super::space::key;
+use super::ranking::Judge;
+use super::space::{changed, key};
 use super::{Evaluator, Observed, Point, Space};
 use crate::experiment::SearchSettings;
 use crate::fault::usage;
+use crate::parameters::CPU_CLOCK;
 use crate::plan::MAX_TRIALS;
 
 /// Noise can keep a search moving among equals for ever.
@@ -21,6 +24,8 @@ const MOST_PASSES: usize = 5;
 
 /// How many times the usual repeats a close pair gets.
 const CLOSE_EFFORT: u32 = 3;
+/// How many configurations get a closing run, while each turns out to be outside the limits.
+const FINALISTS: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,6 +72,7 @@ pub fn search(
         engine: space.engine.clone(),
         strategy: settings.strategy.to_string(),
         objective: settings.objective,
+        limits: settings.limits(),
         unit: settings.objective.metric().unit.to_string(),
         best: space.start.clone(),
         ..Search::default()
@@ -79,7 +85,11 @@ pub fn search(
         budget,
         record,
         tried: HashSet::from([key(&space.start)]),
-        scale: None,
+        judge: Judge {
+            objective: settings.objective,
+            limits: settings.limits(),
+            scale: None,
+        },
         start: space.start.clone(),
     };
     match settings.strategy {
@@ -91,13 +101,6 @@ pub fn search(
     walk.conclude()
 }
 
-struct Ranking {
-    /// The places of the candidates that have a cost, best first.
-    order: Vec<usize>,
-    /// Whether the first two are within noise of each other.
-    within_noise: Option<bool>,
-}
-
 struct Walk<'a> {
     evaluator: &'a mut dyn Evaluator,
     space: &'a Space,
@@ -106,8 +109,7 @@ struct Walk<'a> {
     budget: usize,
     record: Search,
     tried: HashSet<Vec<String>>,
-    /// The time and energy of the first configuration that gave a cost: usually the start.
-    scale: Option<TimeEnergy>,
+    judge: Judge,
     /// The space's start, or the configuration that took its place because it could not run.
     start: Point,
 }
@@ -116,10 +118,10 @@ impl Walk<'_> {
     fn greedy(&mut self, passes: usize) -> anyhow::Result<()> {
         let mut ends = HashSet::from([key(&self.space.start)]);
         for _ in 0..passes {
-            for (name, values) in &self.space.axes {
-                self.vary(name, values)?;
+            for name in self.space.axes.keys() {
+                self.vary(name)?;
                 if self.is_stuck() && self.find_a_start(name)? {
-                    self.vary(name, values)?;
+                    self.vary(name)?;
                 }
             }
             if !ends.insert(key(&self.record.best)) {
@@ -129,10 +131,9 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn vary(&mut self, name: &str, values: &[String]) -> anyhow::Result<()> {
-        let incumbent = self.record.best.clone();
-        let challengers = values.iter().map(|value| changed(&incumbent, name, value));
-        self.step(Some(name), challengers)
+    fn vary(&mut self, name: &str) -> anyhow::Result<()> {
+        let challengers = self.space.neighbours(&self.record.best, name);
+        self.step(Some(name), challengers.into_iter())
     }
 
     /// Whether the first step has been taken, and none of its configurations ran.
@@ -212,13 +213,12 @@ impl Walk<'_> {
         }
         let number = self.record.steps.len() + 1;
         let stage = format!("search-{}-{number}", self.space.engine);
-        let all = Vec::from_iter(&points);
-        let mut observed = self.evaluator.observe(&stage, &all, 1)?;
-        self.refuse_forfeit(&all, &observed)?;
-        let mut ranking = self.rank(&points, &observed);
+        let (mut observed, beaten) = self.race(&stage, &points)?;
+        let mut ranking = self.judge.rank(&points, &observed);
         if let [first, second, ..] = ranking.order[..]
             && ranking.within_noise == Some(true)
             && self.evaluator.stored().is_none()
+            && !beaten.contains(&second)
         {
             let pair = [&points[first], &points[second]];
             let again = self.evaluator.observe(&stage, &pair, CLOSE_EFFORT)?;
@@ -226,7 +226,7 @@ impl Walk<'_> {
             for (place, more) in [first, second].into_iter().zip(again) {
                 observed[place] = more;
             }
-            ranking = self.rank(&points, &observed);
+            ranking = self.judge.rank(&points, &observed);
         }
         let winner = ranking.order.first().copied().unwrap_or(0);
         self.record.best = points[winner].clone();
@@ -246,10 +246,50 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Whether a configuration ran, and yet some of its samples lack what the objective needs.
-    fn lacks_readings(&self, observed: &Observed) -> bool {
-        let lacks = |&sample: &TimeEnergy| self.settings.objective.cost(sample, sample).is_none();
-        observed.samples.iter().any(lacks)
+    /// Samples the points in rounds, and leaves behind those that are clearly beaten. Also returns their places.
+    fn race(
+        &mut self,
+        stage: &str,
+        points: &[Point],
+    ) -> anyhow::Result<(Vec<Observed>, HashSet<usize>)> {
+        let mut observed = vec![Observed::default(); points.len()];
+        let mut running = Vec::from_iter(0..points.len());
+        let mut beaten = HashSet::new();
+        let repeats = if self.settings.samples_all || points.len() == 1 {
+            0
+        } else {
+            self.evaluator.repeats()
+        };
+        // Looks after 2, 3, 5, 8, ... samples, and then takes the rest.
+        let looks =
+            std::iter::successors(Some(2u32), |samples| Some(samples + samples.div_ceil(2)));
+        for samples in looks
+            .take_while(|samples| *samples < repeats)
+            .map(Some)
+            .chain([None])
+        {
+            let these = Vec::from_iter(running.iter().map(|place| &points[*place]));
+            let fresh = match samples {
+                Some(samples) => self.evaluator.glance(stage, &these, samples)?,
+                None => self.evaluator.observe(stage, &these, 1)?,
+            };
+            self.refuse_forfeit(&these, &fresh)?;
+            for (place, fresh) in running.iter().zip(fresh) {
+                observed[*place] = fresh;
+            }
+            if let (Some(_), Some(&best)) =
+                (samples, self.judge.rank(points, &observed).order.first())
+            {
+                let is_beaten = |place: &mut usize| {
+                    *place != best
+                        && self
+                            .judge
+                            .is_beaten(&observed[*place], &observed[best], points.len())
+                };
+                beaten.extend(running.extract_if(.., is_beaten));
+            }
+        }
+        Ok((observed, beaten))
     }
 
     /// Stops the search where a lost sensor, and not the configurations, would pick the winner.
@@ -263,9 +303,9 @@ impl Walk<'_> {
             ),
         };
         let mut each = points.iter().zip(observed).take(count);
-        if let Some((point, lacking)) = each.find(|(_, one)| self.lacks_readings(one)) {
+        if let Some((point, lacking)) = each.find(|(_, one)| self.judge.lacks_readings(one)) {
             bail!(
-                "the search cannot decide, as samples of {} lack a value for the objective `{}` ({}); {remedy}",
+                "the search cannot decide, as samples of {} lack a value for the objective `{}` or a limit ({}); {remedy}",
                 self.space.label(point),
                 self.settings.objective,
                 lacking.reason
@@ -274,54 +314,32 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn rank(&mut self, points: &[Point], observed: &[Observed]) -> Ranking {
-        let objective = self.settings.objective;
-        let usable = |&means: &TimeEnergy| objective.cost(means, means).is_some();
-        self.scale = self
-            .scale
-            .or_else(|| observed.iter().map(Observed::means).find(usable));
-        // Configurations that ran alike differ only by noise. The one that ran as it was asked to
-        // stands for them, or else the first.
-        let mut places = Vec::from_iter(0..points.len());
-        places.retain(|&place| !observed[place].samples.is_empty());
-        places.sort_by_key(|&place| !observed[place].lowered.is_empty());
-        let mut seen = HashSet::new();
-        places.retain(|&place| seen.insert(observed[place].as_run(&points[place])));
-        places.sort_unstable();
-        let mut ranked: Vec<(usize, Estimate)> = places
-            .into_iter()
-            .filter_map(|place| Some((place, self.cost(&observed[place])?)))
-            .collect();
-        // The sort is stable, so an exact tie keeps the earlier value.
-        ranked.sort_by(|a, b| a.1.mean.total_cmp(&b.1.mean));
-        let apart = ranked
-            .get(1)
-            .and_then(|second| ranked[0].1.over(&second.1)?.significant());
-        Ranking {
-            order: ranked.into_iter().map(|(place, _)| place).collect(),
-            within_noise: apart.map(|apart| !apart),
-        }
-    }
-
-    fn cost(&self, observed: &Observed) -> Option<Estimate> {
-        let scale = self.scale.filter(|_| !self.lacks_readings(observed))?;
-        observed.estimate(|sample| self.settings.objective.cost(sample, scale))
-    }
-
     fn candidate(&self, parameter: Option<&str>, point: Point, observed: &Observed) -> Candidate {
-        let cost = self.cost(observed);
-        let TimeEnergy { total_ms, energy_j } = observed.means();
+        let cost = self.judge.cost(observed);
+        let miss = self.judge.miss(observed);
+        let Performance {
+            total_ms, energy_j, ..
+        } = observed.means();
         let lowered = observed.lowered.iter();
-        let lowered = Vec::from_iter(lowered.map(|(name, value)| format!("ran at {name}={value}")));
+        let lowered = lowered.map(|(name, value)| format!("ran at {name}={value}"));
+        let remarks = Vec::from_iter(miss.iter().map(|miss| miss.text.clone()).chain(lowered));
         Candidate {
-            label: parameter.map_or_else(|| self.space.label(&point), |name| point[name].clone()),
+            label: match parameter {
+                None => self.space.label(&point),
+                Some(name) if self.space.is_joint(name) => {
+                    format!("{} at {} MHz", point[name], point[CPU_CLOCK])
+                }
+                Some(name) => point[name].clone(),
+            },
+            outside: miss.is_some(),
             parameters: point,
             samples: observed.samples.len(),
             cost: cost.map(|cost| cost.mean),
             cost_ci: cost.and_then(|cost| cost.ci),
-            total_ms,
+            // A paced pass takes as long as its packets do, so it has no place on a front.
+            total_ms: total_ms.filter(|_| observed.means().latency_p99_us.is_none()),
             energy_j,
-            reason: cost.map_or(observed.reason.clone(), |_| lowered.join(", ")),
+            reason: cost.map_or(observed.reason.clone(), |_| remarks.join(", ")),
         }
     }
 
@@ -340,66 +358,83 @@ impl Walk<'_> {
                 winner.reason
             );
         }
+        self.record.unmet = winner.outside.then(|| winner.reason.clone());
         self.record.trials = self.tried.len();
         self.record.speedup = Some(1.0);
         self.record.gain = Some(1.0);
+        // The winner of a close call may be within the limits by luck, too.
+        for finalist in self.finalists() {
+            let label = self.space.label(&finalist);
+            self.record.best = finalist;
+            self.record.unmet = self.close()?;
+            match &self.record.unmet {
+                Some(miss) => self.record.passed_over.push(format!("{label} {miss}")),
+                None => break,
+            }
+        }
+        Ok(self.record)
+    }
+
+    /// The winner, and the next best within the limits as they were last measured.
+    fn finalists(&self) -> Vec<Point> {
+        let candidates = self.record.steps.iter().flat_map(|step| &step.candidates);
+        let latest = IndexMap::<_, _>::from_iter(candidates.map(|one| (key(&one.parameters), one)));
+        let mut inside = Vec::from_iter(
+            latest
+                .into_values()
+                .filter(|one| !one.outside && one.cost.is_some()),
+        );
+        let place = |one: &Candidate| (one.parameters != self.record.best, one.cost);
+        inside.sort_by(|a, b| {
+            place(a)
+                .partial_cmp(&place(b))
+                .unwrap_or(std::cmp::Ordering::Equal)
+        });
+        inside
+            .into_iter()
+            .take(FINALISTS)
+            .map(|one| one.parameters.clone())
+            .collect()
+    }
+
+    /// Sets the winner against the start, and keeps the better. Returns how the winner misses the limits, if it does.
+    fn close(&mut self) -> anyhow::Result<Option<String>> {
         if self.record.best == self.start {
-            return Ok(self.record);
+            return Ok(None);
         }
         let points = [&self.start, &self.record.best];
         let stage = format!("search-{}-final", self.space.engine);
         let stage = self.evaluator.own_stage(&stage, &points)?;
         let pair = self.evaluator.observe(&stage, &points, 1)?;
         self.refuse_forfeit(&points, &pair)?;
+        if let Some(miss) = self.judge.miss(&pair[1]) {
+            return Ok(Some(miss.text));
+        }
         if pair[0].as_run(points[0]) == pair[1].as_run(points[1]) {
-            return Ok(self.record);
+            return Ok(None);
         }
         let ratio = |[start, best]: [Option<Estimate>; 2]| start?.over(&best?);
-        let costs = [0, 1].map(|side| self.cost(&pair[side]));
+        let costs = [0, 1].map(|side| self.judge.cost(&pair[side]));
+        let is_start_inside = self.judge.miss(&pair[0]).is_none();
         let is_worse = match costs {
-            [Some(start), Some(best)] => best.mean > start.mean,
-            [Some(_), None] => true,
+            [Some(start), Some(best)] => is_start_inside && best.mean > start.mean,
+            [Some(_), None] if is_start_inside => true,
             [None, Some(_)] => false,
-            [None, None] => bail!("the winner failed in its closing run: {}", pair[1].reason),
+            [_, None] => bail!("the winner failed in its closing run: {}", pair[1].reason),
         };
         if is_worse {
             let start = self.start.clone();
             self.record.rejected = Some(std::mem::replace(&mut self.record.best, start));
-            return Ok(self.record);
+            return Ok(None);
         }
-        let speedup = ratio([0, 1].map(|side| pair[side].estimate(|sample| sample.total_ms)));
+        let flat_out_ms =
+            |sample: Performance| sample.total_ms.filter(|_| sample.latency_p99_us.is_none());
+        let speedup = ratio([0, 1].map(|side| pair[side].estimate(flat_out_ms)));
         self.record.speedup = speedup.map(|ratio| ratio.value);
         self.record.speedup_ci = speedup.and_then(|ratio| ratio.ci);
         self.record.gain = ratio(costs).map(|ratio| ratio.value);
         self.record.gain_ci = ratio(costs).and_then(|ratio| ratio.ci);
-        Ok(self.record)
-    }
-}
-
-fn changed(point: &Point, name: &str, value: &str) -> Point {
-    let mut point = point.clone();
-    point[name] = value.into();
-    point
-}
-
-impl Observed {
-    /// Stands for the configuration that really ran when `point` was asked for.
-    fn as_run(&self, point: &Point) -> Vec<String> {
-        let mut point = point.clone();
-        point.extend(self.lowered.clone());
-        key(&point)
-    }
-
-    fn estimate(&self, value: impl Fn(TimeEnergy) -> Option<f64>) -> Option<Estimate> {
-        let samples = self.samples.iter().copied();
-        Estimate::of(&Vec::from_iter(samples.filter_map(value)))
-    }
-
-    fn means(&self) -> TimeEnergy {
-        TimeEnergy {
-            total_ms: self.estimate(|s| s.total_ms).map(|e| e.mean),
-            energy_j: self.estimate(|s| s.energy_j).map(|e| e.mean),
-        }
+        Ok(None)
     }
 }
 

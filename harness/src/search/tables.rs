@@ -33,11 +33,15 @@ pub fn step_table(search: &Search) -> Table {
     for (place, one) in rows {
         let cost = one.cost.map(|value| Number {
             ci: one.cost_ci,
-            accuracy: if by_time { 0.0 } else { Sensor::BEST_ACCURACY },
+            accuracy: if search.objective.needs_energy() {
+                Sensor::BEST_ACCURACY
+            } else {
+                0.0
+            },
             ..value.into()
         });
         let other = if by_time { one.energy_j } else { one.total_ms };
-        let is_kept = place == step.winner && cost.is_some();
+        let is_kept = place == step.winner && cost.is_some() && !one.outside;
         let remark = match &*one.reason {
             "" if is_kept => "kept".into(),
             reason if is_kept => format!("kept, {reason}"),
@@ -50,6 +54,15 @@ pub fn step_table(search: &Search) -> Table {
             other.into(),
             remark.into(),
         ]);
+    }
+    if table
+        .rows
+        .iter()
+        .all(|row| row[3] == Cell::from(None::<f64>))
+        && !by_time
+    {
+        table.columns.remove(3);
+        table.rows.iter_mut().for_each(|row| drop(row.remove(3)));
     }
     if step.within_noise == Some(true) {
         table
@@ -72,7 +85,7 @@ pub fn pareto_points(search: &Search, space: &Space) -> Vec<ParetoPoint> {
     let point = |one: &Candidate| {
         Some(ParetoPoint {
             configuration: space.label(&one.parameters),
-            time_ms: one.total_ms?,
+            time_ms: one.total_ms.filter(|_| !one.outside)?,
             energy_j: one.energy_j?,
         })
     };
@@ -132,6 +145,20 @@ pub fn regret_table(regrets: &[Regret], search: &Search, space: &Space) -> Table
 
 /// The winner and its gain, in a sentence.
 pub fn conclusion(search: &Search, space: &Space, replayed: bool) -> String {
+    let passed_over = String::from_iter(
+        search
+            .passed_over
+            .iter()
+            .map(|text| format!("In its closing run, {text}.\n")),
+    );
+    if let Some(unmet) = &search.unmet {
+        return format!(
+            "{passed_over}None of {} configurations of {} is within the limits. The nearest, {}, {unmet}.",
+            search.trials,
+            search.engine,
+            space.label(&search.best)
+        );
+    }
     let source = if replayed {
         "by the saved rows"
     } else {
@@ -140,6 +167,8 @@ pub fn conclusion(search: &Search, space: &Space, replayed: bool) -> String {
     let says = |value: f64| match search.objective {
         Objective::Time => format!("It is {value:.2} times as fast as the start"),
         Objective::Energy => format!("It takes {value:.2} times the start's energy"),
+        Objective::Power => format!("It draws {value:.2} times the start's watts"),
+        Objective::Latency => format!("It has {value:.2} times the start's p99 latency"),
         Objective::Edp => format!("It has {value:.2} times the start's energy-delay product"),
         Objective::Weighted(_) => format!("It has {value:.2} times the start's weighted cost"),
     };
@@ -191,7 +220,7 @@ pub fn conclusion(search: &Search, space: &Space, replayed: bool) -> String {
         (None, None) => "There is no gain to quote, since the start gave no result.".into(),
     };
     format!(
-        "Best of {} configurations of {}: {}\n{of_start}{outcome}",
+        "{passed_over}Best of {} configurations of {}: {}\n{of_start}{outcome}",
         search.trials,
         search.engine,
         space.label(&search.best)

@@ -17,6 +17,8 @@ pub fn typed<'a>(point: &Point, kind: impl Fn(&str) -> Option<&'a Kind>) -> Conf
     };
     point
         .iter()
+        // Saved rows of trials that ran flat out have no `batch_ms`.
+        .filter(|(_, text)| !text.is_empty())
         .map(|(name, text)| (name, value(name, text)))
         .collect()
 }

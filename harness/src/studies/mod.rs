@@ -2,6 +2,8 @@
 //! here, and one that reads a single run has a line in [`ALL`].
 
 mod automata;
+mod clocks;
+mod load;
 mod packets;
 pub mod placement;
 mod shootout;
@@ -19,6 +21,8 @@ pub const ALL: &[&dyn Study] = &[
     &shootout::Shootout,
     &packets::Packets,
     &automata::Automata,
+    &load::Load,
+    &clocks::Clocks,
 ];
 
 /// `Evidence` is what the study reports on.
@@ -89,6 +93,7 @@ pub fn report(run: &Run, options: &ReportOptions) -> Result<Vec<String>, Error> 
         for study in ALL {
             let section = study.report(run, summaries, output)?;
             all.findings.extend(section.findings);
+            all.charts.extend(section.charts);
             all.tables.extend(section.tables);
         }
         Ok(all)

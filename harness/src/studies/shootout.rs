@@ -34,6 +34,7 @@ impl Study for Shootout {
     }
 
     fn report(&self, run: &Run, all: &[&Summary], output: &mut Output) -> Result<Section, Error> {
+        let all = &Vec::from_iter(all.iter().copied().filter(|s| !s.trial.paced));
         let mut section = Section::default();
         for (name, table) in [
             ("sieve-cpu", on_cpu(run, all)?),

@@ -36,7 +36,7 @@ fn a_board_gets_its_rails_and_a_mend_for_each_fault() {
     }
     let noise = report["noise"]["problems"].to_string();
     for words in [
-        "cpu7: the ondemand",
+        "cpu4-7: the ondemand",
         "echo performance",
         "83 °C",
         "soc:bus-wcore",

@@ -1,6 +1,7 @@
 //! The program, as its users run it.
 
 mod builds;
+mod clocks;
 mod compare;
 mod compile;
 mod dataset;
@@ -18,6 +19,7 @@ mod memory;
 mod merge;
 mod overwriting;
 mod own;
+mod pacing;
 mod processes;
 mod report;
 mod resume;

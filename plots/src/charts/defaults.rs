@@ -1,7 +1,7 @@
 //! The charts that follow from what a run varied.
 
 use wattmatch_core::Metric;
-use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
+use wattmatch_results::measured::{ENERGY_J, LATENCY_P99_US, POWER_W, TOTAL_MS};
 use wattmatch_results::{Run, Summary, distinct};
 
 use super::effect::swept;
@@ -17,20 +17,28 @@ pub fn defaults<'a>(
     summaries: &[&'a Summary],
     shared: &ChartSpec,
 ) -> Vec<Request<'a>> {
-    let request = |kind, name: &str, y: Option<&Metric>| {
-        let spec = ChartSpec {
-            kind,
-            name: Some(slug(name)),
-            y: y.map(|y| y.name.to_string()),
-            filter: shared.filter.clone(),
-            order: shared.order.clone(),
-            labels: shared.labels.clone(),
-            log: shared.log,
-            baseline: shared.baseline.clone().filter(|_| kind == Kind::Speedup),
-            ..ChartSpec::default()
-        };
-        Request::new(run, summaries, spec)
+    let spec = |kind, name: &str, y: Option<&Metric>| ChartSpec {
+        kind,
+        name: Some(slug(name)),
+        y: y.map(|y| y.name.to_string()),
+        filter: shared.filter.clone(),
+        order: shared.order.clone(),
+        labels: shared.labels.clone(),
+        log: shared.log,
+        baseline: shared.baseline.clone().filter(|_| kind == Kind::Speedup),
+        ..ChartSpec::default()
     };
+    // A paced trial's speed is what it was offered, so it has charts of its own.
+    let flat_out = Vec::from_iter(summaries.iter().copied().filter(|s| !s.trial.paced));
+    let paced = Vec::from_iter(
+        summaries
+            .iter()
+            .copied()
+            .filter(|s| s.trial.paced && !s.trial.has_own_rate()),
+    );
+    let among =
+        |rows: &[&'a Summary], kind, name: &str, y| Request::new(run, rows, spec(kind, name, y));
+    let request = |kind, name: &str, y| among(&flat_out, kind, name, y);
     let all = request(Kind::Bars, "throughput", None);
     let mut scenarios = all.apart(&all.rows, &[]);
     scenarios.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
@@ -55,7 +63,16 @@ pub fn defaults<'a>(
     if all.rows.iter().any(|s| s.kernel_ms.is_some()) {
         requests.push(request(Kind::Breakdown, "breakdown", None));
     }
-    requests.push(request(Kind::Search, "search", None));
+    requests.push(among(summaries, Kind::Search, "search", None));
+    for (name, y) in [("watts", &POWER_W), ("latency", &LATENCY_P99_US)] {
+        requests.push(among(
+            summaries,
+            Kind::Load,
+            &format!("load-{name}"),
+            Some(y),
+        ));
+        requests.push(among(&paced, Kind::Bars, name, Some(y)));
+    }
     // A heat map is worth drawing only of parameters that were swept together.
     let is_grid = |rows: &Vec<&'a Summary>| {
         let Some(free) = swept(rows).get(..2).map(<[_]>::to_vec) else {
@@ -90,7 +107,7 @@ pub fn defaults<'a>(
     requests.push(within(1, request(Kind::Phases, "energy-phases", None)));
     requests.push(within(1, request(Kind::Power, "power", None)));
     requests.push(request(Kind::Lengths, "pattern-lengths", None));
-    let is_vital = !shared.filter.is_empty();
+    let is_vital = !shared.filter.is_empty() && paced.is_empty();
     requests.insert(0, Request { is_vital, ..all });
     requests
 }

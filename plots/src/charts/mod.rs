@@ -3,6 +3,7 @@
 mod bars;
 mod defaults;
 mod effect;
+mod load;
 mod others;
 mod phases;
 
@@ -10,11 +11,13 @@ use indexmap::{IndexMap, IndexSet};
 use wattmatch_core::{Metric, Value, Values};
 use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
-    Coverage, Run, SCENARIO_COLUMNS, Summary, caveat_notes, differ, value_order, varying,
+    Coverage, LOAD_COLUMNS, Run, SCENARIO_COLUMNS, Summary, caveat_notes, differ, value_order,
+    varying,
 };
 
 use crate::{Axis, Chart, ChartSpec, Datum, Figure, Kind, Marks};
 pub use defaults::defaults;
+pub use load::crossings;
 pub use others::lengths_panel;
 pub use phases::Recordings;
 
@@ -78,6 +81,7 @@ impl<'a> Request<'a> {
             Kind::Line => self.lines(),
             Kind::Heatmap => self.heatmaps(),
             Kind::Pareto => self.pareto(),
+            Kind::Load => self.load(),
             Kind::Phases => self.phase_energy(recordings),
             Kind::Power => self.traces(recordings),
         }?;
@@ -259,16 +263,40 @@ fn panels<'a>(
 
 /// The columns of a scenario in which these trials differ.
 pub fn scenario_columns(rows: &[&Summary]) -> Vec<String> {
-    let differing = SCENARIO_COLUMNS
-        .iter()
-        .filter(|column| differ(rows, column));
+    let differing = shared_columns(rows).filter(|column| differ(rows, column));
     differing.map(ToString::to_string).collect()
+}
+
+/// The columns that these trials must share to be ranked together.
+fn shared_columns(rows: &[&Summary]) -> impl Iterator<Item = &'static str> + Clone + use<> {
+    let any_paced = rows.iter().any(|s| s.trial.paced);
+    // Flat out there are no arrivals, and the rate says that already.
+    let paced = Vec::from_iter(rows.iter().copied().filter(|s| s.trial.paced));
+    let load = [any_paced, differ(&paced, LOAD_COLUMNS[1])];
+    SCENARIO_COLUMNS.into_iter().chain(
+        LOAD_COLUMNS
+            .into_iter()
+            .zip(load)
+            .filter_map(|(column, counts)| counts.then_some(column)),
+    )
 }
 
 /// The parameters, and the device, that vary within an engine among these trials.
 pub fn settings(rows: &[&Summary]) -> Vec<String> {
     let mut columns = varying(rows.iter().map(|s| &s.trial));
-    columns.retain(|column| column != "engine" && !SCENARIO_COLUMNS.contains(&column.as_str()));
+    let shared = shared_columns(rows);
+    columns.retain(|column| column != "engine" && shared.clone().all(|other| other != column));
+    // Parameters that only paced trials have do not vary for that alone.
+    if rows.iter().any(|s| s.trial.paced) {
+        let kinds = [false, true].map(|paced| {
+            varying(
+                rows.iter()
+                    .map(|s| &s.trial)
+                    .filter(|trial| trial.paced == paced),
+            )
+        });
+        columns.retain(|column| kinds.iter().any(|kind| kind.contains(column)));
+    }
     columns
 }
 

@@ -5,6 +5,7 @@
 
 mod bars;
 mod canvas;
+mod curves;
 mod frame;
 mod heatmap;
 mod lines;
@@ -148,6 +149,7 @@ fn panel(title: &str, chart: &Chart, width: f64, theme: &Theme) -> Canvas {
         Chart::Heatmap(grid) => heatmap::draw(&mut canvas, grid, theme),
         Chart::Stack(stack) => rows::draw(&mut canvas, stack, theme),
         Chart::Trace(trace) => trace::draw(&mut canvas, trace, theme),
+        Chart::Curves(curves) => curves::draw(&mut canvas, curves, theme),
         Chart::Scatter(scatter) => scatter::draw(&mut canvas, scatter, theme),
         Chart::Histogram(histogram) => bars::histogram(&mut canvas, histogram, theme),
     }

@@ -38,6 +38,9 @@ pub fn trial(engine: &str, traffic: &str, parameters: &[(&str, &str)]) -> Trial 
             String::new()
         },
         untuned: parameters.is_empty(),
+        paced: parameters
+            .iter()
+            .any(|(name, value)| *name == "rate" && *value != "max"),
         parameters: parameters
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()))

@@ -4,6 +4,7 @@ mod charts;
 mod claims;
 mod fixture;
 mod folder;
+mod load;
 mod programs;
 
 use std::collections::HashMap;

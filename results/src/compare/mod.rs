@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::caveats::some_of;
-use crate::measured::{ENERGY_J, TOTAL_MS};
+use crate::measured::{ENERGY_J, ENERGY_NJ_PER_BYTE, LATENCY_P99_US, TOTAL_MS};
 use crate::{
     Allowance, Caveat, Cell, DataSet, Manifest, Note, Ratio, Role, Run, Sample, Summary, Table,
     Trial,
@@ -71,9 +71,9 @@ pub struct Pair {
     pub a: Summary,
     /// In run B.
     pub b: Summary,
-    /// B's time over A's.
+    /// B's time over A's. For a paced trial that is the p99 latency.
     pub time: Option<Ratio>,
-    /// B's energy over A's, if their coverage is alike.
+    /// B's energy over A's, if their coverage is alike. For a paced trial that is of a byte.
     pub energy: Option<Ratio>,
     /// False if a data set has one name but different content in the two runs.
     pub same_data: bool,
@@ -306,11 +306,25 @@ impl Comparison {
             let mut row = Vec::from_iter(columns.iter().map(|column| a.trial.get(column).into()));
             row.extend(several.then(|| machine(pair).into()));
             row.extend(uneven.then(|| format!("{}, {}", a.samples, b.samples).into()));
-            row.extend([a.total_ms.into(), b.total_ms.into(), pair.time.into()]);
+            let time = |s: &Summary| {
+                Cell::from(if s.trial.paced {
+                    s.latency_p99_us.map(|us| us.scaled(1e-3))
+                } else {
+                    s.total_ms
+                })
+            };
+            row.extend([time(a), time(b), pair.time.into()]);
             let data = if pair.same_data { "" } else { " (other data)" };
             row.push(format!("{}{data}", verdict(pair.time, "faster", "slower")).into());
             if energy {
-                row.extend([a.energy_j.into(), b.energy_j.into(), pair.energy.into()]);
+                let joules = |s: &Summary| {
+                    Cell::from(if s.trial.paced {
+                        s.energy_nj_per_byte
+                    } else {
+                        s.energy_j
+                    })
+                };
+                row.extend([joules(a), joules(b), pair.energy.into()]);
                 row.push(verdict(pair.energy, "less", "more").into());
             }
             row.extend(remarked.then(|| remarks(pair).into()));
@@ -322,6 +336,12 @@ impl Comparison {
                 .push(format!("Means of {a} samples in A and {b} in B."));
         }
         table.notes.push("A difference is significant if the 95 % interval of its ratio excludes 1. That interval allows for drift between runs; up to one in twenty is so by chance.".into());
+        if self.pairs.iter().any(|pair| pair.a.trial.paced) {
+            table.notes.push(
+                "Of a paced trial, the time is the p99 latency, and the energy that of a gigabyte."
+                    .into(),
+            );
+        }
         let is_one_sided = |p: &Pair| p.energy.is_none() && p.a.energy_j.or(p.b.energy_j).is_some();
         if self.pairs.iter().any(is_one_sided) {
             let note = "Energy is compared only where both runs measured it with like coverage.";
@@ -346,10 +366,19 @@ fn pair(a: &Summary, b: &Summary, manifests: [&Manifest; 2]) -> Pair {
         sets.is_none_or(|(a, b)| a.sha256 == b.sha256)
     };
     Pair {
-        time: over(&TOTAL_MS),
-        energy: over(&ENERGY_J).filter(|_| a.energy_coverage == b.energy_coverage),
+        time: over(if a.trial.paced {
+            &LATENCY_P99_US
+        } else {
+            &TOTAL_MS
+        }),
+        energy: over(if a.trial.paced {
+            &ENERGY_NJ_PER_BYTE
+        } else {
+            &ENERGY_J
+        })
+        .filter(|_| a.energy_coverage == b.energy_coverage),
         same_data: Role::ALL.into_iter().all(same)
-            && a.bytes.zip(b.bytes).is_none_or(|(a, b)| a == b),
+            && (a.trial.paced || a.bytes.zip(b.bytes).is_none_or(|(a, b)| a == b)),
         a: a.clone(),
         b: b.clone(),
     }

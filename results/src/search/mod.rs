@@ -1,12 +1,14 @@
 //! `searches.json`: the steps that each search of a run took.
 
+mod limits;
 mod objective;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Ratio, Sensor};
-pub use objective::{Objective, TimeEnergy};
+pub use limits::{Limits, Miss};
+pub use objective::{Objective, Performance};
 
 /// One search of one engine's parameters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +20,12 @@ pub struct Search {
     pub strategy: String,
     /// What it made as small as it could.
     pub objective: Objective,
+    /// What the winner had to keep within.
+    pub limits: Limits,
+    /// How `best` misses them, if nothing was within them and it is only the nearest.
+    pub unmet: Option<String>,
+    /// Winners of the steps that missed them in the closing run.
+    pub passed_over: Vec<String>,
     /// The unit of [`Candidate::cost`]; empty if it has none.
     pub unit: String,
     /// The steps, in order.
@@ -84,7 +92,11 @@ impl SearchStep {
     pub fn best(&self, count: usize) -> Vec<(usize, &Candidate)> {
         let cost = |candidate: &Candidate| candidate.cost.unwrap_or(f64::INFINITY);
         let mut best = Vec::from_iter(self.candidates.iter().enumerate());
-        best.sort_by(|a, b| cost(a.1).total_cmp(&cost(b.1)));
+        best.sort_by(|a, b| {
+            a.1.outside
+                .cmp(&b.1.outside)
+                .then(cost(a.1).total_cmp(&cost(b.1)))
+        });
         best.truncate(count);
         best
     }
@@ -108,6 +120,8 @@ pub struct Candidate {
     pub total_ms: Option<f64>,
     /// The mean energy.
     pub energy_j: Option<f64>,
-    /// Why there is no cost.
+    /// Whether it did not keep up, or is outside the limits.
+    pub outside: bool,
+    /// Why there is no cost, or how it is outside.
     pub reason: String,
 }

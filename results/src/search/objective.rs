@@ -4,15 +4,23 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wattmatch_core::{Metric, Unit, unknown};
 
-use crate::measured::{EDP_J_S, ENERGY_J, TOTAL_MS};
+use crate::measured::{EDP_J_S, ENERGY_J, LATENCY_P99_US, POWER_W, TOTAL_MS};
 
-/// What one pass took, as far as it was measured.
+/// How a configuration did, as far as it was measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct TimeEnergy {
+pub struct Performance {
     /// The time.
     pub total_ms: Option<f64>,
     /// The energy.
     pub energy_j: Option<f64>,
+    /// The job's main metric.
+    pub throughput: Option<f64>,
+    /// The mean power.
+    pub power_w: Option<f64>,
+    /// The latency, if it was paced.
+    pub latency_p99_us: Option<f64>,
+    /// Whether its backlog grew.
+    pub fell_behind: bool,
 }
 
 /// What a search makes as small as it can.
@@ -24,6 +32,10 @@ pub enum Objective {
     Time,
     /// The energy.
     Energy,
+    /// The mean power.
+    Power,
+    /// The p99 latency of paced packets.
+    Latency,
     /// The energy-delay product.
     Edp,
     /// Energy's weight against time's, from 0 to 1.
@@ -33,7 +45,7 @@ pub enum Objective {
 impl Objective {
     /// Whether its cost depends on a sensor.
     pub fn needs_energy(self) -> bool {
-        !matches!(self, Self::Time | Self::Weighted(0.0))
+        !matches!(self, Self::Time | Self::Latency | Self::Weighted(0.0))
     }
 
     /// What its cost is.
@@ -41,6 +53,8 @@ impl Objective {
         match self {
             Self::Time => TOTAL_MS.clone(),
             Self::Energy => ENERGY_J.clone(),
+            Self::Power => POWER_W.clone(),
+            Self::Latency => LATENCY_P99_US.clone(),
             Self::Edp => EDP_J_S.clone(),
             Self::Weighted(_) => Metric {
                 label: self.to_string().into(),
@@ -50,10 +64,11 @@ impl Objective {
     }
 
     /// A sample's cost. `Weighted` adds time and energy as shares of `scale`'s.
-    pub fn cost(self, sample: TimeEnergy, scale: TimeEnergy) -> Option<f64> {
-        let TimeEnergy {
+    pub fn cost(self, sample: Performance, scale: Performance) -> Option<f64> {
+        let Performance {
             total_ms: ms,
             energy_j: joules,
+            ..
         } = sample;
         let share = |weight: f64, value: Option<f64>, whole: Option<f64>| {
             if weight == 0.0 {
@@ -65,6 +80,8 @@ impl Objective {
         let cost = match self {
             Self::Time => ms?,
             Self::Energy => joules?,
+            Self::Power => sample.power_w?,
+            Self::Latency => sample.latency_p99_us?,
             Self::Edp => joules? * ms? / 1e3,
             Self::Weighted(weight) => {
                 share(1.0 - weight, ms, scale.total_ms)? + share(weight, joules, scale.energy_j)?
@@ -91,11 +108,13 @@ impl FromStr for Objective {
         match word.as_str() {
             "time" => Ok(Self::Time),
             "energy" => Ok(Self::Energy),
+            "power" => Ok(Self::Power),
+            "latency" => Ok(Self::Latency),
             "edp" => Ok(Self::Edp),
             _ => Err(unknown(
                 "objective",
                 text,
-                ["time", "energy", "edp", "weighted=H"],
+                ["time", "energy", "power", "latency", "edp", "weighted=H"],
             )),
         }
     }
@@ -106,6 +125,8 @@ impl fmt::Display for Objective {
         match self {
             Self::Time => out.write_str("time"),
             Self::Energy => out.write_str("energy"),
+            Self::Power => out.write_str("power"),
+            Self::Latency => out.write_str("latency"),
             Self::Edp => out.write_str("edp"),
             Self::Weighted(weight) => write!(out, "weighted={weight}"),
         }
@@ -133,13 +154,19 @@ mod tests {
     #[test]
     fn costs_follow_their_formulas() {
         let cost = |text: &str, (total_ms, energy_j)| {
-            let scale = TimeEnergy {
+            let scale = Performance {
                 total_ms: Some(400.0),
                 energy_j: Some(2.0),
+                ..Performance::default()
             };
-            text.parse::<Objective>()
-                .unwrap()
-                .cost(TimeEnergy { total_ms, energy_j }, scale)
+            text.parse::<Objective>().unwrap().cost(
+                Performance {
+                    total_ms,
+                    energy_j,
+                    ..scale
+                },
+                scale,
+            )
         };
         let sample = (Some(200.0), Some(3.0));
         assert_eq!(cost("time", sample), Some(200.0));

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use wattmatch_core::Kind;
+use wattmatch_core::{Kind, Rate};
 
 use super::cells::{Line, look_alike};
 use super::reader::{Layout, Reader};
@@ -23,7 +23,20 @@ const REPEAT: [&str; 4] = ["repeat", "stage", "build", "round"];
 const OUTCOME: [&str; 2] = ["reason", "status"];
 
 /// The columns that format 1 lacks. Users' parameters may have these names, and then keep them.
-const YIELDING: [&str; 4] = ["build", "round", "disturbed", "retaken"];
+const YIELDING: [&str; 12] = [
+    "build",
+    "round",
+    "disturbed",
+    "retaken",
+    "power_w",
+    "idle_w",
+    "offered_mbit_s",
+    "latency_p50_us",
+    "latency_p99_us",
+    "latency_max_us",
+    "batch_us",
+    "kept_up",
+];
 
 /// Whether every `samples.csv` has a column of this name, so that no parameter may.
 pub fn is_fixed_column(name: &str) -> bool {
@@ -106,6 +119,8 @@ struct Columns {
     outcome: [Option<usize>; 2],
     measured: Vec<Option<usize>>,
     coverage_stated: bool,
+    /// Whether the file comes from a release that can pace.
+    may_be_paced: bool,
     parameters: Vec<(String, usize)>,
     metrics: Vec<(String, usize)>,
 }
@@ -124,6 +139,7 @@ impl Columns {
             outcome: OUTCOME.map(find),
             measured: Measured::COLUMNS.iter().copied().map(find).collect(),
             coverage_stated: find("energy_coverage").is_some(),
+            may_be_paced: find("kept_up").is_some(),
             parameters: Vec::new(),
             metrics: Vec::new(),
         };
@@ -166,7 +182,7 @@ impl Columns {
             view: key(6),
             device: key(7),
             untuned: reader.flag(self.keys[8])?.unwrap_or(false),
-            parameters: Default::default(),
+            ..Trial::default()
         };
         if trial.engine.trim().is_empty() {
             return Err(reader.error("the row names no engine; fill it in or delete the row"));
@@ -179,6 +195,10 @@ impl Columns {
             let value = reader.parameter(Some(*index), manifest.kind(&trial.engine, name))?;
             trial.parameters.insert(name.clone(), value);
         }
+        // An engine that declares a `rate` of its own keeps it.
+        trial.paced = self.may_be_paced
+            && manifest.kind(&trial.engine, Rate::PARAMETER).is_none()
+            && !["", "max"].contains(&trial.get(Rate::PARAMETER));
         let repeat = u32::try_from(reader.count(self.repeat[0])?.unwrap_or(0));
         let status = reader.word(self.outcome[1], &Status::ALL, Status::name)?;
         if status.is_none() && self.outcome[1].is_some() {
@@ -204,6 +224,12 @@ impl Columns {
         if !self.coverage_stated && measured.energy_j.is_some() {
             measured.energy_coverage = Coverage::Full;
         }
+        let over_time = measured
+            .energy_j
+            .zip(measured.total_ms.filter(|ms| *ms > 0.0));
+        measured.power_w = measured
+            .power_w
+            .or(over_time.map(|(joules, ms)| joules * 1e3 / ms));
         let costs = [
             ("total_ms", measured.total_ms),
             ("energy_j", measured.energy_j),

@@ -4,13 +4,14 @@ use super::cells::Line;
 use super::samples::{KEYS, heading, key_cells};
 use crate::{Manifest, Summary};
 
-const FACTS: [&str; 14] = [
+const FACTS: [&str; 15] = [
     "samples",
     "outliers",
     "outlier_repeats",
     "throttled",
     "disturbed",
     "retaken",
+    "kept_up",
     "cut_short",
     "build",
     "bytes",
@@ -43,6 +44,7 @@ pub fn summary_csv<'a>(
             .value(s.outliers.len())
             .text(&repeats.join(" "));
         line.value(s.throttled).value(s.disturbed).value(s.retaken);
+        line.optional(s.trial.paced.then_some(s.fell_behind == 0));
         line.optional(s.cut_short).text(&s.build);
         line.optional(s.bytes)
             .optional(s.matches)

@@ -24,6 +24,7 @@ pub fn job() -> Job {
         item: "inference",
         main_metric: MainMetric::ItemsPerSecond,
         baselines: &[],
+        pacing: None,
         engines: classify::ENGINES.iter().copied().map(Engine::new).collect(),
         experiment: Builtin {
             name: "classify",

@@ -3,6 +3,7 @@
 mod data;
 mod in_place;
 mod listing;
+mod paced;
 mod pass;
 mod sorter;
 mod workload;
@@ -33,6 +34,13 @@ pub fn job() -> Job {
         item: "packet",
         main_metric: MainMetric::BytesPerSecond,
         baselines: &["aho-corasick", "dfc-cpu"],
+        pacing: Some(|traffic| {
+            if traffic.is_synthetic() && traffic.packet_bytes.is_none() {
+                traffic
+                    .view
+                    .get_or_insert(wattmatch_datasets::View::Packets);
+            }
+        }),
         engines: matching::engines()
             .into_iter()
             .map(super::Engine::new)

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use wattmatch_datasets::{Filled, MIN_BUFFER_BYTES, PatternSet, Segment, TrafficSpec};
 use wattmatch_engines::Metric;
-use wattmatch_engines::matching::{Matcher, Sink};
-use wattmatch_results::DataSet;
+use wattmatch_engines::matching::{Answer, Matcher, Sink};
+use wattmatch_results::{DataSet, Status};
 
 use super::in_place;
 use crate::jobs::traffic::Memory;
@@ -118,7 +118,7 @@ impl<'a> Segments<'a> {
         Ok(first.unwrap_or_default())
     }
 
-    fn each(
+    pub fn each(
         &mut self,
         mut each: impl FnMut(Segment) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
@@ -144,4 +144,22 @@ impl<'a> Segments<'a> {
             }
         }
     }
+}
+
+pub fn check(got: Answer, expected: Answer, judge: &str) -> Result<(), Failure> {
+    if got == expected {
+        return Ok(());
+    }
+    let reason = if got.matches == expected.matches {
+        format!(
+            "gave the right number of matches, {}, but other ids or offsets",
+            got.matches
+        )
+    } else {
+        format!(
+            "gave {} matches where {judge} has {}",
+            got.matches, expected.matches
+        )
+    };
+    Err(Failure::Trial(Status::Wrong, reason))
 }

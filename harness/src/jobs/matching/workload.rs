@@ -8,10 +8,12 @@ use wattmatch_datasets::{LoadedPatterns, PatternSet, PatternSpec};
 use wattmatch_engines::matching::{self, Answer, Sink, check_language};
 use wattmatch_results::{DataSet, Phase, Status};
 
+use super::paced::PacedMatcher;
+use super::pass::check;
 use super::{Segments, data, in_place};
 use crate::jobs::{
-    Content, Description, Engine, Failure, Held, Inputs, Outcome, Stopwatch, Task, Workload,
-    describe_traffic, held_bytes,
+    Content, Description, Engine, Failure, Held, Inputs, Outcome, Paced, Stopwatch, Task,
+    Timetable, Workload, describe_traffic, held_bytes,
 };
 
 pub struct Matching {
@@ -149,7 +151,22 @@ impl Workload for Matching {
         let traffic = &task.description.traffic;
         let bytes = held_bytes(traffic);
         let fits = !task.description.streamed;
-        let needed = engine_bytes(engine, task, set);
+        let is_paced = watch.is_paced();
+        let mut needed = engine_bytes(engine, task, set);
+        // Of traffic that does not fit, only the start is paced.
+        let front_bytes = (self.memory as f64 / 4.0 * traffic.bytes as f64
+            / with_timetable(traffic) as f64) as u64;
+        if is_paced {
+            if traffic.count.is_none() {
+                let reason = "a `rate` needs packets; take the view `packets` of a capture, or cut the traffic with --packet-bytes";
+                return Err(Failure::Trial(Status::Unsupported, reason.into()));
+            }
+            needed += if fits {
+                with_timetable(traffic) - bytes
+            } else {
+                self.memory / 4
+            };
+        }
         let room = self.memory - if fits { bytes } else { self.memory / 4 };
         let spare = room
             .checked_sub(needed)
@@ -175,7 +192,7 @@ impl Workload for Matching {
                 if let Some((_, held)) = &self.held {
                     own_copy = held.copy_for(matcher.as_mut(), spare)?;
                     let source = Segments::Held(own_copy.as_ref().unwrap_or(held));
-                    handed_over = source.hand_over(matcher.as_mut())?;
+                    handed_over = !is_paced && source.hand_over(matcher.as_mut())?;
                 }
                 Ok(loads || own_copy.is_some() || handed_over)
             })?;
@@ -183,36 +200,86 @@ impl Workload for Matching {
                 watch.aside(|| check_content(held, traffic))?;
             }
         }
-        let mut source = match own_copy
+        let held = own_copy
             .as_ref()
-            .or(self.held.as_ref().map(|(_, held)| held))
-        {
+            .or(self.held.as_ref().map(|(_, held)| held));
+        let mut source = match held {
             Some(held) => Segments::Held(held),
             None => Segments::streamed(&task.inputs.traffic, traffic, set, self.memory),
         };
         source.stream_in_place(matcher.as_mut())?;
-        let mut answer = reference;
-        watch.passes(|| {
-            let mut sink = Sink::new();
-            let pass = source.pass(matcher.as_mut(), &mut sink)?;
-            let judge = if reference.is_some() {
-                "the reference"
-            } else {
-                "its first pass"
-            };
-            check(sink.answer(), *answer.get_or_insert(sink.answer()), judge)?;
-            Ok(pass)
-        })?;
-        let metrics = watch.aside(|| source.metrics(matcher.as_mut()))?;
+        let mut outcome = if is_paced {
+            let load_front = || Held::load(&mut task.inputs.traffic.open(set)?, front_bytes);
+            let loaded = held
+                .is_none()
+                .then(|| watch.phase(Phase::Load, load_front))
+                .transpose()?;
+            let front = held.or(loaded.as_ref()).expect("one of the two is there");
+            let reference = reference.expect("a run has a reference");
+            paced(
+                PacedMatcher::new(
+                    matcher.as_mut(),
+                    &mut source,
+                    front,
+                    &task.inputs.traffic,
+                    reference,
+                ),
+                watch,
+            )?
+        } else {
+            Outcome {
+                items: traffic.count,
+                ..flat_out(matcher.as_mut(), &mut source, reference, watch)?
+            }
+        };
+        outcome.metrics = watch.aside(|| source.metrics(matcher.as_mut()))?;
         drop(source);
         watch.phase(Phase::Teardown, || drop((own_copy, matcher)));
-        Ok(Outcome {
-            matches: answer.map(|answer| answer.matches),
-            metrics,
-            items: task.description.traffic.count,
-            answer: serde_json::json!(answer),
-        })
+        Ok(outcome)
     }
+}
+
+fn flat_out(
+    matcher: &mut dyn matching::Matcher,
+    source: &mut Segments,
+    reference: Option<Answer>,
+    watch: &mut Stopwatch,
+) -> Result<Outcome, Failure> {
+    let judge = if reference.is_some() {
+        "the reference"
+    } else {
+        "its first pass"
+    };
+    let mut answer = reference;
+    watch.passes(|| {
+        let mut sink = Sink::new();
+        let pass = source.pass(matcher, &mut sink)?;
+        check(sink.answer(), *answer.get_or_insert(sink.answer()), judge)?;
+        Ok(pass)
+    })?;
+    Ok(Outcome {
+        matches: answer.map(|answer| answer.matches),
+        answer: serde_json::json!(answer),
+        ..Outcome::default()
+    })
+}
+
+fn paced(mut matcher: PacedMatcher, watch: &mut Stopwatch) -> Result<Outcome, Failure> {
+    let packets = watch.paced(&mut matcher)?;
+    let outcome = Outcome {
+        bytes: Some(matcher.sizes().take(packets).map(u64::from).sum()),
+        matches: Some(matcher.expected.matches),
+        items: Some(packets as u64),
+        ..Outcome::default()
+    };
+    // Some of an engine's metrics are of its latest pass, which must not be a mere batch.
+    watch.aside(|| matcher.rehearse(0))?;
+    Ok(outcome)
+}
+
+/// The memory of held traffic that is paced.
+fn with_timetable(traffic: &DataSet) -> u64 {
+    held_bytes(traffic) + (Timetable::BYTES_PER_PACKET + 4) * traffic.count.unwrap_or(0)
 }
 
 fn engine_bytes(engine: &dyn matching::Engine, task: &Task, set: &PatternSet) -> u64 {
@@ -221,24 +288,6 @@ fn engine_bytes(engine: &dyn matching::Engine, task: &Task, set: &PatternSet) ->
     engine
         .memory_needed(&task.config, set)
         .saturating_add(for_packets)
-}
-
-fn check(got: Answer, expected: Answer, judge: &str) -> Result<(), Failure> {
-    if got == expected {
-        return Ok(());
-    }
-    let reason = if got.matches == expected.matches {
-        format!(
-            "gave the right number of matches, {}, but other ids or offsets",
-            got.matches
-        )
-    } else {
-        format!(
-            "gave {} matches where {judge} has {}",
-            got.matches, expected.matches
-        )
-    };
-    Err(Failure::Trial(Status::Wrong, reason))
 }
 
 fn too_large(needed: u64, room: u64) -> Failure {

@@ -27,9 +27,10 @@ impl Evaluator for Formula {
                     ..Observed::default()
                 };
             };
-            let sample = |repeat: u32| TimeEnergy {
+            let sample = |repeat: u32| Performance {
                 total_ms: Some(ms + self.noise * if repeat.is_multiple_of(2) { 1.0 } else { -1.0 }),
                 energy_j: Some(1000.0 / ms),
+                ..Performance::default()
             };
             Observed {
                 samples: (0..4 * effort).map(sample).collect(),
@@ -232,7 +233,7 @@ fn a_value_that_did_not_run_does_not_beat_the_one_that_ran_in_its_place() {
 }
 
 /// `a` is 0 or 1. A sample comes from the stage, that value and the repeat.
-struct Scripted(fn(&str, &str, u32) -> TimeEnergy);
+struct Scripted(fn(&str, &str, u32) -> Performance);
 
 impl Evaluator for Scripted {
     fn observe(&mut self, stage: &str, points: &[&Point], _: u32) -> anyhow::Result<Vec<Observed>> {
@@ -248,7 +249,7 @@ impl Evaluator for Scripted {
 }
 
 /// The winner of an energy search, and its closing words.
-fn frugal(script: fn(&str, &str, u32) -> TimeEnergy) -> anyhow::Result<(String, String)> {
+fn frugal(script: fn(&str, &str, u32) -> Performance) -> anyhow::Result<(String, String)> {
     let space = Space {
         engine: "e".into(),
         start: [("a".into(), "0".into())].into(),
@@ -265,10 +266,11 @@ fn frugal(script: fn(&str, &str, u32) -> TimeEnergy) -> anyhow::Result<(String, 
     ))
 }
 
-fn takes(ms: f64, energy_j: Option<f64>) -> TimeEnergy {
-    TimeEnergy {
+fn takes(ms: f64, energy_j: Option<f64>) -> Performance {
+    Performance {
         total_ms: Some(ms),
         energy_j,
+        ..Performance::default()
     }
 }
 
@@ -312,5 +314,118 @@ fn the_gain_is_in_the_search_s_own_objective() {
     assert!(
         best == "1" && words.contains("0.75 times the start's energy"),
         "{words}"
+    );
+}
+
+/// Paced configurations of one parameter, from their value and whether it is the closing run.
+struct UnderLoad {
+    watts_and_ms: fn(f64, bool) -> (f64, f64),
+    /// The most samples that each value was given in a step.
+    taken: IndexMap<String, u32>,
+}
+
+impl Evaluator for UnderLoad {
+    fn observe(
+        &mut self,
+        stage: &str,
+        points: &[&Point],
+        effort: u32,
+    ) -> anyhow::Result<Vec<Observed>> {
+        self.glance(stage, points, 8 * effort)
+    }
+
+    fn repeats(&self) -> u32 {
+        8
+    }
+
+    fn glance(
+        &mut self,
+        stage: &str,
+        points: &[&Point],
+        samples: u32,
+    ) -> anyhow::Result<Vec<Observed>> {
+        let is_closing = stage.contains("final");
+        let observe = |point: &&Point| {
+            if !is_closing {
+                self.taken.insert(point["a"].clone(), samples);
+            }
+            let (watts, ms) = (self.watts_and_ms)(point["a"].parse().unwrap(), is_closing);
+            let sample = |repeat: u32| Performance {
+                power_w: Some(watts * (1.0 + 0.001 * f64::from(repeat % 2))),
+                latency_p99_us: Some(ms * 1e3),
+                fell_behind: ms > 100.0,
+                ..Performance::default()
+            };
+            Observed {
+                samples: (0..samples).map(sample).collect(),
+                ..Observed::default()
+            }
+        };
+        Ok(points.iter().map(observe).collect())
+    }
+}
+
+fn fewest_watts(
+    max_latency_ms: Option<f64>,
+    watts_and_ms: fn(f64, bool) -> (f64, f64),
+) -> (Search, String, IndexMap<String, u32>) {
+    let values = Vec::from_iter((1..=6).rev().map(|a| a.to_string()));
+    let space = Space {
+        engine: "e".into(),
+        start: [("a".into(), "6".into())].into(),
+        axes: [("a".into(), values)].into(),
+    };
+    let settings = SearchSettings {
+        objective: Objective::Power,
+        max_latency_ms,
+        ..SearchSettings::default()
+    };
+    let mut evaluator = UnderLoad {
+        watts_and_ms,
+        taken: IndexMap::new(),
+    };
+    let found = search(&mut evaluator, &space, &settings, 1, &mut |_| {}).unwrap();
+    let conclusion = crate::search::conclusion(&found, &space, false);
+    (found, conclusion, evaluator.taken)
+}
+
+#[test]
+fn the_winner_keeps_up_and_within_the_limits_or_the_nearest_is_named() {
+    let model = |a: f64, _| (a, if a == 1.0 { 500.0 } else { 12.0 / a });
+    assert_eq!(fewest_watts(None, model).0.best["a"], "2");
+    let (found, ..) = fewest_watts(Some(3.5), model);
+    assert_eq!(
+        (&*found.best["a"], found.unmet, found.gain),
+        ("4", None, Some(1.5))
+    );
+    let (found, conclusion, _) = fewest_watts(Some(1.0), model);
+    assert!(found.unmet.is_some());
+    assert!(
+        conclusion.contains("The nearest, a=6, has a p99 latency of 2"),
+        "{conclusion}"
+    );
+}
+
+#[test]
+fn a_winner_that_misses_a_limit_in_its_closing_run_gives_way_to_the_next() {
+    let (found, conclusion, _) = fewest_watts(Some(3.0), |a, is_closing| {
+        (a, if is_closing { 12.5 } else { 12.0 } / a)
+    });
+    assert_eq!((&*found.best["a"], found.unmet), ("5", None));
+    assert!(
+        conclusion.contains("In its closing run, a=4 has a p99 latency"),
+        "{conclusion}"
+    );
+}
+
+#[test]
+fn only_a_candidate_that_is_clearly_beaten_stops_early() {
+    let (found, _, taken) = fewest_watts(Some(5.0), |a, _| {
+        ([1.0, 2.0, 3.0, 3.1, 6.0, 9.0][a as usize - 1], 12.0 / a)
+    });
+    assert_eq!(found.best["a"], "3");
+    assert_eq!(
+        ["1", "2", "3", "4", "5", "6"].map(|a| taken[a]),
+        [2, 2, 8, 8, 2, 2]
     );
 }

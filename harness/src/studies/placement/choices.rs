@@ -51,7 +51,8 @@ impl Choice<'_> {
 pub fn by_job<'a>(runs: &'a [Run], limits: &Limits) -> Vec<Vec<Choice<'a>>> {
     let mut jobs: IndexMap<_, Vec<_>> = IndexMap::new();
     for run in runs {
-        for summary in run.summaries() {
+        // A paced trial's speed is only what it was offered.
+        for summary in run.summaries().into_iter().filter(|s| !s.trial.paced) {
             let trial = &summary.trial;
             let hash = |role: Role| {
                 let set = run.manifest.data_set(trial, role);

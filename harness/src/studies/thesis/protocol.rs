@@ -154,6 +154,7 @@ impl Protocol for Stages {
         }
         // The tuning data is the first pair. With no device there is nothing to search.
         if session.runner.executor.device.is_ok() {
+            session.runner.experiment.search.samples_all = true;
             for space in self.searches(&session.runner)? {
                 search_live(session, &space, &mut |_| {})?;
             }

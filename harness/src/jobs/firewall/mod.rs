@@ -1,6 +1,9 @@
 //! The `firewall` job: give each packet the verdict of the first rule that it matches.
 
+mod paced;
+
 use std::collections::HashMap;
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use wattmatch_datasets::TrafficSpec;
@@ -14,6 +17,7 @@ use super::{
     Workload,
 };
 use crate::experiment::Builtin;
+use paced::PacedFirewall;
 
 pub fn job() -> Job {
     Job {
@@ -31,11 +35,12 @@ pub fn job() -> Job {
         item: "packet",
         main_metric: MainMetric::ItemsPerSecond,
         baselines: &[],
+        pacing: Some(|_| {}),
         engines: firewall::ENGINES.iter().copied().map(Engine::new).collect(),
         experiment: Builtin {
             name: "firewall",
             summary: "three flow tables beside the bare rules, from 1,000 to 10 million flows",
-            text: include_str!("../../experiments/firewall.toml"),
+            text: include_str!("../../../experiments/firewall.toml"),
         },
         workload: Ok(|memory| {
             Box::new(Filtering {
@@ -165,6 +170,11 @@ impl Workload for Filtering {
         watch: &mut Stopwatch,
     ) -> Result<Outcome, Failure> {
         let traffic = &task.description.traffic;
+        let for_pacing = if watch.is_paced() {
+            paced::BYTES_PER_PACKET * traffic.count.unwrap_or(0)
+        } else {
+            0
+        };
         let input = traffic.bytes + beside_input(traffic);
         // Counting the flows takes as much again, at worst.
         Failure::unless_it_fits(2 * input, self.memory, "use fewer packets")?;
@@ -179,7 +189,11 @@ impl Workload for Filtering {
             ..
         } = self.held.insert(held);
         let tables = Firewall::memory_needed(&task.config, trace.flows());
-        Failure::unless_it_fits(input + tables, self.memory, "set a lower `capacity`")?;
+        Failure::unless_it_fits(
+            input + for_pacing + tables,
+            self.memory,
+            "set a lower `capacity`",
+        )?;
         let build = |engine, config| Firewall::new(engine, config, &rules.list, trace);
         let no_settings = Config::default();
         if expected.is_empty() {
@@ -190,29 +204,56 @@ impl Workload for Filtering {
             })?;
         }
         let mut engine = watch.phase(Phase::Compile, || build(*engine.get(), &task.config))?;
-        let mut verdicts = Vec::new();
-        watch.passes(|| {
-            // A packet that the engine passes over is then wrong.
-            verdicts.clear();
-            verdicts.extend(expected.iter().map(|right| !right));
-            let total = engine.pass(trace, &mut verdicts);
-            if verdicts != *expected {
-                let wrong = verdicts.iter().zip(&*expected).filter(|(a, b)| a != b);
-                let reason = format!("{} packets got the wrong verdict", wrong.count());
-                return Err(Failure::Trial(Status::Wrong, reason));
+        let mut outcome = if watch.is_paced() {
+            let mut paced = watch.aside(|| {
+                PacedFirewall::new(&mut engine, trace, expected, &task.inputs.traffic, traffic)
+            })?;
+            let packets = watch.paced(&mut paced)?;
+            watch.aside(|| paced.outcome(packets))?
+        } else {
+            let mut verdicts = Vec::new();
+            watch.passes(|| {
+                Ok(Pass {
+                    total: checked_pass(&mut engine, trace, expected, &mut verdicts)?,
+                    ..Pass::default()
+                })
+            })?;
+            Outcome {
+                matches: Some(allowed(expected)),
+                items: Some(trace.packets() as u64),
+                ..Outcome::default()
             }
-            Ok(Pass {
-                total,
-                ..Pass::default()
-            })
-        })?;
-        let metrics = watch.aside(|| engine.metrics(trace));
+        };
+        outcome.metrics = watch.aside(|| engine.metrics(trace));
         watch.phase(Phase::Teardown, || drop(engine));
-        Ok(Outcome {
-            matches: Some(expected.iter().filter(|&&allowed| allowed).count() as u64),
-            metrics,
-            items: Some(trace.packets() as u64),
-            ..Outcome::default()
-        })
+        Ok(outcome)
     }
+}
+
+fn allowed(verdicts: &[bool]) -> u64 {
+    verdicts.iter().filter(|&&allowed| allowed).count() as u64
+}
+
+fn checked_pass(
+    engine: &mut Firewall,
+    trace: &Trace,
+    expected: &[bool],
+    verdicts: &mut Vec<bool>,
+) -> Result<Duration, Failure> {
+    // A packet that the engine passes over is then wrong.
+    verdicts.clear();
+    verdicts.extend(expected.iter().map(|right| !right));
+    let time = engine.pass(trace, verdicts);
+    check(verdicts, expected).map(|()| time)
+}
+
+fn check(verdicts: &[bool], expected: &[bool]) -> Result<(), Failure> {
+    if verdicts == expected {
+        return Ok(());
+    }
+    let wrong = verdicts.iter().zip(expected).filter(|(a, b)| a != b);
+    Err(Failure::Trial(
+        Status::Wrong,
+        format!("{} packets got the wrong verdict", wrong.count()),
+    ))
 }
