@@ -8,7 +8,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 runs='cpu-shootout cpu-literals cpu-nfa automata dedup firewall classify
-      shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets repeatability'
+      shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
     exit 2
@@ -72,6 +72,10 @@ for run in "$@"; do
             --patterns patterns/et-all.patterns --scale 0.1 --repeats 1 --warmup 0
         ;;
     packets) take packets packets "${one[@]}" --min-bytes 288MB --repeats 2 ;;
+    load)
+        take load load --engine sieve-gpu,dfc-gpu --patterns patterns/snort-http.patterns --traffic traffic --min-bytes 128MB \
+            --set rate=100Mbit,1Gbit,10Gbit,25%,50%,75%,max --repeats 5
+        ;;
     repeatability)
         for number in 1 2 3 4 5; do
             take "repeatability-$number" --engine sieve-gpu "${one[@]}" --min-bytes 256MB --repeats 3
