@@ -48,6 +48,18 @@ pub mod engines {
     }
 }
 
+/// What a job of your own declares and implements. See [`Registry::with_job`].
+pub mod job {
+    pub use wattmatch_engines::AnyEngine;
+    pub use wattmatch_results::{DataSet, Phase, Role, Status};
+
+    pub use crate::experiment::Builtin;
+    pub use crate::jobs::{
+        Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass, Stopwatch,
+        Task, Workload,
+    };
+}
+
 /// Takes any text as an experiment, as far as its plan.
 #[cfg(fuzzing)]
 pub fn fuzz_experiment(text: &str) {

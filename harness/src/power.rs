@@ -53,3 +53,11 @@ pub fn step_test(
         })
     })
 }
+
+/// The least pause that isolates a command, and two more updates to learn the idle power from.
+pub fn isolating_pause_s(sampler: &Sampler) -> f64 {
+    let in_total = (sampler.sensors().into_iter())
+        .filter(|sensor| sensor.rails.iter().any(|rail| rail.in_total));
+    let period = in_total.fold(0.0, |slowest, sensor| sensor.update_period_s.max(slowest));
+    sampler.quiet_s().map_or(0.0, |quiet| quiet + 2.0 * period)
+}

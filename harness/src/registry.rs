@@ -2,7 +2,7 @@ use serde::Deserialize;
 use wattmatch_core::{same_name, unknown};
 use wattmatch_results::{Manifest, Run};
 
-use crate::experiment::{Builtin, Experiment, Own};
+use crate::experiment::{Builtin, Complaint, Experiment, Own};
 use crate::fault::usage;
 use crate::jobs::{self, Engine, Job, Origin};
 
@@ -23,7 +23,7 @@ impl Registry {
             .filter_map(|study| study.experiment());
         let experiments = jobs
             .iter()
-            .map(|job| job.experiment)
+            .filter_map(|job| job.experiment)
             .chain(of_studies)
             .collect();
         Self { jobs, experiments }
@@ -39,19 +39,48 @@ impl Registry {
         self
     }
 
+    /// Adds a job with its engines, in place of any of the same name but `match`.
+    #[must_use]
+    pub fn with_job(mut self, mut job: Job) -> Self {
+        job.engines
+            .iter_mut()
+            .for_each(|engine| engine.origin = Origin::Registered);
+        self.experiments.extend(job.experiment);
+        self.jobs
+            .extract_if(1.., |old| same_name(old.name, job.name))
+            .for_each(drop);
+        self.jobs.push(job);
+        self
+    }
+
     pub(crate) fn matching(&self) -> &Job {
         &self.jobs[0]
     }
 
     /// The job of this name, with the engines that an experiment brings.
-    pub(crate) fn job(&self, name: &str, own: &[Own]) -> Result<Job, String> {
-        let place = self.jobs.iter().position(|job| same_name(job.name, name));
-        let place =
-            place.ok_or_else(|| unknown("job", name, self.jobs.iter().map(|job| job.name)))?;
-        let mut job = self.jobs[place].clone();
-        for own in own.iter().filter(|_| place == 0) {
-            let mut engine = Engine::new(own.engine());
-            engine.origin = Origin::Own(own.clone());
+    pub(crate) fn job(&self, name: &str, own: &[Own]) -> Result<Job, Complaint> {
+        let job = self.jobs.iter().find(|job| same_name(job.name, name));
+        let unknown = || {
+            Complaint::new(
+                &["job"],
+                unknown("job", name, self.jobs.iter().map(|job| job.name)),
+            )
+        };
+        let mut job = job.ok_or_else(unknown)?.clone();
+        for (place, entry) in own.iter().enumerate() {
+            let refusal = || {
+                Complaint::new(
+                    &[],
+                    format!("the {} job takes no engines of your own", job.name),
+                )
+            };
+            let made = job
+                .own
+                .ok_or_else(refusal)
+                .and_then(|make| make(entry, own));
+            let mut engine =
+                made.map_err(|complaint| complaint.under(&["own", &place.to_string()]))?;
+            engine.origin = Origin::Own(Box::new(entry.clone()));
             job.register(engine);
         }
         Ok(job)
@@ -59,7 +88,8 @@ impl Registry {
 
     /// The job of `experiment`, with every engine that it may name.
     pub(crate) fn job_for(&self, experiment: &Experiment) -> anyhow::Result<Job> {
-        self.job(&experiment.job, &experiment.own).map_err(usage)
+        self.job(&experiment.job, &experiment.own)
+            .map_err(|complaint| usage(complaint.message))
     }
 
     /// The job of `experiment`, with the engines that it does name.

@@ -143,6 +143,7 @@ fn verdict(rows: &[&Summary], measure: &Measure, rate: &Metric) -> Option<String
     };
     let Some(second) = second else {
         let verb = match (energy, measure.is_paced) {
+            (false, false) if rate == metric => "took",
             (true, _) => "used",
             (false, true) => "answered within",
             (false, false) => "ran at",

@@ -22,11 +22,14 @@ pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
         }
     }
     sentences.extend(inputs(manifest, all));
-    sentences.push(format!(
-        "Times are for one pass over the input, from bytes in host memory to the last result on the \
-         host, and were taken with wattmatch {}, which checks the answer of every pass.",
-        manifest.tool_version
-    ));
+    sentences.push(match manifest.job.timed.as_str() {
+        "" => format!(
+            "Times are for one pass over the input, from bytes in host memory to the last result on the \
+             host, and were taken with wattmatch {}, which checks the answer of every pass.",
+            manifest.tool_version
+        ),
+        timed => format!("Times are for {timed}, and were taken with wattmatch {}.", manifest.tool_version),
+    });
     if all.iter().any(|s| s.trial.paced) {
         sentences.push("In paced trials, packets arrived on a schedule whatever the engine did, and were handed over in batches. A packet's latency runs from its scheduled arrival to its batch's last result.".into());
     }

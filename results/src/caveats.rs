@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use wattmatch_core::Rate;
 
@@ -14,6 +14,8 @@ use crate::{Coverage, Manifest, Role, Sample, Sensor, Summary, Tuning, has_energ
 pub enum Caveat {
     /// A data set was generated.
     SyntheticData,
+    /// Less than an engine's whole answer was checked.
+    PartlyChecked,
     /// The OpenCL device was no GPU.
     OpenclOnCpu,
     /// The sensors were read under `--sysfs-root`.
@@ -127,6 +129,21 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
         notes.push(Caveat::SyntheticData.note(format!("Synthetic {}.", synthetic.join(" and "))));
     }
 
+    let mut checks: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for engine in distinct("engine", &|_| true) {
+        if let Some(record) = manifest
+            .engines
+            .get(engine)
+            .filter(|record| !record.checked.is_empty())
+        {
+            checks.entry(&record.checked).or_default().push(engine);
+        }
+    }
+    for (checked, engines) in checks {
+        notes.push(
+            Caveat::PartlyChecked.note(format!("Checked of {}: {checked}.", engines.join(", "))),
+        );
+    }
     let machine = |s: &Summary| manifest.machine(&s.trial);
     let on_cpu = distinct("engine", &|s| {
         let device = machine(s).and_then(|m| m.device.as_ref());

@@ -22,7 +22,7 @@ pub const LOAD_COLUMNS: [&str; 2] = [Rate::PARAMETER, Rate::ARRIVALS];
 words!(Status, "status": Ok "ok", Wrong "wrong", Unsupported "unsupported", Timeout "timeout", Crashed "crashed");
 words!(Role, "role": Patterns "patterns", Traffic "traffic");
 words!(Coverage, "coverage": Full "full", Partial "partial", None "none");
-words!(Phase, "phase": Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", WarmUp "warm-up", Match "match", Teardown "teardown");
+words!(Phase, "phase": Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", WarmUp "warm-up", StartUp "start-up", Match "match", Teardown "teardown");
 
 impl Trial {
     /// The value of a key column or parameter; empty if the trial has none.

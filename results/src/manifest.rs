@@ -77,6 +77,9 @@ pub struct JobRecord {
     pub energy_metric: String,
     /// The engines that a speed-up is taken over, in order of preference.
     pub baselines: Vec<String>,
+    /// What a time is of, if not of a pass over data in memory.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub timed: String,
 }
 
 /// An engine of a run.
@@ -87,6 +90,9 @@ pub struct EngineRecord {
     pub colour: Option<usize>,
     /// The kind of each of its parameters.
     pub parameters: IndexMap<String, Kind>,
+    /// What is checked of each pass, if that is less than its whole answer.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub checked: String,
     /// The files among a program's arguments that it writes itself, and so are not of its build.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<String>,

@@ -19,7 +19,8 @@ macro_rules! columns {
         }
 
         impl Measured {
-            pub(crate) const COLUMNS: &[&str] = &[$(stringify!($field)),*];
+            /// Their names, in order.
+            pub const COLUMNS: &[&str] = &[$(stringify!($field)),*];
 
             pub(crate) fn read(reader: &Reader, columns: &[Option<usize>]) -> Result<Self, Error> {
                 let mut columns = columns.iter().copied();
@@ -108,11 +109,16 @@ impl Measured {
     /// The [`energy_reason`](Self::energy_reason) of input that is loaded between the timed parts.
     pub const STREAMED: &str = "the traffic is loaded piece by piece, and loading it cannot be told apart from the work on it";
 
+    /// The start of the reason of a pass that cannot be repeated back to back.
+    pub const UNRESOLVED: &str =
+        "the pass stands alone between other work, and the sensors cannot resolve it";
+
     /// Whether the sensors should have given an energy, and failed to.
     pub fn lost_energy(&self) -> bool {
         self.energy_j.is_none()
             && self.energy_coverage != Coverage::None
             && self.energy_reason != Self::STREAMED
+            && !self.energy_reason.starts_with(Self::UNRESOLVED)
     }
 }
 

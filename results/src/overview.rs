@@ -157,7 +157,7 @@ pub fn trial_table<'a>(manifest: &'a Manifest, summaries: &[&Summary]) -> Table 
         .map(|s| keys.iter().map(|key| s.trial.get(key).into()).collect())
         .collect();
     let headed = |metric: &'a Metric| (metric, metric.heading());
-    let columns = match any_paced {
+    let mut columns = match any_paced {
         true => [
             manifest.main_metric(),
             &OFFERED_MBIT_S,
@@ -174,6 +174,8 @@ pub fn trial_table<'a>(manifest: &'a Manifest, summaries: &[&Summary]) -> Table 
             headed(manifest.energy_metric()),
         ],
     };
+    // A job may lead with the time itself.
+    columns.dedup_by_key(|(metric, _)| *metric);
     for (metric, heading) in columns {
         if summaries.iter().all(|s| s.get(metric).is_none()) {
             continue;

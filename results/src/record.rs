@@ -61,6 +61,8 @@ pub enum Phase {
     Load,
     /// The untimed passes, which also outlast the sensors' lag.
     WarmUp,
+    /// A whole program's own start, up to the line that marks its work.
+    StartUp,
     /// The timed passes.
     Match,
     /// Releasing tables and buffers.

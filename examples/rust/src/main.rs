@@ -1,5 +1,7 @@
 //! The whole wattmatch command line, with one more engine: a `memmem` loop for each pattern.
 
+mod sort;
+
 use std::process::ExitCode;
 
 use memchr::memmem::Finder;
@@ -60,5 +62,5 @@ impl Searcher for Finders {
 }
 
 fn main() -> ExitCode {
-    wattmatch::main(Registry::builtin().with(Memmem))
+    wattmatch::main(Registry::builtin().with(Memmem).with_job(sort::job()))
 }

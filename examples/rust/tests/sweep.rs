@@ -17,3 +17,18 @@ fn it_runs_beside_a_built_in_engine() {
     assert_eq!(read("run/summary.csv").matches(",memmem,").count(), 2);
     assert!(read("run/plots/throughput.svg").contains("memmem"));
 }
+
+#[test]
+fn its_own_job_has_a_run_and_a_report_too() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("lines.txt"), "b\nc\na\n".repeat(100)).unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_own-engine"))
+        .args("run --engine sort-stable,sort-unstable --traffic lines.txt --repeats 1 --retakes 0 --out run".split(' '))
+        .env("WATTMATCH_LOCK", folder.path().join("lock"))
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let summary = std::fs::read_to_string(folder.path().join("run/summary.csv")).unwrap();
+    assert!(summary.matches(",sort,sort-").count() == 2 && summary.contains("lines_per_s_mean"));
+}

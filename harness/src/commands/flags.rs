@@ -95,7 +95,7 @@ impl SensorFlags {
 }
 
 /// How samples are taken, and where they go.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Measuring")]
 pub struct MethodFlags {
     /// The run folder; a run that is there resumes, or grows [default: a new one under runs/]
@@ -127,7 +127,7 @@ pub struct MethodFlags {
     min_time: Option<f64>,
     /// Idle around each phase, so that short phases get an energy
     #[arg(long, value_name = "SECONDS")]
-    pause: Option<f64>,
+    pub pause: Option<f64>,
     /// Wait for this temperature before each sample
     #[arg(long, value_name = "CELSIUS")]
     cool_to: Option<f64>,
@@ -220,23 +220,8 @@ impl WorkFlags {
         }
     }
 
-    /// The values of `--set`, as typed.
     pub fn settings(&self) -> anyhow::Result<Settings> {
-        let mut settings = Settings::new();
-        for setting in &self.set {
-            let form = "write NAME=VALUE, or NAME=V1,V2 for several";
-            let pair = setting.split_once('=');
-            let (name, values) = pair.ok_or_else(|| usage(format!("--set {setting}: {form}")))?;
-            let values = values
-                .split(',')
-                .map(|text| Value::Text(text.trim().into()));
-            settings
-                .entry(name.trim().into())
-                .or_default()
-                .0
-                .extend(values);
-        }
-        Ok(settings)
+        settings(&self.set)
     }
 
     /// `--engine` keeps the experiment's entries for that engine, or adds a plain one.
@@ -293,9 +278,36 @@ impl MethodFlags {
         check_limits(experiment).map_err(|complaint| usage(complaint.message))
     }
 
+    pub fn is_at_most_a_pause(&self) -> bool {
+        *self
+            == Self {
+                pause: self.pause,
+                ..Self::default()
+            }
+    }
+
     pub fn place(&self, sensors: &SensorFlags) -> Place {
         Place::here(self.machine.clone(), sensors.sysfs_root.clone())
     }
+}
+
+/// The values of `--set`, as typed.
+pub fn settings(typed: &[String]) -> anyhow::Result<Settings> {
+    let mut settings = Settings::new();
+    for setting in typed {
+        let form = "write NAME=VALUE, or NAME=V1,V2 for several";
+        let pair = setting.split_once('=');
+        let (name, values) = pair.ok_or_else(|| usage(format!("--set {setting}: {form}")))?;
+        let values = values
+            .split(',')
+            .map(|text| Value::Text(text.trim().into()));
+        settings
+            .entry(name.trim().into())
+            .or_default()
+            .0
+            .extend(values);
+    }
+    Ok(settings)
 }
 
 pub fn machine_name(text: &str) -> Result<String, &'static str> {

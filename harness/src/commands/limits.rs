@@ -24,7 +24,12 @@ pub struct LimitFlags {
 impl LimitFlags {
     /// `main` is the unit of the job's speed.
     pub fn apply(&self, settings: &mut SearchSettings, main: &Metric) -> anyhow::Result<()> {
-        let counts_bytes = main.unit == Unit::MegabytesPerSecond;
+        let counts_bytes = !matches!(main.unit, Unit::PerSecond(_));
+        let unit = if counts_bytes {
+            &Unit::MegabytesPerSecond
+        } else {
+            &main.unit
+        };
         if let Some(text) = &self.min_throughput {
             settings.min_throughput = Some(match (text.trim().parse(), text.parse()) {
                 (Ok(speed), _) => speed,
@@ -34,7 +39,7 @@ impl LimitFlags {
                     let example = if counts_bytes { "100Mbit" } else { "2Mpps" };
                     return Err(usage(format!(
                         "--min-throughput takes {}, or a rate such as {example}, not `{text}`",
-                        main.unit
+                        unit
                     )));
                 }
             });

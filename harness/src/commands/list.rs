@@ -13,6 +13,9 @@ pub fn run(registry: &Registry) -> anyhow::Result<ExitCode> {
         if let Err(reason) = job.workload {
             writeln!(out, "  ({reason})")?;
         }
+        if job.engines.is_empty() {
+            writeln!(out, "  (any program: see `wattmatch help measure`)")?;
+        }
         for engine in job.infos() {
             writeln!(out, "\n  {}: {}", engine.name, engine.summary)?;
             for parameter in &engine.parameters {

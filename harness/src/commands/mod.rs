@@ -69,7 +69,7 @@ enum Command {
     Scan(scan::Args),
     /// Check the devices, sensors and sources of noise, and say how to fix each
     Doctor(doctor::Args),
-    /// Measure the time and energy of any command
+    /// Measure the time and energy of any command, once or over a grid
     Measure(measure::Args),
     /// Inspect, export, generate or download data sets
     Dataset(dataset::Args),

@@ -23,8 +23,10 @@ use crate::worker::{LocalWorker, available_memory};
 Example:
   wattmatch scan --engine sieve-cpu --patterns my.rules --traffic day.pcap --json"
 )]
-#[command(mut_arg("engine", |arg| arg.required(true)), mut_arg("patterns", |arg| arg.required(true)), mut_arg("traffic", |arg| arg.required(true)))]
+#[command(mut_arg("engine", |arg| arg.required(true)), mut_arg("patterns", |arg| arg.required_unless_present("experiment")), mut_arg("traffic", |arg| arg.required_unless_present("experiment")))]
 pub struct Args {
+    /// A TOML file, for its data and its own matchers. Of each list of values, the first is taken
+    experiment: Option<String>,
     #[command(flatten)]
     work: WorkFlags,
     /// Print totals as one JSON object, with the time of the fastest pass
@@ -33,8 +35,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let experiment = args.work.experiment(None, registry)?;
-    let job = registry.matching();
+    let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
+    if experiment.job != registry.matching().name {
+        return Err(usage("scan takes an engine of the match job"));
+    }
+    let given = args.work.settings()?;
+    let sets = experiment.engines.iter_mut().map(|entry| &mut entry.set);
+    for (name, values) in sets.chain([&mut experiment.set]).flatten() {
+        if !given
+            .keys()
+            .any(|typed| wattmatch_core::same_name(typed, name))
+        {
+            values.0.truncate(1);
+        }
+    }
+    let job = &registry.job_for(&experiment)?;
     let place = Place::here(None, None);
     let [trial] = &plan(&experiment, &job.infos(), &place.host)?[..] else {
         return Err(usage(

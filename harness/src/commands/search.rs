@@ -26,7 +26,7 @@ use crate::studies;
 #[command(after_help = "Examples:
   wattmatch search --engine dfc-gpu --patterns my.rules --traffic day.pcap
   wattmatch search --engine dfc-gpu --objective weighted=0.5 --order chunk_mb,overlap
-  wattmatch search --engine sieve-cpu --set rate=100Mbit --max-latency-ms 5
+  wattmatch search --engine sieve-cpu --objective power --set rate=100Mbit --max-latency-ms 5
   wattmatch search --engine dfc-gpu --replay runs/grid/samples.csv")]
 pub struct Args {
     /// A TOML file or a built-in name, for the data and the values to try

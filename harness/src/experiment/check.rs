@@ -37,9 +37,7 @@ pub fn find_engine<'a>(engines: &'a [EngineInfo], name: &str) -> Result<&'a Engi
 
 /// Checks an experiment as a file gives it, before flags change it.
 pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Complaint> {
-    let mut job = registry
-        .job(&experiment.job, &experiment.own)
-        .map_err(|message| Complaint::new(&["job"], message))?;
+    let mut job = registry.job(&experiment.job, &experiment.own)?;
     experiment.job = job.name.into();
     check_patterns(experiment, &job)?;
     let engines = job.infos();
@@ -99,13 +97,11 @@ pub fn check_patterns(experiment: &Experiment, job: &Job) -> Result<(), Complain
 fn adopt_own(experiment: &mut Experiment, engines: &[EngineInfo]) -> Result<(), Complaint> {
     for (place, own) in experiment.own.iter().enumerate() {
         let place = place.to_string();
-        let other_job = "engines of your own do the `match` job only";
-        let engine = find_engine(engines, &own.name)
-            .map_err(|_| Complaint::new(&["own", &place], other_job))?;
+        let engine = find_engine(engines, &own.name).expect("the job has registered it");
         let declared = canonical_settings(&own.parameters, &[engine])
             .map_err(|complaint| complaint.under(&["own", &place, "parameters"]))?;
         let is_it = |entry: &EngineEntry| same_name(&entry.name, &own.name);
-        if !experiment.engines.iter().any(is_it) {
+        if !own.reference_only && !experiment.engines.iter().any(is_it) {
             experiment.engines.push(EngineEntry::from_text(&own.name));
         }
         for entry in experiment.engines.iter_mut().filter(|entry| is_it(entry)) {

@@ -54,10 +54,7 @@ pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Exp
         }
     }
     let folder = path.parent().unwrap_or(Path::new(""));
-    let checked = resolve_paths(&mut experiment, folder, registry)
-        .and_then(|()| resolve_own(&mut experiment, folder, registry))
-        .and_then(|()| check(&mut experiment, registry));
-    if let Err(Complaint { path, message }) = checked {
+    if let Err(Complaint { path, message }) = complete(&mut experiment, folder, registry) {
         return Err(at(locate(&DeValue::Table(table), &path), &message));
     }
     if experiment.name.is_empty() {
@@ -65,6 +62,17 @@ pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Exp
         experiment.name = stem.to_string_lossy().into();
     }
     Ok(experiment)
+}
+
+/// Starts its paths from `folder`, and checks it.
+pub fn complete(
+    experiment: &mut Experiment,
+    folder: &Path,
+    registry: &Registry,
+) -> Result<(), Complaint> {
+    resolve_paths(experiment, folder, registry)?;
+    resolve_own(experiment, folder, registry)?;
+    check(experiment, registry)
 }
 
 /// Gives serde's "unknown field `a`, expected one of `b`, `c`" a suggestion.
@@ -96,11 +104,20 @@ fn resolve_own(
     folder: &Path,
     registry: &Registry,
 ) -> Result<(), Complaint> {
-    let mut taken: Vec<_> = registry.jobs.iter().flat_map(|job| job.infos()).collect();
+    // A job with no engines but the user's has no names that theirs could be taken for.
+    let has_builtins = registry
+        .job(&experiment.job, &[])
+        .is_ok_and(|job| !job.engines.is_empty());
+    let builtins = registry
+        .jobs
+        .iter()
+        .flat_map(|job| job.infos())
+        .filter(|_| has_builtins);
+    let mut taken = Vec::from_iter(builtins.map(|engine| engine.name));
     for (place, own) in experiment.own.iter_mut().enumerate() {
         own.resolve(folder, &taken)
             .map_err(|complaint| complaint.under(&["own", &place.to_string()]))?;
-        taken.push(own.engine().info());
+        taken.push(own.name.clone());
     }
     Ok(())
 }

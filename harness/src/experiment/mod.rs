@@ -22,13 +22,15 @@ use crate::jobs::Job;
 use crate::search::Strategy;
 
 pub use builtin::{Builtin, TEMPLATE};
-pub use check::{canonical_settings, check_limits, check_patterns, find_engine, parameter_names};
+pub use check::{
+    Complaint, canonical_settings, check_limits, check_patterns, find_engine, parameter_names,
+};
 pub use data::Variation;
-pub use file::load;
 #[cfg(any(test, fuzzing))]
 pub use file::parse;
+pub use file::{complete, load};
 pub use lenient::{Shorthand, parse_share};
-pub use own::Own;
+pub use own::{Own, OwnMetric, Stream};
 pub use wattmatch_core::Values;
 
 /// Values to sweep, by parameter name.
@@ -40,7 +42,7 @@ pub type Settings = IndexMap<String, Values>;
 pub struct Experiment {
     /// The title of the report. Default: the file's name.
     pub name: String,
-    /// The kind of work: `match`, `dedup`, `firewall` or `classify`. Default: that of the first engine.
+    /// The kind of work: `match`, `dedup`, `firewall`, `classify` or `command`. Default: that of the first engine.
     pub job: String,
     /// Pattern lists, rule files, folders or generators. Default: synthetic rules.
     #[serde(deserialize_with = "lenient::entries")]

@@ -46,7 +46,8 @@ pub fn write(folder: &Path, experiment: &Experiment) -> anyhow::Result<()> {
         let from = own.folder.take().unwrap_or_default();
         let to = PathBuf::from(format!("own-{place}"));
         fs::create_dir_all(folder.join(&to))?;
-        for file in indexmap::IndexSet::<&Path>::from_iter(own.words().map(Path::new)) {
+        let words = own.words();
+        for file in indexmap::IndexSet::<&Path>::from_iter(words.iter().map(Path::new)) {
             if file.is_relative() && from.join(file).is_file() {
                 ensure!(
                     !file.iter().any(|part| part == ".."),

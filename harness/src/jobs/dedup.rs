@@ -25,11 +25,13 @@ pub fn job() -> Job {
         baselines: &[],
         pacing: None,
         engines: dedup::ENGINES.iter().copied().map(Engine::new).collect(),
-        experiment: Builtin {
+        own: None,
+        timed: "",
+        experiment: Some(Builtin {
             name: "dedup",
             summary: "HERMES beside three compressors, by chunk size: in one process, and over loopback",
             text: include_str!("../../experiments/dedup.toml"),
-        },
+        }),
         workload: Ok(|memory| Box::new(Deduplicating { memory, held: None })),
     }
 }

@@ -7,12 +7,12 @@ use indexmap::IndexMap;
 use wattmatch_core::Metric;
 use wattmatch_datasets::TrafficSpec;
 use wattmatch_engines::{AnyEngine, EngineInfo};
-use wattmatch_results::measured::{ENERGY_NJ_PER_BYTE, THROUGHPUT_MB_S};
+use wattmatch_results::measured::{ENERGY_J, ENERGY_NJ_PER_BYTE, THROUGHPUT_MB_S, TOTAL_MS};
 use wattmatch_results::{DataSet, JobRecord, Manifest, Role};
 
 use super::Workload;
 use super::derived::PerItem;
-use crate::experiment::{Builtin, Own};
+use crate::experiment::{Builtin, Complaint, Own};
 
 /// A kind of work that several engines can do.
 #[derive(Clone)]
@@ -30,11 +30,17 @@ pub struct Job {
     /// If its engines take a `rate`: what that changes of their traffic.
     pub pacing: Option<fn(&mut TrafficSpec)>,
     pub engines: Vec<Engine>,
+    /// Makes an engine of an entry of an experiment's `own`, given all entries. With none, it takes no such engines.
+    pub own: Option<MakeOwn>,
+    /// What a time is of, if not of a pass over data in memory.
+    pub timed: &'static str,
     /// The experiment that shows the job.
-    pub experiment: Builtin,
+    pub experiment: Option<Builtin>,
     /// Starts its state in a worker, or says why this build cannot.
     pub workload: Result<StartWorkload, &'static str>,
 }
+
+type MakeOwn = fn(&Own, &[Own]) -> Result<Engine, Complaint>;
 
 /// Takes the bytes of memory that the worker may use.
 type StartWorkload = fn(u64) -> Box<dyn Workload>;
@@ -55,13 +61,17 @@ pub struct Input {
 pub enum MainMetric {
     BytesPerSecond,
     ItemsPerSecond,
+    /// For work that has no unit but the pass.
+    Time,
 }
 
 /// An engine of any job.
 #[derive(Clone)]
 pub struct Engine {
     pub info: EngineInfo,
-    pub origin: Origin,
+    /// What is checked of each pass, if that is less than its whole answer.
+    pub checked: String,
+    pub(crate) origin: Origin,
     colour: Option<usize>,
     implementation: Arc<dyn AnyEngine>,
 }
@@ -73,7 +83,7 @@ pub enum Origin {
     /// The program that registered it, around this library.
     Registered,
     /// The experiment.
-    Own(Own),
+    Own(Box<Own>),
 }
 
 impl Origin {
@@ -87,6 +97,7 @@ impl Engine {
     pub fn new(implementation: impl AnyEngine) -> Self {
         Self {
             info: implementation.info(),
+            checked: String::new(),
             origin: Origin::Builtin,
             colour: None,
             implementation: Arc::new(implementation),
@@ -105,6 +116,28 @@ impl Engine {
 }
 
 impl Job {
+    /// A job on one input, with no default for it, that leads with MB/s. The other fields can be set afterwards.
+    pub fn new(name: &'static str, engines: Vec<Engine>, workload: StartWorkload) -> Self {
+        Self {
+            name,
+            patterns: None,
+            traffic: Input {
+                label: "input",
+                count_unit: "items",
+                default: "",
+            },
+            item: "item",
+            main_metric: MainMetric::BytesPerSecond,
+            baselines: &[],
+            pacing: None,
+            engines,
+            own: None,
+            timed: "",
+            experiment: None,
+            workload: Ok(workload),
+        }
+    }
+
     /// A built-in engine keeps the colour of its place, in every run and so in every paper.
     pub(super) fn with_colours(mut self) -> Self {
         for (place, engine) in self.engines.iter_mut().enumerate() {
@@ -142,7 +175,13 @@ impl Job {
             .engines
             .iter()
             .flat_map(|engine| engine.info.metrics.clone());
-        let all = declared.chain(PerItem::of(self.item).all());
+        let has_items = !matches!(self.main_metric, MainMetric::Time);
+        let all = declared.chain(
+            PerItem::of(self.item)
+                .all()
+                .into_iter()
+                .filter(|_| has_items),
+        );
         let by_name = IndexMap::<_, _>::from_iter(all.map(|metric| (metric.name.clone(), metric)));
         by_name.into_values().collect()
     }
@@ -153,6 +192,7 @@ impl Job {
         match self.main_metric {
             MainMetric::BytesPerSecond => [THROUGHPUT_MB_S.clone(), ENERGY_NJ_PER_BYTE.clone()],
             MainMetric::ItemsPerSecond => [per_item.rate, per_item.energy],
+            MainMetric::Time => [TOTAL_MS.clone(), ENERGY_J.clone()],
         }
     }
 
@@ -184,15 +224,23 @@ impl Job {
         manifest.job = JobRecord {
             main_metric: main.name.to_string(),
             energy_metric: energy.name.to_string(),
+            timed: self.timed.into(),
             baselines: self.baselines.iter().map(ToString::to_string).collect(),
         };
-        for Engine { info, colour, .. } in &self.engines {
+        for Engine {
+            info,
+            colour,
+            checked,
+            ..
+        } in &self.engines
+        {
             let kinds = info
                 .parameters
                 .iter()
                 .map(|p| (p.name.clone(), p.kind.clone()));
             let record = manifest.engines.entry(info.name.clone()).or_default();
             record.colour = *colour;
+            record.checked.clone_from(checked);
             record.parameters = kinds.collect();
         }
     }

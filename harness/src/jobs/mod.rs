@@ -1,9 +1,11 @@
 //! The kinds of work that engines do. A job has a module here, and a line in [`builtin`].
 
 mod classify;
+pub mod command;
 mod content;
 mod dedup;
 mod derived;
+mod files;
 mod firewall;
 mod job;
 pub mod matching;
@@ -16,7 +18,7 @@ use content::Content;
 pub use job::{Engine, Input, Job, MainMetric, Origin};
 use pacing::Timetable;
 pub use pacing::{Pace, Paced};
-pub use stopwatch::{Mark, Pass, Schedule, Stopwatch, Timings};
+pub use stopwatch::{Launch, Mark, Pass, Schedule, Stopwatch, Timings};
 use traffic::{Held, describe_traffic, held_bytes, stream};
 pub use workload::{Description, Failure, Inputs, Outcome, Task, Workload};
 
@@ -26,6 +28,7 @@ pub fn builtin() -> Vec<Job> {
         dedup::job(),
         firewall::job(),
         classify::job(),
+        command::job(),
     ];
     jobs.into_iter().map(Job::with_colours).collect()
 }

@@ -30,13 +30,17 @@ pub struct Schedule {
     pub pause_s: f64,
     /// With none, the passes run flat out.
     pub pace: Option<Pace>,
+    /// For a program whose energy is read: the idleness that sets one pass apart for the sensors.
+    pub quiet_s: Option<f64>,
+    /// When a program is given up, on the clock of the marks.
+    pub deadline: Option<f64>,
 }
 
 impl Schedule {
     /// The seconds that a sample takes however quick its engine is.
     pub fn waiting_s(&self) -> f64 {
         // One before each of six phases and three pieces of the harness's own work, and one at the end.
-        self.lead_s + self.window_s + 10.0 * self.pause_s
+        self.lead_s + self.window_s + 10.0 * self.pause_s + 2.0 * self.quiet_s.unwrap_or(0.0)
     }
 }
 
@@ -48,6 +52,20 @@ pub struct Pass {
     /// Whether the clock was stopped on the way, to load more input.
     pub interrupted: bool,
 }
+
+/// One checked pass of a whole program, on the clock of the marks.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    pub start: f64,
+    /// When its work began, if its start-up is kept apart.
+    pub work: Option<f64>,
+    pub end: f64,
+    /// The time of the untimed commands around it.
+    pub others_s: f64,
+}
+
+/// Up to this share of other work between passes, their window's mean power is theirs.
+const OTHERS_SHARE: f64 = 0.01;
 
 /// A phase's place on the clock that the worker shares with the sampler.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -66,6 +84,8 @@ pub struct Timings {
     pub measured: Measured,
     pub fastest_ms: f64,
     pub interrupted: bool,
+    /// If the one timed pass stood alone: the idleness on both sides of it.
+    pub alone_s: Option<f64>,
     /// What else used the processors during the passes.
     pub usage: Usage,
 }
@@ -79,7 +99,7 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     /// For an engine on `cpus`, which with `is_program` works in a process of its own.
-    pub fn new(schedule: Schedule, cpus: &[usize], is_program: bool) -> Self {
+    pub(crate) fn new(schedule: Schedule, cpus: &[usize], is_program: bool) -> Self {
         Self {
             schedule,
             cpus: cpus.into(),
@@ -152,12 +172,82 @@ impl Stopwatch {
         Ok(())
     }
 
-    pub fn is_paced(&self) -> bool {
+    pub(crate) fn deadline(&self) -> Option<f64> {
+        self.schedule.deadline
+    }
+
+    /// As [`Self::passes`], for a program. `launch` is told whether the pass is timed, and how long to idle on both sides of it.
+    ///
+    /// Where start-ups or other commands would fill the sensors' window too, one pass is timed alone. With `has_start_up` that is so.
+    pub(crate) fn launches(
+        &mut self,
+        has_start_up: bool,
+        mut launch: impl FnMut(bool, f64) -> Result<Launch, Failure>,
+    ) -> Result<(), Failure> {
+        let Schedule {
+            warmup,
+            lead_s,
+            window_s,
+            quiet_s,
+            ..
+        } = self.schedule;
+        self.pause();
+        let watch = Watch::start(&self.cpus, true);
+        let start = now();
+        let mut is_alone = has_start_up;
+        let (mut warmed, mut own_s, mut others_s) = (0, 0.0, 0.0);
+        while warmed < u64::from(warmup) || !is_alone && now() - start < lead_s {
+            let pass = launch(false, 0.0)?;
+            warmed += 1;
+            own_s += pass.end - pass.start;
+            others_s += pass.others_s;
+            is_alone |= quiet_s.is_some() && others_s > OTHERS_SHARE * own_s;
+        }
+        let opened = now();
+        let quiet_s = quiet_s.filter(|_| is_alone).unwrap_or(0.0);
+        let mut last = launch(true, quiet_s)?;
+        let seconds = |pass: Launch| pass.end - pass.work.unwrap_or(pass.start);
+        let (mut passes, mut total_s) = (1, seconds(last));
+        while !is_alone && now() - opened < window_s {
+            last = launch(true, 0.0)?;
+            passes += 1;
+            total_s += seconds(last);
+        }
+        let end = now();
+        self.timings.usage = watch.stop();
+        self.mark_passes([start, opened, end], warmed, passes);
+        if is_alone {
+            let once = |phase, start, end| Mark {
+                phase,
+                start,
+                end,
+                passes: 1,
+            };
+            self.timings.marks.pop();
+            self.timings
+                .marks
+                .extend(last.work.map(|work| once(Phase::StartUp, last.start, work)));
+            self.timings.marks.push(once(
+                Phase::Match,
+                last.work.unwrap_or(last.start),
+                last.end,
+            ));
+            self.timings.alone_s = Some(if has_start_up { 0.0 } else { quiet_s });
+        }
+        self.timings.measured = Measured {
+            passes: Some(passes),
+            total_ms: Some(total_s * 1e3 / passes as f64),
+            ..Measured::default()
+        };
+        Ok(())
+    }
+
+    pub(crate) fn is_paced(&self) -> bool {
         self.schedule.pace.is_some()
     }
 
     /// In place of [`Self::passes`] if the sample [is paced](Self::is_paced). Returns the packets of a pass.
-    pub fn paced(&mut self, engine: &mut dyn Paced) -> Result<usize, Failure> {
+    pub(crate) fn paced(&mut self, engine: &mut dyn Paced) -> Result<usize, Failure> {
         let Schedule {
             pace,
             lead_s,
@@ -226,7 +316,7 @@ impl Stopwatch {
         });
     }
 
-    pub fn finish(self) -> Timings {
+    pub(crate) fn finish(self) -> Timings {
         self.pause();
         self.timings
     }

@@ -24,7 +24,9 @@ pub trait Workload {
     }
 
     /// An upper estimate of the bytes that an engine needs beside the input.
-    fn memory_needed(&mut self, engine: &Engine, task: &Task) -> anyhow::Result<u64>;
+    fn memory_needed(&mut self, _engine: &Engine, _task: &Task) -> anyhow::Result<u64> {
+        Ok(0)
+    }
 
     /// Takes one sample, marking its phases and passes on `watch`.
     fn sample(
@@ -118,6 +120,8 @@ pub struct Outcome {
     pub metrics: Vec<(Metric, f64)>,
     /// How many of the job's units of work a pass has, if the input can be counted so.
     pub items: Option<u64>,
+    /// Of an engine that works in processes of its own.
+    pub peak_memory_mb: Option<f64>,
     /// What the passes gave, if it is short, in the form of [`Task::reference`].
     pub answer: serde_json::Value,
 }

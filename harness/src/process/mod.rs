@@ -2,10 +2,11 @@
 
 pub mod keeper;
 pub mod lock;
+pub mod reap;
 mod tree;
 mod usage;
 
-pub use tree::end_descendants;
+pub use tree::{end_descendants, resident_bytes};
 #[cfg(test)]
 pub use usage::Share;
 pub use usage::{Usage, Watch};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait, waitpid};
 
 /// A line of `/proc/PID/stat`, as proc(5) describes it.
 pub struct Process {
@@ -10,6 +10,7 @@ pub struct Process {
     pub parent: Option<Pid>,
     /// The CPU time of itself and of the children that it has waited for.
     pub ticks: u64,
+    pub resident_pages: u64,
 }
 
 impl Process {
@@ -26,6 +27,7 @@ impl Process {
             pid,
             parent: Pid::from_raw(fields[1].parse().ok()?),
             ticks: times.sum::<Option<u64>>()?,
+            resident_pages: fields.get(21)?.parse().ok()?,
         })
     }
 }
@@ -48,10 +50,21 @@ pub fn descendants() -> Vec<Process> {
     found
 }
 
+/// The memory of all descendants together. A page that several share counts for each.
+pub fn resident_bytes() -> u64 {
+    descendants()
+        .iter()
+        .map(|process| process.resident_pages)
+        .sum::<u64>()
+        * rustix::param::page_size() as u64
+}
+
 /// Kills every descendant of this process, which must be a subreaper so that orphans come to it.
 ///
 /// Only its own children are signalled, a generation at a time: their ids cannot be another's.
-pub fn end_descendants() {
+/// Returns how many it killed.
+pub fn end_descendants() -> usize {
+    let mut count = 0;
     while let Ok(ended) = wait(WaitOptions::NOHANG) {
         if ended.is_some() {
             continue;
@@ -61,9 +74,14 @@ pub fn end_descendants() {
             .filter(|process| process.parent == Some(getpid()));
         let killed = children.filter(|child| kill_process(child.pid, Signal::KILL).is_ok());
         // What runs as another user, under sudo, is not ours to end.
-        if killed.count() == 0 {
-            return;
+        let killed = Vec::from_iter(killed);
+        if killed.is_empty() {
+            break;
         }
-        let _ = wait(WaitOptions::empty());
+        count += killed.len();
+        for child in killed {
+            let _ = waitpid(Some(child.pid), WaitOptions::empty());
+        }
     }
+    count
 }

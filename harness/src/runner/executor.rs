@@ -212,12 +212,15 @@ impl Executor {
         &mut self,
         trial: &Trial,
         cpus: &[usize],
-        schedule: Schedule,
+        mut schedule: Schedule,
         timeout_s: Option<f64>,
     ) -> anyhow::Result<Result<Sampled, Failure>> {
         let task = self.task(trial);
         let work_s = timeout_s.unwrap_or_else(|| default_timeout_s(&task.description, &schedule));
         let timeout = Duration::from_secs_f64(work_s + schedule.waiting_s());
+        // A job that can give up by itself does so just before the worker would be killed, and can say more.
+        schedule.deadline =
+            Some(wattmatch_power::now() + timeout.as_secs_f64() - (work_s / 10.0).min(0.1));
         let request = Request::Sample {
             task,
             schedule,

@@ -66,11 +66,14 @@ impl Runner {
             .outcome
             .bytes
             .unwrap_or(self.description(trial).traffic.bytes);
+        let bytes = Some(bytes).filter(|bytes| *bytes > 0);
         let total_ms = sampled.timings.measured.total_ms.filter(|&ms| ms > 0.0);
         sample.measured = Measured {
-            bytes: Some(bytes),
+            bytes,
             matches: sampled.outcome.matches,
-            throughput_mb_s: total_ms.map(|ms| bytes as f64 / 1e3 / ms),
+            throughput_mb_s: bytes
+                .zip(total_ms)
+                .map(|(bytes, ms)| bytes as f64 / 1e3 / ms),
             energy_coverage: self.coverage(engine),
             peak_memory_mb: sampled.peak_memory_mb,
             disturbed: Some(kept.disturbance.is_some()),
@@ -218,8 +221,11 @@ impl Runner {
                 .iter()
                 .filter(|mark| matches!(mark.phase, Phase::ReadPatterns | Phase::Load));
             let load_s: f64 = loads.map(|mark| mark.end - mark.start).sum();
-            // A driver is slow to start.
-            let is_quick = load_s <= QUICK_LOAD_S && !engine.uses_device;
+            // A driver is slow to start, and a job that has no phase but its passes has no use for a new worker.
+            let has_set_up = timings.marks.iter().any(|mark| mark.phase < Phase::WarmUp);
+            let is_program = self.job.engine(&engine.name).origin.is_program();
+            let is_quick =
+                load_s <= QUICK_LOAD_S && !engine.uses_device && (has_set_up || !is_program);
             self.loads_quickly.entry(id.into()).or_insert(is_quick);
         }
         Ok(outcome)

@@ -170,9 +170,12 @@ impl Sensors {
             let energy = match mark.phase {
                 _ if !is_read => Err(self.why_uncovered()),
                 _ if passing && timings.interrupted => Err(Measured::STREAMED.into()),
-                Phase::Match => Ok(view.steady(mark.start, mark.end)),
+                Phase::Match => Ok(match timings.alone_s {
+                    Some(quiet_s) => view.span(mark.start, mark.end, quiet_s),
+                    None => view.steady(mark.start, mark.end),
+                }),
                 // The timed passes follow at once, whatever the pauses.
-                Phase::WarmUp => Ok(view.span(mark.start, mark.end, 0.0)),
+                Phase::WarmUp | Phase::StartUp => Ok(view.span(mark.start, mark.end, 0.0)),
                 _ => Ok(view.span(mark.start, mark.end, pause_s)),
             };
             if mark.phase == Phase::Match {
@@ -188,7 +191,12 @@ impl Sensors {
                         .metrics
                         .extend(watts.map(|watts| (rail_metric(&rail.rail).name.into(), watts)));
                 }
-                sample.measured.energy_reason = filled.err().unwrap_or_default();
+                sample.measured.energy_reason = match filled {
+                    Err(reason) if is_read && timings.alone_s.is_some() => {
+                        format!("{}: {reason}", Measured::UNRESOLVED)
+                    }
+                    filled => filled.err().unwrap_or_default(),
+                };
                 let conditions = self.sampler.conditions(mark.start, mark.end, cpus);
                 sample.measured.throttled = conditions.throttled;
                 sample.measured.temperature_c = conditions.temperature_c;

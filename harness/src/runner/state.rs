@@ -186,6 +186,10 @@ impl Runner {
             passes: 1,
             pause_s: self.sensors.pause_s(pause_s),
             pace,
+            quiet_s: needs
+                .filter(|_| self.job.engine(&engine.name).origin.is_program())
+                .map(|_| crate::power::isolating_pause_s(&self.sensors.sampler)),
+            deadline: None,
         }
     }
 

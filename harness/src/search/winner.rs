@@ -1,5 +1,6 @@
 //! A search's winner as an experiment.
 
+use wattmatch_core::same_name;
 use wattmatch_engines::{Config, Kind, Value};
 
 use super::Point;
@@ -42,7 +43,33 @@ pub fn experiment_file(
             *path = std::path::absolute(&path)?.to_string_lossy().into();
         }
         if let Some(own) = experiment.own.iter().find(|own| own.name == engine) {
-            file.insert("own".into(), vec![own.for_any_folder()?].into());
+            // The programs that it is checked against come along, and are not swept.
+            let peers = Vec::from_iter(
+                own.metrics
+                    .iter()
+                    .filter_map(|metric| metric.same_as.as_ref())
+                    .chain(&own.same_output_as),
+            );
+            let needed = experiment.own.iter().filter(|other| {
+                other.name == engine || peers.iter().any(|peer| same_name(peer, &other.name))
+            });
+            let entries = needed.map(|other| {
+                let mut other = other.clone();
+                if other.name != engine {
+                    other.reference_only = true;
+                    other.same_output_as = None;
+                    other
+                        .metrics
+                        .iter_mut()
+                        .for_each(|metric| metric.same_as = None);
+                }
+                other.for_any_folder()
+            });
+            file.insert("job".into(), experiment.job.as_str().into());
+            file.insert(
+                "own".into(),
+                entries.collect::<anyhow::Result<Vec<_>>>()?.into(),
+            );
         }
         if let Some(device) = &experiment.device {
             file.insert("device".into(), device.as_str().into());

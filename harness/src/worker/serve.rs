@@ -31,7 +31,7 @@ pub fn serve(registry: &Registry) -> anyhow::Result<ExitCode> {
     let setup: Setup = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
     let job = registry
         .job(&setup.job, &setup.own)
-        .map_err(crate::fault::usage)?;
+        .map_err(|complaint| crate::fault::usage(complaint.message))?;
     let mut worker = LocalWorker::new(job, setup.memory)?;
     for line in lines {
         let reply = worker.answer(&serde_json::from_str(&line?)?);
@@ -95,7 +95,9 @@ impl LocalWorker {
                 let mut outcome = workload.sample(engine, task, &mut watch)?;
                 // JSON has no NaN, and a metric without a value is an empty cell.
                 outcome.metrics.retain(|(_, value)| value.is_finite());
-                let peak_memory_mb = memory::peak_mb().filter(|_| is_fresh && !is_program);
+                let peak_memory_mb = memory::peak_mb()
+                    .filter(|_| is_fresh && !is_program)
+                    .or(outcome.peak_memory_mb);
                 reply(Ok(Sampled {
                     timings: watch.finish(),
                     outcome,

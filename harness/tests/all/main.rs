@@ -2,6 +2,7 @@
 
 mod builds;
 mod clocks;
+mod command;
 mod compare;
 mod compile;
 mod dataset;

@@ -183,3 +183,45 @@ fn a_bad_entry_is_named_with_its_line() {
         lab.fails("run e.toml", 2, &[&format!("e.toml:{line}: "), words]);
     }
 }
+
+#[test]
+fn a_matcher_reports_metrics_can_be_scanned_and_has_its_slips_named() {
+    if !wattmatch_testing::has_program("python3") {
+        return;
+    }
+    let lab = Lab::new();
+    lab.write_matcher("import struct\nprint('metric table_bytes 4096')", "");
+    let reply = "sys.stdout.buffer.write(b'matches 2\\n' + struct.pack('=4I', 0, 6, 0, int(sys.argv[1][4:])))";
+    lab.write(
+        "m.py",
+        lab.read("m.py").replace("time.sleep(MS / 1e3)", reply),
+    );
+    lab.write(
+        "t.bin",
+        [b"needle", &[0; 200_000][..], b"needle", &[0; 100_000]].concat(),
+    );
+    let more = "parameters = { end = [200012, 200011] }\nmetrics = [{ name = 'table_bytes', unit = 'B', direction = 'lower' }]\n";
+    lab.write("e.toml", lab.read("e.toml") + more);
+    assert_eq!(
+        lab.run("run e.toml --repeats 1 --no-report --out r").code,
+        Some(1)
+    );
+    let mut rows = lab.rows("r/samples.csv");
+    rows.sort_by_key(|row| row["end"].clone());
+    assert_eq!(
+        [&rows[1]["status"], &rows[1]["table_bytes"]],
+        ["ok", "4096"]
+    );
+    let named = "the first that it misses: id 0 ending at 200012; the first that it adds: id 0 ending at 200011";
+    assert!(rows[0]["reason"].ends_with(named), "{}", rows[0]["reason"]);
+    lab.write("short.bin", "needle needle");
+    assert_eq!(
+        lab.ok("scan e.toml --engine mine --traffic short.bin --set end=200011")
+            .stdout,
+        "0\t6\n0\t200011\n"
+    );
+    assert_eq!(
+        lab.ok("scan e.toml --engine mine --json").json()["matches"],
+        2
+    );
+}

@@ -19,8 +19,8 @@ const NOT_RUN: [&str; 7] = [
 ];
 
 /// These built-in experiments take minutes or hours, so they are only planned.
-const LONG: [&str; 6] = [
-    "automata", "classify", "dedup", "firewall", "packets", "shootout",
+const LONG: [&str; 8] = [
+    "automata", "classify", "clocks", "dedup", "firewall", "load", "packets", "shootout",
 ];
 
 const GRID: &str = r#"
@@ -55,6 +55,7 @@ fn users_files() -> Lab {
     lab.write("genome.txt", "TTACGTTT");
     lab.write("readings.bin", [7; 1024]);
     lab.write("big.log", "a line\n");
+    lab.write("words.txt", "line\n");
     lab.write("flows.csv", "len1,len2\n100,-1400\n");
     lab.write("jobs.csv", "arrival_s,size_mb\n0,10\n1,20\n");
     lab.write("grid.toml", GRID);
@@ -121,10 +122,11 @@ fn run_blocks<'a>(blocks: impl Iterator<Item = &'a str>) -> usize {
 fn run_shown(lab: &Lab, command: &str) {
     prepare(lab, command);
     let mut line = format!("wattmatch {}", shortened(command));
-    let _board = command.contains("--objective").then(|| {
-        line += " --sysfs-root sys";
-        board(lab)
-    });
+    let _board =
+        (command.contains("--objective") || command.starts_with("run clocks")).then(|| {
+            line += " --sysfs-root sys";
+            board(lab)
+        });
     shell(lab, &line);
 }
 
@@ -160,6 +162,8 @@ fn shortened(command: &str) -> String {
     // No engine reaches 100 MB/s on one packet.
     format!("{command} {flags}")
         .replace("--min-throughput 100", "--min-throughput 0.001")
+        // Nor does a busy test machine answer in time.
+        .replace("--max-latency-ms 5", "--max-latency-ms 500")
         .replace("size=1GB", "size=1MB")
 }
 

@@ -39,7 +39,12 @@ pub fn defaults<'a>(
     let among =
         |rows: &[&'a Summary], kind, name: &str, y| Request::new(run, rows, spec(kind, name, y));
     let request = |kind, name: &str, y| among(&flat_out, kind, name, y);
-    let all = request(Kind::Bars, "throughput", None);
+    let main = if *run.manifest.main_metric() == TOTAL_MS {
+        "time"
+    } else {
+        "throughput"
+    };
+    let all = request(Kind::Bars, main, None);
     let mut scenarios = all.apart(&all.rows, &[]);
     scenarios.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
     let largest = |count: usize| scenarios[..count.min(scenarios.len())].concat();
@@ -87,7 +92,7 @@ pub fn defaults<'a>(
         .take(MOST_SCENARIOS)
         .flat_map(|rows| all.split(rows, &["engine".into()]));
     let grids: Vec<_> = grids.filter(is_grid).flatten().collect();
-    let metrics = [("throughput", None), ("energy", Some(&ENERGY_J))];
+    let metrics = [(main, None), ("energy", Some(&ENERGY_J))];
     for (name, y) in metrics {
         requests.push(Request {
             rows: grids.clone(),

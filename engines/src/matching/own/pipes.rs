@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Signal, set_parent_process_death_signal};
 
-use crate::EngineError;
+use crate::{EngineError, Metric};
 
 /// The longest line of a reply.
 const LINE_BYTES: u64 = 1000;
@@ -21,10 +21,12 @@ pub(super) struct Pipes {
     requests: Option<BufWriter<ChildStdin>>,
     replies: BufReader<ChildStdout>,
     name: String,
+    /// Each declared metric, and the latest value that was reported of it.
+    metrics: Vec<(Metric, Option<f64>)>,
 }
 
 impl Pipes {
-    pub fn start(words: &[String], folder: &Path) -> Result<Self, EngineError> {
+    pub fn start(words: &[String], folder: &Path, metrics: &[Metric]) -> Result<Self, EngineError> {
         let name = words.first().cloned().unwrap_or_default();
         let failed = |error| {
             let remedy = "check `command`, and that the program is built";
@@ -46,6 +48,10 @@ impl Pipes {
             requests: Some(BufWriter::new(requests)),
             replies: BufReader::with_capacity(1 << 16, replies),
             name,
+            metrics: metrics
+                .iter()
+                .map(|metric| (metric.clone(), None))
+                .collect(),
         })
     }
 
@@ -81,7 +87,32 @@ impl Pipes {
         self.replies.read_exact(bytes).map_err(|_| self.ended())
     }
 
+    pub fn metrics(&self) -> Vec<(Metric, f64)> {
+        self.metrics
+            .iter()
+            .filter_map(|(metric, value)| Some((metric.clone(), (*value)?)))
+            .collect()
+    }
+
+    /// The next line that reports no metric.
     fn line(&mut self) -> Result<String, EngineError> {
+        loop {
+            let line = self.any_line()?;
+            let ["metric", name, value] = Vec::from_iter(line.split_whitespace())[..] else {
+                return Ok(line);
+            };
+            let known = self
+                .metrics
+                .iter_mut()
+                .find(|(metric, _)| metric.name == name);
+            match known.zip(value.parse().ok()) {
+                Some(((_, latest), value)) => *latest = Some(value),
+                None => return Err(self.unexpected(&line, "a number for one of its `metrics`")),
+            }
+        }
+    }
+
+    fn any_line(&mut self) -> Result<String, EngineError> {
         let mut line = Vec::new();
         let mut limited = (&mut self.replies).take(LINE_BYTES);
         if !matches!(limited.read_until(b'\n', &mut line), Ok(1..)) {
@@ -97,7 +128,7 @@ impl Pipes {
     fn unexpected(&self, line: &str, wanted: &str) -> EngineError {
         let start: String = line.chars().take(80).collect();
         EngineError::Failed(format!(
-            "`{}` printed {start:?} where {wanted} was due; other output belongs on standard error",
+            "`{}` printed {start:?} where {wanted} was due; other output belongs on standard error, and a whole program in `job = \"command\"`",
             self.name
         ))
     }

@@ -8,7 +8,7 @@ use wattmatch_datasets::{PatternSet, Segment};
 use super::pipes::Pipes;
 use crate::matching::seam::History;
 use crate::matching::{Compiler, Engine, Hit, Matcher, Sink};
-use crate::{Breakdown, Config, DeviceInfo, EngineError, EngineInfo, Parameter};
+use crate::{Breakdown, Config, DeviceInfo, EngineError, EngineInfo, Metric, Parameter};
 
 /// An engine of the `match` job that runs in a process of its own.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct OwnProgram {
     pub parameters: Vec<Parameter>,
     /// Whether it uses the run's GPU, whose sensors then count for it.
     pub uses_device: bool,
+    /// What it may report with `metric NAME VALUE`.
+    pub metrics: Vec<Metric>,
 }
 
 impl Engine for OwnProgram {
@@ -32,7 +34,7 @@ impl Engine for OwnProgram {
             summary: format!("the program `{}`", self.command.join(" ")),
             parameters: self.parameters.clone(),
             uses_device: self.uses_device,
-            metrics: Vec::new(),
+            metrics: self.metrics.clone(),
         }
     }
 
@@ -44,7 +46,7 @@ impl Engine for OwnProgram {
         let config = self.info().complete(config)?;
         let settings = config.iter().map(|(name, value)| format!("{name}={value}"));
         let words: Vec<String> = self.command.iter().cloned().chain(settings).collect();
-        let mut pipes = Pipes::start(&words, &self.folder)?;
+        let mut pipes = Pipes::start(&words, &self.folder, &self.metrics)?;
         pipes.expect_ok()?;
         Ok(Box::new(move |patterns: &PatternSet| {
             pipes.send(|out| {
@@ -135,5 +137,9 @@ impl Matcher for Running {
     fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown, EngineError> {
         self.history.clear();
         Ok(Breakdown::default())
+    }
+
+    fn metrics(&mut self, _segment: Segment) -> Vec<(Metric, f64)> {
+        self.pipes.metrics()
     }
 }

@@ -26,11 +26,13 @@ pub fn job() -> Job {
         baselines: &[],
         pacing: None,
         engines: classify::ENGINES.iter().copied().map(Engine::new).collect(),
-        experiment: Builtin {
+        own: None,
+        timed: "",
+        experiment: Some(Builtin {
             name: "classify",
             summary: "a small traffic classifier by precision, batch size and threads",
             text: include_str!("../../../experiments/classify.toml"),
-        },
+        }),
         #[cfg(feature = "onnx")]
         workload: Ok(workload::start),
         #[cfg(not(feature = "onnx"))]

@@ -37,11 +37,13 @@ pub fn job() -> Job {
         baselines: &[],
         pacing: Some(|_| {}),
         engines: firewall::ENGINES.iter().copied().map(Engine::new).collect(),
-        experiment: Builtin {
+        own: None,
+        timed: "",
+        experiment: Some(Builtin {
             name: "firewall",
             summary: "three flow tables beside the bare rules, from 1,000 to 10 million flows",
             text: include_str!("../../../experiments/firewall.toml"),
-        },
+        }),
         workload: Ok(|memory| {
             Box::new(Filtering {
                 memory,

@@ -61,7 +61,7 @@ pub fn list(
 }
 
 /// Up to `bytes` bytes of `segment` from `start`, and on to the end of the last packet in them.
-fn piece_of<'a>(
+pub(super) fn piece_of<'a>(
     segment: Segment<'a>,
     start: usize,
     bytes: usize,

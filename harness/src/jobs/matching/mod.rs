@@ -1,8 +1,10 @@
 //! The `match` job: find every occurrence of a set of patterns in traffic.
 
 mod data;
+mod difference;
 mod in_place;
 mod listing;
+mod own;
 mod paced;
 mod pass;
 mod sorter;
@@ -45,11 +47,13 @@ pub fn job() -> Job {
             .into_iter()
             .map(super::Engine::new)
             .collect(),
-        experiment: Builtin {
+        own: Some(own::engine),
+        timed: "",
+        experiment: Some(Builtin {
             name: "quick",
             summary: "the five basic engines on synthetic data, in under a minute",
             text: include_str!("../../../experiments/quick.toml"),
-        },
+        }),
         workload: Ok(|memory| Box::new(workload::Matching::new(memory))),
     }
 }

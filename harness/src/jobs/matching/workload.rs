@@ -10,7 +10,7 @@ use wattmatch_results::{DataSet, Phase, Status};
 
 use super::paced::PacedMatcher;
 use super::pass::check;
-use super::{Segments, data, in_place};
+use super::{Segments, data, difference, in_place};
 use crate::jobs::{
     Content, Description, Engine, Failure, Held, Inputs, Outcome, Paced, Stopwatch, Task,
     Timetable, Workload, describe_traffic, held_bytes,
@@ -227,9 +227,20 @@ impl Workload for Matching {
                 watch,
             )?
         } else {
+            let mut outcome = flat_out(matcher.as_mut(), &mut source, reference, watch);
+            if let Err(Failure::Trial(Status::Wrong, reason)) = &mut outcome
+                && reference.is_some()
+            {
+                reason.extend(difference::describe(
+                    matcher.as_mut(),
+                    &mut source,
+                    set,
+                    traffic.bytes,
+                ));
+            }
             Outcome {
                 items: traffic.count,
-                ..flat_out(matcher.as_mut(), &mut source, reference, watch)?
+                ..outcome?
             }
         };
         outcome.metrics = watch.aside(|| source.metrics(matcher.as_mut()))?;

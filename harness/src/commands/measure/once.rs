@@ -1,6 +1,6 @@
-//! `wattmatch measure`
+//! A command's time and energy, from one run of it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Write, stdout};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitCode};
@@ -14,38 +14,11 @@ use wattmatch_engines::choose_device;
 use wattmatch_power::{Gpu, Sampler};
 use wattmatch_results::Number;
 
-use super::flags::SensorFlags;
+use super::Args;
 use crate::process::keeper;
 use crate::process::lock::MachineLock;
 use crate::worker::{ChildWorker, available_memory};
 use crate::{Registry, interrupt, power};
-
-#[derive(clap::Args)]
-#[command(
-    after_help = "The command runs once, with no shell, and its exit status becomes wattmatch's. \
-    The energy is the machine's, idle power and other programs included.
-
-Example:
-  wattmatch measure --json -- gzip -k big.log"
-)]
-pub struct Args {
-    /// Print one JSON object, on the last line of standard output
-    #[arg(long)]
-    json: bool,
-    /// Idle before and after the command, so that a short one gets an energy [default: what the sensors need]
-    #[arg(long, value_name = "SECONDS", value_parser = pause)]
-    pause: Option<f64>,
-    /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
-    command: Vec<OsString>,
-    #[command(flatten)]
-    sensors: SensorFlags,
-}
-
-fn pause(text: &str) -> Result<f64, &'static str> {
-    let seconds = text.parse().ok().filter(|s| (0.0..=3600.0).contains(s));
-    seconds.ok_or("give seconds from 0 to 3600")
-}
 
 #[derive(Serialize)]
 struct Report {
@@ -67,15 +40,18 @@ struct Report {
     sysfs_root: Option<String>,
 }
 
-pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+pub fn run(args: &Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let _machine = MachineLock::wait()?;
     interrupt::catch()?;
     let mut sampler = power::start(&args.sensors.options(Gpu::All)?)?;
     if !args.sensors.no_step_test {
         test_sensors(&mut sampler, registry)?;
     }
-    super::warn(sampler.problems());
-    let pause_s = args.pause.unwrap_or_else(|| default_pause(&sampler));
+    crate::commands::warn(sampler.problems());
+    let pause_s = args
+        .method
+        .pause
+        .unwrap_or_else(|| power::isolating_pause_s(&sampler));
     // The keeper makes the first pause and reads the clock, so that its own start is in neither.
     let times = tempfile::NamedTempFile::new()?;
     let delay = pause_s.to_string();
@@ -145,14 +121,6 @@ fn test_sensors(sampler: &mut Sampler, registry: &Registry) -> anyhow::Result<()
         })?;
     }
     Ok(())
-}
-
-/// The least pause that isolates the command, and two more updates to learn the idle power from.
-fn default_pause(sampler: &Sampler) -> f64 {
-    let in_total = (sampler.sensors().into_iter())
-        .filter(|sensor| sensor.rails.iter().any(|rail| rail.in_total));
-    let period = in_total.fold(0.0, |slowest, sensor| sensor.update_period_s.max(slowest));
-    sampler.quiet_s().map_or(0.0, |quiet| quiet + 2.0 * period)
 }
 
 /// The child's status as a shell would give it.
