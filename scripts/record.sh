@@ -7,7 +7,7 @@
 # The run `classify` needs a program with that job, which `scripts/run.sh run classify --dry-run` builds.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-runs='cpu-shootout cpu-literals cpu-nfa automata dedup firewall classify
+runs='cpu-shootout cpu-literals cpu-nfa automata dedup firewall classify grep suricata
       shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
@@ -39,6 +39,27 @@ automata() {
     done
 }
 
+# Runs an example beside its files, so that the records name no folder of this machine.
+example() {
+    local folder
+    folder=$(mktemp -d)
+    cp "$root/examples/$1"/* "$folder"
+    "prepare_$1" "$folder"
+    (cd "$folder" && take "$1" experiment.toml "${@:2}")
+    rm -r "$folder"
+}
+
+prepare_grep() {
+    cp words/length-1[05].patterns "$1"
+    for _ in {1..50}; do cat words/sherlock.txt; done >"$1/sherlock-50.txt"
+}
+
+prepare_suricata() {
+    tar -xzOf rules/et-2015.tar.gz --wildcards '*.rules' >"$1/et-2015.rules"
+    # Suricata takes one link type at a time.
+    mergecap -a -F pcap -w "$1/web.pcap" traffic/{pcap2har-{fhs,pcapr,sajal},pcapplusplus-{4K,650,example,http},try,zeek}*
+}
+
 for run in "$@"; do
     case $run in
     cpu-shootout) take shootout shootout --engine hyperscan,sieve-cpu,dfc-cpu "${sets[@]}" "${both[@]}" --repeats 5 ;;
@@ -49,6 +70,8 @@ for run in "$@"; do
     cpu-nfa) automata nfa-cpu ;;
     nfa) automata nfa-cpu,nfa-gpu ;;
     automata) take automata automata --engine nfa-cpu ;;
+    grep) example grep --patterns length-10.patterns --patterns length-15.patterns --traffic sherlock-50.txt ;;
+    suricata) example suricata --patterns et-2015.rules --traffic web.pcap ;;
     dedup | firewall | classify) take "$run" "$run" ;;
     shootout) take shootout shootout --engine sieve-gpu "${sets[@]}" "${web[@]}" --repeats 2 ;;
     dfc-sweep)

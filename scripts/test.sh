@@ -28,6 +28,34 @@ unpack_mesa() {
     export WATTMATCH_MESA
 }
 
+# Downloads into $scratch from the backports of the machine's own release and mirror, and leaves apt's lists as they are.
+download_backports() {
+    local release mirror apt
+    release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    # shellcheck disable=SC2016 # apt expands it
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" | sed -n 1p)
+    echo "deb $mirror $release-backports main" >"$scratch/backports.list"
+    mkdir -p "$scratch/lists/partial"
+    apt=(apt-get -qq -o Dir::Etc::SourceList="$scratch/backports.list" -o Dir::Etc::SourceParts=/dev/null -o Dir::State::Lists="$scratch/lists" -o Dir::Cache="$scratch")
+    (cd "$scratch" && "${apt[@]}" update && "${apt[@]}" download "$@") 2>/dev/null
+}
+
+# Unpacks Suricata under target/. Installing the package would start a service that listens to the network.
+unpack_suricata() {
+    local folder=$target/suricata needs
+    if [ ! -d "$folder" ]; then
+        has apt-get || return
+        (cd "$scratch" && apt-get download -qq suricata libhtp2 2>/dev/null) || download_backports suricata libhtp2 || return
+        dpkg-deb --raw-extract "$scratch"/suricata_*.deb "$scratch/suricata" || return
+        dpkg-deb --extract "$scratch"/libhtp2_*.deb "$scratch/suricata" || return
+        mkdir -p "$target" && mv "$scratch/suricata" "$folder" || return
+    fi
+    mapfile -t needs < <(sed -n 's/^Depends: //p' "$folder/DEBIAN/control" | tr , '\n' | awk '$1 ~ /^(lib|zlib)/ && $1 != "libhtp2" { print $1 }')
+    need_packages "${needs[@]}" || return
+    LD_LIBRARY_PATH=$(find "$folder" -name libhtp.so.2 -printf %h)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    export LD_LIBRARY_PATH PATH="$PATH:$folder/usr/bin"
+}
+
 install_tools() {
     set_up
     local wanted=()
@@ -43,6 +71,7 @@ install_tools() {
     has tshark || wanted+=(tshark)
     has python3 || wanted+=(python3)
     has parallel || wanted+=(parallel)
+    has rg || wanted+=(ripgrep)
     has rsync || wanted+=(rsync)
     has sshd || wanted+=(openssh-server)
     kpsewhich IEEEtran.cls >/dev/null 2>&1 || wanted+=(texlive-latex-recommended texlive-fonts-recommended texlive-publishers)
@@ -52,6 +81,7 @@ install_tools() {
         say "Could not install ${wanted[*]}."
     fi
     [ -n "${WATTMATCH_MESA-}" ] || unpack_mesa || say "Could not unpack mesa-opencl-icd."
+    has suricata || unpack_suricata || say "Could not unpack suricata."
     if [ -z "${ORT_DYLIB_PATH-}" ] && install_python --no-deps onnxruntime; then
         ORT_DYLIB_PATH=$(find "$python_tools" -name 'libonnxruntime.so.*' -print -quit)
         export ORT_DYLIB_PATH
