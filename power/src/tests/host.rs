@@ -33,7 +33,7 @@ fn an_xu3_has_fast_and_slow_cores_of_those_that_may_be_used() {
         .iter()
         .map(|(cores, name)| format!("{cores} {name}"))
         .collect();
-    assert_eq!(groups, ["cpu0-3 performance", "cpu4-7 performance"]);
+    assert_eq!(groups, ["cpu0-3 performance", "cpu4-7 performance", "11800000.mali performance"]);
     assert_eq!(
         (host.cool_to_c, host.temperature_c()),
         (Some(60.0), Some(52.0))
@@ -114,7 +114,8 @@ fn linux_3_10_has_files_of_its_own() {
     });
     let hot = Conditions {
         temperature_c: Some(71.0),
-        cpu_mhz: Some(1450.0),
+        // The cores of a cluster share their policy.
+        cpu_mhz: Some(900.0),
         gpu_mhz: Some(543.0),
         throttled: Some(true),
     };

@@ -30,6 +30,7 @@ fn sample(engine: &str, repeat: u32, total_ms: f64) -> Sample {
             bytes: Some(5_000_000_000),
             total_ms: Some(total_ms),
             energy_j: Some(total_ms / 8.0),
+            power_w: Some(125.0),
             energy_coverage: Coverage::Full,
             ..Measured::default()
         },
