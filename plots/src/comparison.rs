@@ -4,8 +4,8 @@ use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
 use wattmatch_results::{Comparison, Outputs, Pair, Ratio, SCENARIO_COLUMNS};
 
 use crate::{
-    Axis, Block, Chart, Datum, Error, Figure, Format, Marks, Output, Page, Palette, Row, Size,
-    Stack,
+    Axis, Block, Chart, Datum, Error, Figure, Format, Look, Marks, Output, Page, Palette, Row,
+    Size, Stack,
 };
 
 /// How many trials a chart shows: those that changed most.
@@ -25,7 +25,10 @@ pub fn report_comparison(
     let mut output = Output::new(
         files,
         formats,
-        size,
+        Look {
+            size: Some(size),
+            ..Look::default()
+        },
         Palette::new(comparison.manifest(), engines),
     )?;
     let mut charts = Vec::new();
@@ -66,21 +69,17 @@ fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
     bars.first()?;
     let [a, b] = &comparison.names;
     let mut notes = vec![format!(
-        "A: {a}. B: {b}. Grey is within noise or has no interval."
+        "A is {a}, and B is {b}. Grey is within noise or has no interval."
     )];
     let all = bars.len();
     if all > MOST_BARS {
-        notes.push(format!("The {MOST_BARS} largest changes of {all}."));
+        notes.push(format!(
+            "These are the {MOST_BARS} largest changes of {all}."
+        ));
         bars.sort_by(|a, b| b.1.value.ln().abs().total_cmp(&a.1.value.ln().abs()));
         bars.truncate(MOST_BARS);
         bars.sort_by(|a, b| a.0.a.trial.order(&b.0.a.trial));
     }
-    notes.extend(
-        comparison
-            .caveats(energy)
-            .into_iter()
-            .map(Marks::in_picture),
-    );
     let (data, setting): (Vec<_>, Vec<_>) = comparison
         .columns()
         .into_iter()
@@ -108,10 +107,12 @@ fn figure(comparison: &Comparison, energy: bool) -> Option<Figure> {
         parts: Vec::new(),
         rows: bars.into_iter().map(row).collect(),
     };
-    let caption = format!("{quantity} in run B over run A, with 95 % intervals.");
+    let caption = format!("{quantity} in run B over run A, with 95 % intervals");
     let name = format!("compare-{}", quantity.to_lowercase());
-    Some(Figure {
+    let mut figure = Figure {
         notes,
         ..Figure::new(name, caption, Chart::Stack(stack))
-    })
+    };
+    figure.add_caveats(comparison.caveats(energy));
+    Some(figure)
 }

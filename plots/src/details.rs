@@ -6,7 +6,7 @@ use wattmatch_results::measured::{
 };
 use wattmatch_results::{
     Cell, Estimate, Run, Summary, Table, by_scenario, caveats, count_note, pareto_front,
-    trial_table, varying,
+    setting_notes, trial_table, varying,
 };
 
 use crate::charts::comparable;
@@ -125,7 +125,7 @@ pub fn metric_table(
     table
 }
 
-/// The trials on each front, which a chart has no room to name.
+/// The trials on each front.
 fn pareto(run: &Run, all: &[&Summary]) -> Table {
     let mut front = Vec::new();
     for scenario in by_scenario(all).filter(|rows| !rows[0].trial.paced) {
@@ -141,10 +141,10 @@ fn pareto(run: &Run, all: &[&Summary]) -> Table {
             }
         }
     }
-    Table {
-        caption: "The Pareto front: trials that no other beats in both time and energy".into(),
-        ..trial_table(&run.manifest, &front)
-    }
+    let mut table = trial_table(&run.manifest, &front);
+    table.caption = "The Pareto front: trials that no other beats in both time and energy".into();
+    table.notes.extend(setting_notes(&front, all));
+    table
 }
 
 fn searches(run: &Run, all: &[&Summary]) -> Table {

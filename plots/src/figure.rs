@@ -1,28 +1,33 @@
 //! Charts as plain data.
 
-use indexmap::IndexMap;
-use wattmatch_core::Direction;
-use wattmatch_results::{Cell, Estimate, Number, Ratio, Table};
+use wattmatch_core::{Direction, Metric};
+use wattmatch_results::measured::POWER_W;
+use wattmatch_results::{Caveat, Estimate, Note, Number, Ratio};
 
-use crate::{Marks, Size};
+use crate::axes::Extent;
+use crate::{Look, Marks};
 
 /// One picture: one or more panels, and notes below them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Figure {
     /// The name of its files under `plots/`, without an extension.
     pub name: String,
-    /// What it shows. It is printed on a page, not in the picture.
+    /// What it shows, with no full stop. It is printed on a page, not in the picture.
     pub caption: String,
+    /// The machine and the data that all its values share, or empty.
+    pub place: String,
+    /// The user's caption, in place of those two.
+    pub own_caption: Option<String>,
     /// A title in the picture, or empty.
     pub title: String,
     /// The charts, each under its title, which may be empty.
     pub panels: Vec<(String, Chart)>,
-    /// Sentences printed in the picture, such as its caveats.
+    /// Sentences that go with it, such as its caveats.
     pub notes: Vec<String>,
-    /// What to print in place of a name. An engine keeps its colour under another label.
-    pub labels: IndexMap<String, String>,
-    /// Its size, in place of the report's.
-    pub size: Option<Size>,
+    /// Whether it shows readings of a mock sensor. The picture itself then always says so.
+    pub mock_sensors: bool,
+    /// Its own look, over the report's.
+    pub look: Look,
 }
 
 /// One panel of a [`Figure`].
@@ -50,8 +55,18 @@ pub enum Chart {
 /// The axis of a measured quantity.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Axis {
-    /// The quantity and its unit, as in `Time (ms)`.
+    /// The quantity.
     pub label: String,
+    /// The symbol of its unit, or empty.
+    pub unit: String,
+    /// Whether that unit stays, even if another would suit the values better.
+    pub keeps_unit: bool,
+    /// The metric's column, by which a user can label it, or empty.
+    pub metric: String,
+    /// Its ends, in the unit that is shown. Left out, they follow from the values.
+    pub limits: Option<[f64; 2]>,
+    /// What it takes in for the sake of other panels. See [`share_axes`](crate::share_axes).
+    pub shared: Option<Extent>,
     /// Which way is better, if either.
     pub direction: Direction,
     /// Whether the scale is logarithmic. Left out, it is if the values span orders of magnitude.
@@ -75,6 +90,8 @@ pub struct Datum {
     pub marks: Marks,
     /// The configuration that it comes from, for the CSV.
     pub detail: String,
+    /// What is printed beside a point of a [`Chart::Scatter`], on its horizontal value.
+    pub label: String,
 }
 
 /// Values by category and series.
@@ -88,7 +105,7 @@ pub struct Grid {
     pub categories: Vec<String>,
     /// What the series are, or empty. Only a heat map prints it.
     pub series_label: String,
-    /// Each series' name, and its value in each category. `None` is marked as missing.
+    /// Each series' name, and its value in each category. What is `None` is named in a note.
     pub series: Vec<(String, Vec<Option<Datum>>)>,
 }
 
@@ -112,7 +129,7 @@ pub struct Row {
     pub label: String,
     /// The size of each part.
     pub parts: Vec<Option<f64>>,
-    /// The whole bar. `None` is marked as missing.
+    /// The whole bar. Without it, the row is left out and named in a note.
     pub total: Option<Datum>,
     /// True if the parts do not add up: each then starts at zero, inside an outline of the total.
     pub overlapped: bool,
@@ -124,12 +141,27 @@ pub struct Row {
 pub type Reading = (f64, Option<f64>);
 
 /// Readings over time.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Trace {
+    /// What the readings are.
+    pub axis: Axis,
     /// Each rail's name, and its readings in order of time.
     pub rails: Vec<(String, Vec<Reading>)>,
     /// Each phase's name, start and end.
     pub phases: Vec<(String, f64, f64)>,
+}
+
+impl Default for Trace {
+    fn default() -> Self {
+        Self {
+            axis: Axis {
+                direction: Direction::Neither,
+                ..Axis::of(&POWER_W)
+            },
+            rails: Vec::new(),
+            phases: Vec::new(),
+        }
+    }
 }
 
 /// Points on two axes.
@@ -165,101 +197,110 @@ impl Figure {
         }
     }
 
-    /// The values that it shows, one to a row.
-    pub fn data(&self) -> Table {
-        let columns = [
-            "panel",
-            "series",
-            "x",
-            "quantity",
-            "value",
-            "ci_low",
-            "ci_high",
-            "samples",
-            "throttled",
-            "disturbed",
-            "incomplete",
-            "detail",
-        ];
-        let mut table = Table::new(&self.caption, columns);
-        for (panel, chart) in &self.panels {
-            chart.each_value(|series, x, quantity, datum| {
-                let ci = datum.and_then(|d| d.ci);
-                let mut row: Vec<Cell> = [panel, series, x, quantity].map(Cell::from).into();
-                let numbers = [datum.map(|d| d.value), ci.map(|ci| ci.0), ci.map(|ci| ci.1)];
-                row.extend(numbers.map(Cell::from));
-                row.push(
-                    datum
-                        .and_then(|d| Some(Cell::count(d.samples? as u64)))
-                        .into(),
-                );
-                row.extend((0..3).map(|at| datum.map(|d| d.marks.flags()[at].to_string()).into()));
-                row.push(datum.map(|d| d.detail.clone()).into());
-                table.rows.push(row);
-            });
-        }
-        table
+    /// Adds notes, each behind the sign that it explains.
+    pub fn add_caveats(&mut self, caveats: Vec<Note>) {
+        self.mock_sensors |= caveats
+            .iter()
+            .any(|note| note.caveat == Caveat::MockSensors);
+        self.notes.extend(caveats.into_iter().map(Marks::signed));
     }
 }
 
 impl Chart {
-    /// Calls `emit` with the series, x, quantity and value of everything drawn.
-    fn each_value(&self, mut emit: impl FnMut(&str, &str, &str, Option<&Datum>)) {
+    /// The names in it that have a colour, and its other names.
+    pub(crate) fn names(&self) -> (Vec<&String>, Vec<&String>) {
         match self {
             Self::Bars(grid) | Self::Lines(grid) | Self::Heatmap(grid) => {
-                for (s, (name, _)) in grid.series.iter().enumerate() {
-                    for (c, category) in grid.categories.iter().enumerate() {
-                        emit(name, category, &grid.axis.label, grid.get(s, c));
+                let series = grid.series.iter().map(|(name, _)| name);
+                let titles = [&grid.category_label, &grid.series_label];
+                match (self, &grid.series[..]) {
+                    (Self::Heatmap(_), _) => (
+                        Vec::new(),
+                        series.chain(&grid.categories).chain(titles).collect(),
+                    ),
+                    (Self::Bars(_), [(name, _)]) if name.is_empty() => {
+                        (grid.categories.iter().collect(), titles.into())
                     }
+                    _ => (
+                        series.collect(),
+                        grid.categories.iter().chain(titles).collect(),
+                    ),
                 }
             }
-            Self::Stack(stack) => {
-                let quantity = &stack.axis.label;
-                for row in &stack.rows {
-                    emit(&row.group, &row.label, quantity, row.total.as_ref());
-                    for (part, value) in stack.parts.iter().zip(&row.parts) {
-                        let detail = if row.overlapped { "overlapped" } else { "" };
-                        let datum = value.map(|value| Datum {
-                            detail: detail.into(),
-                            ..value.into()
-                        });
-                        let quantity = format!("{quantity}: {part}");
-                        emit(&row.group, &row.label, &quantity, datum.as_ref());
-                    }
-                }
-            }
-            Self::Trace(trace) => {
-                for (phase, start, end) in &trace.phases {
-                    emit(phase, "start", "Time (s)", Some(&(*start).into()));
-                    emit(phase, "end", "Time (s)", Some(&(*end).into()));
-                }
-                for (rail, readings) in &trace.rails {
-                    for (time, watts) in readings {
-                        let watts = watts.map(Datum::from);
-                        emit(rail, &format!("{time:.6}"), "Power (W)", watts.as_ref());
-                    }
-                }
-            }
-            Self::Scatter(scatter) | Self::Curves(scatter) => {
-                for (name, points) in &scatter.series {
-                    for (index, (x, y)) in points.iter().enumerate() {
-                        let number = (index + 1).to_string();
-                        emit(name, &number, &scatter.x.label, Some(x));
-                        emit(name, &number, &scatter.y.label, Some(y));
-                    }
-                }
-            }
-            Self::Histogram(Histogram { x, y, counts }) => {
-                for (number, count) in counts {
-                    let count = Datum::from(*count as f64);
-                    emit(&x.label, &number.to_string(), &y.label, Some(&count));
-                }
-            }
+            Self::Stack(stack) => (
+                stack
+                    .parts
+                    .iter()
+                    .chain(stack.rows.iter().map(|row| &row.colour_of))
+                    .collect(),
+                stack
+                    .rows
+                    .iter()
+                    .flat_map(|row| [&row.group, &row.label])
+                    .collect(),
+            ),
+            Self::Trace(trace) => (
+                trace.rails.iter().map(|(name, _)| name).collect(),
+                trace.phases.iter().map(|(name, ..)| name).collect(),
+            ),
+            Self::Scatter(points) | Self::Curves(points) => (
+                points.series.iter().map(|(name, _)| name).collect(),
+                points
+                    .series
+                    .iter()
+                    .flat_map(|(_, points)| points)
+                    .map(|(x, _)| &x.label)
+                    .collect(),
+            ),
+            Self::Histogram(_) => Default::default(),
         }
     }
 }
 
+impl Row {
+    pub(crate) fn value(&self) -> Option<&Datum> {
+        self.total.as_ref().filter(|total| total.value.is_finite())
+    }
+}
+
 impl Grid {
+    /// The places of the series, and of the categories, that have any value.
+    pub(crate) fn filled(&self) -> (Vec<usize>, Vec<usize>) {
+        let (series, categories) = (0..self.series.len(), 0..self.categories.len());
+        (
+            series
+                .clone()
+                .filter(|s| categories.clone().any(|c| self.get(*s, c).is_some()))
+                .collect(),
+            categories
+                .clone()
+                .filter(|c| series.clone().any(|s| self.get(s, *c).is_some()))
+                .collect(),
+        )
+    }
+
+    /// The grid with only those.
+    pub(crate) fn without_gaps(&self) -> Self {
+        let (series, categories) = self.filled();
+        let values = |s: usize| {
+            categories
+                .iter()
+                .map(|c| self.get(s, *c).cloned())
+                .collect()
+        };
+        Self {
+            categories: categories
+                .iter()
+                .map(|c| self.categories[*c].clone())
+                .collect(),
+            series: series
+                .iter()
+                .map(|s| (self.series[*s].0.clone(), values(*s)))
+                .collect(),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn get(&self, series: usize, category: usize) -> Option<&Datum> {
         let (_, values) = &self.series[series];
         let datum = values.get(category)?.as_ref();
@@ -273,6 +314,24 @@ impl Grid {
 }
 
 impl Axis {
+    /// The axis of a metric.
+    pub fn of(metric: &Metric) -> Self {
+        Self {
+            unit: metric.unit.to_string(),
+            metric: metric.name.to_string(),
+            direction: metric.direction,
+            ..Self::plain(metric.label.clone())
+        }
+    }
+
+    /// The quantity and its unit, as in `Time (ms)`.
+    pub fn heading(&self) -> String {
+        match self.unit.as_str() {
+            "" => self.label.clone(),
+            unit => format!("{} ({unit})", self.label),
+        }
+    }
+
     /// An axis on which more is better.
     pub fn higher(label: impl Into<String>) -> Self {
         Self {
@@ -303,7 +362,6 @@ pub(crate) fn short_unit(size: f64) -> (f64, &'static str) {
     match size {
         1e9..1e12 => (1e9, "G"),
         1e6..1e9 => (1e6, "M"),
-        1e4..1e6 => (1e3, "k"),
         _ => (1.0, ""),
     }
 }
@@ -328,7 +386,7 @@ impl Datum {
         } else {
             text + suffix
         };
-        text + &self.marks.signs()
+        text + self.marks.signs()
     }
 }
 

@@ -3,24 +3,34 @@
 //! [`report`] makes everything from a run folder. For other charts, describe a [`Figure`] as plain
 //! data and hand it to an [`Output`], which also writes tables and a [`Page`].
 
+mod axes;
+mod caption;
 mod charts;
 mod comparison;
 mod details;
 mod draw;
 mod error;
 mod figure;
+mod figure_data;
 mod findings;
+mod halves;
+mod labels;
+mod look;
 mod marks;
 mod method;
+mod options;
 mod output;
 mod page;
+mod planned;
 #[cfg(feature = "print")]
 mod print;
 mod recording;
 mod report;
 mod setup;
 mod spec;
+mod units;
 
+pub use axes::{Extent, share_axes};
 pub use charts::lengths_panel;
 pub use comparison::report_comparison;
 pub use details::metric_table;
@@ -30,9 +40,11 @@ pub use figure::{
     Axis, Chart, Datum, Figure, Grid, Histogram, Reading, Row, Scatter, Stack, Trace,
 };
 pub use findings::findings;
+pub use look::{Choice, Look};
 pub use marks::Marks;
+pub use options::ReportOptions;
 pub use output::Output;
 pub use page::{Block, Page};
 pub use recording::traces;
-pub use report::{ReportOptions, Section, report};
-pub use spec::{ChartSpec, Format, Kind, Size};
+pub use report::{Section, report};
+pub use spec::{ChartSpec, Font, Format, Kind, Notes, Size, TableSpec};

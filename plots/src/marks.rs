@@ -3,7 +3,7 @@
 use wattmatch_core::Metric;
 use wattmatch_results::{Caveat, Note, Summary};
 
-/// What a value is marked for. A note under the picture explains each sign.
+/// What a value is marked for. A note explains each sign.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks {
     /// `†`: heat or a power limit held a clock down.
@@ -38,15 +38,17 @@ impl Marks {
         [self.throttled, self.disturbed, self.incomplete]
     }
 
-    pub(crate) fn signs(self) -> String {
-        let signs = ['†', '‡', '*'].into_iter().zip(self.flags());
-        signs
-            .filter_map(|(sign, is_set)| is_set.then_some(sign))
-            .collect()
+    pub(crate) fn signs(self) -> &'static str {
+        let place = self
+            .flags()
+            .iter()
+            .rev()
+            .fold(0, |place, is_set| 2 * place + usize::from(*is_set));
+        ["", "†", "‡", "†‡", "*", "†*", "‡*", "†‡*"][place]
     }
 
-    /// A note as a picture prints it: behind the sign that it explains, if any.
-    pub fn in_picture(note: Note) -> String {
+    /// A note behind the sign that it explains, if any.
+    pub(crate) fn signed(note: Note) -> String {
         let marks = Self {
             throttled: note.caveat == Caveat::Throttled,
             disturbed: note.caveat == Caveat::Disturbed,
@@ -55,6 +57,6 @@ impl Marks {
                 Caveat::CutShort | Caveat::LostEnergy | Caveat::FellBehind
             ),
         };
-        marks.signs() + &note.text
+        format!("{}{}", marks.signs(), note.text)
     }
 }

@@ -3,10 +3,9 @@
 
 use indexmap::{IndexMap, IndexSet};
 use wattmatch_results::{
-    DataSet, Estimate, Machine, Manifest, Number, Role, Summary, Tuning, caveats, has_energy,
+    DataSet, Estimate, Machine, Manifest, Number, Role, Summary, Trial, Tuning, caveats,
+    has_energy, in_words, varying,
 };
-
-use crate::setup::{device, pairs, sensors};
 
 pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
     if all.is_empty() {
@@ -37,6 +36,7 @@ pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
     if has(Tuning::Untuned) && !has(Tuning::Tuned) {
         sentences.push("Every engine ran with its default parameters.".into());
     }
+    sentences.extend(fixed_parameters(all));
     if let retaken @ 1.. = all.iter().map(|s| s.retaken).sum::<u64>() {
         sentences.push(format!(
             "Attempts that other work had disturbed were dropped and taken again, {retaken} in all."
@@ -49,46 +49,163 @@ pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
     sentences.join(" ")
 }
 
-fn setup(manifest: &Manifest, machine: &Machine, own: &[&Summary]) -> Vec<String> {
-    let name = match &machine.board {
-        Some(board) if manifest.machines.len() > 1 => format!("{}, {board}", machine.name),
-        board => board.as_ref().unwrap_or(&machine.name).clone(),
+/// A sentence for the parameters that all engines held at one value, and one for each engine's others.
+fn fixed_parameters(all: &[&Summary]) -> Vec<String> {
+    let mut engines: IndexMap<&str, Vec<_>> = IndexMap::new();
+    for s in all {
+        engines.entry(&s.trial.engine).or_default().push(&s.trial);
+    }
+    let fixed = |trials: &Vec<&Trial>| {
+        let varied = varying(trials.iter().copied());
+        let own = trials[0]
+            .parameters
+            .iter()
+            .filter(|(name, _)| !varied.contains(name));
+        Vec::from_iter(own.map(|(name, value)| format!("{name}={value}")))
     };
-    let Machine {
-        cpu,
-        cores,
-        memory_mb,
-        os,
-        ..
-    } = machine;
+    let each = Vec::from_iter(
+        engines
+            .iter()
+            .map(|(engine, trials)| (*engine, fixed(trials))),
+    );
+    let mut shared = each[0].1.clone();
+    shared.retain(|setting| each.len() > 1 && each.iter().all(|(_, own)| own.contains(setting)));
+    let mut by_settings: IndexMap<Vec<String>, Vec<&str>> =
+        IndexMap::from([(shared.clone(), vec!["every engine"])]);
+    for (engine, mut own) in each {
+        own.retain(|setting| !shared.contains(setting));
+        by_settings.entry(own).or_default().push(engine);
+    }
+    let parts = by_settings
+        .into_iter()
+        .filter(|(settings, _)| !settings.is_empty());
+    let parts = Vec::from_iter(parts.map(|(settings, engines)| {
+        format!(
+            "{} for {}",
+            in_words(settings, "and"),
+            in_words(engines, "and")
+        )
+    }));
+    Vec::from_iter((!parts.is_empty()).then(|| format!("We held {}.", parts.join("; "))))
+}
+
+/// Three digits, in the unit that suits them.
+fn size(bytes: f64) -> String {
+    let (unit, symbol) = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")]
+        .into_iter()
+        .find(|(unit, _)| bytes >= *unit)
+        .unwrap_or((1.0, "bytes"));
+    format!("{} {symbol}", short(bytes / unit))
+}
+
+/// At most three digits, and no zeros at the end of a fraction.
+fn short(value: f64) -> String {
+    let text = Number::from(value).to_string();
+    if text.contains('.') {
+        text.trim_end_matches('0').trim_end_matches('.').into()
+    } else {
+        text
+    }
+}
+
+fn hardware(manifest: &Manifest, machine: &Machine, own: &[&Summary]) -> Vec<String> {
+    let name = match &machine.board {
+        Some(board) if manifest.machines.len() > 1 => {
+            format!("{}, the board {board}", machine.name)
+        }
+        Some(board) => format!("the board {board}"),
+        None if manifest.machines.len() > 1 => format!("{}, a machine", machine.name),
+        None => "a machine".into(),
+    };
+    let cpu = machine.cpu.replace("(R)", "").replace("(TM)", "");
+    let memory = size(machine.memory_mb as f64 * 1e6);
+    let os = machine.os.replace(", Linux ", " and kernel ");
     let mut sentences = vec![format!(
-        "We measured on {name} ({cpu}, {cores} logical cores, {memory_mb} MB of memory) under {os}."
+        "We measured on {name} with {} logical cores ({cpu}) and {memory} of memory, under {os}.",
+        machine.cores
     )];
-    let allowed = machine.allowed_cpus.as_ref();
-    sentences.extend(allowed.map(|cpus| format!("The run could use the cores {cpus}.")));
-    let used = device(machine).filter(|_| own.iter().any(|s| !s.trial.device.is_empty()));
-    sentences.extend(used.map(|device| format!("The OpenCL device was {device}.")));
+    let is_part = |cpus: &&String| **cpus != format!("0-{}", machine.cores.saturating_sub(1));
+    sentences.extend(
+        machine
+            .allowed_cpus
+            .as_ref()
+            .filter(is_part)
+            .map(|cpus| format!("The run could use the cores {cpus}.")),
+    );
+    let used = machine
+        .device
+        .as_ref()
+        .filter(|_| own.iter().any(|s| !s.trial.device.is_empty()));
+    sentences.extend(used.map(|device| {
+        let kind = if device.gpu { "the GPU" } else { "the CPU" };
+        format!(
+            "OpenCL ran on {kind} {} ({} compute units, driver {}).",
+            device.label, device.compute_units, device.driver
+        )
+    }));
+    sentences
+}
+
+fn energy(machine: &Machine, own: &[&Summary]) -> String {
+    if !has_energy(own) {
+        return "Energy was not measured there.".into();
+    }
+    let sensors = machine.sensors.iter().map(|sensor| {
+        format!(
+            "{}, which gives a new value every {} ms",
+            sensor.name,
+            short(sensor.update_period_s * 1e3)
+        )
+    });
+    let read = format!(
+        "Power was read from {}.",
+        Vec::from_iter(sensors).join(", and from ")
+    );
+    let scope = machine
+        .energy_scope
+        .trim_end_matches('.')
+        .replace("; not ", ", but not ");
+    let rails = if machine.rails_in_total().len() == 1 {
+        "rail"
+    } else {
+        "rails"
+    };
+    match scope.strip_prefix("Energy covers ") {
+        Some(covered) => {
+            format!("{read} Energy includes idle power, and covers the {rails} {covered}.")
+        }
+        None if scope.is_empty() => format!("{read} Energy includes idle power."),
+        None => format!("{read} Energy includes idle power, and covers {scope}."),
+    }
+}
+
+fn setup(manifest: &Manifest, machine: &Machine, own: &[&Summary]) -> Vec<String> {
+    let mut sentences = hardware(manifest, machine, own);
     let builds = own
         .iter()
         .filter(|s| !s.build.is_empty() && s.build != manifest.release());
     let builds = IndexMap::from_iter(builds.map(|s| (s.trial.engine.clone(), s.build.clone())));
-    for (what, map) in [
-        ("Frequency governors", &machine.governors),
-        ("Clock limits", &machine.clock_limits),
-        ("Library versions", &machine.libraries),
-        ("Builds", &builds),
-    ] {
-        sentences.extend((!map.is_empty()).then(|| format!("{what} were {}.", pairs(map))));
-    }
-    let scope = machine.energy_scope.trim_end_matches('.');
-    sentences.push(match scope {
-        _ if !has_energy(own) => "Energy was not measured there.".into(),
-        "" => format!("Power was read from {}.", sensors(machine)),
-        _ => format!(
-            "Power was read from {}. Energy includes idle power; its scope: {scope}.",
-            sensors(machine)
-        ),
+    let mut list = |start: &str, map: &IndexMap<String, String>, item: fn(&str, &str) -> String| {
+        let items = map.iter().map(|(key, value)| item(key, value));
+        sentences.extend((!map.is_empty()).then(|| format!("{start} {}.", in_words(items, "and"))));
+    };
+    list(
+        "The frequency governor was",
+        &machine.governors,
+        |cores, name| format!("{name} on {cores}"),
+    );
+    list(
+        "Clocks could range from",
+        &machine.clock_limits,
+        |cores, range| format!("{range} on {cores}"),
+    );
+    list("We used", &machine.libraries, |library, version| {
+        format!("{library} {version}")
     });
+    list("We measured the build", &builds, |engine, build| {
+        format!("{build} of {engine}")
+    });
+    sentences.push(energy(machine, own));
     if machine.streamed.values().any(|streamed| *streamed) {
         sentences.push("Traffic too large to hold was streamed: read piece by piece for each pass, with the clock stopped.".into());
     }
@@ -111,9 +228,11 @@ fn sampling(manifest: &Manifest, machine: &Machine, own: &[&Summary]) -> Vec<Str
     // A merge of different experiments has no one seed.
     let seed = match manifest.experiment_id.is_empty() {
         true => String::new(),
-        false => format!("; the seed of their order was {}", manifest.seed),
+        false => format!(", in shuffled rounds (seed {})", manifest.seed),
     };
-    let mut sentences = vec![format!("Each configuration has {count}{warmup}{seed}.")];
+    let mut sentences = vec![format!(
+        "We took {count} of each configuration{seed}{warmup}."
+    )];
     if let Some(share) = method.precision {
         let is_within = |e: &Estimate| e.ci.is_some_and(|(_, high)| high <= e.mean * (1.0 + share));
         let reached = own
@@ -144,7 +263,7 @@ fn inputs(manifest: &Manifest, all: &[&Summary]) -> Option<String> {
         let has_size = count.is_none() || set.role == Role::Traffic;
         let facts = [
             count,
-            has_size.then(|| format!("{} MB", Number::from(set.bytes as f64 / 1e6))),
+            has_size.then(|| size(set.bytes as f64)),
             set.view.as_ref().map(|view| format!("{view} view")),
             set.synthetic.then(|| "synthetic".into()),
         ];
@@ -153,6 +272,17 @@ fn inputs(manifest: &Manifest, all: &[&Summary]) -> Option<String> {
     };
     let scenarios = wattmatch_results::by_scenario(all).map(|rows| &rows[0].trial);
     let used = scenarios.flat_map(|trial| Role::ALL.map(|role| manifest.data_set(trial, role)));
-    let sets = Vec::from_iter(IndexSet::<_>::from_iter(used.flatten().map(describe)));
-    (!sets.is_empty()).then(|| format!("The inputs were {}.", sets.join(", ")))
+    let mut used = Vec::from_iter(used.flatten());
+    used.sort_by_key(|set| set.role as u8);
+    let roles = used.chunk_by(|a, b| a.role == b.role).map(|sets| {
+        format!(
+            "{} as {}",
+            in_words(
+                IndexSet::<_>::from_iter(sets.iter().map(|set| describe(set))),
+                "and"
+            ),
+            sets[0].label()
+        )
+    });
+    (!used.is_empty()).then(|| format!("The inputs were {}.", Vec::from_iter(roles).join(", and ")))
 }

@@ -1,18 +1,24 @@
 //! Writing figures, tables and pages into a folder.
 
+use indexmap::IndexMap;
 use wattmatch_results::{Outputs, Table};
 
-use crate::draw::{self, Palette, text};
+use crate::caption::Words;
+use crate::draw::{self, Canvas, Palette, text};
+use crate::halves::halves;
 use crate::page::{Block, Page};
 use crate::spec::is_file_name;
-use crate::{Chart, Error, Figure, Format, Size, Stack};
+use crate::{Choice, Error, Figure, Format, Look, Notes, share_axes};
 
-/// Writes `plots/`, `tables/` and pages in a folder.
+/// Makes `plots/`, `tables/` and pages in a folder. Nothing is written before [`Self::finish`].
 pub struct Output {
-    pub(crate) files: Outputs,
+    files: Outputs,
+    made: IndexMap<String, Vec<u8>>,
     formats: Vec<Format>,
-    size: Size,
+    look: Look,
     palette: Palette,
+    /// The choices that nothing has shown yet.
+    pub(crate) unseen: Vec<Choice>,
     warnings: Vec<String>,
 }
 
@@ -26,7 +32,7 @@ impl Output {
     pub fn new(
         files: Outputs,
         formats: &[Format],
-        size: Size,
+        look: Look,
         palette: Palette,
     ) -> Result<Self, Error> {
         let print = cfg!(feature = "print");
@@ -40,36 +46,79 @@ impl Output {
             [] => vec![Format::Svg],
             formats => formats.into(),
         };
+
         Ok(Self {
             files,
+            made: IndexMap::new(),
             formats,
-            size,
+            look,
             palette,
-
+            unseen: Vec::new(),
             warnings: Vec::new(),
         })
     }
 
-    pub(crate) fn write(&mut self, path: &str, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+    pub(crate) fn write(&mut self, path: &str, bytes: impl Into<Vec<u8>>) -> Result<(), Error> {
         if !is_our_path(path) {
             return Err(Error::Request(format!(
                 "`{path}` is not a plain file name; use letters, digits, `-`, `_` and `.`"
             )));
         }
-        self.files.write(path, bytes)?;
+        self.made.insert(path.into(), bytes.into());
         Ok(())
     }
 
-    /// Writes a figure and its data under `plots/`, and returns it for a page.
+    /// Sentences with the report's labels in them.
+    pub(crate) fn prose(&self, text: &str) -> String {
+        self.look.labels.prose(text, &self.palette)
+    }
+
+    fn see(&mut self, path: &str, touches: impl Fn(&Look, &Palette) -> bool) {
+        let is_for_it = |choice: &Choice| {
+            choice
+                .stem
+                .as_ref()
+                .is_none_or(|stem| path.starts_with(stem))
+        };
+        self.unseen
+            .retain(|choice| !(is_for_it(choice) && touches(&choice.look, &self.palette)));
+    }
+
+    /// Writes a figure, its float and its data under `plots/`, and returns it for a page.
     ///
     /// One that is too tall for a page is split into `NAME`, `NAME-2` and so on.
     pub fn figure(&mut self, figure: &Figure) -> Result<Vec<Block>, Error> {
-        let size = figure.size.unwrap_or(self.size);
+        self.see(&format!("plots/{}", figure.name), |look, palette| {
+            look.touches(figure, palette)
+        });
+        let mut whole = Figure {
+            look: figure.look.over(&self.look),
+            ..figure.clone()
+        };
+        share_axes(std::slice::from_mut(&mut whole));
+        for (_, chart) in &mut whole.panels {
+            whole.look.choose_units(chart);
+            chart.check_limits().map_err(|cause| {
+                Error::Request(format!("cannot draw the chart `{}`: {cause}", figure.name))
+            })?;
+        }
         let mut blocks = Vec::new();
-        let mut pending = vec![figure.clone()];
+        let mut pending = vec![whole];
         while let Some(part) = pending.pop() {
-            let canvas = draw::draw(&part, size, &self.palette);
-            if canvas.height > size.room()
+            // The CSV does not take this unit, so that a program that reads it gets the same one each time.
+            let mut drawn = part.clone();
+            drawn
+                .panels
+                .iter_mut()
+                .for_each(|(_, chart)| chart.suit_units());
+            let mut words = Words::of(&drawn, &part.look.labels, &self.palette);
+            let bare = draw::draw(&drawn, &self.palette);
+            let noted = draw::with_notes(
+                &bare,
+                &Vec::from_iter(words.place.iter().chain(&words.notes).cloned()),
+            );
+            // In a caption the notes take about as much room.
+            if noted.height > part.look.size.unwrap_or_default().room()
                 && let Some([first, second]) = halves(&part)
             {
                 pending.extend([second, first]);
@@ -77,25 +126,19 @@ impl Output {
             }
             let mut stem = format!("plots/{}", figure.name);
             let mut number = 1;
-            while self.files.was_asked(&format!("{stem}.csv")) {
+            while self.made.contains_key(&format!("{stem}.csv")) {
                 number += 1;
                 stem = format!("plots/{}-{number}", figure.name);
             }
-            let svg = canvas.to_svg(size.zoom())?;
-            let files = self.pictures(&stem, &svg)?;
-            self.write(&format!("{stem}.csv"), part.data().to_csv())?;
-            let mut characters = canvas.texts().flat_map(|(text, ..)| text.chars());
-            let lacking = characters.find(|c| !text::has_glyph(*c));
-            if let Some(c) = lacking.filter(|_| files.iter().any(|file| !file.ends_with(".svg"))) {
-                let warning = format!(
-                    "the charts' font has no `{c}`, so PDF and PNG show a box; give that name a label"
-                );
-                self.warnings
-                    .extend((!self.warnings.contains(&warning)).then_some(warning));
+            if !blocks.is_empty() {
+                words.caption += " (Continued.)";
             }
+            self.write(&format!("{stem}.csv"), part.data().to_csv())?;
+            let svg = self.pictures(&stem, &part.look, &words, [&bare, &noted])?;
             blocks.push(Block::Picture {
                 svg,
-                caption: part.caption,
+                caption: words.caption,
+                notes: words.notes.join(" "),
                 name: stem,
             });
         }
@@ -103,33 +146,95 @@ impl Output {
     }
 
     /// Writes the formats asked for, and any that an earlier report wrote, so that none goes stale.
-    fn pictures(&mut self, stem: &str, svg: &str) -> Result<Vec<String>, Error> {
+    /// Returns the picture without its notes.
+    fn pictures(
+        &mut self,
+        stem: &str,
+        look: &Look,
+        words: &Words,
+        [bare, noted]: [&Canvas; 2],
+    ) -> Result<String, Error> {
+        let size = look.size.unwrap_or_default();
         let path = |format: Format| format!("{stem}.{format}");
-        let wanted =
-            |format: &Format| self.formats.contains(format) || self.files.has(&path(*format));
-        let mut formats = vec![Format::Svg, Format::Pdf, Format::Png];
-        formats.retain(wanted);
-        #[cfg(feature = "print")]
-        if formats != [Format::Svg] {
-            let picture = crate::print::Picture::parse(svg)?;
-            if formats.contains(&Format::Pdf) {
-                self.write(&path(Format::Pdf), picture.to_pdf()?)?;
-            }
-            if formats.contains(&Format::Png) {
-                self.write(&path(Format::Png), picture.to_png()?)?;
+        let mut formats = Format::ALL.to_vec();
+        formats.retain(|format| {
+            (cfg!(feature = "print") || *format == Format::Svg)
+                && (self.formats.contains(format) || self.files.has(&path(*format)))
+        });
+        let has_notes = |format| {
+            look.notes
+                .map_or(format != Format::Pdf, |place| place == Notes::Picture)
+        };
+        let bare_svg = bare.to_svg(size.zoom())?;
+        for &format in &formats {
+            let svg = if has_notes(format) {
+                noted.to_svg(size.zoom())?
+            } else {
+                bare_svg.clone()
+            };
+            let bytes = match format {
+                #[cfg(feature = "print")]
+                Format::Pdf => crate::print::Picture::parse(&svg)?.to_pdf()?,
+                #[cfg(feature = "print")]
+                Format::Png => crate::print::Picture::parse(&svg)?.to_png()?,
+                _ => svg.into_bytes(),
+            };
+            self.write(&path(format), bytes)?;
+        }
+        if let Some(&format) = formats.iter().find(|format| **format != Format::Svg) {
+            let float = words.float(
+                path(format).trim_start_matches("plots/"),
+                size,
+                !has_notes(format),
+            );
+            self.write(&format!("{stem}.tex"), float)?;
+            let mut characters = noted.texts().flat_map(|(text, ..)| text.chars());
+            if let Some(c) = characters.find(|c| !text::has_glyph(noted.font, *c)) {
+                let warning = format!(
+                    "the charts' font has no `{c}`, so PDF and PNG show a box; give that name a label"
+                );
+                self.warnings
+                    .extend((!self.warnings.contains(&warning)).then_some(warning));
             }
         }
-        if formats.contains(&Format::Svg) {
-            self.write(&path(Format::Svg), svg)?;
-        }
-        Ok(formats.into_iter().map(path).collect())
+        Ok(bare_svg)
     }
 
     /// Writes `tables/NAME.md`, `.csv` and `.tex`, and returns the table for a page.
     pub fn table(&mut self, name: &str, table: Table) -> Result<Block, Error> {
-        self.write(&format!("tables/{name}.md"), table.to_markdown())?;
-        self.write(&format!("tables/{name}.csv"), table.to_csv())?;
-        self.write(&format!("tables/{name}.tex"), table.to_latex(name))?;
+        self.table_with(name, table, &Look::default(), None)
+    }
+
+    /// As [`Self::table`], with a look and perhaps a caption of its own. The CSV takes no labels.
+    pub(crate) fn table_with(
+        &mut self,
+        name: &str,
+        mut table: Table,
+        own: &Look,
+        caption: Option<&String>,
+    ) -> Result<Block, Error> {
+        let stem = format!("tables/{name}");
+        if self.made.contains_key(&format!("{stem}.csv")) {
+            return Err(Error::Request(format!(
+                "the report has a table `{name}` already; give yours another name"
+            )));
+        }
+        self.see(&stem, |look, palette| look.touches_table(&table, palette));
+        let look = own.over(&self.look);
+        look.convert(&mut table);
+        self.write(&format!("{stem}.csv"), table.to_csv())?;
+        look.label(&mut table, &self.palette);
+        table.caption = caption.cloned().unwrap_or(table.caption);
+        let (markdown, latex) = std::thread::scope(|scope| {
+            let markdown = scope.spawn(|| table.to_markdown());
+            let latex = table.to_latex(name);
+            (
+                markdown.join().expect("printing a table cannot fail"),
+                latex,
+            )
+        });
+        self.write(&format!("{stem}.md"), markdown)?;
+        self.write(&format!("{stem}.tex"), latex)?;
         Ok(Block::Table(table))
     }
 
@@ -145,57 +250,20 @@ impl Output {
         self.write(&format!("{name}.html"), page.to_html())
     }
 
-    /// Returns the warnings, which name each file that was kept in place of a new one.
-    pub fn finish(self) -> Result<Vec<String>, Error> {
+    /// Writes the files, and returns the warnings, which name each file that was kept in place of a new one.
+    pub fn finish(mut self) -> Result<Vec<String>, Error> {
+        if let Some(choice) = self.unseen.first() {
+            return Err(Error::Request(format!(
+                "{}; check its spelling, or leave it out",
+                choice.complaint
+            )));
+        }
+        for (path, bytes) in self.made {
+            self.files.write(&path, bytes)?;
+        }
+        if self.files.tidies {
+            self.files.tidy()?;
+        }
         Ok([self.warnings, self.files.finish()?].concat())
-    }
-}
-
-/// A figure as two of about half its height, if it is of a kind that can be cut.
-fn halves(figure: &Figure) -> Option<[Figure; 2]> {
-    let panels = match &figure.panels[..] {
-        [(title, chart)] => chart_halves(chart)?.map(|chart| vec![(title.clone(), chart)]),
-        [] => return None,
-        panels => <[_; 2]>::from(panels.split_at(panels.len() / 2)).map(<[_]>::to_vec),
-    };
-    Some(panels.map(|panels| Figure {
-        panels,
-        ..figure.clone()
-    }))
-}
-
-fn chart_halves(chart: &Chart) -> Option<[Chart; 2]> {
-    /// Fewer bars than this are not what makes a figure tall.
-    const FEW: usize = 6;
-    match chart {
-        Chart::Bars(grid)
-            if grid.categories.len() > 1 && grid.categories.len() * grid.series.len() > FEW =>
-        {
-            let middle = grid.categories.len() / 2;
-            let end = grid.categories.len();
-            Some([0..middle, middle..end].map(|part| {
-                let mut half = grid.clone();
-                for (_, values) in &mut half.series {
-                    *values = values.drain(..).take(part.end).skip(part.start).collect();
-                }
-                half.categories = grid.categories[part].into();
-                Chart::Bars(half)
-            }))
-        }
-        Chart::Stack(stack) if stack.rows.len() > FEW => {
-            let middle = stack.rows.len() / 2;
-            let between_groups = (1..stack.rows.len())
-                .filter(|at| stack.rows[at - 1].group != stack.rows[*at].group);
-            let cut = between_groups
-                .min_by_key(|at| at.abs_diff(middle))
-                .unwrap_or(middle);
-            Some(<[_; 2]>::from(stack.rows.split_at(cut)).map(|rows| {
-                Chart::Stack(Stack {
-                    rows: rows.into(),
-                    ..stack.clone()
-                })
-            }))
-        }
-        _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! From SVG to PDF and PNG, with the embedded font and no other.
+//! From SVG to PDF and PNG, with the embedded fonts and no other.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,21 +8,24 @@ use krilla_svg::{SurfaceExt, SvgSettings};
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, Tree, fontdb};
 
-use crate::Error;
 use crate::draw::text::font_data;
+use crate::{Error, Font};
 
 const POINTS_PER_INCH: f32 = 72.0;
 const PNG_DOTS_PER_INCH: f32 = 300.0;
 
 static FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
     let mut fonts = fontdb::Database::new();
-    fonts.load_font_source(fontdb::Source::Binary(Arc::new(font_data())));
-    let family = fonts
-        .faces()
-        .flat_map(|face| &face.families)
-        .map(|(name, _)| name.clone())
-        .next();
-    fonts.set_sans_serif_family(family.unwrap_or_default());
+    let mut load = |font| {
+        let faces = fonts.load_font_source(fontdb::Source::Binary(Arc::new(font_data(font))));
+        let family = faces
+            .first()
+            .and_then(|id| fonts.face(*id)?.families.first());
+        family.map(|(name, _)| name.clone()).unwrap_or_default()
+    };
+    let [sans, serif] = [load(Font::Sans), load(Font::Serif)];
+    fonts.set_sans_serif_family(sans);
+    fonts.set_serif_family(serif);
     Arc::new(fonts)
 });
 

@@ -37,8 +37,10 @@ pub fn traces(
         }
     }
     let rails = rails.into_iter().map(Vec::from_iter);
-    let traces = rails
-        .zip(windows)
-        .map(|(rails, (.., phases))| Trace { rails, phases });
+    let traces = rails.zip(windows).map(|(rails, (.., phases))| Trace {
+        rails,
+        phases,
+        ..Trace::default()
+    });
     Ok(traces.collect())
 }

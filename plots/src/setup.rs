@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use wattmatch_results::{Cell, DataSet, Machine, Manifest, Number, Rail, Table};
 
-pub fn pairs(map: &IndexMap<String, String>) -> String {
+fn pairs(map: &IndexMap<String, String>) -> String {
     let pairs = map.iter().map(|(key, value)| format!("{key}: {value}"));
     Vec::from_iter(pairs).join(", ")
 }
 
-pub fn device(machine: &Machine) -> Option<String> {
+fn device(machine: &Machine) -> Option<String> {
     let device = machine.device.as_ref()?;
     let kind = if device.gpu {
         "a GPU"
@@ -28,7 +28,7 @@ pub fn device(machine: &Machine) -> Option<String> {
     ))
 }
 
-pub fn sensors(machine: &Machine) -> String {
+fn sensors(machine: &Machine) -> String {
     let sensors = machine.sensors.iter().map(|sensor| {
         let rails: Vec<_> = sensor.rails.iter().map(|rail| rail.name.as_str()).collect();
         let period = Number::from(sensor.update_period_s * 1e3);

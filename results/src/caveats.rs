@@ -94,6 +94,22 @@ pub(crate) fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: u
     format!("{} and {} more", shown.join(", "), rest.len())
 }
 
+/// A list as in a sentence: `a, b and c`, with `and` for `last`. Only a very long one is cut short.
+pub fn in_words<S: AsRef<str>>(names: impl IntoIterator<Item = S>, last: &str) -> String {
+    const MOST: usize = 24;
+    let names = Vec::from_iter(names);
+    let names = Vec::from_iter(names.iter().map(S::as_ref));
+    match names.split_last() {
+        _ if names.len() > MOST => format!(
+            "{} {last} {} others",
+            names[..MOST - 1].join(", "),
+            names.len() + 1 - MOST
+        ),
+        Some((end, rest)) if !rest.is_empty() => format!("{} {last} {end}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}
+
 /// The sentences of [`caveat_notes`].
 pub fn caveats(manifest: &Manifest, summaries: &[&Summary], energy: bool) -> Vec<String> {
     let notes = caveat_notes(manifest, summaries, energy);
@@ -122,18 +138,21 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
             count if count == distinct(role.name(), &|_| true).len() => {
                 synthetic.push(label.to_owned())
             }
-            _ => synthetic.push(format!("{label} ({})", some_of(made, 3))),
+            _ => synthetic.push(format!("{label} ({})", in_words(made, "and"))),
         }
     }
     if !synthetic.is_empty() {
-        notes.push(Caveat::SyntheticData.note(format!("Synthetic {}.", synthetic.join(" and "))));
+        notes.push(Caveat::SyntheticData.note(format!(
+            "Synthetic {} stood in for real data.",
+            synthetic.join(" and ")
+        )));
     }
 
     let mut checks: IndexMap<&str, Vec<&str>> = IndexMap::new();
     for engine in distinct("engine", &|_| true) {
         if let Some(record) = manifest
             .engines
-            .get(engine)
+            .get(manifest.engine_of(engine))
             .filter(|record| !record.checked.is_empty())
         {
             checks.entry(&record.checked).or_default().push(engine);
@@ -150,7 +169,10 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
         !s.trial.device.is_empty() && device.is_some_and(|device| !device.gpu)
     });
     if !on_cpu.is_empty() {
-        let text = format!("OpenCL ran on a CPU, not a GPU ({}).", some_of(on_cpu, 4));
+        let text = format!(
+            "OpenCL ran on a CPU, not a GPU ({}).",
+            in_words(on_cpu, "and")
+        );
         notes.push(Caveat::OpenclOnCpu.note(text));
     }
     let is_mock = |s: &&Summary| machine(s).is_some_and(|m| m.sysfs_root.is_some());
@@ -174,20 +196,22 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
     if energy && !blind.is_empty() {
         let text = format!(
             "A test load did not show on {}, so its energy may not be this work's.",
-            some_of(blind, 3)
+            in_words(blind, "or")
         );
         notes.push(Caveat::UnresponsiveSensor.note(text));
     }
     let partial = distinct("engine", &|s| s.energy_coverage == Coverage::Partial);
     if energy && !partial.is_empty() {
-        let engines = some_of(partial, 4);
-        let text = format!("Partial energy: sensors miss a processor used by {engines}.");
+        let engines = in_words(partial, "and");
+        let text = format!(
+            "Partial energy is given for {engines}, as the sensors miss a processor in use."
+        );
         notes.push(Caveat::PartialEnergy.note(text));
     }
     let all: usize = summaries.iter().map(|s| s.samples).sum();
     let mut count = |caveat: Caveat, what, rest, of: fn(&Summary) -> usize| {
         if let count @ 1.. = summaries.iter().map(|s| of(s)).sum() {
-            let engines = some_of(distinct("engine", &|s| of(s) > 0), 4);
+            let engines = in_words(distinct("engine", &|s| of(s) > 0), "and");
             notes.push(caveat.note(format!(
                 "{what}: {count} of {all} samples ({engines}).{rest}"
             )));
@@ -213,7 +237,7 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
     }
     let mut name = |caveat: Caveat, what, names: IndexSet<&str>| {
         if !names.is_empty() {
-            notes.push(caveat.note(format!("{what}: {}.", some_of(names, 6))));
+            notes.push(caveat.note(format!("{what}: {}.", in_words(names, "and"))));
         }
     };
     let cut_short = distinct("engine", &|s| s.cut_short.is_some());
@@ -256,12 +280,12 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
         "Not measured in the same rounds as the other trials",
         apart,
     );
-    if summaries.iter().any(|s| s.tuning == Tuning::Tuned) {
-        name(
-            Caveat::Untuned,
-            "Untuned",
-            distinct("engine", &|s| s.tuning == Tuning::Untuned),
-        );
+    let untuned = distinct("engine", &|s| s.tuning == Tuning::Untuned);
+    if !untuned.is_empty() && summaries.iter().any(|s| s.tuning == Tuning::Tuned) {
+        notes.push(Caveat::Untuned.note(format!(
+            "Untuned defaults were used for {}.",
+            in_words(untuned, "and")
+        )));
     }
     let lowered = summaries.iter().flat_map(|s| {
         let engine = &s.trial.engine;
@@ -273,7 +297,7 @@ pub fn caveat_notes(manifest: &Manifest, summaries: &[&Summary], energy: bool) -
     if !lowered.is_empty() {
         let text = format!(
             "The device allows less than was asked for: {}.",
-            some_of(lowered, 6)
+            in_words(lowered, "and")
         );
         notes.push(Caveat::Lowered.note(text));
     }

@@ -16,6 +16,9 @@ pub const KEY_COLUMNS: [&str; 7] = [
 /// The columns of a scenario: what trials must share to be ranked against each other.
 pub const SCENARIO_COLUMNS: [&str; 5] = ["machine", "job", "patterns", "traffic", "view"];
 
+/// For each [`Role`], the column that has its data set's size as a number.
+pub const SIZE_COLUMNS: [&str; 2] = ["pattern_count", "packet_bytes"];
+
 /// The parameters that paced trials must share too.
 pub const LOAD_COLUMNS: [&str; 2] = [Rate::PARAMETER, Rate::ARRIVALS];
 
@@ -39,7 +42,13 @@ impl Trial {
             "untuned" if self.untuned => "true",
             "untuned" => "false",
             // A trial has few parameters, and hashing the name takes longer than a search.
-            _ => (self.parameters.iter().find(|(name, _)| *name == column)).map_or("", |p| p.1),
+            _ => match self.parameters.iter().find(|(name, _)| *name == column) {
+                Some((_, value)) => value,
+                None => SIZE_COLUMNS
+                    .iter()
+                    .position(|size| *size == column)
+                    .map_or("", |at| &self.sizes[at]),
+            },
         }
     }
 
@@ -49,9 +58,9 @@ impl Trial {
             .iter()
             .map(AsRef::as_ref)
             .filter(|column| !self.get(column).is_empty())
-            .map(|column| match self.parameters.get(column) {
-                Some(value) => format!("{column}={value}"),
-                None => self.get(column).into(),
+            .map(|column| match KEY_COLUMNS.contains(&column) {
+                true => self.get(column).into(),
+                false => format!("{column}={}", self.get(column)),
             });
         words.collect::<Vec<_>>().join(", ")
     }

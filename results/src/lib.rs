@@ -5,6 +5,7 @@
 
 mod caveats;
 mod compare;
+mod entries;
 mod error;
 mod journal;
 mod keys;
@@ -22,12 +23,14 @@ mod summary;
 mod superseded;
 mod table;
 
-pub use caveats::{Caveat, Note, caveat_notes, caveats};
+pub use caveats::{Caveat, Note, caveat_notes, caveats, in_words};
 pub use compare::{Comparison, Pair, Verdict};
+pub use entries::Entry;
 pub use error::Error;
 pub use journal::{Journal, Lock};
 pub use keys::{
-    KEY_COLUMNS, LOAD_COLUMNS, SCENARIO_COLUMNS, differ, distinct, value_order, varying,
+    KEY_COLUMNS, LOAD_COLUMNS, SCENARIO_COLUMNS, SIZE_COLUMNS, differ, distinct, value_order,
+    varying,
 };
 pub use machine::{Device, Machine, Rail, Sensor, StepTest};
 pub use manifest::{
@@ -35,7 +38,7 @@ pub use manifest::{
 };
 pub use measured::Measured;
 pub use merge::{MergeOptions, Merged, merge};
-pub use overview::{count_note, failures, overview, trial_table};
+pub use overview::{count_note, failures, overview, setting_notes, trial_table};
 pub use record::{Coverage, Phase, PhaseRow, PowerRow, Sample, Status, Trial};
 pub use run::{Run, read_samples};
 pub use search::{Candidate, Limits, Miss, Objective, Performance, Search, SearchStep};

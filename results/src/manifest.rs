@@ -8,7 +8,7 @@ use serde_json::Value;
 use wattmatch_core::{Kind, Metric};
 
 use crate::measured::{ENERGY_NJ_PER_BYTE, METRICS, THROUGHPUT_MB_S};
-use crate::{Caveat, Machine, Trial};
+use crate::{Caveat, Entry, Machine, SIZE_COLUMNS, Trial};
 
 /// The version of the run folder's format that this release writes.
 pub const FORMAT_VERSION: u32 = 2;
@@ -41,6 +41,9 @@ pub struct Manifest {
     pub job: JobRecord,
     /// What the engines say of themselves, by name.
     pub engines: IndexMap<String, EngineRecord>,
+    /// The entries of those engines that have a label in any of theirs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub entries: Vec<Entry>,
     /// The machines that took samples.
     pub machines: Vec<Machine>,
     /// The inputs.
@@ -148,6 +151,15 @@ impl Manifest {
     pub fn heading<'a>(&'a self, column: &'a str) -> &'a str {
         let set = self.data_sets.iter().find(|set| set.role.name() == column);
         set.map_or(column, DataSet::label)
+    }
+
+    /// The role of the data set whose size this column has. A parameter may have taken its name.
+    pub fn sized_by(&self, column: &str) -> Option<Role> {
+        let place = SIZE_COLUMNS.iter().position(|size| *size == column)?;
+        self.parameters
+            .iter()
+            .all(|name| name != column)
+            .then(|| Role::ALL[place])
     }
 
     /// The data set that a trial ran on.
@@ -293,9 +305,26 @@ pub struct DataSet {
     pub count_unit: String,
     /// Pattern lengths, as pairs of length and count.
     pub lengths: Vec<(u32, u64)>,
+    /// Likewise of the patterns that were left out as too long.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub too_long: Vec<(u32, u64)>,
+    /// The size of the packets that traffic was cut into.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packet_bytes: Option<u64>,
 }
 
 impl DataSet {
+    /// The count of patterns, or the size of a packet: the mean, unless the traffic was cut to one.
+    pub fn size(&self) -> Option<u64> {
+        let count = self.count.filter(|count| *count > 0)?;
+        match self.role {
+            Role::Patterns => Some(count),
+            Role::Traffic => self
+                .packet_bytes
+                .or(self.view.as_ref().map(|_| (self.bytes + count / 2) / count)),
+        }
+    }
+
     /// The job's word for such an input, or else the column's name.
     pub fn label(&self) -> &str {
         match self.label.as_str() {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use wattmatch_core::Metric;
 
-use crate::caveats::some_of;
+use crate::caveats::{in_words, some_of};
 use crate::measured::{
     ENERGY_J, LATENCY_P50_US, LATENCY_P99_US, OFFERED_MBIT_S, POWER_W, TOTAL_MS,
 };
@@ -51,6 +51,7 @@ pub fn overview(run: &Run) -> Table {
         let count = format!("{} of {} trials", shown.len(), all.len());
         let note = format!("Each engine's best: {count}. summary.csv has them all.");
         table.notes.insert(0, note);
+        table.notes.extend(setting_notes(&shown, &all));
     }
     table.notes.extend(run.superseded_note());
     let failed = failed_groups(&run.samples);
@@ -263,18 +264,27 @@ fn shared_facts(manifest: &Manifest, summaries: &[&Summary], shown: &[String]) -
     if let Some(first) = facts.get(..1) {
         notes.push(format!("{}{}.", first.to_uppercase(), &facts[1..]));
     }
-    let trials = summaries.iter().map(|s| (&s.trial.engine, &s.trial));
-    let mut by_setting: IndexMap<String, Vec<&str>> = IndexMap::new();
-    for (engine, trial) in IndexMap::<_, _>::from_iter(trials) {
-        let fixed = trial.parameters.keys().map(String::as_str).filter(hidden);
-        let setting = trial.describe(&Vec::from_iter(fixed));
-        by_setting.entry(setting).or_default().push(engine);
-    }
-    by_setting.shift_remove("");
-    for (setting, engines) in by_setting {
-        notes.push(format!("{}: {setting}.", engines.join(", ")));
-    }
     notes
+}
+
+/// For a table that shows only some of a run's trials: the values that it has no column for, of
+/// the parameters that varied in the run.
+pub fn setting_notes(shown: &[&Summary], all: &[&Summary]) -> Vec<String> {
+    let columns = varying(shown.iter().map(|s| &s.trial));
+    let trials = shown.iter().map(|s| (&s.trial.engine, &s.trial));
+    let note = |(engine, trial): (&String, &Trial)| {
+        let own = all
+            .iter()
+            .map(|s| &s.trial)
+            .filter(|other| other.engine == *engine);
+        let mut hidden = varying(own);
+        hidden.retain(|column| trial.parameters.contains_key(column) && !columns.contains(column));
+        (!hidden.is_empty()).then(|| format!("{engine} ran with {}.", trial.describe(&hidden)))
+    };
+    IndexMap::<_, _>::from_iter(trials)
+        .into_iter()
+        .filter_map(note)
+        .collect()
 }
 
 /// What the energies cover, and why some are missing.
@@ -288,8 +298,8 @@ fn energy_notes(manifest: &Manifest, summaries: &[&Summary]) -> IndexSet<String>
         if !machine.energy_scope.is_empty() && here.any(|s| s.energy_j.is_some()) {
             let scope = sentence(&machine.energy_scope);
             notes.insert(match manifest.machines.len() {
-                1 => format!("Sensors: {scope}."),
-                _ => format!("Sensors on {}: {scope}.", machine.name),
+                1 => format!("{scope}."),
+                _ => format!("On {}: {scope}.", machine.name),
             });
         }
     }
@@ -302,7 +312,7 @@ fn energy_notes(manifest: &Manifest, summaries: &[&Summary]) -> IndexSet<String>
         notes.insert(match any {
             true => format!(
                 "No energy for {}: {}.",
-                some_of(engines, 6),
+                in_words(engines, "or"),
                 sentence(reason)
             ),
             false => format!("No energy: {}.", sentence(reason)),

@@ -95,6 +95,9 @@ pub struct Trial {
     pub paced: bool,
     /// The parameters that the engine declares, spelt as in CSV; a column for each.
     pub parameters: IndexMap<String, String>,
+    /// In a summary: the values of [`SIZE_COLUMNS`](crate::SIZE_COLUMNS).
+    #[serde(skip)]
+    pub sizes: [String; 2],
 }
 
 /// One timed repeat of a trial: a row of `samples.csv`. `None` is an empty cell.

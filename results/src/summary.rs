@@ -8,8 +8,8 @@ use wattmatch_core::{Direction, Metric};
 use crate::stats::median;
 
 use crate::{
-    Allowance, Coverage, Estimate, Machine, Manifest, Ratio, Sample, Sensor, Status, Trial,
-    measured,
+    Allowance, Coverage, DataSet, Estimate, Machine, Manifest, Ratio, Role, Sample, Sensor, Status,
+    Trial, measured,
 };
 
 /// Makes the struct, with an estimate of each metric that every run has.
@@ -237,6 +237,10 @@ impl Summary {
                 .unwrap_or_default(),
             ..Self::default()
         };
+        summary.trial.sizes = Role::ALL.map(|role| {
+            let size = manifest.data_set(trial, role).and_then(DataSet::size);
+            size.map(|size| size.to_string()).unwrap_or_default()
+        });
         summary.estimate(samples, accuracy);
         // A sample that drew no more than idle has no value, so the others' mean would be too high.
         let energies = summary.energy_j.map(|energy| energy.n);

@@ -1,7 +1,8 @@
 //! Filters, merges and accounts for patterns as they are read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
+use std::hash::BuildHasher;
 
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -21,6 +22,8 @@ pub struct LoadedPatterns {
     pub counts: PatternCounts,
     /// Every expression that cannot be used, with its file, line and reason.
     pub left_out: Vec<String>,
+    /// How many distinct literals of each length were left out for being above `max_length`.
+    pub too_long: BTreeMap<u32, u64>,
     /// Files of a folder or an archive that hold neither rules nor patterns.
     pub ignored_files: Vec<String>,
 }
@@ -119,6 +122,8 @@ pub(super) struct Collector<'a> {
     pub warnings: Warnings,
     pub expressions: Expressions,
     distinct: IndexSet<Pattern>,
+    /// The length and hash of each literal above `max_length`.
+    too_long: HashSet<(u32, u64)>,
     total_bytes: usize,
     has_listed: bool,
     ignored_files: Vec<String>,
@@ -142,6 +147,7 @@ impl<'a> Collector<'a> {
             warnings: Warnings::default(),
             expressions: Expressions::default(),
             distinct: IndexSet::new(),
+            too_long: HashSet::new(),
             total_bytes: 0,
             has_listed: false,
             ignored_files: Vec::new(),
@@ -170,6 +176,10 @@ impl<'a> Collector<'a> {
             self.spec.min_length.unwrap_or(0)..=self.spec.max_length.unwrap_or(usize::MAX);
         if !lengths.contains(&bytes.len()) {
             self.counts.patterns_outside_lengths += 1;
+            if bytes.len() > *lengths.end() && self.too_long.len() < PatternSet::MAX_PATTERNS {
+                let hash = self.too_long.hasher().hash_one(bytes);
+                self.too_long.insert((bytes.len() as u32, hash));
+            }
             return Ok(Disposition::OutsideLengths);
         }
         let Some(pattern) = Pattern::new(bytes, nocase && !self.spec.case_sensitive) else {
@@ -214,7 +224,12 @@ impl<'a> Collector<'a> {
         let all = set.len();
         let set = set.thinned(self.spec.max_count);
         self.counts.patterns_left_out += (all - set.len()) as u64;
+        let mut too_long = BTreeMap::new();
+        for (length, _) in self.too_long {
+            *too_long.entry(length).or_default() += 1;
+        }
         Ok(LoadedPatterns {
+            too_long,
             set,
             left_out: self.expressions.left_out,
             warnings: self.warnings.to_vec(),

@@ -88,7 +88,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         &comparison,
         files,
         &args.pictures.format,
-        args.pictures.size,
+        args.pictures.size.unwrap_or_default(),
     ) {
         Ok(warnings) => {
             super::warn(warnings);

@@ -116,12 +116,24 @@ impl Destination {
     }
 }
 
+/// Reports with the choices that are kept in the folder. A fault in those must not cost the report.
 pub fn write_report(run: &Run, force: bool) -> anyhow::Result<()> {
-    let options = ReportOptions {
-        force,
-        ..ReportOptions::default()
+    let write = |options| {
+        anyhow::Ok(crate::studies::report(
+            run,
+            &ReportOptions { force, ..options },
+        )?)
     };
-    super::warn(crate::studies::report(run, &options)?);
+    let warnings = match super::report::choices::read(&run.dir) {
+        Ok(None) => write(ReportOptions::default())?,
+        kept => kept
+            .and_then(|kept| write(kept.unwrap_or_default()))
+            .or_else(|error| {
+                eprintln!("warning: the report's kept choices are not used: {error:#}");
+                write(ReportOptions::default())
+            })?,
+    };
+    super::warn(warnings);
     Ok(())
 }
 

@@ -96,6 +96,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     if !folders.is_empty() {
         let options = MergeOptions {
             pool: args.pool.as_deref(),
+            apart: false,
             force: args.force,
         };
         super::merge::join(&folders, &out, options, registry)?;

@@ -32,6 +32,7 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let options = MergeOptions {
         pool: args.pool.as_deref(),
+        apart: false,
         force: args.force,
     };
     join(&args.folders, &args.out, options, registry).map(|()| ExitCode::SUCCESS)

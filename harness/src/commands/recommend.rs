@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
-use wattmatch_plots::{Output, Palette, Size};
+use wattmatch_plots::{Look, Output, Palette};
 use wattmatch_results::{Cell, Outputs, Table};
 
 use crate::Registry;
@@ -148,7 +148,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 fn show(simulation: &Simulation, args: &Args) -> anyhow::Result<ExitCode> {
     let out = &args.simulating.out;
     let files = Outputs::open(out, "recommend", args.simulating.force);
-    let mut output = Output::new(files, &[], Size::default(), Palette::default())?;
+    let mut output = Output::new(files, &[], Look::default(), Palette::default())?;
     Placement.report(simulation, &[], &mut output)?;
     super::warn(output.finish()?);
     eprintln!("Chart and table: {}", out.display());

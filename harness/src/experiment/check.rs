@@ -43,11 +43,24 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
     let engines = job.infos();
     adopt_own(experiment, &engines)?;
     let mut used = Vec::new();
+    let mut meanings: indexmap::IndexMap<_, _> = engines
+        .iter()
+        .map(|engine| (engine.name.clone(), &engine.name))
+        .collect();
     for (place, entry) in experiment.engines.iter_mut().enumerate() {
         let place = place.to_string();
         let engine = find_engine(&engines, &entry.name)
             .map_err(|message| Complaint::new(&["engines", &place, "name"], message))?;
         entry.name.clone_from(&engine.name);
+        if let Some(label) = &entry.label {
+            let meant = meanings.entry(label.clone()).or_insert(&engine.name);
+            if label.trim().is_empty() || **meant != engine.name {
+                let message = format!(
+                    "the label `{label}` is empty or stands for another engine; choose another"
+                );
+                return Err(Complaint::new(&["engines", &place, "label"], message));
+            }
+        }
         entry.set = canonical_settings(&entry.set, &[engine])
             .map_err(|complaint| complaint.under(&["engines", &place, "set"]))?;
         used.push(engine);
@@ -69,6 +82,11 @@ pub fn check(experiment: &mut Experiment, registry: &Registry) -> Result<(), Com
         chart
             .check(&parameters, &metrics)
             .map_err(|message| Complaint::new(&["charts", &place.to_string()], message))?;
+    }
+    for (place, table) in experiment.tables.iter().enumerate() {
+        table
+            .check(&parameters, &metrics)
+            .map_err(|message| Complaint::new(&["tables", &place.to_string()], message))?;
     }
     let sizes = [
         ("patterns", experiment.patterns.len()),

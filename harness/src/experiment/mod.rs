@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
-use wattmatch_plots::ChartSpec;
+use wattmatch_plots::{ChartSpec, TableSpec};
 use wattmatch_power::Meter;
 use wattmatch_results::{Limits, Objective};
 
@@ -121,6 +121,9 @@ pub struct Experiment {
     pub search: SearchSettings,
     /// The charts to draw. Default: those that suit what the run varied.
     pub charts: Vec<ChartSpec>,
+    /// Tables of your own, beside the usual ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<TableSpec>,
 }
 
 /// An engine, with values of its own.
@@ -129,6 +132,9 @@ pub struct Experiment {
 pub struct EngineEntry {
     /// The engine's name.
     pub name: String,
+    /// What charts call this entry. Entries of one engine with different labels get a bar each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// Values for this entry alone. They win over the experiment's.
     #[serde(default)]
     pub set: Settings,
@@ -227,6 +233,7 @@ impl Default for Experiment {
             seed: 1,
             search: SearchSettings::default(),
             charts: Vec::new(),
+            tables: Vec::new(),
         }
     }
 }
@@ -251,6 +258,7 @@ impl Experiment {
         let mut bare = Self {
             name: String::new(),
             charts: Vec::new(),
+            tables: Vec::new(),
             timeout_s: None,
             ..self.clone()
         };
@@ -262,6 +270,9 @@ impl Experiment {
         for spec in &mut bare.traffic {
             spec.name = Some(spec.name());
             spec.source.clear();
+        }
+        for entry in &mut bare.engines {
+            entry.label = None;
         }
         for own in &mut bare.own {
             own.folder = None;

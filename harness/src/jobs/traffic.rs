@@ -120,6 +120,7 @@ pub fn describe_traffic(
         sha256: content.sha256(),
         bytes,
         count: packets,
+        packet_bytes: spec.packet_bytes.map(|bytes| bytes as u64),
         view: Some(reader.view().to_string()),
         for_patterns: spec.needs_patterns().then(|| inputs.patterns.name()),
         ..inputs.traffic_record()

@@ -7,12 +7,13 @@ use indexmap::{IndexMap, IndexSet};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use wattmatch_power::{RailInfo, SensorInfo};
 use wattmatch_results::{
-    DataSet, Device, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor, StepTest,
+    DataSet, Device, Entry, FORMAT_VERSION, Machine, Manifest, Method, Rail, Sensor, StepTest,
 };
 
 use super::{Folder, Runner};
 use crate::cores::Cores;
-
+use crate::experiment::{Values, find_engine};
+use crate::plan::Grid;
 use crate::worker::Request;
 
 pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest> {
@@ -42,6 +43,7 @@ pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest
         },
         parameters: experiment.columns(&runner.job),
         metrics: [runner.job.metrics(), runner.sensors.rail_metrics()].concat(),
+        entries: entries(runner)?,
         machines: vec![machine],
         shards: Vec::from_iter(folder.shard),
         ..Manifest::default()
@@ -53,6 +55,41 @@ pub fn describe(runner: &mut Runner, folder: &Folder) -> anyhow::Result<Manifest
         )?;
     }
     Ok(manifest)
+}
+
+/// The entries of each engine that has a label in any.
+fn entries(runner: &Runner) -> anyhow::Result<Vec<Entry>> {
+    let experiment = &runner.experiment;
+    let engines = runner.job.infos();
+    let inputs = experiment.inputs();
+    let mut entries = Vec::new();
+    for (entry, places) in experiment.engines.iter().zip(experiment.places()) {
+        let siblings = || {
+            experiment
+                .engines
+                .iter()
+                .filter(|other| other.name == entry.name)
+        };
+        if siblings().all(|other| other.label.is_none()) {
+            continue;
+        }
+        let engine = find_engine(&engines, &entry.name).map_err(anyhow::Error::msg)?;
+        let grid = Grid::new(engine, &[&entry.set, &experiment.set], &runner.place().host)?;
+        let spelt =
+            |(name, Values(values))| (name, values.iter().map(ToString::to_string).collect());
+        let data = places
+            .into_iter()
+            .filter(|_| siblings().any(|other| !other.data.is_empty()));
+        entries.push(Entry {
+            label: entry.label.clone().unwrap_or(entry.name.clone()),
+            engine: entry.name.clone(),
+            values: grid.axes.into_iter().map(spelt).collect(),
+            data: data
+                .map(|place| [inputs[place].patterns.name(), inputs[place].traffic.name()])
+                .collect(),
+        });
+    }
+    Ok(entries)
 }
 
 pub fn add_data_sets<'a>(

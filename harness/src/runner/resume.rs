@@ -85,6 +85,7 @@ pub fn resume(mut stored: Manifest, fresh: Manifest, folder: &Folder) -> anyhow:
     Ok(Manifest {
         tool_version: fresh.tool_version,
         name: fresh.name,
+        entries: fresh.entries,
         experiment: fresh.experiment,
         experiment_id: fresh.experiment_id,
         method: Method {

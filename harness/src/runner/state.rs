@@ -199,6 +199,7 @@ impl Runner {
             patterns, traffic, ..
         } = self.description(trial);
         let mut key = results::Trial {
+            sizes: Default::default(),
             trial_id: String::new(),
             machine: self.place().machine.clone(),
             job: self.experiment.job.clone(),

@@ -403,7 +403,7 @@ impl Walk<'_> {
             return Ok(None);
         }
         let points = [&self.start, &self.record.best];
-        let stage = format!("search-{}-final", self.space.engine);
+        let stage = self.record.closing_stage();
         let stage = self.evaluator.own_stage(&stage, &points)?;
         let pair = self.evaluator.observe(&stage, &points, 1)?;
         self.refuse_forfeit(&points, &pair)?;

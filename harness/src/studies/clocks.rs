@@ -55,19 +55,15 @@ fn figure(run: &Run, name: &str, how: &str, rows: &[&Summary], metric: &Metric) 
     if series.is_empty() {
         return None;
     }
-    let y = Axis {
-        direction: metric.direction,
-        ..Axis::plain(metric.heading())
-    };
     let chart = Chart::Curves(Scatter {
         x: Axis::plain("Clock (MHz)"),
-        y,
+        y: Axis::of(metric),
         series,
     });
     let mut figure = Figure::new(
         name,
         format!(
-            "{} against the cores' clock, {how}: means with 95 % intervals.",
+            "{} against the cores' clock, {how}: means with 95 % intervals",
             metric.label
         ),
         chart,
@@ -77,11 +73,7 @@ fn figure(run: &Run, name: &str, how: &str, rows: &[&Summary], metric: &Metric) 
             .any(|s| s.fell_behind > 0)
             .then(|| "Clocks that did not keep up are left out.".into()),
     );
-    figure.notes.extend(
-        caveat_notes(&run.manifest, &shown, metric.is_energy())
-            .into_iter()
-            .map(Marks::in_picture),
-    );
+    figure.add_caveats(caveat_notes(&run.manifest, &shown, metric.is_energy()));
     Some(figure)
 }
 

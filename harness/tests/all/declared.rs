@@ -125,7 +125,7 @@ fn a_firewall_is_reported_in_packets_and_rules() {
         "Packet rate (packets/s)"
     );
     let page = lab.read("r/report.html");
-    assert!(page.contains(" packets/s: ") && page.contains("Synthetic rules and traffic."));
+    assert!(page.contains(" packets/s: ") && page.contains("Synthetic rules and traffic "));
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn the_whole_chapter_gives_every_table_and_figure() {
     assert_eq!(lab.json("r/searches.json").as_array().unwrap().len(), 2);
     assert!(
         lab.read("r/tables/table-5.3.md")
-            .contains("few: 3 patterns (thesis: Snort HTTP, about 2500)")
+            .contains("few has 3 patterns (thesis: Snort HTTP, about 2500)")
     );
 
     let claims = lab.rows("r/tables/claims.csv");

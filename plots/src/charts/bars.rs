@@ -43,7 +43,7 @@ impl<'a> Cells<'a> {
     }
 }
 
-fn values_of<'a>(s: &'a Summary, columns: &[String]) -> Vec<&'a str> {
+pub(super) fn values_of<'a>(s: &'a Summary, columns: &[String]) -> Vec<&'a str> {
     columns.iter().map(|column| s.trial.get(column)).collect()
 }
 
@@ -90,11 +90,10 @@ impl<'a> Request<'a> {
     }
 
     fn cells(&self, rows: &[&'a Summary], layout: &Layout, metric: &Metric) -> Cells<'a> {
-        let mut categories = self.split(rows, &layout.categories);
+        let mut categories = self.split_by_result(rows, &layout.categories, metric);
         let mut chosen = layout.by_configuration && categories.len() > MOST_CONFIGURATIONS;
         // Where the categories have no order of their own, a ranking is the most use.
-        let ranking = layout.by_configuration && layout.categories.len() > 1
-            || layout.categories == ["engine"] && layout.series.is_empty();
+        let ranking = layout.by_configuration && layout.categories.len() > 1;
         if chosen || ranking && self.spec.order.is_empty() {
             let cost = |rows: &[&Summary]| {
                 let costs = rows.iter().filter_map(|s| s.cost(metric));
@@ -112,7 +111,7 @@ impl<'a> Request<'a> {
             .zip(0_usize..)
             .collect();
         let mut series = Vec::new();
-        for rows in self.split(rows, &layout.series) {
+        for rows in self.split_by_result(rows, &layout.series, metric) {
             let mut cells = vec![None; categories.len()];
             for row in ranked(&rows, metric) {
                 let Some(place) = places.get(&key(row)) else {
@@ -146,7 +145,7 @@ impl<'a> Request<'a> {
         Grid {
             axis: self.axis(metric),
             category_label: parameter
-                .map(|name| self.labelled(name))
+                .map(|name| self.column_label(name))
                 .unwrap_or_default(),
             categories: cells.categories.iter().map(category).collect(),
             series_label: String::new(),
@@ -184,8 +183,16 @@ impl<'a> Request<'a> {
         let measured = rows.iter().filter(|s| s.get(metric).is_some());
         let measured = Vec::from_iter(measured.map(|s| s.trial.get(column)));
         let usual = self.run.manifest.job.baselines.iter().map(String::as_str);
-        let value = usual.chain(measured.clone()).find(|v| measured.contains(v));
-        Ok(Some((column.clone(), value.unwrap_or_default().into())))
+        let is = |name: &str, cell: &str| {
+            cell == name || column == "engine" && self.run.manifest.engine_of(cell) == name
+        };
+        let value = usual
+            .chain(measured.clone())
+            .find_map(|name| measured.iter().find(|cell| is(name, cell)));
+        Ok(Some((
+            column.clone(),
+            value.copied().unwrap_or_default().into(),
+        )))
     }
 
     /// Divides each bar by the one that differs from it only in having the baseline's value.
@@ -226,11 +233,10 @@ impl<'a> Request<'a> {
         } else {
             format!("{column}={value}")
         };
-        let base = self.labelled(&base);
         let label = match speedup {
-            true if self.is_speed(metric) => format!("Speed-up over {base} (×)"),
-            true => format!("{}: gain over {base} (×)", metric.label),
-            false => format!("{} relative to {base} (×)", metric.label),
+            true if self.is_speed(metric) => format!("Speed-up over {base}"),
+            true => format!("{}: gain over {base}", metric.label),
+            false => format!("{} relative to {base}", metric.label),
         };
         let direction = if inverted {
             Direction::Higher
@@ -239,9 +245,11 @@ impl<'a> Request<'a> {
         };
         grid.axis = Axis {
             label,
+            unit: "×".into(),
             direction,
             log: self.spec.log,
             reference: Some(1.0),
+            ..Axis::default()
         };
     }
 
@@ -249,9 +257,9 @@ impl<'a> Request<'a> {
         let (layout, metric) = (self.layout(), self.metric());
         let baseline = self.baseline(&layout, &self.rows, metric)?;
         // A speed-up is a ratio of mean times, as in the findings, unless the data differ.
-        let same_data = baseline
-            .as_ref()
-            .is_some_and(|(column, _)| !self.scenarios.contains(column));
+        let same_data = baseline.as_ref().is_some_and(|(column, _)| {
+            !self.scenarios.contains(column) && self.run.manifest.sized_by(column).is_none()
+        });
         let by_time = self.spec.kind == Kind::Speedup && self.spec.y.is_none() && same_data;
         let metric = if by_time { &TOTAL_MS } else { metric };
         let mut figures = Vec::new();
@@ -351,22 +359,27 @@ impl<'a> Request<'a> {
     }
 
     /// Whether a metric says no more than how fast a pass is.
-    fn is_speed(&self, metric: &Metric) -> bool {
+    pub(super) fn is_speed(&self, metric: &Metric) -> bool {
         [&TOTAL_MS, &THROUGHPUT_MB_S, self.run.manifest.main_metric()].contains(&metric)
     }
 
-    fn choice_note(&self, layout: &Layout, metric: &Metric, trials: usize) -> String {
-        let best = match metric.direction {
+    /// The word for the best by a metric.
+    pub(super) fn best(&self, metric: &Metric) -> &'static str {
+        match metric.direction {
             _ if metric.is_energy() => "most frugal",
             _ if self.is_speed(metric) => "fastest",
             Direction::Neither => "fastest",
             Direction::Higher => "highest",
             Direction::Lower => "lowest",
-        };
+        }
+    }
+
+    fn choice_note(&self, layout: &Layout, metric: &Metric, trials: usize) -> String {
+        let best = self.best(metric);
         if layout.by_configuration {
-            format!("The {MOST_CONFIGURATIONS} {best} of {trials} configurations.")
+            format!("These are the {MOST_CONFIGURATIONS} {best} of {trials} configurations.")
         } else {
-            format!("Each bar is the {best} configuration tried.")
+            format!("Each value is that of the {best} configuration tried.")
         }
     }
 }

@@ -1,15 +1,79 @@
 //! The charts that follow from what a run varied.
 
-use wattmatch_core::Metric;
-use wattmatch_results::measured::{ENERGY_J, LATENCY_P99_US, POWER_W, TOTAL_MS};
+use wattmatch_core::{Metric, Value, Values};
+use wattmatch_results::measured::{
+    ENERGY_J, ENERGY_NJ_PER_BYTE, LATENCY_P99_US, POWER_W, TOTAL_MS,
+};
 use wattmatch_results::{Run, Summary, distinct};
 
 use super::effect::swept;
 use super::{Request, slug};
-use crate::{ChartSpec, Kind};
+use crate::units::Quantity;
+use crate::{ChartSpec, Kind, TableSpec};
 
 /// How many machines and data sets get their own parameter and Pareto charts.
 const MOST_SCENARIOS: usize = 3;
+
+/// What the default charts of energy show: the first quantity that the chosen units name, if the run has it.
+fn energy_metric(summaries: &[&Summary], shared: &ChartSpec) -> &'static Metric {
+    let mut named = shared
+        .look()
+        .units
+        .into_iter()
+        .filter_map(|unit| match unit.quantity {
+            Quantity::Energy => Some(&ENERGY_J),
+            Quantity::EnergyPerByte => Some(&ENERGY_NJ_PER_BYTE),
+            Quantity::Power => Some(&POWER_W),
+            _ => None,
+        });
+    named
+        .find(|metric| summaries.iter().any(|s| s.get(metric).is_some()))
+        .unwrap_or(&ENERGY_J)
+}
+
+/// The default tables of engines by data sets, with the filter, order and baseline of `shared`.
+pub fn default_tables(run: &Run, flat_out: &[&Summary], shared: &ChartSpec) -> Vec<TableSpec> {
+    let table = |name: &str| TableSpec {
+        name: name.into(),
+        filter: shared.filter.clone(),
+        order: shared.order.clone(),
+        ..TableSpec::default()
+    };
+    let energy = Value::Text(energy_metric(flat_out, shared).name.to_string());
+    let mut tables = vec![
+        table("matrix"),
+        TableSpec {
+            y: Values(vec![energy]),
+            ..table("matrix-energy")
+        },
+    ];
+    let engines = distinct(flat_out, "engine");
+    let is_there = |name: &&String| {
+        engines
+            .iter()
+            .any(|engine| run.manifest.engine_of(engine) == *name)
+    };
+    let usual = run
+        .manifest
+        .job
+        .baselines
+        .iter()
+        .find(is_there)
+        .cloned()
+        .map(Value::Text);
+    if let Some(baseline) = shared
+        .baseline
+        .clone()
+        .or(usual)
+        .filter(|_| engines.len() > 1)
+    {
+        tables.push(TableSpec {
+            baseline: Some(baseline),
+            ..table("matrix-relative")
+        });
+    }
+    tables
+}
 
 /// The default charts, with the filter, order, labels, scale and baseline of `shared`.
 pub fn defaults<'a>(
@@ -54,7 +118,8 @@ pub fn defaults<'a>(
     };
     let rows = largest(MOST_SCENARIOS);
 
-    let mut requests = vec![request(Kind::Bars, "energy", Some(&ENERGY_J))];
+    let energy = Some(energy_metric(summaries, shared));
+    let mut requests = vec![request(Kind::Bars, "energy", energy)];
     if distinct(&all.rows, "engine").len() > 1 || shared.baseline.is_some() {
         requests.push(Request {
             is_vital: shared.baseline.is_some(),
@@ -68,6 +133,7 @@ pub fn defaults<'a>(
     if all.rows.iter().any(|s| s.kernel_ms.is_some()) {
         requests.push(request(Kind::Breakdown, "breakdown", None));
     }
+    requests.push(among(summaries, Kind::Tuned, "tuned", None));
     requests.push(among(summaries, Kind::Search, "search", None));
     for (name, y) in [("watts", &POWER_W), ("latency", &LATENCY_P99_US)] {
         requests.push(among(
@@ -92,7 +158,7 @@ pub fn defaults<'a>(
         .take(MOST_SCENARIOS)
         .flat_map(|rows| all.split(rows, &["engine".into()]));
     let grids: Vec<_> = grids.filter(is_grid).flatten().collect();
-    let metrics = [(main, None), ("energy", Some(&ENERGY_J))];
+    let metrics = [(main, None), ("energy", energy)];
     for (name, y) in metrics {
         requests.push(Request {
             rows: grids.clone(),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use wattmatch_core::Metric;
-use wattmatch_results::{Summary, distinct};
+use wattmatch_results::{KEY_COLUMNS, Role, Summary, distinct};
 
 use super::{Drawn, Request, datum, may_be_numeric, panels, settings, without};
 use crate::{Chart, Grid};
@@ -60,10 +60,26 @@ impl<'a> Request<'a> {
     }
 
     /// What an axis calls a column. The user's own label for it is looked up when it is drawn.
-    fn column_label(&self, column: &str) -> String {
-        match self.spec.labels.contains_key(column) {
-            true => column.into(),
-            false => self.run.manifest.heading(column).into(),
+    pub(super) fn column_label(&self, column: &str) -> String {
+        match self.run.manifest.sized_by(column) {
+            _ if self.spec.labels.contains_key(column) => column.into(),
+            Some(Role::Patterns) => format!(
+                "Number of {}",
+                self.run.manifest.heading(Role::Patterns.name())
+            ),
+            Some(Role::Traffic) => "Packet size (bytes)".into(),
+            None => self.run.manifest.heading(column).into(),
+        }
+    }
+
+    /// The same, for a caption.
+    fn column_in_prose(&self, column: &str) -> String {
+        match self.spec.labels.get(column) {
+            Some(label) => label.clone(),
+            None if self.run.manifest.sized_by(column).is_some() => {
+                self.column_label(column).to_lowercase()
+            }
+            None => self.column_label(column),
         }
     }
 
@@ -94,6 +110,7 @@ impl<'a> Request<'a> {
         let most_swept = || swept(&self.rows).into_iter().next();
         let x = self.spec.x.clone().or_else(most_swept);
         let x = x.ok_or("no parameter varies; give it an x")?;
+        let x = self.as_sizes(&x).unwrap_or(x);
         let metric = self.metric();
         let engine = ["engine".to_owned()];
         let mut free = vec![x.clone()];
@@ -106,21 +123,31 @@ impl<'a> Request<'a> {
                 let (slice, note) = self.slice(&rows, &free, metric);
                 // An engine with one value has no line, unless the engines are the axis.
                 if x == "engine" || distinct(&slice, &x).len() > 1 {
-                    let name = self.labelled(&rows[0].trial.engine);
-                    held.extend((!note.is_empty()).then(|| format!("{name}: {note}.")));
+                    let name = &rows[0].trial.engine;
+                    held.extend((!note.is_empty()).then(|| format!("{name} ran with {note}.")));
                     shown.extend(slice);
                 }
             }
             let chart = |rows: &[&'a Summary]| {
-                let grid = self.cross(rows, &x, &series, metric);
+                let mut grid = self.cross(rows, &x, &series, metric);
                 let is_number = |value: &String| value.parse::<f64>().is_ok();
                 // A line between `local` and `texture` would suggest values in between.
                 match may_be_numeric(self.run, &x) && grid.categories.iter().all(is_number) {
                     true => Chart::Lines(grid),
-                    false => Chart::Bars(grid),
+                    false => {
+                        // The name of an engine or a data set speaks for itself.
+                        if KEY_COLUMNS.contains(&x.as_str()) {
+                            grid.category_label.clear();
+                        }
+                        Chart::Bars(grid)
+                    }
                 }
             };
-            let what = format!("{} by {x}: means with 95 % intervals", metric.label);
+            let what = format!(
+                "{} by {}: means with 95 % intervals",
+                metric.label,
+                self.column_in_prose(&x)
+            );
             let mut figure = self.figure(&what, &shown, metric.is_energy(), &free);
             figure.panels = panels(&shown, metric, chart);
             figure.notes.splice(0..0, held);
@@ -142,8 +169,10 @@ impl<'a> Request<'a> {
                     continue;
                 };
                 let what = format!(
-                    "Mean {} by {x} and {y}; the best cell is outlined",
-                    metric.heading()
+                    "{} by {} and {}: means, with the best outlined",
+                    metric.label,
+                    self.column_in_prose(&x),
+                    self.column_in_prose(&y)
                 );
                 let free = [x, y];
                 let by_engine = self.split(&rows, &engine).into_iter();
@@ -169,11 +198,11 @@ impl<'a> Request<'a> {
                     .iter()
                     .filter(|(_, note)| slices.len() == 1 || !note.is_empty());
                 let held = noted.map(|(rows, note)| {
-                    let engine = self.labelled(&rows[0].trial.engine);
+                    let engine = &rows[0].trial.engine;
                     if note.is_empty() {
-                        format!("{engine}.")
+                        format!("The engine is {engine}.")
                     } else {
-                        format!("{engine}: {note}.")
+                        format!("{engine} ran with {note}.")
                     }
                 });
                 figure.notes.splice(0..0, held);

@@ -1,7 +1,7 @@
 //! Power and latency against the offered load, and the rates at which engines change places.
 
 use indexmap::IndexMap;
-use wattmatch_core::{Metric, Rate};
+use wattmatch_core::{Direction, Metric, Rate};
 use wattmatch_results::measured::{OFFERED_MBIT_S, POWER_W, THROUGHPUT_MB_S};
 use wattmatch_results::{Manifest, Number, Summary};
 
@@ -193,7 +193,10 @@ impl Request<'_> {
                             .collect(),
                     )
                 });
-                let x = Axis::plain(self.axis(&OFFERED_MBIT_S).label);
+                let x = Axis {
+                    direction: Direction::Neither,
+                    ..Axis::of(&OFFERED_MBIT_S)
+                };
                 panels.push((
                     title,
                     Chart::Curves(Scatter {
@@ -212,13 +215,11 @@ impl Request<'_> {
                     .any(|s| !s.trial.paced)
                     .then(|| "Each line includes the engine flat out.".into()),
             );
-            let behind = Vec::from_iter(rows.iter().filter(|s| s.fell_behind > 0).map(|s| {
-                format!(
-                    "{} at {}",
-                    self.labelled(&s.trial.engine),
-                    s.trial.get(Rate::PARAMETER)
-                )
-            }));
+            let behind = Vec::from_iter(
+                rows.iter()
+                    .filter(|s| s.fell_behind > 0)
+                    .map(|s| format!("{} at {}", s.trial.engine, s.trial.get(Rate::PARAMETER))),
+            );
             notes.extend((!behind.is_empty()).then(|| {
                 format!(
                     "Did not keep up, and so left out: {}.",

@@ -4,19 +4,24 @@ mod bars;
 mod defaults;
 mod effect;
 mod load;
+mod matrix;
 mod others;
+mod pareto;
 mod phases;
+mod splitting;
+mod tuned;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use wattmatch_core::{Metric, Value, Values};
 use wattmatch_results::measured::TOTAL_MS;
 use wattmatch_results::{
-    Coverage, LOAD_COLUMNS, Run, SCENARIO_COLUMNS, Summary, caveat_notes, differ, value_order,
-    varying,
+    Coverage, KEY_COLUMNS, LOAD_COLUMNS, Run, SCENARIO_COLUMNS, SIZE_COLUMNS, Summary,
+    caveat_notes, differ, varying,
 };
 
-use crate::{Axis, Chart, ChartSpec, Datum, Figure, Kind, Marks};
-pub use defaults::defaults;
+use crate::axes::Side;
+use crate::{Axis, Chart, ChartSpec, Datum, Figure, Kind, Marks, share_axes};
+pub use defaults::{default_tables, defaults};
 pub use load::crossings;
 pub use others::lengths_panel;
 pub use phases::Recordings;
@@ -29,6 +34,8 @@ pub struct Request<'a> {
     run: &'a Run,
     spec: ChartSpec,
     rows: Vec<&'a Summary>,
+    /// The trials before the filter.
+    all: Vec<&'a Summary>,
     /// The columns of [`SCENARIO_COLUMNS`] that vary in the whole run.
     scenarios: Vec<String>,
     /// Whether a failure to draw this default chart shows a slip in the user's filter or baseline.
@@ -40,6 +47,7 @@ impl<'a> Request<'a> {
         let mut this = Self {
             run,
             rows: Vec::new(),
+            all: all.into(),
             spec,
             scenarios: scenario_columns(all),
             is_vital: false,
@@ -59,21 +67,80 @@ impl<'a> Request<'a> {
         self.spec.filter.get(column).is_none_or(lists)
     }
 
-    pub fn figures(&self, recordings: &Recordings) -> Drawn {
+    /// A value in the filter that no trial has is a slip.
+    fn check_values(&self) -> Result<(), String> {
+        let cells = |column: &'_ str| -> IndexSet<&str> {
+            let trials = self
+                .all
+                .iter()
+                .map(|s| &s.trial)
+                .chain(self.run.samples.iter().map(|s| &s.trial));
+            trials
+                .map(|trial| trial.get(column))
+                .filter(|cell| !cell.is_empty())
+                .collect()
+        };
+        let has = |column: &str, known: &IndexSet<&str>, value| {
+            known.iter().any(|cell| self.holds(column, cell, value))
+        };
         for (column, Values(values)) in &self.spec.filter {
-            let cells = self.run.samples.iter().map(|s| s.trial.get(column));
-            let known: IndexSet<_> = cells.filter(|cell| !cell.is_empty()).collect();
-            let is_absent =
-                |value: &&Value| !known.iter().any(|cell| self.holds(column, cell, value));
-            if let Some(value) = values.iter().find(is_absent) {
-                let known = listed(known);
+            let known = cells(column);
+            if let Some(value) = values.iter().find(|value| !has(column, &known, *value)) {
                 return Err(format!(
-                    "no trial has {column} `{value}`; the run has {known}"
+                    "no trial has {column} `{value}`; the run has {}",
+                    listed(known)
                 ));
             }
         }
+        Ok(())
+    }
+
+    /// Fails if the order names a value that no trial has, and so would do nothing.
+    pub fn check_order(&self) -> Result<(), String> {
+        let parameters = self.run.manifest.parameters.iter().map(String::as_str);
+        let columns = Vec::from_iter(
+            KEY_COLUMNS
+                .into_iter()
+                .chain(SIZE_COLUMNS)
+                .chain(parameters),
+        );
+        let has = |value: &&Value| {
+            self.all.iter().any(|s| {
+                columns
+                    .iter()
+                    .any(|column| self.holds(column, s.trial.get(column), value))
+            })
+        };
+        match self.spec.order.iter().find(|value| !has(value)) {
+            Some(value) => Err(format!(
+                "the order would have no effect on `{value}`, as no trial with a result has that; check its spelling"
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes a request that only has the name of a default chart draw that chart, in its own way.
+    pub fn adjust(&mut self, default: &Self) {
+        if self.spec.is_only_named() {
+            let ChartSpec { kind, x, y, .. } = default.spec.clone();
+            self.spec = ChartSpec {
+                kind,
+                x,
+                y,
+                ..self.spec.clone()
+            };
+            if self.spec.filter.is_empty() {
+                self.rows.clone_from(&default.rows);
+                self.scenarios.clone_from(&default.scenarios);
+            }
+        }
+    }
+
+    pub fn figures(&self, recordings: &Recordings) -> Drawn {
+        self.check_values()?;
         let mut figures = match self.spec.kind {
             Kind::Search => self.searches(),
+            Kind::Tuned => self.tuned(),
             Kind::Lengths => self.lengths(),
             _ if self.rows.is_empty() => Err("no trial with a result passes its filter".into()),
             Kind::Bars | Kind::Speedup => self.bars(),
@@ -98,8 +165,29 @@ impl<'a> Request<'a> {
                 slug(&format!("{stem}-{}", figure.name))
             };
             figure.title = self.spec.title.clone().unwrap_or_default();
-            figure.labels = self.spec.labels.clone();
-            figure.size = self.spec.size;
+            figure.own_caption.clone_from(&self.spec.caption);
+            figure.look = self.spec.look();
+            for (_, chart) in &mut figure.panels {
+                for (side, limits) in Side::BOTH
+                    .into_iter()
+                    .zip([self.spec.x_limits, self.spec.y_limits])
+                {
+                    match chart.axis_mut(side) {
+                        Some(axis) => axis.limits = limits,
+                        None if limits.is_some() => {
+                            return Err("it has no axis for those limits; remove them".into());
+                        }
+                        None => {}
+                    }
+                }
+            }
+        }
+        // Each front and each map is read by itself.
+        if !matches!(
+            self.spec.kind,
+            Kind::Pareto | Kind::Heatmap | Kind::Search | Kind::Tuned
+        ) {
+            share_axes(&mut figures);
         }
         Ok(figures)
     }
@@ -111,7 +199,8 @@ impl<'a> Request<'a> {
             text.parse::<f64>()
                 .is_ok_and(|number| cell.parse() == Ok(number))
         };
-        text == cell || same_number() && may_be_numeric(self.run, column)
+        let is_its_engine = || column == "engine" && self.run.manifest.engine_of(cell) == text;
+        text == cell || is_its_engine() || same_number() && may_be_numeric(self.run, column)
     }
 
     pub fn stem(&self) -> String {
@@ -129,30 +218,24 @@ impl<'a> Request<'a> {
                 .first()
                 .map_or(String::new(), |s| s.trial.describe(&shared))
         };
-        let place = describe(&["patterns", "traffic", "machine"].map(String::from));
-        let name = describe(&self.scenarios);
-        let mut notes =
-            Vec::from_iter((!name.is_empty()).then(|| format!("On {}.", self.labelled(&name))));
-        let caveats = caveat_notes(&self.run.manifest, shown, energy);
-        notes.extend(caveats.into_iter().map(Marks::in_picture));
-        let caption = if place.is_empty() {
-            format!("{what}.")
-        } else {
-            format!("{what} ({place}).")
-        };
-        Figure {
-            name,
-            caption,
-            notes,
+        let mut columns = IndexSet::<_>::from_iter(["patterns", "traffic"].map(String::from));
+        columns.extend(self.scenarios.iter().cloned().chain(["machine".into()]));
+        let mut place = self.sources(shown, on_axes);
+        place.push(describe(&Vec::from_iter(columns)));
+        place.retain(|part| !part.is_empty());
+        let mut figure = Figure {
+            name: [
+                self.sources(shown, on_axes),
+                vec![describe(&self.scenarios)],
+            ]
+            .concat()
+            .join("-"),
+            caption: what.into(),
+            place: place.join(", "),
             ..Figure::default()
-        }
-    }
-
-    fn labelled(&self, name: &str) -> String {
-        let parts = name
-            .split(", ")
-            .map(|part| self.spec.labels.get(part).map_or(part, String::as_str));
-        parts.collect::<Vec<_>>().join(", ")
+        };
+        figure.add_caveats(caveat_notes(&self.run.manifest, shown, energy));
+        figure
     }
 
     /// The metric that the chart names.
@@ -168,44 +251,10 @@ impl<'a> Request<'a> {
     }
 
     fn axis(&self, metric: &Metric) -> Axis {
-        let label = self.spec.labels.get(&*metric.name).cloned();
         Axis {
-            label: label.unwrap_or_else(|| metric.heading()),
-            direction: metric.direction,
             log: self.spec.log,
-            reference: None,
+            ..Axis::of(metric)
         }
-    }
-
-    /// Splits trials by their values of some columns: first as the chart orders them, then by value.
-    fn split(&self, rows: &[&'a Summary], columns: &[String]) -> Vec<Vec<&'a Summary>> {
-        let mut groups: IndexMap<Vec<&str>, Vec<&Summary>> = IndexMap::new();
-        for row in rows {
-            let key = columns.iter().map(|column| row.trial.get(column));
-            groups.entry(key.collect()).or_default().push(row);
-        }
-        let rank = |column, cell: &str| {
-            let mut first = self.spec.order.iter();
-            let place = first.position(|value| self.holds(column, cell, value));
-            place.unwrap_or(usize::MAX)
-        };
-        groups.sort_by(|a, _, b, _| {
-            let differing = columns
-                .iter()
-                .zip(a.iter().zip(b))
-                .find(|(_, (a, b))| a != b);
-            differing.map_or(std::cmp::Ordering::Equal, |(column, (a, b))| {
-                rank(column, a)
-                    .cmp(&rank(column, b))
-                    .then_with(|| value_order(a, b))
-            })
-        });
-        groups.into_values().collect()
-    }
-
-    /// Splits trials into the scenarios that the columns on the axes do not tell apart.
-    fn apart(&self, rows: &[&'a Summary], on_axes: &[String]) -> Vec<Vec<&'a Summary>> {
-        self.split(rows, &without(&self.scenarios, on_axes))
     }
 }
 

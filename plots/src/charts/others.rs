@@ -1,61 +1,14 @@
-//! The Pareto front, the steps of a search, and pattern lengths.
+//! The steps of a search, and pattern lengths.
 
-use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
-use wattmatch_results::{Candidate, DataSet, Search, Summary, ranked};
+use wattmatch_results::{Candidate, DataSet, Search, Summary};
 
-use super::{Drawn, Request, datum, panels};
-use crate::{Axis, Chart, Datum, Figure, Histogram, Marks, Row, Scatter, Stack};
+use super::{Drawn, Request};
+use crate::{Axis, Chart, Datum, Figure, Histogram, Marks, Row, Stack};
 
 /// How many of a step's candidates are drawn.
 const MOST_CANDIDATES: usize = 10;
 
-impl<'a> Request<'a> {
-    pub(super) fn pareto(&self) -> Drawn {
-        let time = &TOTAL_MS;
-        let metric = self.y().unwrap_or(&ENERGY_J);
-        let group = [self.spec.group.clone().unwrap_or("engine".into())];
-        let mut figures = Vec::new();
-        // A front is drawn within one scenario, whatever the points are coloured by.
-        for rows in self.apart(&self.rows, &[]) {
-            let shown = ranked(&ranked(&rows, time), metric);
-            let chart = |rows: &[&'a Summary]| {
-                let series = self.split(rows, &group).into_iter().map(|rows| {
-                    let point = |s: &&Summary| datum(time, s).zip(datum(metric, s));
-                    let name = match rows[0].trial.describe(&group) {
-                        name if name.is_empty() => format!("no {}", group[0]),
-                        name => name,
-                    };
-                    (name, rows.iter().filter_map(point).collect())
-                });
-                Chart::Scatter(Scatter {
-                    x: Axis {
-                        log: None,
-                        ..self.axis(time)
-                    },
-                    y: self.axis(metric),
-                    series: series.collect(),
-                })
-            };
-            if shown.len() > 1 {
-                let what = format!(
-                    "{} against time, a point for each trial; no trial beats one on the front in both",
-                    metric.label
-                );
-                let mut figure = self.figure(&what, &shown, metric.is_energy(), &[]);
-                figure.panels = panels(&shown, metric, chart);
-                if let missing @ 1.. = rows.len() - shown.len() {
-                    let note = format!(
-                        "Not measured, so left out: {missing} of {} trials.",
-                        rows.len()
-                    );
-                    figure.notes.push(note);
-                }
-                figures.push(figure);
-            }
-        }
-        Ok(figures)
-    }
-
+impl Request<'_> {
     pub(super) fn searches(&self) -> Drawn {
         let is_shown = |s: &&Search| self.allows("engine", &s.engine) && !s.steps.is_empty();
         let figure = |search: &Search| {
@@ -66,19 +19,16 @@ impl<'a> Request<'a> {
                 ..
             } = search;
             let mut shown = self.rows.clone();
-            shown.retain(|s| s.trial.engine == *engine);
+            shown.retain(|s| self.run.manifest.engine_of(&s.trial.engine) == engine);
             let what = format!("The steps of the {strategy} search of {engine}");
             let mut figure = self.figure(&what, &shown, objective.needs_energy(), &[]);
             let rows = (0..search.steps.len()).flat_map(|step| step_rows(search, step, &shown));
             let stack = Stack {
-                axis: Axis::lower(objective.metric().heading()),
+                axis: Axis::of(&objective.metric()),
                 parts: Vec::new(),
                 rows: rows.collect(),
             };
-            let note = format!(
-                "{}: each step's winner is in colour.",
-                self.labelled(engine)
-            );
+            let note = format!("The winner of each step of {engine} is in colour.");
             figure.notes.insert(0, note);
             figure.name = format!("{engine}-{objective}");
             figure.panels = vec![(String::new(), Chart::Stack(stack))];
@@ -98,7 +48,7 @@ impl<'a> Request<'a> {
         sets.retain(|set| !set.lengths.is_empty() && self.allows("patterns", &set.name));
         let note = "Synthetic patterns are generated, not taken from real rules.";
         let figure = Figure {
-            caption: "The lengths of the patterns.".into(),
+            caption: "The lengths of the patterns".into(),
             panels: sets.iter().map(|set| lengths_panel(set, None)).collect(),
             notes: Vec::from_iter(sets.iter().any(|set| set.synthetic).then(|| note.into())),
             ..Figure::default()
@@ -151,9 +101,9 @@ fn step_rows(search: &Search, index: usize, trials: &[&Summary]) -> Vec<Row> {
                 value,
                 ci: candidate.cost_ci,
                 samples: Some(candidate.samples),
-                accuracy: 0.0,
                 marks: marks.unwrap_or_default(),
                 detail: if_won("winner"),
+                ..Datum::default()
             }),
             colour_of: if_won(&search.engine),
             ..Row::default()

@@ -73,14 +73,25 @@ impl Recordings {
 }
 
 impl<'a> Request<'a> {
-    /// For each scenario, the fastest configuration of each engine.
+    /// The columns that get a set of bars or a trace for each of their values.
+    fn contenders(&self) -> Vec<String> {
+        let group = self
+            .spec
+            .group
+            .iter()
+            .filter(|group| *group != "engine")
+            .cloned();
+        ["engine".to_owned()].into_iter().chain(group).collect()
+    }
+
+    /// For each scenario, the fastest configuration of each contender.
     fn fastest(&self) -> Vec<Vec<&'a Summary>> {
         let best = |rows: Vec<_>| ranked(&rows, &TOTAL_MS).first().copied();
         let engines = |rows: Vec<_>| {
-            let by_engine = self.split(&rows, &["engine".into()]);
+            let by_engine = self.split(&rows, &self.contenders());
             by_engine.into_iter().filter_map(best).collect()
         };
-        let scenarios = self.apart(&self.rows, &[]);
+        let scenarios = self.apart(&self.rows, &self.contenders());
         scenarios.into_iter().map(engines).collect()
     }
 
@@ -123,24 +134,25 @@ impl<'a> Request<'a> {
             let chart = |trials: &[&Summary]| {
                 let mut rows = Vec::new();
                 for s in trials {
-                    rows.extend(
-                        phases
-                            .iter()
-                            .map(|&p| phase_row(s, p, &rails, &self.unused_cards(s), recordings)),
-                    );
+                    rows.extend(phases.iter().map(|&p| Row {
+                        group: s.trial.describe(&self.contenders()),
+                        ..phase_row(s, p, &rails, &self.unused_cards(s), recordings)
+                    }));
                 }
                 for row in rows.iter_mut().filter(|_| phases.len() == 1) {
                     std::mem::swap(&mut row.group, &mut row.label);
                 }
                 let parts = rails.iter().map(|rail| (*rail).into()).collect();
-                let axis = Axis::lower("Energy (J)");
+                let axis = Axis {
+                    label: "Energy".into(),
+                    ..Axis::of(&ENERGY_J)
+                };
                 Chart::Stack(Stack { axis, parts, rows })
             };
             let what = "Energy by phase and rail, for each engine's fastest configuration";
-            let mut figure = self.figure(what, &shown, true, &[]);
+            let mut figure = self.figure(what, &shown, true, &self.contenders());
             figure.panels = panels(&shown, &ENERGY_J, chart);
-            let note =
-                "Match is one pass. Phases that the sensors cannot resolve are n/a or left out.";
+            let note = "Match is one pass. Phases that the sensors cannot resolve are left out.";
             figure.notes.insert(0, note.into());
             figures.extend((!phases.is_empty() && !figure.panels.is_empty()).then_some(figure));
         }
@@ -164,11 +176,12 @@ impl<'a> Request<'a> {
                 s.trial.describe(&columns)
             );
             let mut figure = self.figure(&what, &[s], true, &[]);
+            let name = s.trial.describe(&self.contenders());
             figure.name = match scenarios.len() {
-                1 => s.trial.engine.clone(),
-                _ => format!("{}-{}", s.trial.engine, figure.name),
+                1 => name.clone(),
+                _ => format!("{name}-{}", figure.name),
             };
-            figure.panels = vec![(s.trial.engine.clone(), Chart::Trace(trace))];
+            figure.panels = vec![(name, Chart::Trace(trace))];
             Some(figure)
         };
         Ok(scenarios.iter().flatten().filter_map(figure).collect())
@@ -201,7 +214,6 @@ fn phase_row(
         Estimate::of(&repeats.iter().map(value).collect::<Vec<_>>())
     };
     Row {
-        group: s.trial.engine.clone(),
         label: phase.to_string(),
         parts: (0..rails.len())
             .map(|rail| Some(estimate(&|joules| joules[rail])?.mean))

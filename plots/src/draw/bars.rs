@@ -6,13 +6,14 @@ use super::scale::{Scale, round_step};
 use super::style::{FAINT_INK, INK, Style};
 use super::text::{self, EM};
 use super::whisker::{self, Along};
-use super::{Theme, rows};
+use super::{DOT, Theme, rows};
 use crate::{Datum, Grid, Histogram, Row, Stack};
 
 /// The share of a category's slot that its bars fill.
 const FILL: f64 = 0.8;
 
 pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
+    let (ref grid, styles) = theme.filled(grid);
     let names = theme.labels(&grid.categories);
     let scale = Scale::of(&grid.axis, grid.data(), true, theme.steps());
     let probe = Frame::new(canvas, &grid.axis, scale.clone(), theme.height, 0.0);
@@ -22,20 +23,31 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
     // A bar must be wide enough to carry its value, and a legend short enough to be read.
     if names.len() < 2
         || !(2..=6).contains(&count)
-        || width < EM + 0.2
+        || width
+            < if theme.look.values == Some(false) {
+                2.0 * DOT
+            } else {
+                EM + 0.2
+            }
         || !frame::names_fit(&names, slot)
     {
-        return rows::draw(canvas, &horizontal(grid), theme);
+        return rows::draw(canvas, &horizontal(grid, theme), theme);
     }
 
-    let styles = theme.styles(&grid.series);
-    let key = |((name, _), style): (&(String, _), &Style)| (Key::Bar(*style), theme.label(name));
+    let symbol = if scale.suits_bars() {
+        Key::Bar
+    } else {
+        Key::Marker
+    };
+    let clearance = if scale.suits_bars() { 2.0 } else { 2.0 + DOT };
+    let key = |((name, _), style): (&(String, _), &Style)| (symbol(*style), theme.label(name));
     frame::legend(canvas, grid.series.iter().zip(&styles).map(key));
-    let flat = text::widest(grid.data().map(Datum::text)).max(text::width(MISSING)) <= width - 1.0;
+    let flat =
+        text::widest(grid.data().map(|d| theme.text(d))).max(text::width(MISSING)) <= width - 1.0;
     let extent = |label: &str| if flat { EM } else { text::width(label) };
     let highest = grid
         .data()
-        .map(|d| probe.y.tip(d) - extent(&d.text()) - 2.0)
+        .map(|d| probe.y.tip(d) - extent(&theme.text(d)) - clearance)
         .fold(probe.top - EM / 2.0, f64::min);
     canvas.height += probe.top - EM / 2.0 - highest;
 
@@ -50,27 +62,37 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
             let (label, foot, colour) = match grid.get(series, category) {
                 Some(datum) => {
                     let top = frame.y.place(datum.value);
-                    canvas.bar((x - width / 2.0, base), (x + width / 2.0, top), *style);
+                    if frame.y.suits_bars() {
+                        canvas.bar((x - width / 2.0, base), (x + width / 2.0, top), *style);
+                    }
                     if let Some(ci) = datum.ci {
                         whisker::draw(canvas, &frame.y, ci, Along::Column(x), 1.8);
                     }
-                    (datum.text(), frame.y.tip(datum), INK)
+                    if !frame.y.suits_bars() {
+                        canvas.marker((x, top), DOT, *style);
+                    }
+                    (theme.text(datum), frame.y.tip(datum), INK)
                 }
                 None => (MISSING.into(), base, FAINT_INK),
             };
             let align = if flat { Align::Centre } else { Align::Upright };
-            let middle = foot - 2.0 - extent(&label) / 2.0;
+            let middle = foot - clearance - extent(&label) / 2.0;
             canvas.label((x, middle), align, &label, colour);
         }
     }
-    frame::category_axis(canvas, frame.span(), &names, &grid.category_label);
+    frame::category_axis(
+        canvas,
+        frame.span(),
+        &names,
+        &theme.label(&grid.category_label),
+    );
 }
 
 /// The same values as flat bars, each named beside it.
-fn horizontal(grid: &Grid) -> Stack {
+fn horizontal(grid: &Grid, theme: &Theme) -> Stack {
     let named = |category: &String| match grid.category_label.as_str() {
         "" => category.clone(),
-        label => format!("{label} = {category}"),
+        label => format!("{} = {}", theme.label(label), theme.label(category)),
     };
     let mut rows = Vec::new();
     for (c, category) in grid.categories.iter().enumerate() {
@@ -99,7 +121,10 @@ fn horizontal(grid: &Grid) -> Stack {
 
 pub fn histogram(canvas: &mut Canvas, histogram: &Histogram, theme: &Theme) {
     let numbers = histogram.counts.iter().map(|&(number, _)| number.into());
-    let longest = numbers.fold(1.0, f64::max);
+    let longest = numbers.fold(
+        histogram.x.shared.map_or(1.0, |all| all.values.1.max(1.0)),
+        f64::max,
+    );
     let longest = longest.max(histogram.x.reference.unwrap_or(0.0).min(u32::MAX.into()));
     let bin = round_step(longest / (canvas.width / 2.4)).max(1.0);
     // Bin i holds the numbers above (i - 1) * bin, up to i * bin.
@@ -120,7 +145,10 @@ pub fn histogram(canvas: &mut Canvas, histogram: &Histogram, theme: &Theme) {
         let edge = |index: f64| x.place(index * bin + 0.5);
         let corner = (edge(index as f64), frame.y.place(count.value));
         let foot = (edge(index as f64 - 1.0), frame.bottom);
-        canvas.bar(foot, corner, Style::nth(0));
+        match frame.y.suits_bars() {
+            true => canvas.bar(foot, corner, Style::nth(0)),
+            false => canvas.marker((foot.0.midpoint(corner.0), corner.1), 1.2, Style::nth(0)),
+        }
     }
     if let Some(at) = histogram.x.reference.map(|value| x.place(value + 0.5)) {
         canvas.dashed((at, frame.bottom), (at, frame.top), INK);

@@ -6,8 +6,8 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{FontTransform, RGBColor};
 
 use super::style::{INK, Style, WHITE, ink_on};
-use super::text::{self, EM, FAMILY, LINE};
-use crate::{Error, Marks};
+use super::text::{self, EM, LINE};
+use crate::{Error, Font, Marks};
 
 pub type Point = (f64, f64);
 
@@ -40,6 +40,8 @@ pub struct Canvas {
     pub width: f64,
     /// Grows as things are added below.
     pub height: f64,
+    /// That of the whole picture.
+    pub font: Font,
 }
 
 impl Canvas {
@@ -131,6 +133,9 @@ impl Canvas {
 
     /// Text on a white ground, for where rules would run through it.
     pub fn label(&mut self, at: Point, align: Align, text: &str, colour: RGBColor) {
+        if text.is_empty() {
+            return;
+        }
         let (a, b) = corners(at, align, text);
         self.rect((a.0 + 0.4, a.1 + 0.4), (b.0 - 0.4, b.1 - 0.4), WHITE);
         self.text(at, align, text, colour);
@@ -218,7 +223,9 @@ impl Canvas {
                         Align::Upright => (HPos::Center, FontTransform::Rotate270, (x - lift, y)),
                     };
                     // The SVG backend divides every font size by 1.24.
-                    let font = (FAMILY, EM * GRID * 1.24).into_font().transform(turn);
+                    let font = (text::family(self.font), EM * GRID * 1.24)
+                        .into_font()
+                        .transform(turn);
                     let style = font.color(colour).pos(Pos::new(side, VPos::Top));
                     area.draw(&Text::new(text.as_str(), top, style))?;
                 }
@@ -233,7 +240,7 @@ pub fn perimeter(a: Point, b: Point) -> [Point; 6] {
     [a, (b.0, a.1), b, (a.0, b.1), a, (b.0, a.1)]
 }
 
-fn corners((x, y): Point, align: Align, text: &str) -> (Point, Point) {
+pub fn corners((x, y): Point, align: Align, text: &str) -> (Point, Point) {
     let width = text::width(text);
     let half = EM / 2.0;
     match align {

@@ -20,7 +20,7 @@ pub fn titles(axis: &Axis, log: bool) -> [String; 2] {
         Direction::Neither => None,
     };
     let hints = Vec::from_iter(log.then_some("log scale").into_iter().chain(better));
-    [axis.label.clone(), hints.join(", ")]
+    [axis.heading(), hints.join(", ")]
 }
 
 /// How a series is shown in a legend.
@@ -89,7 +89,7 @@ pub struct Frame {
 impl Frame {
     /// Lays out an area below everything else, leaving `margin` to its right.
     pub fn new(canvas: &Canvas, axis: &Axis, mut y: Scale, height: f64, margin: f64) -> Self {
-        let [label, hint] = titles(axis, y.log).map(|title| text::wrap(&title, height + EM, 3));
+        let [label, hint] = titles(axis, y.log).map(|title| text::wrap(&title, height + EM, 4));
         let mut title: Vec<_> = label.into_iter().map(|line| (line, INK)).collect();
         title.extend(hint.into_iter().map(|line| (line, FAINT_INK)));
         let tick_width = text::widest(y.ticks.iter().map(|tick| &tick.label));

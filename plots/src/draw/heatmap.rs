@@ -11,7 +11,13 @@ use super::text::{self, LINE};
 use crate::{Datum, Grid};
 
 pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
-    let (least, most) = range(grid.data().map(|datum| datum.value)).unwrap_or((0.0, 1.0));
+    let shared = grid
+        .axis
+        .shared
+        .into_iter()
+        .flat_map(|all| <[f64; 2]>::from(all.values));
+    let (least, most) =
+        range(grid.data().map(|datum| datum.value).chain(shared)).unwrap_or((0.0, 1.0));
     let mut colours = Scale::of(&grid.axis, [least.into(), most.into()].iter(), false, 5.0);
     if !colours.log {
         colours = Scale::tight(least, most, 6.0);
@@ -20,8 +26,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
     let label = |(name, _): &(String, _)| text::wrap(&theme.label(name), canvas.width * 0.35, 1);
     let labels: Vec<_> = grid.series.iter().map(label).collect();
     let height = (theme.height / rows as f64)
-        .clamp(11.0, 22.0)
-        .min(330.0 / rows as f64);
+        .clamp(11.0, theme.look.height.unwrap_or(22.0))
+        .min(theme.height.max(330.0) / rows as f64);
     let title_room = (height * rows as f64).max(44.0);
     let title = text::wrap(&theme.label(&grid.series_label), title_room, 2);
     let left = title.len() as f64 * LINE + text::widest(labels.iter().flatten()) + 6.0;
@@ -36,7 +42,8 @@ pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
     }
 
     let fits = |needed: f64| needed + 1.5 <= width && height >= LINE;
-    let printed = fits(text::widest(grid.data().map(Datum::text)));
+    let printed =
+        theme.look.values != Some(false) && fits(text::widest(grid.data().map(Datum::text)));
     let contenders = grid.data().filter(|d| !d.marks.incomplete).map(|d| d.value);
     let best = match grid.axis.direction {
         Direction::Higher => contenders.reduce(f64::max),

@@ -10,8 +10,16 @@ use super::whisker::{self, Along};
 use crate::{Axis, Grid};
 
 pub fn draw(canvas: &mut Canvas, grid: &Grid, theme: &Theme) {
-    let styles = theme.styles(&grid.series);
-    frame::legend(canvas, theme.keys(&grid.series, Key::Line));
+    let (ref grid, styles) = theme.filled(grid);
+    let named = grid
+        .series
+        .iter()
+        .zip(&styles)
+        .filter(|((name, _), _)| !name.is_empty());
+    frame::legend(
+        canvas,
+        named.map(|((name, _), style)| (Key::Line(*style), theme.label(name))),
+    );
 
     let names = theme.labels(&grid.categories);
     let tick = |name: &String| {

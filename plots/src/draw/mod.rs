@@ -10,6 +10,7 @@ mod frame;
 mod heatmap;
 mod lines;
 mod names;
+mod point_labels;
 mod rows;
 mod scale;
 mod scatter;
@@ -20,18 +21,19 @@ pub mod text;
 mod trace;
 mod whisker;
 
-use indexmap::IndexMap;
-
-use crate::{Axis, Chart, Figure, Size};
+use crate::axes::Side;
+use crate::{Axis, Chart, Datum, Figure, Grid, Look, Size};
 use canvas::Align;
 pub use canvas::Canvas;
 use frame::Key;
 pub use style::Palette;
-use style::{FAINT_INK, Style};
+use style::{FAINT_INK, INK, Style};
 
 /// The white border, and the gap between panels.
 const MARGIN: f64 = 1.5;
 const GAP: f64 = 10.0;
+/// The radius of the dot that stands for a bar, where the axis does not start at zero.
+const DOT: f64 = 2.4;
 
 impl Size {
     /// The width in points before [`zoom`](Self::zoom). Widths are rounded down from IEEEtran's
@@ -59,19 +61,35 @@ impl Size {
 /// What every panel of a figure is drawn with.
 struct Theme<'a> {
     palette: &'a Palette,
-    labels: &'a IndexMap<String, String>,
+    look: &'a Look,
     /// The height of a plotting area.
     height: f64,
 }
 
 impl Theme<'_> {
-    /// A name as printed. Each part of `mine, threads=2` may have a label of its own.
     fn label(&self, name: &str) -> String {
-        let part = |part| self.labels.get(part).map_or(part, String::as_str);
-        self.labels
-            .get(name)
-            .cloned()
-            .unwrap_or_else(|| name.split(", ").map(part).collect::<Vec<_>>().join(", "))
+        self.look.labels.name(name)
+    }
+
+    /// What is printed beside a value.
+    fn text(&self, datum: &Datum) -> String {
+        match self.look.values {
+            Some(false) => datum.marks.signs().into(),
+            _ => datum.text(),
+        }
+    }
+
+    /// A grid less what has no value at all, and a style for each series that is left.
+    fn filled(&self, grid: &Grid) -> (Grid, Vec<Style>) {
+        let styles = self.styles(&grid.series);
+        (
+            grid.without_gaps(),
+            grid.filled()
+                .0
+                .into_iter()
+                .map(|place| styles[place])
+                .collect(),
+        )
     }
 
     fn labels(&self, names: &[String]) -> Vec<String> {
@@ -98,7 +116,12 @@ impl Theme<'_> {
     }
 }
 
-pub fn draw(figure: &Figure, size: Size, palette: &Palette) -> Canvas {
+/// The picture of a figure, in its own look and without its notes.
+pub fn draw(figure: &Figure, palette: &Palette) -> Canvas {
+    let look = &figure.look;
+    let size = look.size.unwrap_or_default();
+    let font = look.font.unwrap_or_default();
+    text::measure_in(font);
     let inner = size.width() - 2.0 * MARGIN;
     let side_by_side = inner > 300.0 && figure.panels.len() > 1;
     let across = if side_by_side { 2 } else { 1 };
@@ -109,12 +132,13 @@ pub fn draw(figure: &Figure, size: Size, palette: &Palette) -> Canvas {
         (false, true) => 92.0,
     };
     let theme = Theme {
-        palette,
-        labels: &figure.labels,
-        height,
+        palette: &palette.with(&look.colours),
+        look,
+        height: look.height.unwrap_or(height),
     };
     let full = (MARGIN, MARGIN + inner);
     let mut canvas = Canvas::new(size.width());
+    canvas.font = font;
     canvas.height = MARGIN;
     if !figure.title.is_empty() {
         canvas.paragraph(&figure.title, full);
@@ -127,13 +151,30 @@ pub fn draw(figure: &Figure, size: Size, palette: &Palette) -> Canvas {
             canvas.place(panel(title, chart, width, &theme), (left, top));
         }
     }
-    if !figure.notes.is_empty() {
-        canvas.height += 3.0;
-        let lines = text::wrap(&figure.notes.join(" "), inner, 40);
-        canvas.lines((MARGIN, canvas.height), Align::Left, &lines, FAINT_INK);
-        canvas.height += lines.len() as f64 * text::LINE;
+    if figure.mock_sensors {
+        canvas.height += 2.0;
+        let mark = "Mock sensors: not a real measurement".into();
+        canvas.lines((full.1, canvas.height), Align::Right, &[mark], INK);
+        canvas.height += text::LINE;
     }
     canvas.height += MARGIN;
+    canvas
+}
+
+/// A picture with sentences below it.
+pub fn with_notes(picture: &Canvas, notes: &[String]) -> Canvas {
+    text::measure_in(picture.font);
+    let mut canvas = picture.clone();
+    let lines = text::wrap(&notes.join(" "), canvas.width - 2.0 * MARGIN, 40);
+    if !lines.is_empty() {
+        canvas.lines(
+            (MARGIN, canvas.height + MARGIN),
+            Align::Left,
+            &lines,
+            FAINT_INK,
+        );
+        canvas.height += lines.len() as f64 * text::LINE + 2.0 * MARGIN;
+    }
     canvas
 }
 
@@ -143,7 +184,15 @@ fn panel(title: &str, chart: &Chart, width: f64, theme: &Theme) -> Canvas {
         canvas.paragraph(&theme.label(title), (0.0, width));
         canvas.height += 2.0;
     }
-    match chart {
+    // A ratio's axis names its baseline.
+    let mut chart = chart.clone();
+    if let Some(axis) = chart
+        .axis_mut(Side::Y)
+        .filter(|axis| axis.metric.is_empty())
+    {
+        axis.label = theme.look.labels.prose(&axis.label, theme.palette);
+    }
+    match &chart {
         Chart::Bars(grid) => bars::draw(&mut canvas, grid, theme),
         Chart::Lines(grid) => lines::draw(&mut canvas, grid, theme),
         Chart::Heatmap(grid) => heatmap::draw(&mut canvas, grid, theme),

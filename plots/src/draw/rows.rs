@@ -2,14 +2,14 @@
 
 use indexmap::IndexSet;
 
-use super::Theme;
 use super::canvas::{Align, Canvas};
-use super::frame::{self, Key, MISSING};
+use super::frame::{self, Key};
 use super::names::Names;
 use super::scale::Scale;
-use super::style::{FAINT_INK, INK, RULE, Style};
+use super::style::{INK, RULE, Style};
 use super::text::{self, LINE};
 use super::whisker::{self, Along};
+use super::{DOT, Theme};
 use crate::{Datum, Row, Stack};
 
 /// The thickness of one part of an overlapped bar.
@@ -18,14 +18,18 @@ const LANE: f64 = 3.2;
 /// A part of this name is what the others leave of the total, and is grey.
 const REST: &str = "OTHER";
 
-fn total(row: &Row) -> Option<&Datum> {
-    row.total.as_ref().filter(|total| total.value.is_finite())
-}
-
 pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
-    let style = |(index, part): (usize, &String)| match part.as_str() {
-        REST => Style::GREY,
-        _ => Style::nth(index),
+    let mut stack = stack.clone();
+    stack.rows.retain(|row| row.value().is_some());
+    let style = |(index, part): (usize, &String)| {
+        theme.palette.or_chosen(
+            part,
+            if part == REST {
+                Style::GREY
+            } else {
+                Style::nth(index)
+            },
+        )
     };
     let styles: Vec<_> = stack.parts.iter().enumerate().map(style).collect();
     let keys = styles.iter().map(|style| Key::Bar(*style));
@@ -39,7 +43,7 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
     let names = Names::new(&labels, canvas.width);
     let left = names.width();
     names.draw_headings(canvas);
-    let totals = stack.rows.iter().filter_map(total);
+    let totals = stack.rows.iter().filter_map(Row::value);
     let axis = if stack.parts.is_empty() {
         stack.axis.clone()
     } else {
@@ -48,7 +52,10 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
     let room = canvas.width - left;
     let mut x = Scale::of(&axis, totals.clone(), true, (room / 32.0).floor());
     // The scale ends as far right as leaves room for every value beside its bar.
-    let reach = |total: &Datum| (room - text::width(&total.text()) - 2.5) / x.tip(total).max(1e-6);
+    let clearance = if x.suits_bars() { 2.5 } else { 2.5 + DOT };
+    let reach = |total: &Datum| {
+        (room - text::width(&theme.text(total)) - clearance) / x.tip(total).max(1e-6)
+    };
     let length = totals.map(reach).fold(room - x.overhang(), f64::min);
     x.span = (left, left + length);
 
@@ -58,11 +65,19 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
     let colour = |row: &Row| match series.get_index_of(&row.colour_of) {
         Some(index) => {
             let fallback = Style::nth(if repeats { index } else { 0 });
-            theme.palette.engine(&row.colour_of).unwrap_or(fallback)
+            theme.palette.or_chosen(
+                &row.colour_of,
+                theme.palette.engine(&row.colour_of).unwrap_or(fallback),
+            )
         }
         None => Style::GREY,
     };
-    let thickness = if stack.rows.len() <= 8 { 9.5 } else { 7.6 };
+    let thickness = match theme.look.height {
+        Some(height) => (height / stack.rows.len() as f64 - 2.8).max(LINE - 2.8),
+        None if stack.rows.len() <= 8 => 9.5,
+        None if x.suits_bars() => 7.6,
+        None => LINE - 2.8,
+    };
     let mut rows = stack.rows.iter().enumerate();
     for group in stack.rows.chunk_by(|a, b| a.group == b.group) {
         if !group[0].group.is_empty() {
@@ -81,13 +96,13 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
             let y = bars.height + pitch / 2.0;
             names.draw(&mut bars, index, (left, y));
             bars.height += pitch;
-            let Some(total) = total(row) else {
-                bars.label((x.place(0.0) + 2.5, y), Align::Left, MISSING, FAINT_INK);
-                continue;
-            };
+            let Some(total) = row.value() else { continue };
             let (top, bottom) = (y - thickness / 2.0, y + thickness / 2.0);
             let corners = ((x.place(0.0), top), (x.place(total.value), bottom));
-            if row.parts.iter().all(Option::is_none) {
+            let is_dot = !x.suits_bars() && stack.parts.is_empty();
+            if is_dot {
+                bars.line([(left, y), (x.span.1, y)], 0.3, RULE);
+            } else if row.parts.iter().all(Option::is_none) {
                 bars.bar(corners.0, corners.1, colour(row));
             } else {
                 bars.outline(corners.0, corners.1, 0.35);
@@ -96,7 +111,15 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
             if let Some(ci) = total.ci {
                 whisker::draw(&mut bars, &x, ci, Along::Row(y), 1.8);
             }
-            bars.label((x.tip(total) + 2.5, y), Align::Left, &total.text(), INK);
+            if is_dot {
+                bars.marker((corners.1.0, y), DOT, colour(row).round());
+            }
+            bars.label(
+                (x.tip(total) + clearance, y),
+                Align::Left,
+                &theme.text(total),
+                INK,
+            );
         }
         let top = canvas.height;
         let bottom = canvas.height + bars.height + 1.0;

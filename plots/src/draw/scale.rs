@@ -1,6 +1,7 @@
 //! From values to places, with round ticks.
 
 use super::text;
+use crate::axes::Extent;
 use crate::figure::short_unit;
 use crate::{Axis, Datum};
 
@@ -80,18 +81,32 @@ impl Scale {
     /// A scale for measured values, with about `steps` steps. Bars need `from_zero`.
     pub fn of<'a>(
         axis: &Axis,
-        data: impl Iterator<Item = &'a Datum> + Clone,
+        data: impl Iterator<Item = &'a Datum>,
         from_zero: bool,
         steps: f64,
     ) -> Self {
-        let (least, most) =
-            range(data.clone().map(|d| d.value).chain(axis.reference)).unwrap_or((0.0, 1.0));
+        let own = data
+            .map(|d| (d.value, d.ci))
+            .chain(axis.reference.map(|value| (value, None)));
+        let extents = own
+            .filter_map(|(value, ci)| Extent::of(value, ci))
+            .chain(axis.shared);
+        let Extent {
+            values: (least, most),
+            intervals,
+        } = extents.reduce(Extent::and).unwrap_or(Extent {
+            values: (0.0, 1.0),
+            intervals: (0.0, 1.0),
+        });
+        let log = least > 0.0 && axis.log.unwrap_or(most / least > LOG_SPAN);
+        if let Some([low, high]) = axis.limits {
+            return Self::between(low, high, log && low > 0.0, steps);
+        }
         // An interval from two samples can be huge. It may run off the end, rather than squash the rest.
-        let ends = data.filter_map(|d| d.ci).flat_map(<[f64; 2]>::from);
         let floor = least * if least > 0.0 { 0.5 } else { 2.0 };
-        let ends = ends.map(|end| end.max(floor).min(most.max(0.0) * 2.0));
-        let (low, high) = range(ends.chain([least, most])).unwrap_or((least, most));
-        if least > 0.0 && axis.log.unwrap_or(most / least > LOG_SPAN) {
+        let ends = <[f64; 2]>::from(intervals).map(|end| end.max(floor).min(most.max(0.0) * 2.0));
+        let (low, high) = range(ends.into_iter().chain([least, most])).unwrap_or((least, most));
+        if log {
             Self::log(low / if from_zero { 1.5 } else { 1.1 }, high * 1.05)
         } else if from_zero {
             Self::linear(low.min(0.0), high.max(0.0), steps)
@@ -126,6 +141,24 @@ impl Scale {
             scale.ticks.retain(|t| (low..=high).contains(&t.value));
         }
         scale
+    }
+
+    /// A scale with exactly these ends.
+    fn between(low: f64, high: f64, log: bool, steps: f64) -> Self {
+        if !log {
+            return Self::tight(low, high, steps);
+        }
+        let mut ticks = Self::log(low, high).ticks;
+        ticks.retain(|tick| (low * 0.999_999..=high * 1.000_001).contains(&tick.value));
+        if ticks.len() < 2 {
+            ticks = Self::tight(low, high, steps).ticks;
+        }
+        Self::new(low, high, true, ticks)
+    }
+
+    /// Whether a bar's length on it is in proportion to the value.
+    pub fn suits_bars(&self) -> bool {
+        !self.log && self.low <= 0.0
     }
 
     fn log(low: f64, high: f64) -> Self {

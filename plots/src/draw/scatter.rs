@@ -24,7 +24,11 @@ struct Mark<'a> {
 
 /// The good points crowd into one corner, so the scales turn logarithmic sooner than elsewhere.
 fn scale<'a>(axis: &Axis, data: impl Iterator<Item = &'a Datum> + Clone, steps: f64) -> Scale {
-    let values = range(data.clone().map(|datum| datum.value));
+    let shared = axis
+        .shared
+        .into_iter()
+        .flat_map(|all| <[f64; 2]>::from(all.values));
+    let values = range(data.clone().map(|datum| datum.value).chain(shared));
     let is_wide = values.is_some_and(|(least, most)| most > 10.0 * least);
     let mut axis = axis.clone();
     axis.log.get_or_insert(is_wide);
@@ -45,7 +49,13 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, theme: &Theme) {
     let mut x = scale(&scatter.x, marks.iter().map(|mark| mark.x), x_steps);
     let y = scale(&scatter.y, marks.iter().map(|mark| mark.y), theme.steps());
     let margin = x.overhang().max(6.0);
-    let frame = Frame::new(canvas, &scatter.y, y, theme.height * 1.2, margin);
+    let frame = Frame::new(
+        canvas,
+        &scatter.y,
+        y,
+        theme.look.height.unwrap_or(theme.height * 1.2),
+        margin,
+    );
     frame.draw(canvas);
     x.span = frame.span();
     let place = |mark: &Mark| (x.place(mark.x.value), frame.y.place(mark.y.value));
@@ -100,5 +110,21 @@ pub fn draw(canvas: &mut Canvas, scatter: &Scatter, theme: &Theme) {
         level = at.1;
     }
     front.iter().for_each(|index| point(canvas, *index, true));
+    if theme.look.values != Some(false) {
+        let others = (0..marks.len()).filter(|index| !on_front.contains(index));
+        let labelled = front
+            .iter()
+            .copied()
+            .chain(others)
+            .filter(|index| !marks[*index].x.label.is_empty());
+        let labels =
+            labelled.map(|index| (place(&marks[index]), theme.label(&marks[index].x.label)));
+        super::point_labels::draw(
+            canvas,
+            &frame,
+            labels,
+            &Vec::from_iter(marks.iter().map(place)),
+        );
+    }
     frame::x_axis(canvas, &x, &scatter.x);
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::f64::consts::TAU;
 
+use indexmap::IndexMap;
 use plotters::style::RGBColor;
 use wattmatch_results::Manifest;
 
@@ -41,6 +42,11 @@ impl Style {
             colour: rgb(COLOURS[index / 6 % 3][index % 6]),
             index,
         }
+    }
+
+    /// The same colour, with a round symbol.
+    pub fn round(self) -> Self {
+        Self { index: 0, ..self }
     }
 
     /// For each direction of hatching, whether it rises.
@@ -85,7 +91,11 @@ pub fn ink_on(ground: RGBColor) -> RGBColor {
 
 /// The colours of a run's engines.
 #[derive(Clone, Debug, Default)]
-pub struct Palette(HashMap<String, Style>);
+pub struct Palette {
+    engines: HashMap<String, Style>,
+    /// The user's colours, for engines or anything else.
+    chosen: IndexMap<String, [u8; 3]>,
+}
 
 impl Palette {
     /// Each of `engines` gets the colour that the manifest gives it, or else one that is left free.
@@ -97,22 +107,62 @@ impl Palette {
             let index = fixed(name).or_else(|| free.next())?;
             Some(((*name).into(), Style::nth(index)))
         };
-        Self(engines.iter().filter_map(style).collect())
+        Self {
+            engines: engines.iter().filter_map(style).collect(),
+            chosen: IndexMap::new(),
+        }
+    }
+
+    pub(crate) fn with(&self, chosen: &IndexMap<String, [u8; 3]>) -> Self {
+        Self {
+            chosen: chosen.clone(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn has(&self, engine: &str) -> bool {
+        self.engines.contains_key(engine)
+    }
+
+    /// `style`, with no hatching and in the colour that the user has given this name, if any.
+    pub(crate) fn or_chosen(&self, name: &str, style: Style) -> Style {
+        match self.chosen.get(name) {
+            Some(&[r, g, b]) => Style {
+                colour: RGBColor(r, g, b),
+                index: style.index % 6,
+            },
+            None => style,
+        }
     }
 
     /// The style of the engine that a label such as `mine, threads=2` starts with.
     pub(crate) fn engine(&self, label: &str) -> Option<Style> {
-        let first_part = || self.0.get(label.split_once(", ")?.0);
-        self.0.get(label).or_else(first_part).copied()
+        let own = |name| Some(self.or_chosen(name, *self.engines.get(name)?));
+        own(label).or_else(|| own(label.split_once(", ")?.0))
     }
 
-    /// A style for each series: the engines' own if the series are distinct engines.
+    /// A style for each series. Engines have their own colours, and a few configurations of one
+    /// differ in hatching and symbol. With one engine, or none, the colours tell the series apart.
     pub(crate) fn series<'a>(&self, names: impl Iterator<Item = &'a String> + Clone) -> Vec<Style> {
+        const MOST_ALIKE: usize = 4;
         let own: Option<Vec<_>> = names.clone().map(|name| self.engine(name)).collect();
-        let distinct =
-            |styles: &Vec<Style>| (1..styles.len()).all(|i| !styles[..i].contains(&styles[i]));
-        own.filter(distinct)
-            .unwrap_or_else(|| (0..names.count()).map(Style::nth).collect())
+        let own = own.filter(|own| own.len() == 1 || own.iter().any(|style| *style != own[0]));
+        let varied = own.and_then(|own| {
+            let variant = |(place, style): (usize, &Style)| {
+                let earlier = own[..place].iter().filter(|other| *other == style).count();
+                (earlier < MOST_ALIKE).then_some(Style {
+                    index: style.index + 6 * earlier,
+                    ..*style
+                })
+            };
+            own.iter().enumerate().map(variant).collect()
+        });
+        let styles: Vec<_> =
+            varied.unwrap_or_else(|| (0..names.clone().count()).map(Style::nth).collect());
+        names
+            .zip(styles)
+            .map(|(name, style)| self.or_chosen(name, style))
+            .collect()
     }
 }
 

@@ -23,6 +23,7 @@ fn charts(
                 disturbed: index.is_multiple_of(8),
                 incomplete: index == 5,
             },
+            label: name(index),
             ..value.into()
         })
     };
@@ -62,6 +63,7 @@ fn charts(
             rows: (0..series).map(row).collect(),
         }),
         Chart::Trace(Trace {
+            axis: axis.clone(),
             rails: (0..series).map(|s| (name(s), readings(s))).collect(),
             phases: (0..7)
                 .map(|p| (name(p), p as f64 * 0.01, p as f64 * 0.01 + 0.005))
@@ -134,11 +136,16 @@ fn no_text_overlaps_another_or_is_cut_off() {
                 let panels = vec![(name(3), chart); if series == 4 { 3 } else { 1 }];
                 let figure = Figure {
                     title: name(4),
-                    notes: vec![name(5)],
+                    mock_sensors: true,
+                    look: Look {
+                        size: Some(size),
+                        font: Some(crate::Font::ALL[index % 2]),
+                        ..Look::default()
+                    },
                     panels,
                     ..Figure::default()
                 };
-                let canvas = draw(&figure, size, &Palette::default());
+                let canvas = with_notes(&draw(&figure, &Palette::default()), &[name(5)]);
                 let mut texts: Vec<_> = canvas.texts().collect();
                 texts.sort_by(|a, b| a.1.1.total_cmp(&b.1.1));
                 let case = format!("{series} by {categories}, {values:?}, {size}");
@@ -162,17 +169,10 @@ fn no_text_overlaps_another_or_is_cut_off() {
 }
 
 #[test]
-fn a_missing_value_is_marked() {
+fn a_gap_within_a_line_a_map_or_a_group_of_bars_is_marked() {
     for chart in charts(4, 3, |i| i.to_string(), (5.0, 1.1)) {
-        if matches!(
-            chart,
-            Chart::Bars(_) | Chart::Lines(_) | Chart::Heatmap(_) | Chart::Stack(_)
-        ) {
-            let canvas = draw(
-                &Figure::new("", "", chart),
-                Size::Column,
-                &Palette::default(),
-            );
+        if matches!(chart, Chart::Bars(_) | Chart::Lines(_) | Chart::Heatmap(_)) {
+            let canvas = draw(&Figure::new("", "", chart), &Palette::default());
             assert!(canvas.texts().any(|(text, ..)| text == "n/a"));
         }
     }
@@ -200,12 +200,18 @@ fn an_engine_keeps_its_colour_and_shares_it_with_no_other() {
     let styles =
         ["mine", "second, overlap=true", "yours", "fourth"].map(|name| palette.engine(name));
     assert_eq!(styles, [0, 1, 2, 3].map(|index| Some(Style::nth(index))));
+    let names = ["second", "second, overlap", "fourth"].map(String::from);
+    let [plain, overlap, other] = palette.series(names.iter())[..] else {
+        panic!()
+    };
+    assert_eq!([plain, other], [1, 3].map(Style::nth));
+    assert!(overlap.colour == plain.colour && overlap.hatches() != plain.hatches());
 }
 
 #[test]
 fn large_values_are_printed_with_the_prefixes_of_the_ticks() {
     let printed = [1690.0, 52_340.0, 1.024e8, 2.5e9].map(|value| Datum::from(value).text());
-    assert_eq!(printed, ["1690", "52.3k", "102M", "2.50G"]);
+    assert_eq!(printed, ["1690", "52340", "102M", "2.50G"]);
     let uncertain = Datum {
         ci: Some((5.2e7, 6.2e7)),
         ..5.7e7.into()

@@ -1,36 +1,63 @@
 //! Measuring and wrapping text in the embedded font.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
-use ab_glyph::{Font, FontRef};
+use ab_glyph::{Font as _, FontRef};
+
+use crate::Font;
 
 /// The size of all text, in points. Slides are drawn at this size and then enlarged.
 pub const EM: f64 = 8.0;
 /// The distance between lines.
 pub const LINE: f64 = 9.6;
-/// For viewers that lack the embedded font, the others are of about the same width.
-pub const FAMILY: &str = "'DejaVu Sans Condensed', 'Liberation Sans', Arial, Helvetica, sans-serif";
 
 /// A line may end after any of these.
 const BREAKS: [char; 5] = [' ', '-', '_', '/', '='];
 
-pub fn font_data() -> &'static [u8] {
-    dejavu::sans_condensed::regular()
+/// For viewers that lack the embedded font, the others are no wider.
+pub fn family(font: Font) -> &'static str {
+    match font {
+        Font::Sans => "'DejaVu Sans Condensed', 'Liberation Sans', Arial, Helvetica, sans-serif",
+        Font::Serif => {
+            "'DejaVu Serif Condensed', 'Liberation Serif', 'Times New Roman', Times, serif"
+        }
+    }
 }
 
-static FONT: LazyLock<FontRef> =
-    LazyLock::new(|| FontRef::try_from_slice(font_data()).expect("the embedded font is valid"));
+pub fn font_data(font: Font) -> &'static [u8] {
+    match font {
+        Font::Sans => dejavu::sans_condensed::regular(),
+        Font::Serif => dejavu::serif_condensed::regular(),
+    }
+}
 
-pub fn has_glyph(c: char) -> bool {
-    FONT.glyph_id(c).0 != 0
+static FACES: LazyLock<[FontRef; 2]> = LazyLock::new(|| {
+    Font::ALL
+        .map(|font| FontRef::try_from_slice(font_data(font)).expect("the embedded fonts are valid"))
+});
+
+thread_local! {
+    /// Nearly every step of a layout measures text, so the font is not passed down to each.
+    static MEASURED: Cell<Font> = const { Cell::new(Font::Sans) };
+}
+
+/// Makes this thread measure text in `font`, until it is told another.
+pub fn measure_in(font: Font) {
+    MEASURED.set(font);
+}
+
+pub fn has_glyph(font: Font, c: char) -> bool {
+    FACES[font as usize].glyph_id(c).0 != 0
 }
 
 /// The width of a line, with a little to spare for a viewer's own font.
 pub fn width(text: &str) -> f64 {
-    let per_em = FONT.units_per_em().unwrap_or(2048.0);
-    let advance = |c| match has_glyph(c) {
-        true => FONT.h_advance_unscaled(FONT.glyph_id(c)) / per_em,
-        false => 1.0,
+    let face = &FACES[MEASURED.get() as usize];
+    let per_em = face.units_per_em().unwrap_or(2048.0);
+    let advance = |c| match face.glyph_id(c) {
+        ab_glyph::GlyphId(0) => 1.0,
+        glyph => face.h_advance_unscaled(glyph) / per_em,
     };
     f64::from(text.chars().map(advance).sum::<f32>()) * EM * 1.02
 }

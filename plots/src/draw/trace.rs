@@ -7,13 +7,18 @@ use super::canvas::{Align, Canvas, Point};
 use super::frame::{self, Frame, Key};
 use super::scale::{Scale, range};
 use super::style::{FAINT_INK, INK, Style};
-use super::text::{self, LINE};
-use crate::{Axis, Trace};
+use super::text::{self, EM, LINE};
+use crate::{Axis, Datum, Trace};
 
 const BANDS: [RGBColor; 2] = [RGBColor(0xf0, 0xf0, 0xf0), RGBColor(0xe0, 0xe6, 0xee)];
 
 pub fn draw(canvas: &mut Canvas, trace: &Trace, theme: &Theme) {
-    let keys = (0..).map(|index| Key::Line(Style::nth(index)));
+    let style = |index: usize| {
+        theme
+            .palette
+            .or_chosen(&trace.rails[index].0, Style::nth(index))
+    };
+    let keys = (0..trace.rails.len()).map(|index| Key::Line(style(index)));
     let rails = trace.rails.iter().map(|(rail, _)| theme.label(rail));
     frame::legend(canvas, keys.zip(rails));
     let readings = || trace.rails.iter().flat_map(|(_, readings)| readings);
@@ -22,31 +27,33 @@ pub fn draw(canvas: &mut Canvas, trace: &Trace, theme: &Theme) {
         range(readings().map(|reading| reading.0).chain(edges)).unwrap_or((0.0, 1.0));
     let mut x = Scale::tight(first, last, (canvas.width / 32.0).floor());
     let (least, most) = range(readings().filter_map(|reading| reading.1)).unwrap_or((0.0, 1.0));
-    let y = Scale::linear(least.min(0.0), most * 1.02, theme.steps());
+    let y = Scale::of(
+        &trace.axis.linear(),
+        [least, most].map(Datum::from).iter(),
+        true,
+        theme.steps(),
+    );
 
-    let names_top = canvas.height;
-    if !trace.phases.is_empty() {
-        canvas.height += LINE + 2.0;
-    }
-    let axis = Axis::plain("Power (W)");
-    let frame = Frame::new(canvas, &axis, y, theme.height, x.overhang());
-    x.span = frame.span();
-    let mut names = Vec::new();
+    let probe = Frame::new(canvas, &trace.axis, y.clone(), theme.height, x.overhang());
+    x.span = probe.span();
+    let middle = |(name, start, end): &(String, f64, f64)| {
+        (x.place(*start).midpoint(x.place(*end)), theme.label(name))
+    };
+    name_phases(canvas, trace.phases.iter().map(middle).collect());
+    let frame = Frame::new(canvas, &trace.axis, y, theme.height, x.overhang());
     let mut bands = BANDS.into_iter().cycle();
-    for (name, start, end) in &trace.phases {
+    for (_, start, end) in &trace.phases {
         let (left, right) = (x.place(*start), x.place(*end));
         // A phase too short to see is a dark line, and does not take a turn of the shades.
         let band = (right - left >= 1.0).then(|| bands.next()).flatten();
         let shade = band.unwrap_or(RGBColor(0xa8, 0xa8, 0xa8));
         let corner = (left.min(right - 0.5), frame.top);
         canvas.rect(corner, (right, frame.bottom), shade);
-        names.push((left.midpoint(right), theme.label(name)));
     }
-    name_phases(canvas, names, names_top, frame.top);
     frame.draw(canvas);
 
     for (index, (_, readings)) in trace.rails.iter().enumerate() {
-        let style = Style::nth(index);
+        let style = style(index);
         // Symbols every so often tell the rails apart in grey.
         let mut next_marker = frame.left + 6.0 + (index % 5) as f64 * 7.0;
         for stretch in
@@ -86,33 +93,57 @@ fn thinned(points: &[Point]) -> Vec<Point> {
     kept
 }
 
-/// Prints each name as near to its phase as the others allow, with a line to it.
-fn name_phases(canvas: &mut Canvas, mut names: Vec<(f64, String)>, top: f64, bands_top: f64) {
-    const GAP: f64 = 4.0;
+/// Adds each phase's name right above the middle of its band, where the plot is about to start.
+///
+/// Names lie flat, in two rows if one is too tight, and else stand upright.
+fn name_phases(canvas: &mut Canvas, mut names: Vec<(f64, String)>) {
+    const GAP: f64 = 3.0;
     names.sort_by(|a, b| a.0.total_cmp(&b.0));
-    names.truncate((canvas.width / 24.0) as usize);
-    let widths = names.iter().map(|(_, name)| text::width(name) + GAP);
-    if widths.sum::<f64>() > canvas.width {
-        let room = canvas.width / names.len() as f64 - GAP;
-        names
-            .iter_mut()
-            .for_each(|(_, name)| *name = text::wrap(name, room, 1).concat());
-    }
-    let mut free = 0.0f64;
-    let push_right = |(centre, name): &(f64, String)| {
-        let start = free.max(centre - text::width(name) / 2.0);
-        free = start + text::width(name) + GAP;
-        start
+    names.truncate((canvas.width / 12.0) as usize);
+    names
+        .iter_mut()
+        .for_each(|(_, name)| *name = text::wrap(name, 70.0, 1).concat());
+    let width = canvas.width;
+    let span = |index: usize| {
+        let half = text::width(&names[index].1) / 2.0;
+        let centre = names[index].0.min(width - half).max(half);
+        (centre - half, centre + half)
     };
-    let starts: Vec<_> = names.iter().map(push_right).collect();
-    let mut limit = canvas.width;
-    for ((centre, name), start) in names.iter().zip(starts).rev() {
-        let width = text::width(name);
-        let start = start.min(limit - width);
-        limit = start - GAP;
-        let lines = text::wrap(name, width + 1.0, 1);
-        canvas.lines((start, top), Align::Left, &lines, INK);
-        let foot = centre.min(start + width * 0.75).max(start + width * 0.25);
-        canvas.line([(foot, top + LINE), (*centre, bands_top)], 0.35, FAINT_INK);
+    let fits = |rows: &usize| {
+        // The line from a name of the upper row passes between its neighbours.
+        let has_way = |index: usize| {
+            let at = names[index].0;
+            span(index - 1).1 + 1.0 < at
+                && (index + 1 == names.len() || at + 1.0 < span(index + 1).0)
+        };
+        (*rows..names.len()).all(|index| span(index - rows).1 + GAP < span(index).0)
+            && (*rows == 1 || (1..names.len()).step_by(2).all(has_way))
+    };
+    let rows = (1..=2).find(fits);
+    let depth = rows.map_or_else(
+        || text::widest(names.iter().map(|(_, name)| name)) + 1.0,
+        |rows| rows as f64 * LINE,
+    );
+    let base = canvas.height + if names.is_empty() { 0.0 } else { depth };
+    let plot = base + EM / 2.0;
+    let mut free = 0.0f64;
+    for (index, (band, name)) in names.iter().enumerate() {
+        if let Some(rows) = rows {
+            let foot = base - (index % rows) as f64 * LINE;
+            canvas.text((span(index).0, foot - LINE / 2.0), Align::Left, name, INK);
+            canvas.line([(*band, foot), (*band, plot)], 0.35, FAINT_INK);
+        } else {
+            let last = width - (names.len() - index) as f64 * EM + EM / 2.0;
+            let at = band.max(free + EM / 2.0).min(last);
+            free = at + EM / 2.0;
+            canvas.text(
+                (at, base - 1.0 - text::width(name) / 2.0),
+                Align::Upright,
+                name,
+                INK,
+            );
+            canvas.line([(at, base), (*band, plot)], 0.35, FAINT_INK);
+        }
     }
+    canvas.height = base;
 }

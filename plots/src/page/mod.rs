@@ -35,6 +35,8 @@ pub enum Block {
         svg: String,
         /// What it shows.
         caption: String,
+        /// Its notes.
+        notes: String,
         /// The path of its files, without an extension.
         name: String,
     },
@@ -88,17 +90,22 @@ impl Block {
             Self::List(items) => format!("<ul>\n{}</ul>\n", list(items)),
             Self::Caution(items) => format!("<ul class=\"caution\">\n{}</ul>\n", list(items)),
             Self::Table(table) => table_html(table),
-            Self::Picture { svg, caption, name } => {
+            Self::Picture {
+                svg,
+                caption,
+                notes,
+                name,
+            } => {
                 let width = svg
                     .split_once("width=\"")
                     .and_then(|(_, rest)| rest.split_once('.')?.0.parse::<u32>().ok());
                 let is_narrow = width.is_some_and(|points| points < 300);
                 let class = if is_narrow { "" } else { " class=\"wide\"" };
-                let (caption, name) = (escape(caption), escape(name));
+                let [caption, notes, name] = [caption, notes, name].map(|text| escape(text));
                 let label = format!("role=\"img\" aria-label=\"{caption}\"");
                 let svg = svg.replacen("xmlns=\"http://www.w3.org/2000/svg\"", &label, 1);
                 format!(
-                    "<figure{class}>\n{svg}<figcaption>{caption} <code>{name}</code></figcaption>\n</figure>\n"
+                    "<figure{class}>\n{svg}<figcaption>{caption} <span class=\"note\">{notes}</span> <code>{name}</code></figcaption>\n</figure>\n"
                 )
             }
         }

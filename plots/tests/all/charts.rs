@@ -24,15 +24,6 @@ fn assert_near(found: Option<f64>, truth: f64) {
     );
 }
 
-/// A picture's text, with its lines joined.
-fn words(svg: &[u8]) -> String {
-    let lines = str::from_utf8(svg)
-        .unwrap()
-        .lines()
-        .filter(|line| !line.starts_with('<'));
-    lines.collect::<Vec<_>>().join(" ")
-}
-
 #[test]
 fn bars_take_the_best_configuration_and_average_none() {
     let folder = reported(

@@ -47,10 +47,6 @@ fn among_59_equals_at_most_one_report_in_twenty_names_a_sure_winner() {
     }
 }
 
-fn read(folder: &TempDir, name: &str) -> String {
-    fs::read_to_string(folder.path().join(name)).unwrap()
-}
-
 /// Two engines, of which `quick` would win.
 fn pair(edit: fn(&mut Sample)) -> Plan {
     let trials = [("quick", 10.0), ("slow", 20.0)].map(|(name, ms)| (trial(name, "day", &[]), ms));

@@ -45,6 +45,7 @@ pub fn trial(engine: &str, traffic: &str, parameters: &[(&str, &str)]) -> Trial 
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()))
             .collect(),
+        ..Trial::default()
     }
 }
 

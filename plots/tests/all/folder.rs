@@ -50,7 +50,7 @@ fn only_its_own_stale_files_are_removed() {
         "plots/speedup.svg",
     ]
     .map(|name| path(name).exists());
-    assert_eq!(kept, [true, true, true, false]);
+    assert_eq!(kept, [true, true, false, false]);
 }
 
 #[test]

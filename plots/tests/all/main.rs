@@ -5,6 +5,8 @@ mod claims;
 mod fixture;
 mod folder;
 mod load;
+mod looks;
+mod matrix;
 mod programs;
 
 use std::collections::HashMap;
@@ -72,4 +74,26 @@ fn rows(path: impl AsRef<Path>) -> Vec<HashMap<String, String>> {
         .deserialize()
         .map(Result::unwrap)
         .collect()
+}
+
+/// A picture's text, with its lines joined.
+fn words(svg: &[u8]) -> String {
+    let lines = str::from_utf8(svg)
+        .unwrap()
+        .lines()
+        .filter(|line| !line.starts_with('<'));
+    lines.collect::<Vec<_>>().join(" ")
+}
+
+fn read(folder: &TempDir, name: &str) -> String {
+    fs::read_to_string(folder.path().join(name)).unwrap()
+}
+
+/// The plan's folder, with a report of these options.
+fn with_options(plan: &Plan, options: serde_json::Value) -> TempDir {
+    let folder = stored(plan);
+    let mut options: ReportOptions = serde_json::from_value(options).unwrap();
+    options.formats.push(Format::Svg);
+    assert_eq!(report(folder.path(), &options).unwrap(), [""; 0]);
+    folder
 }

@@ -7,7 +7,7 @@ use wattmatch_testing::has_program;
 use super::*;
 
 /// Runs a program and returns what it printed.
-fn run(dir: &Path, program: &str, arguments: &[&str]) -> String {
+pub fn run(dir: &Path, program: &str, arguments: &[&str]) -> String {
     let output = Command::new("timeout")
         .args(["300", program])
         .args(arguments)
@@ -44,28 +44,22 @@ fn every_table_and_chart_fits_a_two_column_paper() {
             folder.path(),
             &ReportOptions {
                 formats: vec![Format::Pdf],
-                size,
+                defaults: ChartSpec {
+                    size: Some(size),
+                    ..ChartSpec::default()
+                },
                 ..ReportOptions::default()
             },
         )
         .unwrap();
-        let float = if size == Size::Column {
-            "figure"
-        } else {
-            "figure*"
-        };
         let mut paper =
             format!("\\documentclass{class}\\usepackage{{booktabs,graphicx}}\\begin{{document}}\n");
         for path in files(folder.path()).keys() {
             if path.ends_with(".tex") {
                 paper += &format!("Text.\\input{{{path}}}\\clearpage\n");
-            } else if path.ends_with(".pdf") {
-                paper += &format!(
-                    "\\begin{{{float}}}\\centering\\includegraphics{{{path}}}\\caption{{A chart.}}\\end{{{float}}}\\clearpage\n"
-                );
             }
         }
-        assert!(paper.matches(".pdf").count() > 10 && paper.matches(".tex").count() > 5);
+        assert!(paper.matches("plots/").count() > 10 && paper.matches("tables/").count() > 5);
         fs::write(folder.path().join("paper.tex"), paper + "\\end{document}\n").unwrap();
         let log = run(
             folder.path(),

@@ -33,7 +33,14 @@ fn an_xu3_has_fast_and_slow_cores_of_those_that_may_be_used() {
         .iter()
         .map(|(cores, name)| format!("{cores} {name}"))
         .collect();
-    assert_eq!(groups, ["cpu0-3 performance", "cpu4-7 performance", "11800000.mali performance"]);
+    assert_eq!(
+        groups,
+        [
+            "cpu0-3 performance",
+            "cpu4-7 performance",
+            "11800000.mali performance"
+        ]
+    );
     assert_eq!(
         (host.cool_to_c, host.temperature_c()),
         (Some(60.0), Some(52.0))

@@ -17,7 +17,12 @@ pub(super) struct Joined {
 }
 
 impl Joined {
-    pub fn of(folders: &[PathBuf], pool: Option<&str>, upgrade: Upgrade) -> Result<Self, Error> {
+    pub fn of(
+        folders: &[PathBuf],
+        pool: Option<&str>,
+        apart: bool,
+        upgrade: Upgrade,
+    ) -> Result<Self, Error> {
         let read = |folder: &Path| {
             let missing =
                 || Error::refused(folder, "there is no run.json; name the folders of runs");
@@ -42,19 +47,34 @@ impl Joined {
         let mut finished = BTreeSet::new();
         let mut inherited = IndexSet::new();
         let mut unfinished = Vec::new();
-        for folder in folders {
-            let run = read(folder)?;
+        let runs = folders
+            .iter()
+            .map(|folder| read(folder))
+            .collect::<Result<Vec<_>, _>>()?;
+        let machines = || {
+            runs.iter()
+                .flat_map(|run| &run.machines)
+                .map(|machine| &machine.name)
+        };
+        let by_folder = apart && BTreeSet::from_iter(machines()).len() < machines().count();
+        for ((folder, short), run) in folders.iter().zip(short_names(folders)).zip(runs) {
             let refuse = |why| {
                 let remedy = "merge runs of one job on like data, or use `wattmatch compare`";
                 Error::refused(folder, format!("{why} than {}; {remedy}", first.display()))
             };
             this.admit(&run).map_err(refuse)?;
             let names = run.machines.iter().map(|machine| {
-                let machine = Machine {
+                let name = match run.machines.len() {
+                    _ if !by_folder => machine.name.clone(),
+                    1 => short.clone(),
+                    _ => format!("{short}-{}", machine.name),
+                };
+                let named = Machine {
+                    name,
                     method: Some(run.method_of(machine).clone()),
                     ..machine.clone()
                 };
-                Ok((machine.name.clone(), this.name_for(&machine, pool)?))
+                Ok((machine.name.clone(), this.name_for(&named, pool)?))
             });
             let names = names
                 .collect::<Result<_, String>>()
@@ -120,6 +140,11 @@ impl Joined {
         }
         all.add_columns(&run.parameters, &run.metrics);
         all.engines.extend(run.engines.clone());
+        for entry in &run.entries {
+            if !all.entries.contains(entry) {
+                all.entries.push(entry.clone());
+            }
+        }
         if run.started < all.started {
             all.started.clone_from(&run.started);
         }
@@ -163,6 +188,38 @@ impl Joined {
         });
         Ok(name)
     }
+}
+
+/// For each folder, as much of the end of its path as tells them all apart.
+fn short_names(folders: &[PathBuf]) -> Vec<String> {
+    let paths = Vec::from_iter(
+        folders
+            .iter()
+            .map(|folder| folder.canonicalize().unwrap_or(folder.clone())),
+    );
+    let ends = |depth: usize| {
+        let end = |path: &PathBuf| {
+            let parts = Vec::from_iter(path.iter().map(|part| part.to_string_lossy()));
+            wattmatch_core::plain_name(&parts[parts.len().saturating_sub(depth)..].join("-"))
+        };
+        Vec::from_iter(paths.iter().map(end))
+    };
+    let distinct = BTreeSet::from_iter(&paths).len();
+    let deepest = paths
+        .iter()
+        .map(|path| path.iter().count())
+        .max()
+        .unwrap_or(0);
+    let numbered = || {
+        (1..)
+            .zip(ends(1))
+            .map(|(number, end)| format!("{end}-{number}"))
+            .collect()
+    };
+    (1..=deepest)
+        .map(ends)
+        .find(|names| BTreeSet::from_iter(names).len() == distinct)
+        .unwrap_or_else(numbered)
 }
 
 const INCOMPLETE: &str = "the run is incomplete: ";

@@ -38,6 +38,8 @@ pub struct Merged {
 pub struct MergeOptions<'a> {
     /// The machines must be alike, and all take this name. A row's own goes in its `stage`.
     pub pool: Option<&'a str>,
+    /// Whether even like machines of one name stay apart, each under its folder's name.
+    pub apart: bool,
     /// Whether an earlier merge is replaced even if it has samples or edits that would be lost.
     pub force: bool,
 }
@@ -49,11 +51,11 @@ pub struct MergeOptions<'a> {
 pub fn merge(
     folders: &[PathBuf],
     out: &Path,
-    MergeOptions { pool, force }: MergeOptions,
+    MergeOptions { pool, apart, force }: MergeOptions,
     upgrade: Upgrade,
 ) -> Result<Merged, Error> {
     let pool = pool.map(plain_name);
-    let joined = Joined::of(folders, pool.as_deref(), upgrade)?;
+    let joined = Joined::of(folders, pool.as_deref(), apart, upgrade)?;
     let lock = Journal::lock(out)?;
     let earlier = lock.existing()?;
     let is_out = |folder: &PathBuf| folder.canonicalize().ok() == out.canonicalize().ok();

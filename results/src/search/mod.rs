@@ -47,6 +47,11 @@ pub struct Search {
 }
 
 impl Search {
+    /// The start of the `stage` of the closing run, in which the start and the winner meet afresh.
+    pub fn closing_stage(&self) -> String {
+        format!("search-{}-final", self.engine)
+    }
+
     /// The speed-up with its interval.
     pub fn speedup(&self) -> Option<Ratio> {
         let ci = self.speedup_ci;

@@ -82,11 +82,6 @@ impl Outputs {
         self.entries.contains_key(&*one_line(name)) && self.dir.join(name).exists()
     }
 
-    /// Whether [`Self::write`] has been given this name.
-    pub fn was_asked(&self, name: &str) -> bool {
-        self.asked.contains(name)
-    }
-
     fn is_as_written(&self, name: &str) -> bool {
         let entry = self.entries.get(&*one_line(name));
         entry.is_some_and(|entry| {

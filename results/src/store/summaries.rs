@@ -2,7 +2,7 @@
 
 use super::cells::Line;
 use super::samples::{KEYS, heading, key_cells};
-use crate::{Manifest, Summary};
+use crate::{Manifest, SIZE_COLUMNS, Summary};
 
 const FACTS: [&str; 15] = [
     "samples",
@@ -36,7 +36,8 @@ pub fn summary_csv<'a>(
         .into_iter()
         .chain(manifest.parameters.iter().cloned());
     let facts = FACTS.map(|name| heading(name, manifest));
-    let header = Line::of(keys.chain(facts).chain(statistics));
+    let sizes = SIZE_COLUMNS.map(|name| heading(name, manifest));
+    let header = Line::of(keys.chain(facts).chain(sizes).chain(statistics));
     std::iter::once(header).chain(summaries.iter().map(move |s| {
         let repeats: Vec<_> = s.outliers.iter().map(u32::to_string).collect();
         let mut line = key_cells(&s.trial, &manifest.parameters);
@@ -52,6 +53,9 @@ pub fn summary_csv<'a>(
         line.value(s.energy_coverage)
             .value(s.energy_j.map_or(0, |e| e.n))
             .text(&s.energy_reason);
+        for size in &s.trial.sizes {
+            line.text(size);
+        }
         for estimate in manifest.all_metrics().map(|metric| s.get(metric)) {
             let ci = estimate.and_then(|e| e.ci);
             line.real(estimate.map(|e| e.mean))

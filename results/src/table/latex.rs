@@ -117,7 +117,9 @@ fn latex_cell(cell: &Cell) -> String {
         Cell::Number(number) => number
             .to_string()
             .replace('-', "$-$")
-            .replace(" ± ", r"\,$\pm$\,"),
+            .replace(" ± ", r"\,$\pm$\,")
+            .replace('†', r"\dag{}")
+            .replace('‡', r"\ddag{}"),
         _ => latex_text(&cell.to_string()),
     };
     if cell.is_best() {

@@ -18,6 +18,8 @@ pub struct Number {
     pub accuracy: f64,
     /// Whether it is the best of its kind, and so in bold.
     pub best: bool,
+    /// The signs that follow it, such as `†`. A note explains them.
+    pub signs: &'static str,
 }
 
 /// The power of ten of a number's first digit.
@@ -108,7 +110,13 @@ impl Number {
 
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.value_text(), self.interval_text())
+        write!(
+            f,
+            "{}{}{}",
+            self.value_text(),
+            self.interval_text(),
+            self.signs
+        )
     }
 }
 

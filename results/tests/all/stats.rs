@@ -236,6 +236,6 @@ fn untuned_is_said_only_of_an_engine_left_alone_beside_one_that_was_not() {
     // The default of `a` won its sweep, and is shown.
     assert_eq!(
         said(&[("a", true), ("a", false), ("b", true)], &[0, 2]),
-        ["Untuned: b."]
+        ["Untuned defaults were used for b."]
     );
 }

@@ -107,7 +107,6 @@ fn the_overview_ranks_like_with_like_and_says_what_failed() {
         "not a GPU",
         "Mock sensors",
         "Partial energy",
-        "chunk_mb=0.5",
         "unsupported: big: no room",
     ] {
         assert!(

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use wattmatch_datasets::PatternSet;
+use wattmatch_datasets::{LoadedPatterns, PatternSet};
 use wattmatch_engines::matching::{Answer, Sink, reference};
 use wattmatch_results::DataSet;
 
 use super::Segments;
 use crate::jobs::{Description, Failure, Inputs};
 
-pub fn describe_patterns(inputs: &Inputs, set: &PatternSet) -> DataSet {
+pub fn describe_patterns(inputs: &Inputs, loaded: &LoadedPatterns) -> DataSet {
+    let set = &loaded.set;
     let mut lengths = BTreeMap::new();
     let texts = set.expressions().iter().map(|expression| expression.text());
     for bytes in set
@@ -30,6 +31,7 @@ pub fn describe_patterns(inputs: &Inputs, set: &PatternSet) -> DataSet {
             .sum(),
         count: Some(set.len() as u64),
         lengths: lengths.into_iter().collect(),
+        too_long: loaded.too_long.clone().into_iter().collect(),
         ..inputs.patterns_record()
     }
 }

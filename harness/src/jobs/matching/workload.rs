@@ -90,7 +90,7 @@ impl Workload for Matching {
         Ok(Description {
             // Trying an expression's DFA takes up to a fifth of a second.
             compile_s: 0.3 * patterns.set.expressions().len() as f64,
-            patterns: data::describe_patterns(inputs, &patterns.set),
+            patterns: data::describe_patterns(inputs, &patterns),
             // A quarter of the memory stays free for the engines, so that all see the traffic alike.
             streamed: held_bytes(&traffic) > self.memory / 4 * 3,
             traffic,

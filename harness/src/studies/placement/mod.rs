@@ -52,6 +52,8 @@ pub struct Simulation {
     simulation: bool,
     policies: Vec<Tried>,
     notes: Vec<String>,
+    #[serde(skip)]
+    mock_sensors: bool,
 }
 
 #[derive(Serialize)]
@@ -96,6 +98,9 @@ impl Simulation {
         );
         Ok(Self {
             simulation: true,
+            mock_sensors: choices
+                .iter()
+                .any(|choice| choice.machine.sysfs_root.is_some()),
             policies,
             notes,
         })
@@ -148,12 +153,13 @@ impl Study<Simulation> for Placement {
         };
         output.figure(&Figure {
             name: "placement".into(),
-            caption: "Simulated runtime and energy of the trace, by placement policy.".into(),
+            caption: "Simulated runtime and energy of the trace, by placement policy".into(),
             panels: vec![
                 panel("Simulated runtime (s)", |outcome| outcome.runtime_s),
                 panel("Simulated energy (J)", |outcome| outcome.energy_j),
             ],
             notes: simulation.notes.clone(),
+            mock_sensors: simulation.mock_sensors,
             ..Figure::default()
         })?;
         Ok(Section {

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use wattmatch_core::Metric;
 use wattmatch_plots::{
-    Axis, Chart, Datum, Error, Figure, Grid, Marks, Reading, Trace, lengths_panel,
+    Axis, Chart, Datum, Error, Figure, Grid, Marks, Reading, Trace, lengths_panel, share_axes,
 };
 use wattmatch_results::measured::{ENERGY_J, THROUGHPUT_MB_S};
 use wattmatch_results::{Sample, Status, Summary};
@@ -15,6 +15,9 @@ use super::{Lookup, title};
 /// The pause around each phase of a trace, which the picture takes in.
 const MARGIN_S: f64 = 1.0;
 
+/// A few patterns are far longer, and would leave the rest no room.
+const LONGEST_DRAWN: u32 = 192;
+
 pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, Error> {
     let (stage, cases) = lookup.cases(content);
     let figure = |caption: &str, panels, notes| Figure {
@@ -22,6 +25,13 @@ pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, 
         caption: format!("{}: {caption}", title(name)),
         panels,
         notes,
+        mock_sensors: !matches!(content, Content::Lengths)
+            && lookup
+                .run
+                .manifest
+                .machines
+                .iter()
+                .any(|machine| machine.sysfs_root.is_some()),
         ..Figure::default()
     };
     let bar_chart = |caption: &str, say_overlap| {
@@ -31,10 +41,30 @@ pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, 
     Ok(match content {
         Content::Lengths => {
             let sets = [0, 2].iter().filter_map(|&set| lookup.patterns(set));
-            let panels = sets.map(|set| lengths_panel(set, Some(64.0))).collect();
             let mut notes = Vec::from_iter([0, 2].iter().filter_map(|&s| lookup.patterns_note(s)));
-            notes.push("The line is the limit of 64 bytes; longer patterns are left out.".into());
-            vec![figure("the lengths of the patterns.", panels, notes)]
+            notes
+                .push("The line is the limit of 64 bytes; longer patterns are not matched.".into());
+            let mut panels = Vec::new();
+            for set in sets {
+                let (drawn, beyond): (Vec<_>, Vec<_>) = set
+                    .too_long
+                    .iter()
+                    .partition(|(length, _)| *length <= LONGEST_DRAWN);
+                if let count @ 1.. = beyond
+                    .iter()
+                    .map(|(_, count): &(u32, u64)| count)
+                    .sum::<u64>()
+                {
+                    notes.push(format!(
+                        "{} has {count} more of over {LONGEST_DRAWN} bytes.",
+                        set.name
+                    ));
+                }
+                let mut whole = set.clone();
+                whole.lengths.extend(drawn);
+                panels.push(lengths_panel(&whole, Some(64.0)));
+            }
+            vec![figure("the lengths of the patterns", panels, notes)]
         }
         Content::Traces => {
             let mut figures = Vec::new();
@@ -42,19 +72,20 @@ pub fn of(lookup: &Lookup, name: &str, content: Content) -> Result<Vec<Figure>, 
                 cases.iter().zip(traces(lookup, stage, &cases)?).zip('a'..)
             {
                 let panel = (series_name(case, true), Chart::Trace(trace));
-                let caption = format!("power by phase, for {}.", panel.0);
+                let caption = format!("power by phase, for {}", panel.0);
                 let notes = lookup.notes(stage, std::slice::from_ref(case));
                 figures.push(Figure {
                     name: format!("{name}{letter}"),
                     ..figure(&caption, vec![panel], notes)
                 });
             }
+            share_axes(&mut figures);
             figures
         }
-        Content::Overlap => bar_chart("with and without overlap.", true),
+        Content::Overlap => bar_chart("with and without overlap", true),
         _ => {
             let patterns = &lookup.setup.patterns[cases[0].patterns];
-            let caption = format!("the engines on {patterns}, the GPU variants with overlap.");
+            let caption = format!("the engines on {patterns}, the GPU variants with overlap");
             bar_chart(&caption, false)
         }
     })
@@ -92,7 +123,7 @@ fn bars(lookup: &Lookup, stage: &str, cases: &[Case], say_overlap: bool) -> Vec<
             ..Grid::default()
         })
     };
-    let speed = Axis::higher(THROUGHPUT_MB_S.heading());
+    let speed = Axis::of(&THROUGHPUT_MB_S);
     let mut panels = vec![(String::new(), grid(&THROUGHPUT_MB_S, speed, &|_| true))];
     let measured = cases
         .iter()
@@ -107,9 +138,14 @@ fn bars(lookup: &Lookup, stage: &str, cases: &[Case], say_overlap: bool) -> Vec<
         };
         panels.push((
             heading,
-            grid(&ENERGY_J, Axis::lower("Energy (J)"), &|summary| {
-                summary.energy_coverage == coverage
-            }),
+            grid(
+                &ENERGY_J,
+                Axis {
+                    label: "Energy".into(),
+                    ..Axis::of(&ENERGY_J)
+                },
+                &|summary| summary.energy_coverage == coverage,
+            ),
         ));
     }
     panels

@@ -168,7 +168,7 @@ impl<'a> Lookup<'a> {
     pub fn patterns_note(&self, set: usize) -> Option<String> {
         let ((name, count), ours) = (PATTERNS[set], self.patterns(set)?);
         Some(format!(
-            "{}: {} patterns (thesis: {name}, about {count}).",
+            "{} has {} patterns (thesis: {name}, about {count}).",
             ours.name, ours.count?
         ))
     }
@@ -176,9 +176,9 @@ impl<'a> Lookup<'a> {
     pub fn traffic_note(&self, set: usize) -> Option<String> {
         let ((name, bytes), ours) = (TRAFFIC[set], self.traffic(set)?);
         Some(format!(
-            "{}: {} MB (thesis: {name}, {} MB).",
+            "{} has {} MB (thesis: {name}, {} MB).",
             ours.name,
-            ours.bytes as f64 / 1e6,
+            wattmatch_results::Number::from(ours.bytes as f64 / 1e6),
             bytes / 1_000_000
         ))
     }

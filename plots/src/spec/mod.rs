@@ -1,18 +1,25 @@
-//! The charts that a user asks for.
+//! The charts and tables that a user asks for.
+
+mod look;
+mod table;
+mod words;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-
 use serde::{Deserialize, Serialize};
-use wattmatch_core::{Metric, Value, Values, did_you_mean, words};
-use wattmatch_results::KEY_COLUMNS;
+use wattmatch_core::{Metric, Value, Values, did_you_mean};
 use wattmatch_results::measured::METRICS;
+use wattmatch_results::{KEY_COLUMNS, SIZE_COLUMNS};
+
+pub use table::TableSpec;
+pub use words::{Font, Format, Kind, Notes, Size};
 
 /// One chart: an entry of an experiment's `[[charts]]`. What is left out follows from the run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChartSpec {
     /// What to draw.
+    #[serde(skip_serializing_if = "is_default")]
     pub kind: Kind,
     /// The name of its files under `plots/`, without an extension.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -20,7 +27,10 @@ pub struct ChartSpec {
     /// A title above the chart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// The column along the axis: a parameter, `engine`, `patterns`, `traffic`, `machine` and so on.
+    /// The caption of its float. The notes follow it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caption: Option<String>,
+    /// The column along the axis: a parameter, `engine`, `patterns`, `traffic`, `packet_bytes`, `machine` and so on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub x: Option<String>,
     /// The quantity shown: `throughput_mb_s`, `total_ms`, `energy_j`, a job's metric and so on.
@@ -47,71 +57,49 @@ pub struct ChartSpec {
     /// The size, in place of the report's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<Size>,
+    /// The units, such as `Gbit/s`, `mJ` or `J/GB`. Default: what suits the values.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unit: Values,
+    /// The height of each panel's plotting area, in points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub height: Option<f64>,
+    /// The ends of the axis of `y`, in the chosen unit or else in the column's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub y_limits: Option<[f64; 2]>,
+    /// Likewise of the other axis, in a `pareto` or `load` chart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub x_limits: Option<[f64; 2]>,
+    /// The colour of an engine, a series or a rail, as `#RRGGBB`.
+    #[serde(alias = "colors", skip_serializing_if = "IndexMap::is_empty")]
+    pub colours: IndexMap<String, String>,
+    /// False prints no values in the picture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<bool>,
+    /// The typeface.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub font: Option<Font>,
+    /// Where the notes go. Default: a PDF's in the caption, and others in the picture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<Notes>,
 }
 
-/// The kinds of chart.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Kind {
-    /// Grouped bars with intervals.
-    #[default]
-    Bars,
-    /// Bars of speed relative to a baseline.
-    Speedup,
-    /// WRITE, READ, KERNEL and CPU time, stacked.
-    Breakdown,
-    /// Energy by phase and rail.
-    Phases,
-    /// The effect of one parameter.
-    Line,
-    /// The effect of two parameters.
-    Heatmap,
-    /// The steps of a search.
-    Search,
-    /// Power over time for each rail, with the phases shaded.
-    Power,
-    /// Time against energy, with the Pareto front.
-    Pareto,
-    /// The lengths of the patterns.
-    Lengths,
-    /// Power, or another quantity, against the offered load.
-    Load,
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
-/// The width that a chart is drawn for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Size {
-    /// One column of a two-column paper, IEEE's or ACM's: 240 pt.
-    #[default]
-    Column,
-    /// Both columns, IEEE's or ACM's: 504 pt.
-    Wide,
-    /// One IEEE column, edge to edge: 251 pt.
-    IeeeColumn,
-    /// Both IEEE columns, edge to edge: 514 pt.
-    IeeeWide,
-    /// A 16:9 slide, with larger text.
-    Slide,
+/// The columns and the metrics that a run has.
+fn known<'a>(parameters: &'a [String], metrics: &'a [Metric]) -> [Vec<&'a str>; 2] {
+    let parameters = parameters.iter().map(String::as_str);
+    let metrics = METRICS.iter().copied().chain(metrics);
+    [
+        KEY_COLUMNS
+            .into_iter()
+            .chain(SIZE_COLUMNS)
+            .chain(parameters)
+            .collect(),
+        metrics.map(|metric| &*metric.name).collect(),
+    ]
 }
-
-/// A file format for charts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// SVG, whose text stays text.
-    Svg,
-    /// PDF with the font embedded. Needs the `print` feature.
-    Pdf,
-    /// PNG at 300 dots an inch. Needs the `print` feature.
-    Png,
-}
-
-words!(Kind, "kind of chart": Bars "bars", Speedup "speedup", Breakdown "breakdown", Phases "phases", Line "line",
-    Heatmap "heatmap", Search "search", Power "power", Pareto "pareto", Lengths "lengths", Load "load");
-words!(Size, "size": Column "column", Wide "wide", IeeeColumn "ieee-column", IeeeWide "ieee-wide", Slide "slide");
-words!(Format, "format": Svg "svg", Pdf "pdf", Png "png");
 
 fn check_name(key: &str, name: &str, known: &[&str]) -> Result<(), String> {
     if known.contains(&name) {
@@ -120,7 +108,7 @@ fn check_name(key: &str, name: &str, known: &[&str]) -> Result<(), String> {
     let hint = did_you_mean(name, known.iter().copied());
     let stop = if hint.is_empty() { "." } else { "" };
     Err(format!(
-        "a chart's {key} cannot be `{name}`{hint}{stop} Use one of {}",
+        "{key} cannot be `{name}`{hint}{stop} Use one of {}",
         known.join(", ")
     ))
 }
@@ -133,19 +121,32 @@ impl ChartSpec {
         self.name.clone().unwrap_or(crate::charts::slug(&words))
     }
 
+    /// Whether it says nothing of what to draw, but for its name.
+    pub(crate) fn is_only_named(&self) -> bool {
+        self.name.is_some()
+            && self.kind == Kind::default()
+            && [&self.x, &self.y, &self.group]
+                .iter()
+                .all(|key| key.is_none())
+    }
+
     /// Checks the chart against a run's parameters and metrics, before anything is measured.
     pub fn check(&self, parameters: &[String], metrics: &[Metric]) -> Result<(), String> {
-        let parameters = parameters.iter().map(String::as_str);
-        let columns = Vec::from_iter(KEY_COLUMNS.into_iter().chain(parameters));
-        let metrics = METRICS.iter().copied().chain(metrics);
-        let metrics = Vec::from_iter(metrics.map(|metric| &*metric.name));
+        let [columns, metrics] = known(parameters, metrics);
+        self.check_look()?;
         let takes: &[&str] = match self.kind {
-            Kind::Bars | Kind::Speedup => &["x", "y", "group", "baseline", "log"],
-            Kind::Line | Kind::Heatmap => &["x", "y", "group", "log"],
-            Kind::Breakdown => &["x"],
-            Kind::Load => &["y", "log"],
-            Kind::Pareto => &["y", "group", "log"],
-            Kind::Phases | Kind::Search | Kind::Power | Kind::Lengths => &[],
+            Kind::Bars | Kind::Speedup => {
+                &["x", "y", "group", "baseline", "log", "y_limits", "values"]
+            }
+            Kind::Line => &["x", "y", "group", "log", "y_limits"],
+            Kind::Heatmap => &["x", "y", "group", "log", "values"],
+            Kind::Breakdown => &["x", "y_limits", "values"],
+            Kind::Load => &["y", "log", "y_limits", "x_limits"],
+            Kind::Pareto => &["y", "group", "log", "y_limits", "x_limits", "values"],
+            Kind::Phases => &["group", "y_limits", "values"],
+            Kind::Power => &["group", "y_limits"],
+            Kind::Search | Kind::Tuned => &["values"],
+            Kind::Lengths => &[],
         };
         let given = [
             ("x", self.x.is_some()),
@@ -153,9 +154,13 @@ impl ChartSpec {
             ("group", self.group.is_some()),
             ("baseline", self.baseline.is_some()),
             ("log", self.log.is_some()),
+            ("y_limits", self.y_limits.is_some()),
+            ("x_limits", self.x_limits.is_some()),
+            ("values", self.values.is_some()),
         ];
         for (key, is_given) in given {
-            if is_given && !takes.contains(&key) {
+            // A chart that only has a name may be adjusting a default one, of any kind.
+            if is_given && !takes.contains(&key) && !self.is_only_named() {
                 return Err(format!("a `{}` chart takes no {key}; remove it", self.kind));
             }
         }
@@ -172,7 +177,7 @@ impl ChartSpec {
             check_name("filter", column, &columns)?;
             if values.0.is_empty() {
                 return Err(format!(
-                    "a chart's filter on `{column}` lists no values; give one or more"
+                    "the filter on `{column}` lists no values; give one or more"
                 ));
             }
         }
@@ -181,7 +186,7 @@ impl ChartSpec {
         }
         match &self.name {
             Some(name) if !is_file_name(name) => Err(format!(
-                "a chart cannot be named `{name}`; use up to 100 letters, digits, `-`, `_` and `.`, starting with a letter or digit"
+                "a chart or table cannot be named `{name}`; use up to 100 letters, digits, `-`, `_` and `.`, starting with a letter or digit"
             )),
             _ => Ok(()),
         }
