@@ -126,7 +126,7 @@ fn gaps(chart: &Chart, labels: &Labels, names_axis: bool) -> Option<String> {
     };
     let item = |(own, places): (&String, Vec<&String>)| match places.len() {
         0 => name(own),
-        1..=3 => format!(
+        count if count == 1 || count < 4 && places.iter().all(|place| place.len() < 20) => format!(
             "{} ({})",
             name(own),
             Vec::from_iter(places.into_iter().map(name)).join("; ")

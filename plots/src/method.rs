@@ -7,9 +7,10 @@ use wattmatch_results::{
     has_energy, in_words, varying,
 };
 
-pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
+/// How the trials were measured, and then the parameters that did not vary.
+pub fn paragraphs(manifest: &Manifest, all: &[&Summary]) -> Vec<String> {
     if all.is_empty() {
-        return "No trial has a result.".into();
+        return vec!["No trial has a result.".into()];
     }
     let mut sentences = Vec::new();
     for machine in &manifest.machines {
@@ -36,7 +37,6 @@ pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
     if has(Tuning::Untuned) && !has(Tuning::Tuned) {
         sentences.push("Every engine ran with its default parameters.".into());
     }
-    sentences.extend(fixed_parameters(all));
     if let retaken @ 1.. = all.iter().map(|s| s.retaken).sum::<u64>() {
         sentences.push(format!(
             "Attempts that other work had disturbed were dropped and taken again, {retaken} in all."
@@ -46,7 +46,10 @@ pub fn paragraph(manifest: &Manifest, all: &[&Summary]) -> String {
         sentences.push("We report means with 95 % confidence intervals, from Student's t on the logarithm of the mean, and keep outliers. A rate is the work over the mean time.".into());
     }
     sentences.extend(caveats(manifest, all, has_energy(all)));
-    sentences.join(" ")
+    let paragraphs = [sentences, fixed_parameters(all)]
+        .into_iter()
+        .filter(|sentences| !sentences.is_empty());
+    paragraphs.map(|sentences| sentences.join(" ")).collect()
 }
 
 /// A sentence for the parameters that all engines held at one value, and one for each engine's others.
@@ -71,7 +74,7 @@ fn fixed_parameters(all: &[&Summary]) -> Vec<String> {
     let mut shared = each[0].1.clone();
     shared.retain(|setting| each.len() > 1 && each.iter().all(|(_, own)| own.contains(setting)));
     let mut by_settings: IndexMap<Vec<String>, Vec<&str>> =
-        IndexMap::from([(shared.clone(), vec!["every engine"])]);
+        IndexMap::from([(shared.clone(), vec!["Every engine"])]);
     for (engine, mut own) in each {
         own.retain(|setting| !shared.contains(setting));
         by_settings.entry(own).or_default().push(engine);
@@ -79,14 +82,15 @@ fn fixed_parameters(all: &[&Summary]) -> Vec<String> {
     let parts = by_settings
         .into_iter()
         .filter(|(settings, _)| !settings.is_empty());
-    let parts = Vec::from_iter(parts.map(|(settings, engines)| {
-        format!(
-            "{} for {}",
-            in_words(settings, "and"),
-            in_words(engines, "and")
-        )
-    }));
-    Vec::from_iter((!parts.is_empty()).then(|| format!("We held {}.", parts.join("; "))))
+    parts
+        .map(|(settings, engines)| {
+            format!(
+                "{} ran with {}.",
+                in_words(engines, "and"),
+                in_words(settings, "and")
+            )
+        })
+        .collect()
 }
 
 /// Three digits, in the unit that suits them.
@@ -274,15 +278,6 @@ fn inputs(manifest: &Manifest, all: &[&Summary]) -> Option<String> {
     let used = scenarios.flat_map(|trial| Role::ALL.map(|role| manifest.data_set(trial, role)));
     let mut used = Vec::from_iter(used.flatten());
     used.sort_by_key(|set| set.role as u8);
-    let roles = used.chunk_by(|a, b| a.role == b.role).map(|sets| {
-        format!(
-            "{} as {}",
-            in_words(
-                IndexSet::<_>::from_iter(sets.iter().map(|set| describe(set))),
-                "and"
-            ),
-            sets[0].label()
-        )
-    });
-    (!used.is_empty()).then(|| format!("The inputs were {}.", Vec::from_iter(roles).join(", and ")))
+    let sets = IndexSet::<_>::from_iter(used.into_iter().map(describe));
+    (!sets.is_empty()).then(|| format!("The inputs were {}.", in_words(sets, "and")))
 }

@@ -100,11 +100,17 @@ pub fn report(
         0..0,
         planned::tables(run, &labelled, options, &mut output, &mut warnings)?,
     );
-    let method = output.prose(&method::paragraph(manifest, &labelled));
-    let tex = latex_text(&method);
-    let tex = format!("{{\\emergencystretch=6em\\tolerance=9999\n{tex}\\par}}\n");
-    output.write("tables/method.tex", tex)?;
-    machine.push(Block::Text(method));
+    let method = Vec::from_iter(
+        method::paragraphs(manifest, &labelled)
+            .iter()
+            .map(|text| output.prose(text)),
+    );
+    let tex = Vec::from_iter(method.iter().map(|text| latex_text(text))).join("\n\n");
+    output.write(
+        "tables/method.tex",
+        format!("{{\\emergencystretch=6em\\tolerance=9999\n{tex}\\par}}\n"),
+    )?;
+    machine.extend(method.into_iter().map(Block::Text));
 
     let found = [section.findings, findings::findings(manifest, &all)].concat();
 

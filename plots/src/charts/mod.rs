@@ -219,7 +219,7 @@ impl<'a> Request<'a> {
                 .map_or(String::new(), |s| s.trial.describe(&shared))
         };
         let mut columns = IndexSet::<_>::from_iter(["patterns", "traffic"].map(String::from));
-        columns.extend(self.scenarios.iter().cloned().chain(["machine".into()]));
+        columns.extend(self.scenarios.iter().cloned());
         let mut place = self.sources(shown, on_axes);
         place.push(describe(&Vec::from_iter(columns)));
         place.retain(|part| !part.is_empty());

@@ -8,14 +8,14 @@ use super::text::{self, EM};
 /// How far from its point a name may be. Beyond the first, a line leads to it.
 const DISTANCES: [f64; 6] = [4.5, 11.0, 18.0, 26.0, 36.0, 50.0];
 
-/// Right and left, then the corners, then above and below.
+/// The corners come first, as intervals and the front run along the axes.
 const DIRECTIONS: [Point; 8] = [
+    (0.7, -0.5),
+    (-0.7, 0.5),
+    (-0.7, -0.5),
+    (0.7, 0.5),
     (1.0, 0.0),
     (-1.0, 0.0),
-    (0.8, -0.8),
-    (-0.8, 0.8),
-    (0.8, 0.8),
-    (-0.8, -0.8),
     (0.0, -1.0),
     (0.0, 1.0),
 ];
@@ -47,7 +47,7 @@ pub fn draw(
                 b.0 + 2.0 < c.0 || d.0 + 2.0 < a.0 || b.1 <= c.1 || d.1 <= a.1
             };
             let is_covered = |(x, y): &&Point| {
-                (a.0 - 2.5..b.0 + 2.5).contains(x) && (a.1 - 2.5..b.1 + 2.5).contains(y)
+                (a.0 - 2.0..b.0 + 2.0).contains(x) && (a.1 - 2.0..b.1 + 2.0).contains(y)
             };
             (is_inside && taken.iter().all(is_clear)).then(|| {
                 (

@@ -15,6 +15,9 @@ use crate::{Datum, Row, Stack};
 /// The thickness of one part of an overlapped bar.
 const LANE: f64 = 3.2;
 
+/// In a taller chart, bars move apart and grow no further.
+const THICKEST: f64 = 18.0;
+
 /// A part of this name is what the others leave of the total, and is grey.
 const REST: &str = "OTHER";
 
@@ -91,8 +94,9 @@ pub fn draw(canvas: &mut Canvas, stack: &Stack, theme: &Theme) {
         bars.height = 1.0;
         for (index, row) in rows.by_ref().take(group.len()) {
             let lanes = row.parts.iter().flatten().filter(|_| row.overlapped);
-            let thickness = (lanes.count() as f64 * LANE).max(thickness);
-            let pitch = (thickness + 2.8).max(names.height(index));
+            let lanes = lanes.count() as f64 * LANE;
+            let pitch = (lanes.max(thickness) + 2.8).max(names.height(index));
+            let thickness = lanes.max(thickness.min(THICKEST));
             let y = bars.height + pitch / 2.0;
             names.draw(&mut bars, index, (left, y));
             bars.height += pitch;

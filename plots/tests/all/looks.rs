@@ -188,7 +188,7 @@ fn labelled_entries_of_one_engine_get_a_bar_each_even_for_one_trial() {
         "own",
         &[("default", 1.0), ("energy", 4.0), ("time", 4.0)],
     );
-    assert!(read(&folder, "tables/method.tex").contains("threads=4 for energy and time"));
+    assert!(read(&folder, "tables/method.tex").contains("energy and time ran with threads=4"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::{Cell, Table};
 use crate::store::cells::one_line;
 
 /// About how many characters of footnote size fit in one column of a two-column paper.
-const COLUMN_CHARS: usize = 62;
+const COLUMN_CHARS: usize = 70;
 /// And across both columns.
 const PAGE_CHARS: usize = 130;
 /// The lines of footnote size that fit on a page, beside a caption and headings.
