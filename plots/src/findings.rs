@@ -114,7 +114,7 @@ fn tally(scenarios: &[&[&Summary]], measure: &Measure) -> Option<String> {
         .map(|(engine, (count, sure))| format!("{engine} in {count} ({sure} beyond noise)"));
     (total > 1).then(|| {
         format!(
-            "Of {total} comparisons, the {} engine was {}.",
+            "Of {total} comparisons, the {} was {}.",
             measure.best,
             shares.collect::<Vec<_>>().join(", ")
         )

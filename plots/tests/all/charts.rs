@@ -56,7 +56,7 @@ fn bars_take_the_best_configuration_and_average_none() {
     );
     let page = fs::read_to_string(folder.path().join("report.html")).unwrap();
     let finding = page
-        .find("the fastest engine was dfc-gpu in 3 (3 beyond noise)")
+        .find("the fastest was dfc-gpu in 3 (3 beyond noise)")
         .unwrap();
     assert!(finding < page.find("<svg").unwrap());
 }
