@@ -131,7 +131,7 @@ pub fn offer(
         let due = table.arrival(full - 1).min(table.arrival(next) + batch_s);
         timer.wait_until(origin + due);
         let start = timer.now() - origin;
-        let batch = next..table.arrived_by(start).clamp(next + 1, full);
+        let mut batch = next..table.arrived_by(start).clamp(next + 1, full);
         let mut done = start;
         while next < batch.end {
             let first = next % count;
@@ -148,6 +148,10 @@ pub fn offer(
                 // The check is the harness's work, so the schedule stands still for it.
                 engine.end_pass(true)?;
                 origin = timer.now() - done;
+                // Tiny traffic may come round so often in one batch that it would outlast the window by far.
+                if matches!(until, Until::Time(seconds) | Until::PassAfter(seconds) if done > seconds) {
+                    batch.end = next;
+                }
             }
         }
         batches += 1;

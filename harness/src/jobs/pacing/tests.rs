@@ -203,6 +203,15 @@ fn poisson_arrivals_queue_as_erlang_says() {
 }
 
 #[test]
+fn a_batch_of_tiny_traffic_does_not_outlast_the_window() {
+    // One packet, at 0.1 s for each call: a batch comes round 100 times.
+    let got = run("100kpps", 1.0, false, 0.5, |engine| {
+        (engine.packets, engine.batch_s) = (1, 0.1)
+    });
+    assert!(!got.kept_up && got.max_us < 700_000.0, "{}", got.max_us);
+}
+
+#[test]
 fn a_backlog_counts_and_only_one_that_grows_is_falling_behind() {
     for (packets, batch_bytes) in [(1_000_000, 50_000), (1_000_000, 1 << 30), (300, 50_000)] {
         for (rate, keeps_up) in [
