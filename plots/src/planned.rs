@@ -113,10 +113,19 @@ pub fn figures(
         }
     }
 
-    let recordings = Recordings::read(run, &requests)?;
+    // The long files are read while the charts that need none of them are made.
+    let (recordings, early) = std::thread::scope(|scope| {
+        let recordings = scope.spawn(|| Recordings::read(run, &requests));
+        let draw = |request: &Request| {
+            (!request.needs_recordings()).then(|| request.figures(&Recordings::default()))
+        };
+        let early = Vec::from_iter(requests.iter().map(draw));
+        (recordings.join().expect("reading does not panic"), early)
+    });
+    let recordings = recordings?;
     let mut figures = Vec::new();
-    for (request, origin) in requests.iter().zip(origins) {
-        let drawn = request.figures(&recordings);
+    for ((request, origin), early) in requests.iter().zip(origins).zip(early) {
+        let drawn = early.unwrap_or_else(|| request.figures(&recordings));
         let drawn = drawn.map_err(|cause| {
             Error::Request(format!(
                 "cannot draw the chart `{}`: {cause}",

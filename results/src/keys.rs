@@ -27,10 +27,16 @@ words!(Role, "role": Patterns "patterns", Traffic "traffic");
 words!(Coverage, "coverage": Full "full", Partial "partial", None "none");
 words!(Phase, "phase": Setup "setup", ReadPatterns "read-patterns", Compile "compile", Load "load", WarmUp "warm-up", StartUp "start-up", Match "match", Teardown "teardown");
 
+/// The same text, but an empty one gets a real address. Rust gives it a dangling one, and glibc's
+/// `memcmp` for AVX-512 then takes a microcode assist, which was a fifth of a large report's time.
+fn addressed(text: &str) -> &str {
+    if text.is_empty() { &" "[..0] } else { text }
+}
+
 impl Trial {
     /// The value of a key column or parameter; empty if the trial has none.
     pub fn get(&self, column: &str) -> &str {
-        match column {
+        addressed(match column {
             "trial_id" => &self.trial_id,
             "machine" => &self.machine,
             "job" => &self.job,
@@ -49,7 +55,7 @@ impl Trial {
                     .position(|size| *size == column)
                     .map_or("", |at| &self.sizes[at]),
             },
-        }
+        })
     }
 
     /// The values of some columns in a few words, as in `mine, threads=2`.
@@ -91,6 +97,7 @@ impl Trial {
             rate,
             arrivals,
         ]
+        .map(addressed)
     }
 
     /// Whether its rate is a share of its own speed, so that no other trial has the same load.

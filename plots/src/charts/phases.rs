@@ -39,8 +39,10 @@ pub struct Recordings(HashMap<(String, String), Recording>);
 
 impl Recordings {
     pub fn read(run: &Run, requests: &[Request]) -> Result<Self, Error> {
-        let needs = |r: &&Request| matches!(r.spec.kind, Kind::Phases | Kind::Power);
-        let shown = requests.iter().filter(needs).flat_map(Request::fastest);
+        let shown = requests
+            .iter()
+            .filter(|request| request.needs_recordings())
+            .flat_map(Request::fastest);
         let wanted: HashSet<_> = shown.flatten().map(key).collect();
         let mut recordings = Self::default();
         if wanted.is_empty() {
@@ -73,6 +75,10 @@ impl Recordings {
 }
 
 impl<'a> Request<'a> {
+    pub fn needs_recordings(&self) -> bool {
+        matches!(self.spec.kind, Kind::Phases | Kind::Power)
+    }
+
     /// The columns that get a set of bars or a trace for each of their values.
     fn contenders(&self) -> Vec<String> {
         let group = self
