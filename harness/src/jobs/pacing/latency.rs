@@ -12,10 +12,15 @@ const GROUPS: u64 = 256;
 const GROWTH: f64 = 0.01;
 /// The last result may come this share of the window after its end.
 const OVERRUN: f64 = 0.25;
+/// Batches are counted this many at a time. After a sleep the histogram is out of the cache, and fetching it
+/// for each batch would cost more than a light engine does.
+const BATCHES_AT_ONCE: usize = 16;
 const DAY_NS: u64 = 86_400_000_000_000;
 
 pub struct Latencies {
     nanoseconds: Histogram<u64>,
+    /// The batches that are not in the histogram yet, and when each was done.
+    uncounted: Vec<(Range<u64>, f64)>,
     longest_s: f64,
     window_s: f64,
     /// For each quarter of the window, the least time from when a batch was due to its last result.
@@ -28,6 +33,7 @@ impl Latencies {
     pub fn over(window_s: f64) -> Self {
         Self {
             nanoseconds: Histogram::new_with_max(DAY_NS, 3).expect("the bounds are valid"),
+            uncounted: Vec::with_capacity(BATCHES_AT_ONCE),
             longest_s: 0.0,
             window_s,
             floors: [None; 4],
@@ -36,17 +42,27 @@ impl Latencies {
     }
 
     pub fn record(&mut self, table: &Timetable, batch: Range<u64>, due: f64, done: f64) {
-        let size = (batch.end - batch.start).div_ceil(GROUPS);
-        for first in batch.clone().step_by(size as usize) {
-            let count = size.min(batch.end - first);
-            let seconds = done - table.arrival(first + count / 2);
-            self.nanoseconds
-                .saturating_record_n((seconds * 1e9) as u64, count);
-        }
         self.longest_s = self.longest_s.max(done - table.arrival(batch.start));
         let floor = &mut self.floors[((4.0 * done / self.window_s) as usize).min(3)];
         *floor = Some(floor.unwrap_or(f64::INFINITY).min(done - due));
         self.latest_s = done;
+        self.uncounted.push((batch, done));
+        if self.uncounted.len() == BATCHES_AT_ONCE {
+            self.count(table);
+        }
+    }
+
+    /// Brings the quantiles up to date.
+    pub fn count(&mut self, table: &Timetable) {
+        for (batch, done) in self.uncounted.drain(..) {
+            let size = (batch.end - batch.start).div_ceil(GROUPS);
+            for first in batch.clone().step_by(size as usize) {
+                let count = size.min(batch.end - first);
+                let seconds = done - table.arrival(first + count / 2);
+                self.nanoseconds
+                    .saturating_record_n((seconds * 1e9) as u64, count);
+            }
+        }
     }
 
     pub fn quantile_us(&self, share: f64) -> f64 {

@@ -149,7 +149,8 @@ pub fn offer(
                 engine.end_pass(true)?;
                 origin = timer.now() - done;
                 // Tiny traffic may come round so often in one batch that it would outlast the window by far.
-                if matches!(until, Until::Time(seconds) | Until::PassAfter(seconds) if done > seconds) {
+                if matches!(until, Until::Time(seconds) | Until::PassAfter(seconds) if done > seconds)
+                {
                     batch.end = next;
                 }
             }
@@ -166,6 +167,7 @@ pub fn offer(
             _ => {}
         }
     }
+    latencies.count(table);
     if next % count != 0 {
         engine.end_pass(false)?;
     }
