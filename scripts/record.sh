@@ -7,7 +7,7 @@
 # The run `classify` needs a program with that job, which `scripts/run.sh run classify --dry-run` builds.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-runs='cpu-shootout cpu-literals cpu-nfa automata dedup firewall classify grep suricata
+runs='cpu-shootout cpu-long cpu-expressions cpu-literals cpu-nfa automata dedup firewall classify grep suricata
       shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
@@ -32,6 +32,10 @@ both=("${web[@]}" --traffic 'synthetic:random,size=20MB')
 one=(--patterns patterns/snort-http.patterns "${web[@]}")
 on_cpu=dfc-cpu,dfc-simd,aho-corasick,hyperscan,ffbf,dfa-cpu,sieve-cpu
 on_gpu=dfc-gpu,dfc-hetero,dfc-reversed,pfac,dfa-gpu,sieve-gpu
+
+shootout() {
+    take "$1" shootout --engine hyperscan,sieve-cpu --repeats 5 "${@:2}"
+}
 
 automata() {
     for name in hamming levenshtein poweren; do
@@ -63,6 +67,18 @@ prepare_suricata() {
 for run in "$@"; do
     case $run in
     cpu-shootout) take shootout shootout --engine hyperscan,sieve-cpu,dfc-cpu "${sets[@]}" "${both[@]}" --repeats 5 ;;
+    cpu-long)
+        shootout shootout-long --patterns rules/et-2024-web_server.rules --patterns patterns/et-2024-fast.patterns \
+            --patterns synthetic:rules,count=1 --patterns synthetic:rules,count=200000 "${web[@]}"
+        shootout shootout-words --patterns words/length-15.patterns --patterns words/length-10.patterns \
+            --traffic words/sherlock.txt --min-bytes 16MB
+        ;;
+    cpu-expressions)
+        shootout shootout-regex --patterns automata/snort.regex "${web[@]}"
+        shootout shootout-poweren --patterns automata/poweren.regex --traffic automata/poweren.input
+        shootout shootout-pcre --select pcre --patterns rules/snort2-community.rules --patterns rules/snort3-community.rules \
+            --patterns rules/et-2024-web_server.rules "${web[@]}"
+        ;;
     cpu-literals) take literals --engine "$on_cpu" "${sets[@]}" "${web[@]}" --repeats 10 ;;&
     literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 2 ;;&
     # One pass for each pattern takes too long on the larger sets.

@@ -98,6 +98,11 @@ impl Expression {
         &self.text
     }
 
+    /// Its syntax, over bytes. It has no captures, and [`Expression::DOLLAR`] stands for `$`.
+    pub fn tree(&self) -> &Hir {
+        &self.tree
+    }
+
     /// An NFA of all of `expressions`, whose patterns are their places in that slice.
     pub fn nfa(expressions: &[Self]) -> Result<thompson::NFA, String> {
         let trees: Vec<&Hir> = expressions.iter().map(|one| &one.tree).collect();

@@ -12,7 +12,7 @@ use super::{Batch, Compiler, Matcher, Sink, in_parallel};
 use crate::{Breakdown, Config, EngineError, Kind, Metric, Parameter, Value};
 
 /// Threads take pieces as they become free, so that a slow core does not hold up the fast ones.
-const PIECES_PER_THREAD: usize = 16;
+pub(super) const PIECES_PER_THREAD: usize = 16;
 
 /// The core of a CPU engine: compiled patterns that can be searched for in a block of bytes.
 pub trait Searcher: Sync + 'static {

@@ -10,6 +10,7 @@ mod cpu;
 mod dfa;
 mod dfc;
 mod ffbf;
+mod forks;
 mod gpu;
 mod hyperscan;
 mod launch;

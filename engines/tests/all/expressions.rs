@@ -1,4 +1,4 @@
-//! Regular expressions: the DFA engines, Hyperscan and the reference against one another.
+//! Regular expressions: every engine that takes them, and the reference against one another.
 
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
@@ -9,7 +9,7 @@ use wattmatch_testing::data;
 use crate::real_data::{answer, traffic};
 use crate::support::{Input, Subject, check, check_reference, every};
 
-fn set(expressions: &[(&str, &str)]) -> PatternSet {
+pub fn set(expressions: &[(&str, &str)]) -> PatternSet {
     let read = |(id, (body, flags)): (u32, &(&str, &str))| {
         Expression::new(id, body.as_bytes(), flags.as_bytes())
             .unwrap_or_else(|e| panic!("{body}: {e}"))
@@ -30,11 +30,10 @@ fn subjects() -> Vec<Subject> {
         .flat_map(each)
         .collect();
     all.dedup_by(|a, b| a.to_string() == b.to_string());
-    let cpu = all
-        .iter()
-        .find(|s| s.engine.info().name == "dfa-cpu")
-        .unwrap();
-    all.push(cpu.with("threads=3 max_states=2"));
+    let threaded = Subject::of(Language::Expressions)
+        .into_iter()
+        .filter(|s| s.device.is_none());
+    all.extend(threaded.map(|cpu| cpu.with("threads=3 max_states=2")));
     all
 }
 
@@ -190,7 +189,7 @@ fn every_kernel_is_exact() {
 fn engines_of_literals_refuse_expressions() {
     let patterns = set(&[("a", "")]);
     for Subject { engine, .. } in Subject::all() {
-        let able = ["hyperscan", "dfa-cpu", "dfa-gpu"].contains(&&*engine.info().name);
+        let able = ["hyperscan", "sieve-cpu", "dfa-cpu", "dfa-gpu"].contains(&&*engine.info().name);
         assert_eq!(check_language(engine.as_ref(), &patterns).is_ok(), able);
     }
 }

@@ -94,7 +94,9 @@ fn metrics_are_those_declared_and_tables_fit_the_estimate() {
         let mut declared = subject.engine.info().metrics;
         // These come from the times of a pass.
         declared.retain(|metric| !metric.name.ends_with("_s") && !metric.name.ends_with("_ms"));
-        declared.retain(|metric| metric.name != "overflow_share");
+        // These need a pass, or regular expressions.
+        let others = ["overflow_share", "triggers", "steps_per_byte", "plain_dfas"];
+        declared.retain(|metric| !others.contains(&&*metric.name));
         assert_eq!(names, declared, "{subject}");
         let needed = subject.engine.memory_needed(&subject.config, &patterns) as f64;
         for (metric, value) in metrics {

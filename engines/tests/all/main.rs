@@ -16,6 +16,8 @@ mod oclgrind;
 mod parameters;
 mod random;
 mod real_data;
+mod sieve_cpu;
+mod sieve_expressions;
 mod sieve_gpu;
 mod sink;
 mod support;

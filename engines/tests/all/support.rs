@@ -80,6 +80,20 @@ impl Subject {
         able.filter_map(subject).collect()
     }
 
+    /// An engine that needs no device and no library.
+    pub fn named(name: &str) -> Self {
+        let engine = engines()
+            .into_iter()
+            .find(|engine| engine.info().name == name)
+            .unwrap();
+        let config = engine.info().defaults();
+        Self {
+            engine: engine.into(),
+            config,
+            device: None,
+        }
+    }
+
     pub fn on_device() -> impl Iterator<Item = Self> {
         Self::all().into_iter().filter(|s| s.device.is_some())
     }
@@ -212,6 +226,17 @@ impl Subject {
     }
 }
 
+/// One of the metrics that `matcher` gives on `bytes`.
+pub fn metric(matcher: &mut dyn Matcher, bytes: &[u8], name: &str) -> f64 {
+    let segment = Segment {
+        bytes,
+        base: 0,
+        packet_ends: None,
+    };
+    let mut metrics = matcher.metrics(segment).into_iter();
+    metrics.find(|(metric, _)| metric.name == name).unwrap().1
+}
+
 pub fn check_reference(what: &str, patterns: &PatternSet, inputs: &[Input]) {
     check(&format!("reference: {what}"), reference(patterns), inputs);
 }
@@ -237,6 +262,8 @@ pub fn check(context: &str, mut matcher: Box<dyn Matcher>, inputs: &[Input]) {
 pub struct Input {
     text: Vec<u8>,
     base: u64,
+    /// Whether the matcher is told that its one segment is all there is.
+    is_loaded: bool,
     segment_ends: Vec<usize>,
     packet_ends: Option<Vec<usize>>,
     pub expected: Vec<Match>,
@@ -252,10 +279,18 @@ impl Input {
         Self::stream(patterns, text, vec![text.len()])
     }
 
+    pub fn loaded(patterns: &PatternSet, text: &[u8]) -> Self {
+        Self {
+            is_loaded: true,
+            ..Self::whole(patterns, text)
+        }
+    }
+
     pub fn stream(patterns: &PatternSet, text: &[u8], segment_ends: Vec<usize>) -> Self {
         Self {
             text: text.into(),
             base: 0,
+            is_loaded: false,
             segment_ends,
             packet_ends: None,
             expected: naive(patterns, text, 0),
@@ -274,6 +309,7 @@ impl Input {
         Self {
             text: text.into(),
             base: 0,
+            is_loaded: false,
             expected: expected.collect(),
             segment_ends: ends.chunks(per_segment).map(|c| c[c.len() - 1]).collect(),
             packet_ends: Some(ends),
@@ -304,6 +340,9 @@ impl Input {
                 base: self.base + start as u64,
                 packet_ends: packet_ends.as_deref(),
             };
+            if self.is_loaded {
+                matcher.load(segment, true)?;
+            }
             matcher.scan(segment, &mut sink)?;
         }
         matcher.finish(&mut sink)?;

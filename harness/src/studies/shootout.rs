@@ -13,14 +13,18 @@ use super::Study;
 use crate::experiment::Builtin;
 
 /// The quantities of each row of the CPU table, in order.
-const RATIOS: [&str; 6] = [
+const RATIOS: [&str; 7] = [
     "Times Hyperscan",
     "AVX2, times Hyperscan",
+    "AVX2 with no gather, times Hyperscan",
     "Portable, times dfc-cpu",
     "Two threads, times one",
     "Compile time over Hyperscan's",
     "Table over Hyperscan's",
 ];
+
+/// What a trial in the CPU table has, unless its column says otherwise.
+const DEFAULTS: [(&str, &str); 3] = [("simd", "auto"), ("gather", "auto"), ("threads", "1")];
 
 pub struct Shootout;
 
@@ -77,14 +81,20 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
     let compile_s = compile_seconds(run)?;
     let (mut shown, mut of_streams) = (Vec::new(), Vec::new());
     for scenario in by_scenario(all) {
-        let find = |engine: &str, simd: &str, threads: &str| {
-            let wanted = [("engine", engine), ("simd", simd), ("threads", threads)];
-            let is_it = |s: &&Summary| wanted.iter().all(|(key, value)| s.trial.get(key) == *value);
+        let find = |engine: &str, changed: &[(&str, &str)]| {
+            let has = |s: &Summary, (key, default): (&str, &str)| {
+                let value = s.trial.get(key);
+                match changed.iter().find(|(name, _)| *name == key) {
+                    Some((_, wanted)) => value == *wanted,
+                    None => value.is_empty() || value == default,
+                }
+            };
+            let is_it =
+                |s: &&Summary| s.trial.engine == engine && DEFAULTS.iter().all(|&d| has(s, d));
             scenario.iter().copied().find(is_it)
         };
-        let (Some(sieve), Some(peer)) =
-            (find("sieve-cpu", "auto", "1"), find("hyperscan", "", "1"))
-        else {
+        let sieve_with = |changed: &[(&str, &str)]| find("sieve-cpu", changed);
+        let (Some(sieve), Some(peer)) = (sieve_with(&[]), find("hyperscan", &[])) else {
             continue;
         };
         let time = |s: Option<&Summary>| Some(s?.total_ms?.mean);
@@ -95,12 +105,16 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
         let size = |s: &Summary| s.mean(&TABLE_BYTES);
         let ratios = [
             (time(Some(peer)), time(Some(sieve))),
-            (time(Some(peer)), time(find("sieve-cpu", "avx2", "1"))),
+            (time(Some(peer)), time(sieve_with(&[("simd", "avx2")]))),
             (
-                time(find("dfc-cpu", "", "1")),
-                time(find("sieve-cpu", "portable", "1")),
+                time(Some(peer)),
+                time(sieve_with(&[("simd", "avx2"), ("gather", "false")])),
             ),
-            (time(Some(sieve)), time(find("sieve-cpu", "auto", "2"))),
+            (
+                time(find("dfc-cpu", &[])),
+                time(sieve_with(&[("simd", "portable")])),
+            ),
+            (time(Some(sieve)), time(sieve_with(&[("threads", "2")]))),
             (compile(sieve), compile(peer)),
             (size(sieve), size(peer)),
         ];

@@ -3,10 +3,13 @@
 mod build;
 mod cpu;
 mod gpu;
+mod lanes;
 mod table;
 
 use wattmatch_datasets::{Language, PatternSet};
 use wattmatch_kernels::dfa::Place;
+
+pub(super) use lanes::Lanes;
 
 use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
 use super::{Compiler, Engine, threads_parameter, trie_states};

@@ -2,10 +2,13 @@
 //!
 //! Packets, and a stream that is one segment, take block mode. A longer stream takes stream mode.
 
+use std::sync::Arc;
+
 use wattmatch_datasets::{PatternSet, Segment};
 
 use super::library::{Database, Library, Mode, Scratch, Streaming};
 use crate::matching::batch::hit_buffer;
+use crate::matching::forks::{self, Fork};
 use crate::matching::{Batch, Hit, Matcher, Sink};
 use crate::metrics::TABLE_BYTES;
 use crate::{Breakdown, Config, EngineError, Metric};
@@ -15,27 +18,17 @@ pub(super) fn matcher(
     config: &Config,
     patterns: &PatternSet,
 ) -> Result<Box<dyn Matcher>, EngineError> {
-    if config.integer("threads")? > 1 {
-        let reason = "hyperscan matches regular expressions on one thread; use threads=1";
-        return Err(EngineError::Unsupported(reason.into()));
-    }
-    let database = library.compile(patterns, Mode::Block)?;
-    Ok(Box::new(Expressions {
-        library,
-        patterns: patterns.clone(),
-        scratch: database.scratch()?,
-        database,
-        whole: false,
-        streaming: None,
-        origin: None,
-    }))
+    forks::matcher(config, patterns, move |patterns| {
+        let database = Arc::new(library.compile(patterns, Mode::Block)?);
+        Expressions::new(library, Arc::new(patterns.clone()), database)
+    })
 }
 
 struct Expressions {
     library: &'static Library,
-    patterns: PatternSet,
+    patterns: Arc<PatternSet>,
     scratch: Scratch,
-    database: Database,
+    database: Arc<Database>,
     whole: bool,
     /// Compiled only for data that needs it, as that takes as long again.
     streaming: Option<Streaming>,
@@ -43,7 +36,29 @@ struct Expressions {
     origin: Option<u64>,
 }
 
+impl Fork for Expressions {
+    fn fork(&self) -> Result<Self, EngineError> {
+        Self::new(self.library, self.patterns.clone(), self.database.clone())
+    }
+}
+
 impl Expressions {
+    fn new(
+        library: &'static Library,
+        patterns: Arc<PatternSet>,
+        database: Arc<Database>,
+    ) -> Result<Self, EngineError> {
+        Ok(Self {
+            library,
+            patterns,
+            scratch: database.scratch()?,
+            database,
+            whole: false,
+            streaming: None,
+            origin: None,
+        })
+    }
+
     fn streaming(&mut self) -> Result<&mut Streaming, EngineError> {
         let streaming = match self.streaming.take() {
             Some(streaming) => streaming,

@@ -188,6 +188,8 @@ pub(super) struct Database {
 
 // SAFETY: a database never changes, and Hyperscan lets threads share it.
 unsafe impl Sync for Database {}
+// SAFETY: it is plain memory, which any thread may free.
+unsafe impl Send for Database {}
 
 impl Database {
     pub fn bytes(&self) -> Result<usize, EngineError> {
@@ -261,6 +263,9 @@ pub(super) struct Streaming {
     scratch: Scratch,
     database: Database,
 }
+
+// SAFETY: any one thread at a time may use a stream.
+unsafe impl Send for Streaming {}
 
 /// Takes a pattern's id, and the end of its match counting from the start of the stream.
 type Report<'a> = &'a mut dyn FnMut(u32, u64);

@@ -4,7 +4,7 @@
 //! that stores every item in the next list and advances only past those that passed.
 
 use super::lists::{Lists, MAX_PROBES, Task};
-use super::literals::{FOLD, Literal, Literals};
+use super::literals::{FOLD, Literals, Shape};
 use super::simd::{Simd, index_shift};
 use super::stretch::{MARGIN, STRETCH, Stretch, View, word};
 use crate::matching::Hit;
@@ -33,10 +33,20 @@ impl Probe {
     /// The literal has bytes that the probe does not cover.
     const PARTIAL: u8 = 2;
 
-    fn new(literals: &Literals, index: usize) -> Self {
+    /// For the key that starts `step` bytes after the anchor of the literal at `index`.
+    fn new(literals: &Literals, index: usize, step: usize) -> Self {
         let literal = &literals.list[index];
+        let len = usize::from(literal.len);
+        let anchor = usize::from(literal.anchor) + step;
+        let after = anchor + literals.shape.key_bytes;
+        let probe = match literals.shape.stride {
+            1 => literal.probe.into(),
+            // The key has most likely matched, so the bytes beside it tell most.
+            _ if anchor > len - after => anchor.saturating_sub(8),
+            _ => after.min(len.saturating_sub(8)),
+        };
         let (mut value, mut mask) = ([0; 8], [0; 8]);
-        let bytes = &literals.bytes(literal)[literal.probe.into()..];
+        let bytes = &literals.bytes(literal)[probe..];
         for (n, byte) in bytes.iter().take(8).enumerate() {
             let caseless = literal.nocase && byte.is_ascii_alphabetic();
             mask[n] = if caseless { FOLD as u8 } else { u8::MAX };
@@ -47,8 +57,8 @@ impl Probe {
             value: u64::from_le_bytes(value),
             mask: u64::from_le_bytes(mask),
             target: if partial { index as u32 } else { literal.id },
-            tail: literal.len - literal.anchor,
-            offset: (MARGIN + usize::from(literal.probe) - usize::from(literal.anchor)) as u8,
+            tail: (len - anchor) as u16,
+            offset: (MARGIN + probe - anchor) as u8,
             flags: if partial { Self::PARTIAL } else { 0 },
         }
     }
@@ -56,38 +66,53 @@ impl Probe {
 
 /// A hash table from keys to runs of probes.
 pub struct Buckets {
-    /// Keeps the bytes of a key, folded.
-    key_mask: u32,
+    shape: Shape,
     /// The index of a bucket's first probe; 0 if it has none.
     slots: Vec<u32>,
     probes: Vec<Probe>,
 }
 
 #[inline(always)]
-fn slot(key: u32, shift: u32) -> usize {
-    (key.wrapping_mul(0x2C1B_3C6D) >> shift) as usize
+fn slot(key: u64, shift: u32) -> usize {
+    // The filters' cheaper folding would give runs of spaces and of zeros one long bucket.
+    let key = key & !((key & 0x4040_4040_4040_4040) >> 1);
+    let high = ((key >> 32) as u32).wrapping_mul(0x7FEB_352D);
+    ((key as u32).wrapping_mul(0x2C1B_3C6D).wrapping_add(high) >> shift) as usize
 }
 
 impl Buckets {
     pub fn new(literals: &Literals) -> Self {
-        let count = literals.list.len();
-        let mut slots = vec![0; (4 * count).clamp(1 << 10, 1 << 22).next_power_of_two()];
+        let stride = literals.shape.stride;
+        let count = stride * literals.list.len();
+        let mut slots = vec![
+            0;
+            (4 * count / stride.min(2))
+                .clamp(1 << 10, 1 << 22)
+                .next_power_of_two()
+        ];
         let shift = index_shift(slots.len());
-        let slot_of = |literal: &Literal| slot(literals.key(literal), shift);
-        let mut order: Vec<_> = literals.list.iter().map(slot_of).zip(0..).collect();
+        let mut order: Vec<_> = literals
+            .keys()
+            .map(|key| slot(key, shift))
+            .zip(0..)
+            .collect();
         order.sort_unstable();
         let mut probes = Vec::with_capacity(count + 1);
         probes.push(Probe::default());
         for bucket in order.chunk_by(|a, b| a.0 == b.0) {
             let first = probes.len();
             slots[bucket[0].0] = first as u32;
-            probes.extend(bucket.iter().map(|&(_, index)| Probe::new(literals, index)));
+            probes.extend(
+                bucket
+                    .iter()
+                    .map(|&(_, key)| Probe::new(literals, key / stride, key % stride)),
+            );
             for probe in &mut probes[first..first + bucket.len() - 1] {
                 probe.flags |= Probe::MORE;
             }
         }
         Self {
-            key_mask: FOLD >> (32 - 8 * literals.key_bytes),
+            shape: literals.shape,
             slots,
             probes,
         }
@@ -108,7 +133,10 @@ impl Buckets {
         let tasks = &mut *lists.tasks;
         let tasks = simd.enter(
             #[inline(always)]
-            || self.find(stretch.view, positions, tasks),
+            || match self.shape.stride {
+                1 => self.find::<false>(stretch.view, positions, tasks),
+                _ => self.find::<true>(stretch.view, positions, tasks),
+            },
         );
         let mut is_cut = false;
         for index in stretch.cuts() {
@@ -137,13 +165,22 @@ impl Buckets {
 
     /// Makes a task of each position whose key has a bucket.
     #[inline(always)]
-    fn find(&self, view: &View, positions: &[u16], tasks: &mut [Task; STRETCH]) -> usize {
+    fn find<const STRIDED: bool>(
+        &self,
+        view: &View,
+        positions: &[u16],
+        tasks: &mut [Task; STRETCH],
+    ) -> usize {
         let slots = &self.slots[..];
-        let key_mask = self.key_mask;
+        // With no stride, keys are short, and the compiler drops the upper half of the hash.
+        let (stride, key_mask) = match STRIDED {
+            true => (self.shape.stride as u16, self.shape.key_mask()),
+            false => (1, self.shape.key_mask() & u64::from(u32::MAX)),
+        };
         let shift = index_shift(slots.len());
         let mut len = 0;
-        for &position in positions {
-            let key = word(view, MARGIN + usize::from(position) % STRETCH) as u32 & key_mask;
+        for position in positions.iter().map(|mark| mark * stride) {
+            let key = word(view, MARGIN + usize::from(position) % STRETCH) & key_mask;
             let probe = slots[slot(key, shift)];
             tasks[len % STRETCH] = Task::new(position, probe);
             len += usize::from(probe != 0);

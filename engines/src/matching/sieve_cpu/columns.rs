@@ -3,7 +3,7 @@
 //! The patterns are dealt into eight groups. A table for each of `N` consecutive bytes says which
 //! groups allow that byte there, and a position passes if some group allows all `N`.
 
-use super::literals::{Literal, Literals, spellings};
+use super::literals::{FOLD, Literal, Literals, spellings};
 use super::rarity::{frequency, least};
 use super::simd::Simd;
 
@@ -15,9 +15,9 @@ const MAX_LITERALS: usize = 256;
 pub struct Columns<S: Simd, const N: usize>([S::Table; N]);
 
 impl<S: Simd, const N: usize> Columns<S, N> {
-    /// `None` if it is expected to pass more than `limit` of all positions.
-    pub fn new(simd: S, literals: &Literals, limit: f32) -> Option<Self> {
-        if literals.list.len() > MAX_LITERALS || limit == 0.0 {
+    /// With the share of positions that it is expected to pass, unless that is over `limit`.
+    pub fn new(simd: S, literals: &Literals, limit: f32) -> Option<(Self, f32)> {
+        if literals.list.len() > MAX_LITERALS {
             return None;
         }
         let frequencies: [f32; 256] = std::array::from_fn(|byte| frequency(byte as u8));
@@ -54,8 +54,14 @@ impl<S: Simd, const N: usize> Columns<S, N> {
             let after = rates(&with(exact, literal, u8::MAX));
             let group = least(0..GROUPS, |group| after[group] - before[group]);
             (exact, before[group]) = (with(exact, literal, 1 << group), after[group]);
+            if before.iter().sum::<f32>() > limit {
+                return None;
+            }
         }
-        (before.iter().sum::<f32>() <= limit).then(|| Self(exact.map(|column| simd.table(&column))))
+        Some((
+            Self(exact.map(|column| simd.table(&column))),
+            before.iter().sum(),
+        ))
     }
 
     /// Judges a vector of positions.
@@ -66,5 +72,30 @@ impl<S: Simd, const N: usize> Columns<S, N> {
             groups = simd.and(groups, simd.look_up(table, simd.load(&text[offset..])));
         }
         simd.nonzero(groups)
+    }
+}
+
+/// For a single literal: two bytes of its key, folded.
+#[derive(Clone, Copy)]
+pub struct Lone([u8; 2]);
+
+impl Lone {
+    /// Bytes that lie apart say more together than neighbours do.
+    const OFFSETS: [usize; 2] = [0, 3];
+
+    pub fn new(literals: &Literals) -> Self {
+        let key = (literals.key(&literals.list[0], 0) as u32 & FOLD).to_le_bytes();
+        Self(Self::OFFSETS.map(|offset| key[offset]))
+    }
+
+    /// Judges a vector of positions.
+    #[inline(always)]
+    pub fn test<S: Simd>(&self, simd: S, text: &[u8]) -> u64 {
+        let mut passed = u64::MAX;
+        for (offset, byte) in Self::OFFSETS.into_iter().zip(self.0) {
+            let folded = simd.and(simd.load(&text[offset..]), simd.splat(FOLD));
+            passed &= simd.equal(folded, simd.splat(u32::from_le_bytes([byte; 4])));
+        }
+        passed
     }
 }

@@ -8,12 +8,13 @@ use aho_corasick::{Anchored, BuildError};
 
 use super::literals::{Literal, Literals};
 use super::stretch::{Packets, STRETCH};
-use crate::matching::Batch;
+use crate::matching::Hit;
 
 pub struct Fallback {
     /// One that heeds case and one that ignores it, each with its literals.
     automata: Vec<(NFA, Vec<Literal>)>,
     longest: usize,
+    stride: usize,
 }
 
 impl Fallback {
@@ -30,7 +31,11 @@ impl Fallback {
         }
         let longest = literals.list.iter().map(|literal| literal.len).max();
         let longest = longest.unwrap_or(0).into();
-        Ok(Self { automata, longest })
+        Ok(Self {
+            automata,
+            longest,
+            stride: literals.shape.stride,
+        })
     }
 
     /// How many positions to take over at a time: whole stretches, and enough of them to outweigh
@@ -39,8 +44,16 @@ impl Fallback {
         (4 * self.longest).next_multiple_of(4 * STRETCH)
     }
 
-    /// Reports the matches whose anchors lie in `anchors`.
-    pub fn search(&self, packets: Packets, anchors: Range<usize>, found: &mut Batch) {
+    /// Reports the matches whose last keys start in `anchors`, with `room` to gather them in. A
+    /// stretch starts at a tested position, so those are the very matches that its filter owns.
+    pub fn search(
+        &self,
+        packets: Packets,
+        anchors: Range<usize>,
+        room: &mut [Hit],
+        found: &mut impl FnMut(&[Hit]),
+    ) {
+        let mut len = 0;
         for packet in packets.from(anchors.start).until(anchors.end).iter() {
             let start = packet.start.max(anchors.start.saturating_sub(self.longest));
             let text = &packets.bytes[start..packet.end.min(anchors.end + self.longest)];
@@ -57,12 +70,21 @@ impl Fallback {
                     };
                     for index in 0..matches {
                         let literal = &literals[nfa.match_pattern(state, index).as_usize()];
-                        let anchor = end - usize::from(literal.len - literal.anchor);
-                        found.push_if(anchors.contains(&anchor), literal.id, end);
+                        let anchor =
+                            end - usize::from(literal.len - literal.anchor) + self.stride - 1;
+                        room[len] = Hit {
+                            id: literal.id,
+                            end: end as u32,
+                        };
+                        len += usize::from(anchors.contains(&anchor));
+                        if len == room.len() {
+                            found(&room[..std::mem::take(&mut len)]);
+                        }
                     }
                 }
             }
         }
+        found(&room[..len]);
     }
 
     pub fn table_bytes(&self) -> usize {

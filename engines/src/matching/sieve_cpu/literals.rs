@@ -11,10 +11,9 @@ pub fn spellings(byte: u8, nocase: bool) -> impl Iterator<Item = u8> {
     [byte].into_iter().chain(other)
 }
 
-/// Up to four bytes as a folded number, the first one lowest.
-pub fn key(bytes: &[u8]) -> u32 {
-    let word = |word, &byte| word << 8 | u32::from(byte);
-    bytes.iter().rev().fold(0, word) & FOLD
+/// Four bytes as a folded number, the first one lowest.
+pub fn key(bytes: &[u8; 4]) -> u32 {
+    u32::from_le_bytes(*bytes) & FOLD
 }
 
 #[derive(Clone, Copy)]
@@ -30,9 +29,34 @@ pub struct Literal {
     pub nocase: bool,
 }
 
-pub struct Literals {
-    /// How many bytes from its anchor make a literal's key.
+/// How a tier looks for its literals.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    /// How many bytes make a key.
     pub key_bytes: usize,
+    /// Only every so many positions are tested. A literal then has that many keys, from its anchor
+    /// on, so that one of them falls on such a position.
+    pub stride: usize,
+}
+
+impl Shape {
+    pub const fn new(key_bytes: usize, stride: usize) -> Self {
+        Self { key_bytes, stride }
+    }
+
+    /// The shortest literal that has room for its keys.
+    pub fn shortest(self) -> usize {
+        self.key_bytes + self.stride - 1
+    }
+
+    /// Keeps the bytes of a key.
+    pub fn key_mask(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.key_bytes)
+    }
+}
+
+pub struct Literals {
+    pub shape: Shape,
     pub list: Vec<Literal>,
     /// In lower case where case is ignored.
     bytes: Vec<u8>,
@@ -41,7 +65,7 @@ pub struct Literals {
 impl Literals {
     /// `place` gives a pattern's anchor and probe.
     pub fn new<'a>(
-        key_bytes: usize,
+        shape: Shape,
         patterns: impl Iterator<Item = (u32, &'a Pattern)>,
         mut place: impl FnMut(&Pattern) -> (usize, usize),
     ) -> Self {
@@ -63,11 +87,7 @@ impl Literals {
         }
         list.shrink_to_fit();
         bytes.shrink_to_fit();
-        Self {
-            key_bytes,
-            list,
-            bytes,
-        }
+        Self { shape, list, bytes }
     }
 
     #[inline(always)]
@@ -80,8 +100,18 @@ impl Literals {
         &self.bytes(literal)[literal.anchor.into()..]
     }
 
-    pub fn key(&self, literal: &Literal) -> u32 {
-        key(&self.tail(literal)[..self.key_bytes])
+    /// The key that starts `step` bytes after the anchor.
+    pub fn key(&self, literal: &Literal, step: usize) -> u64 {
+        let bytes = &self.tail(literal)[step..][..self.shape.key_bytes];
+        let word = |word, &byte| word << 8 | u64::from(byte);
+        bytes.iter().rev().fold(0, word)
+    }
+
+    /// The keys of all literals, not folded.
+    pub fn keys(&self) -> impl Iterator<Item = u64> {
+        let keys_of =
+            move |literal| (0..self.shape.stride).map(move |step| self.key(literal, step));
+        self.list.iter().flat_map(keys_of)
     }
 
     pub fn table_bytes(&self) -> usize {

@@ -4,21 +4,26 @@
 
 mod buckets;
 mod columns;
+mod expressions;
 mod fallback;
 mod filter;
+mod hashed;
 mod lists;
 mod literals;
+mod mixed;
 mod rarity;
 mod scalar;
 mod scan;
 mod simd;
 mod singles;
+mod split;
 mod stretch;
 mod tier;
 
-use wattmatch_datasets::PatternSet;
+use wattmatch_datasets::{Language, PatternSet};
 
 use super::{Compiler, Engine, cpu_compiler, pattern_bytes, threads_parameter};
+use crate::declare::choice;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
 use scan::{METRICS, Sieve};
 use simd::Simd;
@@ -33,10 +38,14 @@ impl Engine for SieveCpu {
         EngineInfo {
             name: "sieve-cpu".into(),
             summary: "vector filters on each pattern's rarest bytes, planned for the set".into(),
-            parameters: vec![simd_parameter(), threads_parameter()],
+            parameters: vec![simd_parameter(), gather_parameter(), threads_parameter()],
             uses_device: false,
-            metrics: METRICS.into(),
+            metrics: [&METRICS[..], &expressions::METRICS].concat(),
         }
+    }
+
+    fn languages(&self) -> &'static [Language] {
+        &[Language::Literals, Language::Expressions]
     }
 
     fn setup(
@@ -61,6 +70,7 @@ impl Engine for SieveCpu {
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         // Most of this is for building the automata that only hostile traffic calls for.
         let tables = 256 * patterns.patterns().len() as u64 + 96 * pattern_bytes(patterns);
+        let tables = tables + expressions::memory_needed(patterns);
         ((16 + 3 * config.integer("threads").unwrap_or(1)) << 20) + tables
     }
 }
@@ -76,6 +86,11 @@ fn simd_parameter() -> Parameter {
     }
 }
 
+fn gather_parameter() -> Parameter {
+    let help = "read large tables with gather instructions; `auto` does where those are fast";
+    choice("gather", help, ["auto", "true", "false"])
+}
+
 /// The values of `simd` that work on this processor.
 fn usable() -> impl Iterator<Item = &'static str> {
     let paths = PATHS.into_iter().filter(|path| setup_of(path).is_some());
@@ -87,7 +102,20 @@ type Setup = Box<dyn Fn(&Config) -> Result<Box<dyn Compiler>, EngineError>>;
 /// `None` if the processor lacks the path's instructions.
 fn setup_of(path: &str) -> Option<Setup> {
     fn on(simd: impl Simd) -> Setup {
-        Box::new(move |config| cpu_compiler(config, move |patterns| Sieve::new(simd, patterns)))
+        Box::new(move |config| {
+            let gather = match config.text("gather")? {
+                "auto" => simd.gathers_fast(),
+                asked => asked == "true",
+            };
+            let config = config.clone();
+            Ok(Box::new(move |patterns: &PatternSet| {
+                match patterns.language() {
+                    Language::Expressions => expressions::matcher(simd, gather, &config, patterns),
+                    _ => cpu_compiler(&config, move |literals| Sieve::new(simd, gather, literals))?
+                        .compile(patterns),
+                }
+            }))
+        })
     }
     match path {
         #[cfg(target_arch = "x86_64")]

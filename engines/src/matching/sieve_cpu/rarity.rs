@@ -2,7 +2,7 @@
 
 use wattmatch_datasets::Pattern;
 
-use super::literals::{FOLD, key};
+use super::literals::{FOLD, Shape, key};
 use super::simd::index_shift;
 use super::stretch::MARGIN;
 
@@ -86,6 +86,24 @@ impl Rarity {
         });
         self.shares = shares;
         (anchor, probe)
+    }
+
+    /// The offset of the first of the neighbouring keys of `pattern` that together are rarest.
+    pub fn place_run(&mut self, pattern: &Pattern, shape: Shape) -> usize {
+        let mut shares = std::mem::take(&mut self.shares);
+        shares.clear();
+        shares.extend(pattern.bytes().array_windows().map(|w| self.share(w)));
+        let keys = pattern.bytes().len() + 1 - shape.key_bytes;
+        // A key is no more common than its rarest four bytes.
+        for offset in 0..keys {
+            let within = &shares[offset..=offset + shape.key_bytes - 4];
+            shares[offset] = within.iter().copied().fold(1.0, f32::min);
+        }
+        let anchor = least(0..keys + 1 - shape.stride, |offset| {
+            shares[offset..offset + shape.stride].iter().sum()
+        });
+        self.shares = shares;
+        anchor
     }
 }
 

@@ -67,7 +67,7 @@ impl QuadWords {
             return None;
         }
         let mut words: Box<[u16; _]> = zeroed();
-        for key in literals.list.iter().map(|literal| literals.key(literal)) {
+        for key in literals.keys().map(|key| key as u32 & FOLD) {
             words[place(key >> 8)] |= BIT_OF[0][key as usize % 256];
             words[place(key)] |= BIT_OF[1][(key >> 24) as usize];
         }

@@ -1,33 +1,34 @@
-//! Splits a set by length, and takes the input through each part a stretch at a time.
+//! Takes the input through each tier of a set, a stretch at a time.
 
-use std::ops::RangeInclusive;
-
-use wattmatch_datasets::{Pattern, PatternSet, Segment};
+use wattmatch_datasets::{PatternSet, Segment};
 
 use super::lists::Lists;
-use super::literals::Literals;
-use super::rarity::Rarity;
 use super::simd::Simd;
 use super::singles::Singles;
+use super::split::tiers;
 use super::stretch::{MARGIN, Packets, STRETCH, Stretch, View, zeroed};
 use super::tier::Tier;
-use crate::matching::{Batch, Searcher, pattern_bytes};
+use crate::matching::{Batch, Hit, Searcher, pattern_bytes};
 use crate::metrics::TABLE_BYTES;
 use crate::{EngineError, Metric};
 
-pub const METRICS: [Metric; 4] = [
+pub const METRICS: [Metric; 7] = [
     TABLE_BYTES,
     Metric::plain("short_hit_rate", "Hit rate of the short tier"),
-    Metric::plain("long_hit_rate", "Hit rate of the long tier"),
+    Metric::plain("long_hit_rate", "Hit rate of the long tiers"),
     Metric::plain("fallback_rate", "Share left to the fallback"),
+    Metric::plain("gathers", "Uses gathers"),
+    Metric::plain("filter_stride", "Stride of the longest tier"),
+    Metric::plain("key_bytes", "Key of the longest tier"),
 ];
 
 /// A compiled set.
 pub struct Sieve<S: Simd> {
     simd: S,
+    gather: bool,
     singles: Vec<Singles<S>>,
-    /// Patterns of 2 or 3 bytes, and longer ones.
-    tiers: [Option<Tier<S>>; 2],
+    /// From the shortest patterns to the longest.
+    tiers: [Option<Tier<S>>; 3],
 }
 
 pub struct Scratch {
@@ -36,7 +37,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self {
             lists: Lists::new(),
             spare: zeroed(),
@@ -45,23 +46,64 @@ impl Scratch {
 }
 
 impl<S: Simd> Sieve<S> {
-    pub fn new(simd: S, patterns: &PatternSet) -> Result<Self, EngineError> {
+    pub fn new(simd: S, gather: bool, patterns: &PatternSet) -> Result<Self, EngineError> {
         if pattern_bytes(patterns) > i32::MAX as u64 {
             let reason = "the patterns come to more than 2 GB; use fewer";
             return Err(EngineError::Unsupported(reason.into()));
         }
-        let of_length = |lengths: RangeInclusive<usize>| {
-            let all = (0..).zip(patterns.patterns());
-            all.filter(move |(_, pattern)| lengths.contains(&pattern.bytes().len()))
-        };
-        let short = Literals::new(2, of_length(2..=3), |_| (0, 0));
-        let long = of_length(4..=Pattern::MAX_BYTES);
-        let mut rarity = Rarity::new(long.clone().map(|(_, pattern)| pattern));
-        let long = Literals::new(4, long, |pattern| rarity.place(pattern));
         Ok(Self {
             simd,
+            gather,
             singles: Singles::layers(simd, patterns),
-            tiers: [short, long].map(|literals| Tier::new(simd, literals)),
+            tiers: tiers(simd, gather, patterns),
+        })
+    }
+
+    /// For patterns that are each a class of bytes, with their ids.
+    pub fn of_classes(simd: S, classes: impl Iterator<Item = (u32, [bool; 256])>) -> Self {
+        Self {
+            simd,
+            gather: false,
+            singles: classes
+                .map(|(id, members)| Singles::of_class(simd, id, &members))
+                .collect(),
+            tiers: Default::default(),
+        }
+    }
+
+    /// Passes the matches in `packets` to `found`, in no order.
+    pub fn find(
+        &self,
+        Scratch { lists, spare }: &mut Scratch,
+        packets: Packets,
+        mut found: impl FnMut(&[Hit]),
+    ) -> Result<(), EngineError> {
+        // For each tier, the offset up to which its fallback has done the work.
+        let mut done = [0; 3];
+        for_each_stretch(packets, spare, |stretch, rest| {
+            for singles in &self.singles {
+                found(singles.search(self.simd, stretch, lists));
+            }
+            for (tier, done) in self.tiers.iter().flatten().zip(&mut done) {
+                if stretch.start < *done {
+                    continue;
+                }
+                match tier.search(self.simd, stretch, lists) {
+                    Some([]) => {}
+                    Some(hits) => found(hits),
+                    None => {
+                        let fallback = tier.fallback()?;
+                        *done = stretch.start + fallback.span();
+                        fallback.search(
+                            rest,
+                            stretch.start..*done,
+                            &mut lists.hits[..1024],
+                            &mut found,
+                        );
+                    }
+                }
+            }
+            Ok(())
         })
     }
 }
@@ -98,33 +140,14 @@ impl<S: Simd> Searcher for Sieve<S> {
 
     fn search_packets(
         &self,
-        Scratch { lists, spare }: &mut Scratch,
+        scratch: &mut Scratch,
         bytes: &[u8],
         start: usize,
         ends: &[u32],
         found: &mut Batch,
     ) -> Result<(), EngineError> {
-        // For each tier, the offset up to which its fallback has done the work.
-        let mut done = [0; 2];
-        for_each_stretch(Packets { bytes, start, ends }, spare, |stretch, rest| {
-            for singles in &self.singles {
-                found.extend(singles.search(self.simd, stretch, lists));
-            }
-            for (tier, done) in self.tiers.iter().flatten().zip(&mut done) {
-                if stretch.start < *done {
-                    continue;
-                }
-                match tier.search(self.simd, stretch, lists) {
-                    Some([]) => {}
-                    Some(hits) => found.extend(hits),
-                    None => {
-                        let fallback = tier.fallback()?;
-                        *done = stretch.start + fallback.span();
-                        fallback.search(rest, stretch.start..*done, found);
-                    }
-                }
-            }
-            Ok(())
+        self.find(scratch, Packets { bytes, start, ends }, |hits| {
+            found.extend(hits)
         })
     }
 
@@ -138,7 +161,7 @@ impl<S: Simd> Searcher for Sieve<S> {
         };
         let sample = packets.until(SAMPLE_BYTES);
         let Scratch { lists, spare } = &mut Scratch::new();
-        let mut passed = [0; 2];
+        let mut passed = [0; 3];
         let mut given_up = 0;
         let counted = for_each_stretch(sample, spare, |stretch, _| {
             let mut gave_up = false;
@@ -154,11 +177,15 @@ impl<S: Simd> Searcher for Sieve<S> {
         let tiers = self.tiers.iter().flatten().map(Tier::table_bytes);
         let table_bytes = size_of_val(&self.singles[..]) + tiers.sum::<usize>();
         let rate = |count: usize| count as f64 / sample.end().max(1) as f64;
+        let longest = self.tiers.iter().flatten().map(Tier::shape).next_back();
         let values = [
             table_bytes as f64,
             rate(passed[0]),
-            rate(passed[1]),
+            rate(passed[1] + passed[2]),
             rate(given_up),
+            u8::from(self.gather && S::BYTES > 4).into(),
+            longest.map_or(1, |shape| shape.stride) as f64,
+            longest.map_or(1, |shape| shape.key_bytes) as f64,
         ];
         METRICS.into_iter().zip(values).collect()
     }

@@ -36,6 +36,14 @@ impl<S: Simd> Singles<S> {
         layers.into_iter().map(layer).collect()
     }
 
+    /// One pattern that every byte in `members` matches.
+    pub fn of_class(simd: S, id: u32, members: &[bool; 256]) -> Self {
+        Self {
+            set: simd.set(members),
+            ids: [id; 256],
+        }
+    }
+
     /// The matches in `stretch`.
     pub fn search<'a>(&self, simd: S, stretch: &Stretch, lists: &'a mut Lists) -> &'a [Hit] {
         let (marks, positions, hits) = (&mut lists.marks, &mut *lists.positions, &mut *lists.hits);
@@ -44,19 +52,24 @@ impl<S: Simd> Singles<S> {
             || {
                 let set = self.set;
                 let any = match S::BYTES {
-                    4 => stretch.mark(GROUP, marks, |text| {
+                    4 => stretch.mark(1, GROUP, marks, |text, _| {
                         by_steps(text, 1, |text| {
                             simd.members(&set, simd.splat(text[0].into())) & 1
                         })
                     }),
                     _ => stretch.mark(
+                        1,
                         S::BYTES,
                         marks,
                         #[inline(always)]
-                        |text| simd.members(&set, simd.load(text)),
+                        |text, _| simd.members(&set, simd.load(text)),
                     ),
                 };
-                let len = if any { simd.list(marks, positions) } else { 0 };
+                let len = if any {
+                    simd.list(&marks[..stretch.groups(1)], positions)
+                } else {
+                    0
+                };
                 let view = stretch.view;
                 let first_end = stretch.start as u32 + 1;
                 for (hit, &position) in hits.iter_mut().zip(&positions[..len]) {

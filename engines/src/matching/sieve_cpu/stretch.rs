@@ -108,26 +108,45 @@ impl<'a> Stretch<'a> {
         indices.filter(|&index| index < size_of::<View>())
     }
 
-    /// Marks positions with `test`, which judges the first `width` positions of the text that it
-    /// is given. That text starts at position 0 of its group and has 8 bytes to spare.
+    /// How many words of marks it takes, if every `stride`th position has a bit.
     #[inline(always)]
-    pub fn mark(&self, width: usize, marks: &mut Marks, test: impl Fn(&[u8]) -> u64) -> bool {
-        let groups = self.len.div_ceil(GROUP).min(marks.len());
+    pub fn groups(&self, stride: usize) -> usize {
+        self.len.min(STRETCH).div_ceil(GROUP * stride)
+    }
+
+    /// The `bytes` bytes of the `index`th piece of that length, and 8 to spare.
+    #[inline(always)]
+    pub fn piece(&self, index: usize, bytes: usize) -> &[u8] {
+        &self.view[MARGIN + index * bytes % STRETCH..][..bytes + 8]
+    }
+
+    /// Marks every `stride`th position with `test`. That is given a [piece](Self::piece) with
+    /// `width` such positions, and its index. False if nothing passed.
+    #[inline(always)]
+    pub fn mark(
+        &self,
+        stride: usize,
+        width: usize,
+        marks: &mut Marks,
+        test: impl Fn(&[u8], usize) -> u64,
+    ) -> bool {
+        let groups = self.groups(stride);
+        let parts = GROUP / width;
         let mut any = 0;
         for (group, mark) in marks[..groups].iter_mut().enumerate() {
-            let text = &self.view[MARGIN + group * GROUP..][..GROUP + 8];
-            crate::wide::prefetch_far(text.as_ptr().wrapping_add(STRETCH));
+            let text = self.piece(group, GROUP * stride);
+            for line in 0..stride {
+                crate::wide::prefetch_far(text.as_ptr().wrapping_add(2 * STRETCH + 64 * line));
+            }
             let mut bits = 0;
-            for part in 0..GROUP / width {
-                bits |= test(&text[part * width..]) << (part * width);
+            for part in 0..parts {
+                bits |=
+                    test(&text[part * width * stride..], group * parts + part) << (part * width);
             }
             *mark = bits;
             any |= bits;
         }
-        if self.len < STRETCH {
-            marks[self.len / GROUP] &= (1 << (self.len % GROUP)) - 1;
-            marks[self.len / GROUP + 1..].fill(0);
-        }
+        marks[groups - 1] &= u64::MAX >> (groups * GROUP - self.len.div_ceil(stride));
         any != 0
     }
 }

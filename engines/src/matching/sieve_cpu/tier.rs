@@ -8,7 +8,7 @@ use super::buckets::Buckets;
 use super::fallback::Fallback;
 use super::filter::Filter;
 use super::lists::Lists;
-use super::literals::Literals;
+use super::literals::{Literals, Shape};
 use super::simd::Simd;
 use super::stretch::Stretch;
 use crate::EngineError;
@@ -17,6 +17,9 @@ use crate::matching::Hit;
 pub struct Tier<S: Simd> {
     literals: Literals,
     filter: Filter<S>,
+    /// What it is expected to cost: see [`Filter::new`].
+    pub cost: f32,
+    gather: bool,
     buckets: Buckets,
     /// Larger and slower to build than all the rest, and ordinary traffic never needs it.
     fallback: OnceLock<Result<Fallback, BuildError>>,
@@ -24,23 +27,32 @@ pub struct Tier<S: Simd> {
 
 impl<S: Simd> Tier<S> {
     /// `None` if there are no literals.
-    pub fn new(simd: S, literals: Literals) -> Option<Self> {
-        (!literals.list.is_empty()).then(|| Self {
-            filter: Filter::new(simd, &literals),
+    pub fn new(simd: S, gather: bool, literals: Literals) -> Option<Self> {
+        literals.list.first()?;
+        let (filter, cost) = Filter::new(simd, &literals);
+        Some(Self {
+            filter,
+            cost,
+            gather,
             buckets: Buckets::new(&literals),
             literals,
             fallback: OnceLock::new(),
         })
     }
 
+    pub fn shape(&self) -> Shape {
+        self.literals.shape
+    }
+
     /// Lists the positions that pass the filter, and counts them.
     pub fn filter(&self, simd: S, stretch: &Stretch, lists: &mut Lists) -> usize {
-        if !self.filter.mark(simd, stretch, &mut lists.marks) {
+        if !self.filter.mark(simd, self.gather, stretch, lists) {
             return 0;
         }
+        let groups = stretch.groups(self.shape().stride);
         simd.enter(
             #[inline(always)]
-            || simd.list(&lists.marks, &mut lists.positions),
+            || lists.list(simd, groups),
         )
     }
 

@@ -41,7 +41,10 @@ impl Simd for Avx2 {
     type Set = nibbles::Tables;
 
     const BYTES: usize = 32;
-    const LOOK_UP_LIMIT: f32 = 0.1;
+
+    fn gathers_fast(self) -> bool {
+        super::has_fast_gathers()
+    }
 
     #[inline(always)]
     fn enter<R>(self, work: impl FnOnce() -> R) -> R {
@@ -78,9 +81,53 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn top_five(self, a: __m256i) -> __m256i {
+    fn store(self, a: __m256i, bytes: &mut [u8]) {
+        // SAFETY: `self` proves the features, and the slice is a vector long.
+        unsafe { _mm256_storeu_si256(bytes[..32].as_mut_ptr().cast(), a) }
+    }
+
+    #[inline(always)]
+    fn add(self, a: __m256i, b: __m256i) -> __m256i {
         // SAFETY: `self` proves the features.
-        unsafe { _mm256_srli_epi32::<27>(a) }
+        unsafe { _mm256_add_epi32(a, b) }
+    }
+
+    #[inline(always)]
+    fn add_bytes(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm256_add_epi8(a, b) }
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: __m256i, bits: u32) -> __m256i {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm256_srlv_epi32(a, self.splat(bits)) }
+    }
+
+    #[inline(always)]
+    fn unzip(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let order = _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7);
+            let a = _mm256_permutevar8x32_epi32(a, order);
+            let b = _mm256_permutevar8x32_epi32(b, order);
+            [
+                _mm256_permute2x128_si256::<0x20>(a, b),
+                _mm256_permute2x128_si256::<0x31>(a, b),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn tops(self, a: __m256i) -> u64 {
+        // SAFETY: `self` proves the features.
+        unsafe { u64::from(_mm256_movemask_ps(_mm256_castsi256_ps(a)) as u8) }
+    }
+
+    #[inline(always)]
+    fn equal(self, a: __m256i, b: __m256i) -> u64 {
+        // SAFETY: `self` proves the features.
+        unsafe { u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)) as u32) }
     }
 
     #[inline(always)]

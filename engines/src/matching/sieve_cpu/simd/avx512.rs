@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::super::stretch::{GROUP, Marks, Positions};
+use super::super::stretch::{GROUP, Positions};
 use super::{Simd, index_shift};
 
 #[derive(Clone, Copy)]
@@ -29,7 +29,10 @@ impl Simd for Avx512 {
     type Set = [u8; 64];
 
     const BYTES: usize = 64;
-    const LOOK_UP_LIMIT: f32 = 0.1;
+
+    fn gathers_fast(self) -> bool {
+        super::has_fast_gathers()
+    }
 
     #[inline(always)]
     fn enter<R>(self, work: impl FnOnce() -> R) -> R {
@@ -67,9 +70,53 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn top_five(self, a: __m512i) -> __m512i {
+    fn store(self, a: __m512i, bytes: &mut [u8]) {
+        // SAFETY: `self` proves the features, and the slice is a vector long.
+        unsafe { _mm512_storeu_si512(bytes[..64].as_mut_ptr().cast(), a) }
+    }
+
+    #[inline(always)]
+    fn add(self, a: __m512i, b: __m512i) -> __m512i {
         // SAFETY: `self` proves the features.
-        unsafe { _mm512_srli_epi32::<27>(a) }
+        unsafe { _mm512_add_epi32(a, b) }
+    }
+
+    #[inline(always)]
+    fn add_bytes(self, a: __m512i, b: __m512i) -> __m512i {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_add_epi8(a, b) }
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: __m512i, bits: u32) -> __m512i {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_srlv_epi32(a, self.splat(bits)) }
+    }
+
+    #[inline(always)]
+    fn unzip(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let evens =
+                _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+            let odds = self.add(evens, self.splat(1));
+            [
+                _mm512_permutex2var_epi32(a, evens, b),
+                _mm512_permutex2var_epi32(a, odds, b),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn tops(self, a: __m512i) -> u64 {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_movepi32_mask(a).into() }
+    }
+
+    #[inline(always)]
+    fn equal(self, a: __m512i, b: __m512i) -> u64 {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_cmpeq_epi8_mask(a, b) }
     }
 
     #[inline(always)]
@@ -133,7 +180,7 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn list(self, marks: &Marks, positions: &mut Positions) -> usize {
+    fn list(self, marks: &[u64], positions: &mut Positions) -> usize {
         let numbers = self.load(&std::array::from_fn::<u8, 64, _>(|n| n as u8));
         let marked: u32 = marks.iter().map(|mark| mark.count_ones()).sum();
         // Storing the upper half every time costs less than guessing wrong about it now and then.

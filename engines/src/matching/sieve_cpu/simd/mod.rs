@@ -8,14 +8,16 @@ mod avx512;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 mod neon;
 mod portable;
+mod spilled;
 
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 pub use neon::Neon;
 pub use portable::Portable;
+pub use spilled::Spilled;
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512};
 
-use super::stretch::{Marks, Positions};
+use super::stretch::Positions;
 
 /// An instruction set. Holding a value proves that the processor has it.
 ///
@@ -30,26 +32,37 @@ pub trait Simd: Copy + Send + Sync + 'static {
 
     /// The size of a vector.
     const BYTES: usize;
-    /// The share of positions that a filter of look-ups may pass and still beat one of gathers.
-    const LOOK_UP_LIMIT: f32;
+
+    /// Whether [`Simd::gather`] beats a load for each lane on this processor.
+    fn gathers_fast(self) -> bool;
 
     /// Runs `work` in a function that may use the instructions. Only inlined code gains by it.
     fn enter<R>(self, work: impl FnOnce() -> R) -> R;
 
     /// The first [`Simd::BYTES`] of `bytes`.
     fn load(self, bytes: &[u8]) -> Self::Vector;
+    /// Fills the first [`Simd::BYTES`] of `bytes`.
+    fn store(self, a: Self::Vector, bytes: &mut [u8]);
     fn splat(self, lane: u32) -> Self::Vector;
     fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// The low halves of the lanes' products.
     fn multiply(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// Each lane's top five bits, as a number.
-    fn top_five(self, a: Self::Vector) -> Self::Vector;
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Byte by byte, wrapping.
+    fn add_bytes(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `bits` is below 32.
+    fn shift_right(self, a: Self::Vector, bits: u32) -> Self::Vector;
+    /// The even lanes of `a` and then of `b`, and likewise the odd ones.
+    fn unzip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
     /// Moves bit `31 - n % 32` of each lane to the top, where `n` is that lane of `counts`.
     fn raise(self, a: Self::Vector, counts: Self::Vector) -> Self::Vector;
     /// For each lane, the word of `table` that its top bits select: see [`index_shift`].
     fn gather(self, table: &[u32], hashes: Self::Vector) -> Self::Vector;
     /// Bit `4 * n + k` is the top bit of lane `n` of `phases[k]`.
     fn signs(self, phases: [Self::Vector; 4]) -> u64;
+    /// Bit `n` is the top bit of lane `n`.
+    fn tops(self, a: Self::Vector) -> u64;
+    fn equal(self, a: Self::Vector, b: Self::Vector) -> u64;
 
     /// The entries of `exact`, with more bits set if the instructions cannot tell all bytes apart.
     fn table(self, exact: &[u8; 256]) -> Self::Table;
@@ -63,7 +76,7 @@ pub trait Simd: Copy + Send + Sync + 'static {
 
     /// Lists the marked positions, and counts them.
     #[inline(always)]
-    fn list(self, marks: &Marks, positions: &mut Positions) -> usize {
+    fn list(self, marks: &[u64], positions: &mut Positions) -> usize {
         portable::list(marks, positions)
     }
 
@@ -72,6 +85,14 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn same(self, text: &[u8], pattern: &[u8], nocase: bool) -> bool {
         portable::same(text, pattern, nocase)
     }
+}
+
+/// Intel's servers from Sapphire Rapids on. AMD's gathers are microcoded, and on earlier Intel cores
+/// the fix for the Downfall flaw slows them.
+#[cfg(target_arch = "x86_64")]
+fn has_fast_gathers() -> bool {
+    let is_intel = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
+    is_intel && is_x86_feature_detected!("avx512fp16")
 }
 
 /// A hash shifted right by this much is an index into a table of `len` entries.

@@ -36,7 +36,10 @@ impl Simd for Neon {
     type Set = nibbles::Tables;
 
     const BYTES: usize = 16;
-    const LOOK_UP_LIMIT: f32 = 0.1;
+
+    fn gathers_fast(self) -> bool {
+        false
+    }
 
     #[inline(always)]
     fn enter<R>(self, work: impl FnOnce() -> R) -> R {
@@ -74,9 +77,48 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
-    fn top_five(self, a: uint32x4_t) -> uint32x4_t {
+    fn store(self, a: uint32x4_t, bytes: &mut [u8]) {
+        // SAFETY: `self` proves NEON, and the slice is a vector long.
+        unsafe { vst1q_u8(bytes[..16].as_mut_ptr(), vreinterpretq_u8_u32(a)) }
+    }
+
+    #[inline(always)]
+    fn add(self, a: uint32x4_t, b: uint32x4_t) -> uint32x4_t {
         // SAFETY: `self` proves NEON.
-        unsafe { vshrq_n_u32::<27>(a) }
+        unsafe { vaddq_u32(a, b) }
+    }
+
+    #[inline(always)]
+    fn add_bytes(self, a: uint32x4_t, b: uint32x4_t) -> uint32x4_t {
+        // SAFETY: `self` proves NEON.
+        unsafe { vreinterpretq_u32_u8(vaddq_u8(vreinterpretq_u8_u32(a), vreinterpretq_u8_u32(b))) }
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: uint32x4_t, bits: u32) -> uint32x4_t {
+        // SAFETY: `self` proves NEON.
+        unsafe { vshlq_u32(a, vdupq_n_s32(-(bits as i32))) }
+    }
+
+    #[inline(always)]
+    fn unzip(self, a: uint32x4_t, b: uint32x4_t) -> [uint32x4_t; 2] {
+        // SAFETY: `self` proves NEON.
+        unsafe { [vuzp1q_u32(a, b), vuzp2q_u32(a, b)] }
+    }
+
+    #[inline(always)]
+    fn tops(self, a: uint32x4_t) -> u64 {
+        // SAFETY: `self` proves NEON, and the array is a vector long.
+        unsafe {
+            let weights = vld1q_u32([1, 2, 4, 8].as_ptr());
+            vaddvq_u32(vandq_u32(vcltzq_s32(vreinterpretq_s32_u32(a)), weights)).into()
+        }
+    }
+
+    #[inline(always)]
+    fn equal(self, a: uint32x4_t, b: uint32x4_t) -> u64 {
+        // SAFETY: `self` proves NEON.
+        unsafe { self.bits(vceqq_u8(vreinterpretq_u8_u32(a), vreinterpretq_u8_u32(b))) }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Plain integers, as a vector of one lane.
 
-use super::super::stretch::{GROUP, Marks, Positions, STRETCH, word};
+use super::super::stretch::{GROUP, Positions, STRETCH, word};
 use super::{Simd, index_shift};
 
 #[derive(Clone, Copy)]
@@ -12,7 +12,11 @@ impl Simd for Portable {
     type Set = [bool; 256];
 
     const BYTES: usize = 4;
-    const LOOK_UP_LIMIT: f32 = 0.0;
+
+    fn gathers_fast(self) -> bool {
+        // A gather of one lane is a plain load.
+        true
+    }
 
     #[inline(never)]
     fn enter<R>(self, work: impl FnOnce() -> R) -> R {
@@ -40,8 +44,38 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn top_five(self, a: u32) -> u32 {
-        a >> 27
+    fn store(self, a: u32, bytes: &mut [u8]) {
+        bytes[..4].copy_from_slice(&a.to_le_bytes());
+    }
+
+    #[inline(always)]
+    fn add(self, a: u32, b: u32) -> u32 {
+        a.wrapping_add(b)
+    }
+
+    #[inline(always)]
+    fn add_bytes(self, a: u32, b: u32) -> u32 {
+        ((a & 0x7F7F_7F7F) + (b & 0x7F7F_7F7F)) ^ (a ^ b) & 0x8080_8080
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: u32, bits: u32) -> u32 {
+        a >> bits
+    }
+
+    #[inline(always)]
+    fn unzip(self, a: u32, b: u32) -> [u32; 2] {
+        [a, b]
+    }
+
+    #[inline(always)]
+    fn tops(self, a: u32) -> u64 {
+        (a >> 31).into()
+    }
+
+    #[inline(always)]
+    fn equal(self, a: u32, b: u32) -> u64 {
+        self.nonzero(a ^ b) ^ 0b1111
     }
 
     #[inline(always)]
@@ -110,16 +144,16 @@ static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
 };
 
 #[inline(always)]
-pub fn list(marks: &Marks, positions: &mut Positions) -> usize {
+pub fn list(marks: &[u64], positions: &mut Positions) -> usize {
     let marked: u32 = marks.iter().map(|mark| mark.count_ones()).sum();
-    match marked as usize > STRETCH / 16 {
+    match marked as usize > marks.len() * GROUP / 16 {
         true => list_by_table(marks, positions),
         false => list_in_rounds(marks, positions),
     }
 }
 
 #[inline(always)]
-fn list_by_table(marks: &Marks, positions: &mut Positions) -> usize {
+fn list_by_table(marks: &[u64], positions: &mut Positions) -> usize {
     let mut len = 0;
     let mut first = [0u16; 8];
     for mark in marks {
@@ -139,7 +173,7 @@ fn list_by_table(marks: &Marks, positions: &mut Positions) -> usize {
 /// Each round takes one bit from every word that has any. A loop over each word's bits would end
 /// at a point that the processor cannot guess, once for every word.
 #[inline(always)]
-fn list_in_rounds(marks: &Marks, positions: &mut Positions) -> usize {
+fn list_in_rounds(marks: &[u64], positions: &mut Positions) -> usize {
     const WORDS: usize = STRETCH / GROUP;
     let mut words = [0; WORDS];
     let mut firsts = [0; WORDS];

@@ -1,0 +1,117 @@
+//! Threads for an engine of regular expressions.
+//!
+//! A match may be of any length, so a stream cannot be cut into pieces. Threads therefore share out
+//! packets, with one set of tables, but a stream's expressions, each part compiled by itself.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use wattmatch_datasets::{PatternSet, Segment};
+
+use super::cpu::PIECES_PER_THREAD;
+use super::{Matcher, Sink, in_parallel};
+use crate::{Breakdown, Config, EngineError, Metric};
+
+/// A matcher for one thread.
+pub(super) trait Fork: Matcher + Send + Sized + 'static {
+    /// Another one with the same tables.
+    fn fork(&self) -> Result<Self, EngineError>;
+}
+
+/// The matcher that `compile` gives, on as many threads as `config` asks for.
+pub(super) fn matcher<F: Fork>(
+    config: &Config,
+    patterns: &PatternSet,
+    compile: impl Fn(&PatternSet) -> Result<F, EngineError> + 'static,
+) -> Result<Box<dyn Matcher>, EngineError> {
+    let first = compile(patterns)?;
+    let others = (1..config.integer("threads")?).map(|_| first.fork());
+    let mut forks = others.collect::<Result<Vec<_>, _>>()?;
+    if forks.is_empty() {
+        return Ok(Box::new(first));
+    }
+    forks.insert(0, first);
+    Ok(Box::new(Forks {
+        forks,
+        parts: Vec::new(),
+        patterns: patterns.clone(),
+        compile,
+    }))
+}
+
+struct Forks<F, C> {
+    forks: Vec<F>,
+    /// Compiled only for a stream.
+    parts: Vec<F>,
+    patterns: PatternSet,
+    compile: C,
+}
+
+impl<F: Fork, C: Fn(&PatternSet) -> Result<F, EngineError>> Forks<F, C> {
+    fn parts(&mut self) -> Result<&mut [F], EngineError> {
+        let expressions = self.patterns.expressions();
+        let count = self.forks.len().min(expressions.len());
+        for part in self.parts.len()..count {
+            let own = expressions.iter().skip(part).step_by(count).cloned();
+            self.parts
+                .push((self.compile)(&PatternSet::of_expressions(own.collect()))?);
+        }
+        Ok(&mut self.parts)
+    }
+}
+
+impl<F: Fork, C: Fn(&PatternSet) -> Result<F, EngineError>> Matcher for Forks<F, C> {
+    fn batch_bytes(&self) -> usize {
+        self.forks.iter().map(Matcher::batch_bytes).sum()
+    }
+
+    fn load(&mut self, segment: Segment, whole: bool) -> Result<bool, EngineError> {
+        if segment.packet_ends.is_some() {
+            return Ok(false);
+        }
+        let compiles = self.parts.is_empty();
+        let mut parts = self.parts()?.iter_mut();
+        parts.try_fold(compiles, |any, part| Ok(part.load(segment, whole)? || any))
+    }
+
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+        let Some(ends) = segment.packet_ends else {
+            return in_parallel(self.parts()?, sink, |part, sink| part.scan(segment, sink));
+        };
+        let piece_packets = ends
+            .len()
+            .div_ceil(self.forks.len() * PIECES_PER_THREAD)
+            .max(1);
+        let next_piece = AtomicUsize::new(0);
+        in_parallel(&mut self.forks, sink, |fork, sink| {
+            loop {
+                let piece = next_piece.fetch_add(1, Ordering::Relaxed);
+                let Some(own) = ends.chunks(piece_packets).nth(piece) else {
+                    return Ok(());
+                };
+                let start = ends[..piece * piece_packets].last().map_or(0, |&end| end);
+                let own = Vec::from_iter(own.iter().map(|end| end - start));
+                let piece = Segment {
+                    bytes: &segment.bytes[start as usize..][..own[own.len() - 1] as usize],
+                    base: segment.base + u64::from(start),
+                    packet_ends: Some(&own),
+                };
+                fork.scan(piece, sink)?;
+            }
+        })
+    }
+
+    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
+        for matcher in self.forks.iter_mut().chain(&mut self.parts) {
+            matcher.finish(sink)?;
+        }
+        Ok(Breakdown::default())
+    }
+
+    fn metrics(&mut self, segment: Segment) -> Vec<(Metric, f64)> {
+        match segment.packet_ends {
+            Some(_) => self.forks[0].metrics(segment),
+            // Each part has tables and rates of its own, and none stands for the whole.
+            None => Vec::new(),
+        }
+    }
+}
