@@ -4,10 +4,11 @@
 #   WATTMATCH_DATA=FOLDER scripts/record.sh MACHINE RUN...
 #
 # WATTMATCH names the program, so that a machine without Rust can take part. The same command resumes.
-# The run `classify` needs a program with that job, which `scripts/run.sh run classify --dry-run` builds.
+# The runs `classify` and `iot` need a program with that job, which `scripts/run.sh run classify --dry-run` builds.
+# `iot` also needs what scripts/train_classifier.py does.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-runs='cpu-shootout cpu-long cpu-expressions cpu-literals cpu-nfa automata dedup firewall classify grep suricata
+runs='cpu-shootout cpu-long cpu-expressions cpu-literals cpu-nfa automata dedup water firewall classify iot grep suricata
       shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
@@ -64,6 +65,20 @@ prepare_suricata() {
     mergecap -a -F pcap -w "$1/web.pcap" traffic/{pcap2har-{fhs,pcapr,sajal},pcapplusplus-{4K,650,example,http},try,zeek}*
 }
 
+# The flows may not be passed on, so the models that learn from them are not kept either.
+iot() {
+    local folder models=(--patterns iot --patterns iot-tree.onnx --patterns iot-forest.onnx)
+    folder=$(mktemp -d)
+    python3 "$root/scripts/train_classifier.py" flows/iot-sentinel-families.csv.gz --out "$folder/iot"
+    ln -s "$PWD/traffic" "$folder"
+    (
+        cd "$folder"
+        take classify-iot classify "${models[@]}" --traffic iot/held-out.csv --set threads=1 --repeats 5
+        take classify-packets --engine trees,onnxruntime "${models[@]}" --traffic traffic --view packets --set batch=1,20 --repeats 5
+    )
+    rm -r "$folder"
+}
+
 for run in "$@"; do
     case $run in
     cpu-shootout) take shootout shootout --engine hyperscan,sieve-cpu,dfc-cpu "${sets[@]}" "${both[@]}" --repeats 5 ;;
@@ -88,6 +103,11 @@ for run in "$@"; do
     automata) take automata automata --engine nfa-cpu ;;
     grep) example grep --patterns length-10.patterns --patterns length-15.patterns --traffic sherlock-50.txt ;;
     suricata) example suricata --patterns et-2015.rules --traffic web.pcap ;;
+    water)
+        take dedup-water dedup --traffic readings/water.csv.gz --columns counter,avg_rate,inst_rate
+        take dedup-water-timed dedup --traffic readings/water.csv.gz --view records --set transport=source-only --set chunk_bytes=64 --set batch=16
+        ;;
+    iot) iot ;;
     dedup | firewall | classify) take "$run" "$run" ;;
     shootout) take shootout shootout --engine sieve-gpu "${sets[@]}" "${web[@]}" --repeats 2 ;;
     dfc-sweep)

@@ -7,7 +7,7 @@ source "$(dirname "$0")/setup.sh"
 
 # Whether these arguments name the classify job or one of its engines, themselves or in an experiment file.
 needs_onnx() {
-    local name='(classify|tract|onnxruntime([-_]cuda)?)' word flag=
+    local name='(classify|tract|onnxruntime|trees)' word flag=
     case $1 in run | search | fleet) shift ;; *) return 1 ;; esac
     for word in "$@"; do
         if [[ $word == --*=* ]]; then

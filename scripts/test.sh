@@ -68,6 +68,7 @@ install_tools() {
     has oclgrind || wanted+=(oclgrind)
     has iverilog || wanted+=(iverilog)
     has yosys || wanted+=(yosys)
+    has nextpnr-ice40 || wanted+=(nextpnr-ice40)
     has tshark || wanted+=(tshark)
     has python3 || wanted+=(python3)
     has parallel || wanted+=(parallel)

@@ -1,6 +1,7 @@
 //! What engines and jobs declare, runs store, and reports read: parameters and metrics. Also the
 //! one way to read a size, and to answer a misspelt name.
 
+mod formula;
 mod metric;
 mod names;
 mod parameter;
@@ -8,6 +9,7 @@ mod rate;
 mod size;
 mod value;
 
+pub use formula::{formula_guard, unguard};
 pub use metric::{Direction, Metric, PerSecond, Unit};
 pub use names::{did_you_mean, is_footer, plain_name, same_name, unknown};
 pub use parameter::{Kind, Parameter};

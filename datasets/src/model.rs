@@ -10,12 +10,15 @@ use crate::{Error, PatternSpec, input};
 /// All files of a model together.
 const MOST_BYTES: u64 = 1_000_000_000;
 
-/// Trained on `synthetic:lengths` by `scripts/train_classifier.py`.
-const BUILTIN: [(&str, &[u8]); 4] = [
-    ("f32.onnx", include_bytes!("../models/f32.onnx")),
-    ("f16.onnx", include_bytes!("../models/f16.onnx")),
-    ("dynamic.onnx", include_bytes!("../models/dynamic.onnx")),
-    ("int8.onnx", include_bytes!("../models/int8.onnx")),
+/// Each generator's files, trained on `synthetic:lengths` by `scripts/train_classifier.py`.
+#[rustfmt::skip]
+const BUILTIN: [(&str, &str, &[u8]); 6] = [
+    ("shufflenet", "f32.onnx", include_bytes!("../models/f32.onnx")),
+    ("shufflenet", "f16.onnx", include_bytes!("../models/f16.onnx")),
+    ("shufflenet", "dynamic.onnx", include_bytes!("../models/dynamic.onnx")),
+    ("shufflenet", "int8.onnx", include_bytes!("../models/int8.onnx")),
+    ("tree", "tree.onnx", include_bytes!("../models/tree.onnx")),
+    ("forest", "forest.onnx", include_bytes!("../models/forest.onnx")),
 ];
 
 /// A model in one precision.
@@ -28,16 +31,22 @@ pub struct ModelFile {
 }
 
 impl ModelFile {
-    /// Reads a file, the `.onnx` files of a folder, or `synthetic:shufflenet`.
+    /// Reads a file, the `.onnx` files of a folder, or `synthetic:shufflenet`, `tree` or `forest`.
     pub fn load_all(spec: &PatternSpec) -> Result<Vec<Self>, Error> {
         crate::flows::plain::check_patterns(spec)?;
         if spec.is_synthetic() {
-            Keys::of(&spec.source, "shufflenet", &[])?;
-            let file = |(name, bytes): (&str, &'static [u8])| Self {
+            let keys = Keys::split(&spec.source);
+            let own = BUILTIN.iter().filter(|(kind, ..)| *kind == keys.kind);
+            let files = Vec::from_iter(own.map(|&(_, name, bytes)| Self {
                 name: name.into(),
                 bytes: bytes.into(),
-            };
-            return Ok(BUILTIN.map(file).into());
+            }));
+            if files.is_empty() {
+                let known = ["shufflenet", "tree", "forest"];
+                return Err(keys.refuse(Error::unknown("model", &keys.kind, &known)));
+            }
+            keys.allow(&[])?;
+            return Ok(files);
         }
         let mut files = Vec::new();
         let mut room = MOST_BYTES;

@@ -24,6 +24,8 @@ pub enum View {
     Packets,
     /// Each direction of a TCP connection, reassembled, and each other datagram, matched by itself.
     Streams,
+    /// A CSV file of numbers, packed into records of fixed width.
+    Records,
 }
 
 impl View {
@@ -98,7 +100,8 @@ spelt!(
     Raw = "raw",
     Payload = "payload",
     Packets = "packets",
-    Streams = "streams"
+    Streams = "streams",
+    Records = "records"
 );
 spelt!(
     PatternFormat,
@@ -210,6 +213,9 @@ pub struct TrafficSpec {
     /// Cut the bytes of the view into packets of this size, each matched by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub packet_bytes: Option<usize>,
+    /// The columns that the `records` view takes, by name or by number from 1. Default: all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
 }
 
 impl TrafficSpec {

@@ -46,7 +46,7 @@ fn main() -> anyhow::Result<()> {
                 env!("CARGO_BIN_EXE_wattmatch"),
                 &format!("measure {flags} --out {out} -- {command}"),
             )?;
-            let ms = Run::open(&folder.join(out), &|_| {})?.samples[0]
+            let ms = Run::open(folder.join(out), &|_| {})?.samples[0]
                 .measured
                 .total_ms
                 .context("no time")?;

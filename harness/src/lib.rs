@@ -9,6 +9,7 @@ mod digest;
 mod experiment;
 mod fault;
 mod fleet;
+mod fpga;
 mod interrupt;
 mod jobs;
 mod node;

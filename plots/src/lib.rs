@@ -31,7 +31,7 @@ mod spec;
 mod units;
 
 pub use axes::{Extent, share_axes};
-pub use charts::lengths_panel;
+pub use charts::{comparable, lengths_panel};
 pub use comparison::report_comparison;
 pub use details::metric_table;
 pub use draw::Palette;

@@ -183,11 +183,12 @@ impl Manifest {
     /// Lists a data set, unless it is there. False if other data has its name.
     #[must_use]
     pub fn add_data_set(&mut self, new: &DataSet) -> bool {
-        let same_place = |old: &&DataSet| {
+        let same_place = |old: &&mut DataSet| {
             (old.role, &old.name, &old.for_patterns) == (new.role, &new.name, &new.for_patterns)
         };
-        match self.data_sets.iter().find(same_place) {
-            Some(old) => return old.sha256 == new.sha256,
+        match self.data_sets.iter_mut().find(same_place) {
+            Some(old) if old.sha256 != new.sha256 => return false,
+            Some(old) => old.estimates.extend(new.estimates.clone()),
             None => self.data_sets.push(new.clone()),
         }
         true
@@ -311,6 +312,9 @@ pub struct DataSet {
     /// The size of the packets that traffic was cut into.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub packet_bytes: Option<u64>,
+    /// Figures that a study had other programs work out. None was measured.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub estimates: IndexMap<String, f64>,
 }
 
 impl DataSet {

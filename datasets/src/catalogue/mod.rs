@@ -19,7 +19,7 @@ use crate::Error;
 pub struct Entry {
     /// What `dataset fetch` calls it, and its folder in the cache.
     pub name: &'static str,
-    /// `traffic`, `rules` or `automata`.
+    /// `traffic`, `rules`, `automata` or `readings`.
     pub kind: &'static str,
     /// Its terms of use.
     pub licence: &'static str,
@@ -44,7 +44,7 @@ const ET_LICENCE: &str = "BSD-3-Clause, GPL-2.0";
 
 /// Name, kind, licence and description.
 #[rustfmt::skip]
-const ENTRIES: [[&str; 4]; 14] = [
+const ENTRIES: [[&str; 4]; 15] = [
     ["open-traffic", "traffic", "BSD, Unlicense", "16 captures from Zeek, PcapPlusPlus and pcap2har, behind our figures"],
     ["capture-formats", "traffic", "BSD, MIT, Unlicense", "20 small captures of many formats and link types"],
     ["darpa-2000-inside", "traffic", "none stated", "DARPA 2000, scenario LLDOS 1.0, inside network"],
@@ -59,6 +59,7 @@ const ENTRIES: [[&str; 4]; 14] = [
     ["snort3-community", "rules", "GPL-2.0", "today's Snort 3 community rules"],
     ["snort3-community-pinned", "rules", "GPL-2.0", "a fixed copy of the Snort 3 community rules"],
     ["anmlzoo", "automata", "see ANMLZoo", "ANMLZoo's Hamming, Levenshtein and Snort benchmarks"],
+    ["water", "readings", "CC BY 4.0", "a house's water meter, from AMPds2 (Makonin and others, Scientific Data 3:160037, 2016)"],
 ];
 
 /// Every data set.

@@ -35,8 +35,10 @@ fn packet<const N: usize>(fields: &Fields, second: u32) -> Option<Packet<N>> {
     ))
 }
 
+/// `enter` is told each capture's place before its packets.
 pub(super) fn each_packet(
     source: &str,
+    enter: &mut dyn FnMut(&str),
     visit: &mut dyn FnMut(Header, Sent),
 ) -> Result<Vec<String>, Error> {
     let mut clock = Clock::default();
@@ -59,6 +61,7 @@ pub(super) fn each_packet(
             continue;
         }
         let place = member.place;
+        enter(&place);
         let mut capture = Capture::new(member.stream, member.format, false);
         // Each file takes up where the one before ended.
         clock.stamp = None;

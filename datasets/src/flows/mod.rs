@@ -3,6 +3,7 @@
 
 mod captured;
 mod classbench;
+mod gather;
 pub(crate) mod header;
 pub(crate) mod lengths;
 pub(crate) mod plain;
@@ -10,6 +11,7 @@ pub(crate) mod rule;
 mod rules;
 mod series;
 
+pub use gather::FlowPackets;
 pub use header::{Flow, Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
 pub use lengths::Series;
 pub use rule::{Prefix, Rule};
@@ -47,7 +49,7 @@ pub fn each_packet(
 ) -> Result<Vec<String>, Error> {
     plain::check_traffic(spec)?;
     if !spec.is_synthetic() {
-        return captured::each_packet(&spec.source, visit);
+        return captured::each_packet(&spec.source, &mut |_| {}, visit);
     }
     synthetic::flows::generate(&spec.source, &mut |header| visit(header, Sent::default()))?;
     Ok(Vec::new())

@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use wattmatch_core::{formula_guard, unguard};
+
 use super::lengths::Series;
 use super::plain;
 use crate::input::Members;
@@ -37,15 +39,19 @@ impl SeriesSet {
         }
     }
 
-    /// Writes generated flows as CSV.
+    /// Writes the flows as CSV.
     pub fn write(&self, out: impl Write) -> std::io::Result<()> {
         let mut out = csv::Writer::from_writer(out);
+        let skipped = usize::from(self.0.iter().all(|flow| flow.capture.is_none()));
         let names = (1..=Series::PACKETS).map(|packet| format!("len{packet}"));
-        out.write_record([LABELS[0].into()].into_iter().chain(names))?;
-        for Series { lengths, label } in &self.0 {
-            let lengths = lengths.iter().chain(std::iter::repeat(&0));
+        let texts = ["capture", LABELS[0]].map(String::from).into_iter();
+        out.write_record(texts.skip(skipped).chain(names))?;
+        for flow in &self.0 {
+            let texts = [&flow.capture, &flow.label].map(|text| text.as_deref().unwrap_or(""));
+            let texts = texts.map(|text| format!("{}{text}", formula_guard(text)));
+            let lengths = flow.lengths.iter().chain(std::iter::repeat(&0));
             let cells = lengths.take(Series::PACKETS).map(i32::to_string);
-            out.write_record([label.clone().unwrap_or_default()].into_iter().chain(cells))?;
+            out.write_record(texts.into_iter().skip(skipped).chain(cells))?;
         }
         out.flush()
     }
@@ -93,6 +99,7 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
     let label = LABELS
         .iter()
         .find_map(|label| names.iter().position(|name| name == label));
+    let capture = names.iter().position(|name| name == "capture");
     let numbered = |(column, name): (usize, &String)| Some((packet_number(name)?, column));
     let mut columns: Vec<_> = names.iter().enumerate().filter_map(numbered).collect();
     columns.sort_unstable();
@@ -127,9 +134,15 @@ fn parse(text: &str, source: &str) -> Result<Vec<Series>, Error> {
         };
         let mut lengths: Vec<i32> = columns.iter().map(length).collect::<Result<_, _>>()?;
         lengths.truncate(lengths.iter().rposition(|&n| n != 0).map_or(0, |at| at + 1));
-        let label = label.and_then(|column| record.get(column));
-        let label = label.filter(|label| !label.is_empty()).map(Into::into);
-        flows.push(Series { lengths, label });
+        let [label, capture] = [label, capture].map(|column| {
+            let text = record.get(column?).filter(|text| !text.is_empty());
+            text.map(|text| unguard(text).into())
+        });
+        flows.push(Series {
+            lengths,
+            label,
+            capture,
+        });
     }
     if flows.is_empty() {
         return Err(Error::input(source, "no flows below the header"));

@@ -42,7 +42,11 @@ fn flow(rng: &mut Rng) -> Series {
     }
     lengths.truncate(packets);
     let label = Some(name.into());
-    Series { lengths, label }
+    Series {
+        lengths,
+        label,
+        capture: None,
+    }
 }
 
 pub(crate) fn generate(source: &str) -> Result<Vec<Series>, Error> {

@@ -55,7 +55,9 @@ impl Settings {
             ),
             "records" => (Kind::Records, &["size", "seed"]),
             "acl" | "flows" => return Err(keys.refuse("it is for the firewall job")),
-            "shufflenet" | "lengths" => return Err(keys.refuse("it is for the classify job")),
+            "shufflenet" | "tree" | "forest" | "lengths" => {
+                return Err(keys.refuse("it is for the classify job"));
+            }
             other => match PROBLEMS.into_iter().find(|(name, _)| *name == other) {
                 Some((_, problem)) => (Kind::Benchmark(problem), &["count", "seed"]),
                 None => {
@@ -168,6 +170,11 @@ pub(crate) fn traffic(
 trait Generator: Clone + Send + 'static {
     /// Replaces `packet` with the next one, which is never empty.
     fn next_packet(&mut self, packet: &mut Vec<u8>);
+
+    /// See [`TrafficSource::record_bytes`].
+    fn record_bytes(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// The first `size` bytes of a generator.
@@ -194,6 +201,10 @@ impl<G: Generator> Generated<G> {
 }
 
 impl<G: Generator> TrafficSource for Generated<G> {
+    fn record_bytes(&self) -> Option<usize> {
+        self.generator.record_bytes()
+    }
+
     fn advance(&mut self) -> Result<bool, Error> {
         self.generator.next_packet(&mut self.packet);
         let left = usize::try_from(self.size - self.made).unwrap_or(usize::MAX);

@@ -63,6 +63,10 @@ impl Readings {
 }
 
 impl Generator for Readings {
+    fn record_bytes(&self) -> Option<usize> {
+        Some(self.shape.record)
+    }
+
     fn next_packet(&mut self, packet: &mut Vec<u8>) {
         let shape = self.shape;
         let rng = &mut self.rng;

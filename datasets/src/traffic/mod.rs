@@ -3,7 +3,9 @@
 mod capture;
 mod files;
 mod reader;
+mod records;
 pub(crate) mod source;
+mod table;
 mod timeline;
 
 use std::time::Duration;
@@ -39,6 +41,15 @@ fn open(
     spec: &TrafficSpec,
     patterns: &PatternSet,
 ) -> Result<(Box<dyn TrafficSource>, View), Error> {
+    if spec.view == Some(View::Records) || !spec.columns.is_empty() {
+        if spec.is_synthetic() || spec.view.is_some_and(|view| view != View::Records) {
+            return Err(Error::Setting(format!(
+                "{}: `columns` are for the records view, and that is for CSV files",
+                spec.source
+            )));
+        }
+        return Ok((Box::new(records::Records::open(spec)?), View::Records));
+    }
     if spec.is_synthetic() {
         let source = synthetic::traffic(&spec.source, patterns)?;
         return Ok((source, spec.view.unwrap_or(View::Raw)));

@@ -37,6 +37,7 @@ pub struct TrafficReader {
     source: Box<dyn TrafficSource>,
     place: String,
     view: View,
+    record_bytes: Option<usize>,
     packet_bytes: Option<usize>,
     /// The most packets of one read.
     max_packets: usize,
@@ -63,6 +64,7 @@ impl TrafficReader {
         }
         let (source, view) = super::open(spec, patterns)?;
         let mut reader = Self {
+            record_bytes: source.record_bytes(),
             source,
             place: spec.source.clone(),
             view,
@@ -92,6 +94,11 @@ impl TrafficReader {
     /// The view being read.
     pub fn view(&self) -> View {
         self.packet_bytes.map_or(self.view, |_| View::Packets)
+    }
+
+    /// The size of each record, in the `records` view and of `synthetic:readings`.
+    pub fn record_bytes(&self) -> Option<usize> {
+        self.record_bytes
     }
 
     /// The warnings met so far, such as a cut-off capture. Complete once `read` has returned `None`.

@@ -21,4 +21,9 @@ pub(crate) trait TrafficSource: Send {
     fn counts(&self) -> Option<CaptureCounts> {
         None
     }
+
+    /// The size of each record, if that is what it is made of.
+    fn record_bytes(&self) -> Option<usize> {
+        None
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use wattmatch_datasets::flows::{
-    Flow, Header, Packet, Rules, Series, SeriesSet, each_header, each_packet,
+    Flow, FlowPackets, Header, Packet, Rules, Series, SeriesSet, each_header, each_packet,
 };
 use wattmatch_datasets::{PatternSpec, TrafficSpec, View};
 use wattmatch_testing::data;
@@ -301,10 +301,11 @@ fn flows_read_alike_from_any_spreadsheet() {
         Series {
             lengths: vec![740, -3000],
             label: Some("a, b".into()),
+            capture: None,
         },
         Series {
             lengths: vec![5],
-            label: None,
+            ..Series::default()
         },
     ]);
     let texts = [
@@ -314,10 +315,6 @@ fn flows_read_alike_from_any_spreadsheet() {
     for form in texts.into_iter().flat_map(saved_forms) {
         assert_eq!(load(&form).unwrap(), expected);
     }
-    assert_eq!(
-        Vec::from_iter(expected.0[0].scaled().take(3)),
-        [0.5, -1.0, 0.0]
-    );
     for (text, part) in [
         ("label,len1\nweb,0.25\n", "flows:2: len1"),
         ("label;len1\nweb;1.000\n", "flows:2: len1"),
@@ -332,4 +329,47 @@ fn flows_read_alike_from_any_spreadsheet() {
     let mut text = Vec::new();
     made.write(&mut text).unwrap();
     assert_eq!(load(&text).unwrap(), made);
+}
+
+#[test]
+fn a_capture_has_its_folder_as_label_and_its_flows_survive_an_export() {
+    let folder = Folder::new();
+    // The same 5-tuple in each.
+    for (name, bytes) in [
+        ("=1+1/a", 1),
+        ("loose", 2),
+        ("video/2024/a", 3),
+        ("video/2024/b", 4),
+    ] {
+        folder.save(
+            name,
+            pcap(101, &[tcp4(&vec![0; bytes]), tcp4(b""), tcp4(b"x")]),
+        );
+    }
+    let flows = FlowPackets::load(&TrafficSpec::new(folder.path()))
+        .unwrap()
+        .0
+        .flows;
+    let seen = flows.iter().map(|flow| {
+        (
+            flow.label.as_deref(),
+            flow.capture.as_deref(),
+            &flow.lengths[..],
+        )
+    });
+    let expected = [
+        (Some("=1+1"), Some("=1+1/a"), &[1, 1][..]),
+        (None, None, &[2, 1]),
+        (Some("2024"), Some("video/2024/a"), &[3, 1]),
+        (Some("2024"), Some("video/2024/b"), &[4, 1]),
+    ];
+    assert_eq!(Vec::from_iter(seen), expected);
+
+    let (flows, mut text) = (SeriesSet(flows), Vec::new());
+    flows.write(&mut text).unwrap();
+    assert!(String::from_utf8_lossy(&text).contains("\n'=1+1/a,'=1+1,1,1,0,"));
+    assert_eq!(
+        SeriesSet::load(&TrafficSpec::new(folder.save("flows.csv", text))).unwrap(),
+        flows
+    );
 }

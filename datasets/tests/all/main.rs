@@ -12,6 +12,7 @@ mod packing;
 mod pcre2;
 mod published;
 mod reader;
+mod records;
 mod rules;
 mod settings;
 mod sources;

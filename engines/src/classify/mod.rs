@@ -7,9 +7,9 @@
 mod onnx;
 
 use crate::declare::{choice, count};
-use crate::{AnyEngine, EngineInfo, Metric, Unit};
+use crate::{AnyEngine, EngineInfo, Metric};
 #[cfg(feature = "onnx")]
-pub use onnx::{Classifier, Model, Scores, series_of_packets};
+pub use onnx::{Classifier, Model, Named, Scores};
 
 /// The forms in which a model can come.
 pub const PRECISIONS: [&str; 4] = ["f32", "f16", "dynamic", "int8"];
@@ -18,7 +18,7 @@ pub const PRECISIONS: [&str; 4] = ["f32", "f16", "dynamic", "int8"];
 enum Runtime {
     Tract,
     Onnx,
-    Cuda,
+    Trees,
 }
 
 /// An engine of the job.
@@ -35,16 +35,44 @@ pub struct Engine {
 pub const ENGINES: &[Engine] = &[
     Engine { name: "tract", runtime: Runtime::Tract, summary: "the tract crate" },
     Engine { name: "onnxruntime", runtime: Runtime::Onnx, summary: "ONNX Runtime on the CPU, loaded at run time" },
-    Engine { name: "onnxruntime-cuda", runtime: Runtime::Cuda, summary: "ONNX Runtime on an NVIDIA GPU" },
+    Engine { name: "trees", runtime: Runtime::Trees, summary: "our own, for decision trees and their ensembles" },
 ];
 
 /// The metrics of an engine's answer and model.
-pub const QUALITY: [Metric; 4] = [
-    Metric::higher("accuracy", "Accuracy", Unit::None),
-    Metric::higher("agreement_with_f32", "Agreement with f32", Unit::None),
-    Metric::lower("score_error", "Error of the scores", Unit::None),
-    Metric::lower("model_bytes", "Model size", Unit::Bytes),
-];
+pub mod metrics {
+    use crate::{Metric, Unit};
+
+    /// The share of labelled flows that get their label.
+    pub const ACCURACY: Metric = Metric::higher("accuracy", "Accuracy", Unit::None);
+    /// The mean F1 over the flows' labels, in which a rare label counts as much as a common one.
+    pub const MACRO_F1: Metric = Metric::higher("macro_f1", "Macro-F1", Unit::None);
+    /// The accuracy of giving every flow the commonest label.
+    pub const MAJORITY: Metric = Metric::plain("majority_share", "Majority class");
+    /// The share of flows that get the class of the f32 reference.
+    pub const AGREEMENT: Metric =
+        Metric::higher("agreement_with_f32", "Agreement with f32", Unit::None);
+    /// How far the scores are from the reference's.
+    pub const SCORE_ERROR: Metric = Metric::lower("score_error", "Error of the scores", Unit::None);
+    /// The size of the file.
+    pub const MODEL_BYTES: Metric = Metric::lower("model_bytes", "Model size", Unit::Bytes);
+    /// In the `packets` view: the share of packets that get their flow's class.
+    pub const FAST_PATH: Metric =
+        Metric::higher("fast_path_share", "Share of the fast path", Unit::None);
+    /// In that view: the mean time for a packet, inference included.
+    pub const US_PER_PACKET: Metric =
+        Metric::lower("us_per_packet", "Time per packet", Unit::Microseconds);
+
+    pub(super) const ALL: [Metric; 8] = [
+        ACCURACY,
+        MACRO_F1,
+        MAJORITY,
+        AGREEMENT,
+        SCORE_ERROR,
+        MODEL_BYTES,
+        FAST_PATH,
+        US_PER_PACKET,
+    ];
+}
 
 /// The shares of the time by kind of operator.
 const SHARES: [Metric; 4] = [
@@ -56,23 +84,31 @@ const SHARES: [Metric; 4] = [
 
 impl AnyEngine for Engine {
     fn info(&self) -> EngineInfo {
-        let help = "flows in one inference call";
+        let (mut parameters, mut metrics) = (Vec::new(), Vec::from(metrics::ALL));
+        // Trees have one precision and one operator, and take any number of flows.
+        if self.runtime != Runtime::Trees {
+            let help = "flows in one inference call";
+            parameters.push(choice(
+                "precision",
+                "which file of the model runs",
+                PRECISIONS,
+            ));
+            parameters.push(count("batch", help, (1, 1 << 16), &[20, 1, 100]));
+            metrics.extend(SHARES);
+        }
+        parameters.push(crate::matching::threads_parameter());
         EngineInfo {
             name: self.name.into(),
             summary: self.summary.into(),
-            parameters: vec![
-                choice("precision", "which file of the model runs", PRECISIONS),
-                count("batch", help, (1, 1 << 16), &[20, 1, 100]),
-                crate::matching::threads_parameter(),
-            ],
-            uses_device: self.runtime == Runtime::Cuda,
-            metrics: [QUALITY, SHARES].concat(),
+            parameters,
+            uses_device: false,
+            metrics,
         }
     }
 
     #[cfg(feature = "onnx")]
     fn library(&self) -> Option<(String, String)> {
-        let version = (self.runtime != Runtime::Tract).then(onnx::version);
+        let version = (self.runtime == Runtime::Onnx).then(onnx::version);
         Some(("ONNX Runtime".into(), version?.ok()?))
     }
 }

@@ -29,7 +29,7 @@ const KINDS: [Kind; 10] = {
     ]
 };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Frame {
     pub kind: Kind,
     pub body: Vec<u8>,

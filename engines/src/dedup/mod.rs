@@ -15,5 +15,5 @@ mod transform;
 pub use frame::malformed;
 pub use net::{Connection, Link, SILENCE, Store, Uplink, send_file, serve};
 pub use receiver::Pool;
-pub use settings::{ENGINES, Engine, Settings};
+pub use settings::{ENGINES, Engine, RADIO_COST, READINGS, SENT_BYTES, SOURCE_ONLY, Settings};
 pub use transfer::{Transfer, Wire};

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprint::{FINGERPRINTS, Fingerprint};
 use super::frame::MAX_PACKET_BYTES;
-use super::transform::{TRANSFORMS, Transform};
-use crate::declare::{choice, count};
-use crate::{AnyEngine, Config, EngineError, EngineInfo, Metric, Unit};
+use super::transform::{Fields, MAX_STRENGTH, ReedSolomon, Transform};
+use crate::declare::{choice, count, parameter};
+use crate::{AnyEngine, Config, EngineError, EngineInfo, Kind, Metric, Unit, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scheme {
@@ -42,9 +42,18 @@ pub const ENGINES: &[Engine] = &[
     Engine { name: "zstd", scheme: Scheme::Zstd, summary: "each packet compressed by itself, with libzstd" },
 ];
 
+/// The `transport` that times the source by itself.
+pub const SOURCE_ONLY: &str = "source-only";
+/// The parameter that states what a radio spends on a bit.
+pub const RADIO_COST: &str = "radio_nj_per_bit";
+/// The frames toward the sink.
+pub const SENT_BYTES: Metric = Metric::lower("sent_bytes", "Sent to the sink", Unit::Bytes);
+/// How many records the input has, if it is made of such.
+pub const READINGS: Metric = Metric::plain("readings", "Readings");
+
 pub(super) const METRICS: [Metric; 4] = [
     Metric::higher("compression_ratio", "Compression ratio", Unit::Times),
-    Metric::lower("sent_bytes", "Sent to the sink", Unit::Bytes),
+    SENT_BYTES,
     Metric::lower("returned_bytes", "Returned by the sink", Unit::Bytes),
     Metric::plain("pool_entries", "Entries in the pool"),
 ];
@@ -64,8 +73,23 @@ impl AnyEngine for Engine {
         let help = "chunks in a packet, which is acknowledged as one";
         parameters.push(count("batch", help, (1, 1 << 16), &[16, 1, 256]));
         if self.scheme.is_general() {
-            let help = "the code that maps a chunk to its basis";
-            parameters.push(choice("transform", help, TRANSFORMS.map(|(name, _)| name)));
+            let help = "what maps a chunk to its basis";
+            parameters.push(choice(
+                "transform",
+                help,
+                ["hamming", "reed-solomon", "fields"],
+            ));
+            let help = "for `reed-solomon`: the wrong bytes of a block that it corrects";
+            parameters.push(count(
+                "strength",
+                help,
+                (1, MAX_STRENGTH as u64),
+                &[1, 2, 4],
+            ));
+            let help = "for `fields`: the size of each little-endian number";
+            parameters.push(count("field_bytes", help, (1, 8), &[4]));
+            let help = "for `fields`: the bits of each number that are its deviation";
+            parameters.push(count("low_bits", help, (1, 63), &[8, 4, 12, 16]));
         }
         if self.scheme.has_pool() {
             let hashes = FINGERPRINTS.map(|(name, _)| name);
@@ -78,16 +102,20 @@ impl AnyEngine for Engine {
         // A search should not change how the job is set up, so these have one candidate each.
         let help = "sources that share the input and the sink's pool";
         parameters.push(count("sources", help, (1, 256), &[1]));
-        let help = "calls within one thread, or TCP between threads";
-        let mut transport = choice("transport", help, ["local", "loopback"]);
+        let help = "calls within one thread, TCP between threads, or the source alone with the sink's answers replayed";
+        let mut transport = choice("transport", help, ["local", "loopback", SOURCE_ONLY]);
         transport.candidates.truncate(1);
         parameters.push(transport);
+        let help =
+            "what the source's radio is taken to spend on a bit; reports on `source-only` use it";
+        let kind = Kind::Number { min: 0.0, max: 1e9 };
+        parameters.push(parameter(RADIO_COST, help, kind, [Value::Number(200.0)]));
         EngineInfo {
             name: self.name.into(),
             summary: self.summary.into(),
             parameters,
             uses_device: false,
-            metrics: METRICS.into(),
+            metrics: METRICS.into_iter().chain([READINGS]).collect(),
         }
     }
 }
@@ -132,6 +160,25 @@ fn chosen<T: Copy>(config: &Config, parameter: &str, choices: &[(&str, T)]) -> O
     Some(choices.iter().find(|(name, _)| *name == word)?.1)
 }
 
+fn transform_of(config: &Config) -> Result<Transform, EngineError> {
+    let number = |name| config.integer(name).map(|number| number as usize);
+    Ok(match config.text("transform") {
+        Err(_) => Transform::None,
+        Ok("hamming") => Transform::Hamming,
+        Ok("reed-solomon") => Transform::ReedSolomon(ReedSolomon {
+            strength: number("strength")?,
+        }),
+        Ok(_) => {
+            let (bytes, low_bits) = (number("field_bytes")?, number("low_bits")?);
+            if low_bits >= 8 * bytes {
+                let reason = "`low_bits` must leave some of a field for the basis; use fewer";
+                return Err(EngineError::Unsupported(reason.into()));
+            }
+            Transform::Fields(Fields { bytes, low_bits })
+        }
+    })
+}
+
 impl Settings {
     /// Checks `config` against the engine, and fills in the defaults.
     pub fn new(engine: Engine, config: &Config) -> Result<Self, EngineError> {
@@ -144,12 +191,17 @@ impl Settings {
             )));
         }
         let chunk_bytes = chunk_bytes as usize;
-        let transform = chosen(&config, "transform", &TRANSFORMS).unwrap_or(Transform::None);
+        let transform = transform_of(&config)?;
         let fingerprint =
             chosen(&config, "fingerprint", &FINGERPRINTS).unwrap_or(Fingerprint::Sha256);
         let kept_bytes = config.integer("fingerprint_bytes").unwrap_or(1) as usize;
         let print_bytes = fingerprint.bytes().min(kept_bytes);
         let (basis_bytes, deviation_bytes) = transform.sizes(chunk_bytes);
+        if basis_bytes == 0 {
+            return Err(EngineError::Unsupported(format!(
+                "the parity takes up all of a chunk of {chunk_bytes} bytes; use a lower `strength`"
+            )));
+        }
         let (basis_print_bytes, chunk_print_bytes) = match scheme {
             Scheme::Reduced => (print_bytes.saturating_sub(deviation_bytes), 0),
             Scheme::Dual => (print_bytes - print_bytes / 2, print_bytes / 2),
@@ -197,10 +249,15 @@ impl Settings {
             "fingerprint",
             "fingerprint_bytes",
         ];
-        let shared = self
-            .config
-            .iter()
-            .filter(|(name, _)| self.scheme.has_pool() && pooled.contains(name));
+        // A strength of 1 goes without saying.
+        let own: &[&str] = match self.transform {
+            Transform::ReedSolomon(code) if code.strength > 1 => &["strength"],
+            Transform::Fields(_) => &["field_bytes", "low_bits"],
+            _ => &[],
+        };
+        let shared = self.config.iter().filter(|(name, _)| {
+            self.scheme.has_pool() && pooled.contains(name) || own.contains(name)
+        });
         Terms {
             engine: self.engine.into(),
             config: shared.map(|(name, value)| (name, value.clone())).collect(),

@@ -31,10 +31,70 @@ impl AddAssign for Wire {
     }
 }
 
+/// What went between the sources and a real sink, so that they can run again without one.
+#[derive(Default)]
+struct Recording {
+    /// Each frame's kind and body, back to back.
+    sent: Vec<u8>,
+    answers: Vec<Frame>,
+    wire: Wire,
+    pool_entries: usize,
+    /// Where a pass puts its own frames, as into a radio's buffer.
+    outbox: Vec<u8>,
+}
+
+fn append(frame: &Frame, out: &mut Vec<u8>) {
+    out.push(frame.kind as u8);
+    out.extend_from_slice(&frame.body);
+}
+
+/// The sources send a packet each in turn, through `send`, which is told whose it is.
+fn take_turns(
+    settings: &Settings,
+    shares: &[&[u8]],
+    mut send: impl FnMut(usize, &Frame, &mut Frame) -> io::Result<()>,
+) -> io::Result<Duration> {
+    let mut sender = Sender::new(settings)?;
+    let mut packets: Vec<_> = shares
+        .iter()
+        .map(|share| share.chunks(settings.packet_bytes))
+        .collect();
+    let since = Instant::now();
+    while packets.first().is_some_and(|longest| longest.len() > 0) {
+        for (source, packet) in packets.iter_mut().map_while(Iterator::next).enumerate() {
+            sender.send(packet, &mut |frame: &Frame, answer: &mut Frame| {
+                send(source, frame, answer)
+            })?;
+        }
+    }
+    Ok(since.elapsed())
+}
+
+impl Recording {
+    /// Times the sources alone. They must send what the sink was sent.
+    fn replay(&mut self, settings: &Settings, shares: &[&[u8]]) -> io::Result<Duration> {
+        let strayed = || io::Error::other("the source sent other frames than it had to the sink");
+        let mut answers = self.answers.iter();
+        self.outbox.clear();
+        let time = take_turns(settings, shares, |_, frame, answer| {
+            append(frame, &mut self.outbox);
+            let recorded = answers.next().ok_or_else(strayed)?;
+            answer
+                .start(recorded.kind)
+                .extend_from_slice(&recorded.body);
+            Ok(())
+        })?;
+        (self.outbox == self.sent)
+            .then_some(time)
+            .ok_or_else(strayed)
+    }
+}
+
 /// An engine, ready for passes.
 pub struct Transfer {
     settings: Settings,
     over_tcp: bool,
+    recording: Option<Recording>,
     /// What the sink has rebuilt of each source's share.
     outputs: Vec<Vec<u8>>,
     /// Totals over the passes, which differ where sources race.
@@ -44,11 +104,16 @@ pub struct Transfer {
     passes: u64,
 }
 
+fn failed(error: io::Error) -> EngineError {
+    EngineError::Failed(error.to_string())
+}
+
 impl Transfer {
     /// The engine that `settings` describe.
     pub fn new(settings: Settings) -> Result<Self, EngineError> {
         Ok(Self {
             over_tcp: settings.config.text("transport")? == "loopback",
+            recording: None,
             outputs: vec![Vec::new(); settings.config.integer("sources")? as usize],
             settings,
             wire: Wire::default(),
@@ -58,21 +123,45 @@ impl Transfer {
         })
     }
 
-    /// Deals `input` out to the sources in runs of whole chunks, and returns the time that it takes
-    /// until the sink has it all.
-    pub fn pass(&mut self, input: &[u8]) -> Result<Duration, EngineError> {
+    /// Deals `input` out to the sources in runs of whole chunks.
+    fn shares<'a>(&self, input: &'a [u8]) -> Vec<&'a [u8]> {
         let share = input.len().div_ceil(self.outputs.len()).max(1);
-        let shares: Vec<&[u8]> = input
+        input
             .chunks(share.next_multiple_of(self.settings.chunk_bytes))
-            .collect();
+            .collect()
+    }
+
+    /// Has the sink do its work on `input` once. Later passes, over the same input, time the sources alone.
+    pub fn record(&mut self, input: &[u8]) -> Result<(), EngineError> {
+        let (mut recording, pool) = (Recording::default(), Pool::default());
         self.outputs.iter_mut().for_each(Vec::clear);
-        let pool = Pool::default();
-        let outcome = if self.over_tcp {
-            self.over_loopback(&shares, &pool)
+        let outcome = self.in_turn(&self.shares(input), &pool, |frame, answer| {
+            append(frame, &mut recording.sent);
+            recording.answers.push(answer.clone());
+        });
+        (recording.wire, _) = outcome.map_err(failed)?;
+        recording.pool_entries = pool.entries();
+        recording.outbox = recording.sent.clone();
+        self.recording = Some(recording);
+        Ok(())
+    }
+
+    /// Returns the time that it takes until the sink has all of `input`.
+    pub fn pass(&mut self, input: &[u8]) -> Result<Duration, EngineError> {
+        let (shares, pool) = (self.shares(input), Pool::default());
+        let outcome = if let Some(recording) = &mut self.recording {
+            self.pool_entries += recording.pool_entries;
+            recording
+                .replay(&self.settings, &shares)
+                .map(|time| (recording.wire, time))
         } else {
-            self.in_turn(&shares, &pool)
+            self.outputs.iter_mut().for_each(Vec::clear);
+            match self.over_tcp {
+                true => self.over_loopback(&shares, &pool),
+                false => self.in_turn(&shares, &pool, |_, _| {}),
+            }
         };
-        let (wire, time) = outcome.map_err(|error| EngineError::Failed(error.to_string()))?;
+        let (wire, time) = outcome.map_err(failed)?;
         self.wire += wire;
         self.pool_entries += pool.entries();
         self.input_bytes += input.len() as u64;
@@ -96,30 +185,25 @@ impl Transfer {
         METRICS.into_iter().zip(values).collect()
     }
 
-    /// The sources send a packet each in turn, by calling the sink.
-    fn in_turn(&mut self, shares: &[&[u8]], pool: &Pool) -> io::Result<(Wire, Duration)> {
-        let mut sender = Sender::new(&self.settings)?;
+    /// The sources call the sink. `note` sees each frame and its answer.
+    fn in_turn(
+        &mut self,
+        shares: &[&[u8]],
+        pool: &Pool,
+        mut note: impl FnMut(&Frame, &Frame),
+    ) -> io::Result<(Wire, Duration)> {
         let mut receiver = Receiver::new(&self.settings, pool)?;
-        let size = self.settings.packet_bytes;
-        let mut packets: Vec<_> = shares.iter().map(|share| share.chunks(size)).collect();
-        let (mut wire, since) = (Wire::default(), Instant::now());
-        while packets.first().is_some_and(|longest| longest.len() > 0) {
-            for (packet, output) in packets
-                .iter_mut()
-                .map_while(Iterator::next)
-                .zip(&mut self.outputs)
-            {
-                sender.send(packet, &mut |frame: &Frame, answer: &mut Frame| {
-                    receiver.take(frame, answer, output)?;
-                    wire += Wire {
-                        sent: frame.wire_bytes(),
-                        returned: answer.wire_bytes(),
-                    };
-                    Ok(())
-                })?;
-            }
-        }
-        Ok((wire, since.elapsed()))
+        let mut wire = Wire::default();
+        let time = take_turns(&self.settings, shares, |source, frame, answer| {
+            receiver.take(frame, answer, &mut self.outputs[source])?;
+            note(frame, answer);
+            wire += Wire {
+                sent: frame.wire_bytes(),
+                returned: answer.wire_bytes(),
+            };
+            Ok(())
+        })?;
+        Ok((wire, time))
     }
 
     /// A thread at each end of each connection. The handshakes and the closing check are timed too.

@@ -16,7 +16,7 @@ fn flows() -> Vec<Series> {
         .0
 }
 
-fn named(name: &str) -> Engine {
+pub fn named(name: &str) -> Engine {
     *ENGINES.iter().find(|engine| engine.name == name).unwrap()
 }
 
@@ -49,7 +49,7 @@ fn tract_agrees_with_its_plain_operators_and_with_onnx_runtime() {
         let ours = scores("tract", precision, 20, 1).unwrap();
         ours.check(&Classifier::reference(model, &flows()).unwrap(), model)
             .unwrap();
-        assert!(ours.accuracy(model, &flows()).unwrap() > 0.8, "{precision}");
+        assert!(ours.quality(model, &flows())[0].1 > 0.8, "{precision}");
         match has_peer.then(|| scores("onnxruntime", precision, 20, 1)) {
             Some(Err(EngineError::Unsupported(reason))) if precision == "f16" => {
                 assert!(reason.contains("as f32"), "{reason}");

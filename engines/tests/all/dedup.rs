@@ -56,7 +56,14 @@ fn every_scheme_is_lossless() {
             [1, 3, 64].choose(rng).unwrap(),
             [1, 2, 16].choose(rng).unwrap(),
             ["local", "local", "loopback"].choose(rng).unwrap(),
-            ["hamming", "reed-solomon"].choose(rng).unwrap(),
+            [
+                "hamming",
+                "reed-solomon",
+                "fields",
+                "fields field_bytes=3 low_bits=13"
+            ]
+            .choose(rng)
+            .unwrap(),
             [
                 "sha256 fingerprint_bytes=32",
                 "sha1 fingerprint_bytes=13",
@@ -72,7 +79,7 @@ fn every_scheme_is_lossless() {
                     "{} {settings}",
                     info.name
                 ),
-                // Reed-Solomon's deviation of a long chunk can use up the whole fingerprint.
+                // The deviation of a long chunk can use up the whole fingerprint.
                 Err(error) => {
                     assert!(info.name == "gd-reduced" && error.to_string().contains("no room"))
                 }
@@ -128,5 +135,42 @@ fn the_defaults_tell_apart_a_quarter_of_a_million_chunks() {
     for engine in ["dd", "gd-vanilla", "gd-reduced", "gd-dual"] {
         let (output, _) = send(transfer(engine, "").unwrap(), &input);
         assert!(output == input, "{engine}");
+    }
+}
+
+#[test]
+fn the_source_alone_sends_what_it_would_to_a_sink() {
+    let input = Vec::from_iter((0..3000u32).flat_map(|n| (70_000 + n * n / 900).to_le_bytes()));
+    let settings = "transform=fields low_bits=10 batch=4 sources=3";
+    for engine in ENGINES.iter().filter(|engine| engine.name != "gd-reduced") {
+        let mut alone = transfer(engine.name, settings).unwrap();
+        alone.record(&input).unwrap();
+        alone.pass(&input).unwrap();
+        assert!(
+            send(alone, &input) == send(transfer(engine.name, settings).unwrap(), &input),
+            "{}",
+            engine.name
+        );
+
+        let mut strayed = transfer(engine.name, settings).unwrap();
+        strayed.record(&input).unwrap();
+        assert!(strayed.pass(&[&input[1..], &[0]].concat()).is_err());
+    }
+    let sent = |engine| send(transfer(engine, settings).unwrap(), &input).1[0];
+    assert!(sent("gd-vanilla") < 0.6 * sent("dd"));
+}
+
+#[test]
+fn a_transform_that_leaves_no_basis_is_unsupported() {
+    for (settings, part) in [
+        (
+            "transform=reed-solomon strength=2 chunk_bytes=4",
+            "strength",
+        ),
+        ("transform=fields field_bytes=1", "low_bits"),
+    ] {
+        assert!(
+            matches!(transfer("gd-vanilla", settings), Err(EngineError::Unsupported(reason)) if reason.contains(part))
+        );
     }
 }

@@ -22,3 +22,5 @@ mod sieve_gpu;
 mod sink;
 mod support;
 mod thesis_pipeline;
+#[cfg(feature = "onnx")]
+mod trees;

@@ -4,19 +4,18 @@ use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
-use wattmatch_automata::{anml, verilog};
+use wattmatch_automata::{Automaton, anml, verilog};
 use wattmatch_datasets::PatternSpec;
 use wattmatch_results::Outputs;
 
 use crate::fault::usage;
-use crate::process::keeper;
+use crate::fpga;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Target {
     /// The automaton
     Anml,
-    /// A circuit, and beside it a test bench
+    /// A circuit, and beside it the same with a queue of reports, and a test bench for each
     Verilog,
 }
 
@@ -39,7 +38,7 @@ pub struct Args {
     /// Leave the automaton as it is, with its prefixes not merged
     #[arg(long)]
     no_merge: bool,
-    /// Do not ask Yosys for the circuit's size, which takes minutes for a large one
+    /// Do not ask Yosys and nextpnr for the circuit's size and clock rate, which takes minutes for a large one
     #[arg(long)]
     no_estimate: bool,
     /// Replace files that were edited, or that this command did not write
@@ -76,18 +75,29 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.to == Target::Anml {
         write(&[(&args.out, &anml::write(automaton))], args.force)?;
     } else {
-        let module = verilog::module(automaton);
         let stem = args.out.file_stem().unwrap_or_default();
-        let bench = args.out.with_file_name(format!("{}_tb.v", stem.display()));
+        let [bench, queue, queue_bench] = ["tb", "queue", "queue_tb"].map(|ending| {
+            args.out
+                .with_file_name(format!("{}_{ending}.v", stem.display()))
+        });
         write(
             &[
-                (&args.out, &module),
+                (&args.out, &verilog::module(automaton)),
                 (&bench, &verilog::test_bench(automaton)),
+                (&queue, &verilog::queue::module(automaton)),
+                (&queue_bench, &verilog::queue::test_bench(automaton)),
             ],
             args.force,
         )?;
         lines.push(format!("The test bench is {}", bench.display()));
-        lines.extend((!args.no_estimate).then(|| estimate(&module)).transpose()?);
+        lines.push(format!(
+            "With a queue of reports it is {}, tested by {}",
+            queue.display(),
+            queue_bench.display()
+        ));
+        if !args.no_estimate {
+            lines.extend(estimates(automaton)?);
+        }
     }
     writeln!(stdout(), "{}", lines.join("\n"))?;
     Ok(ExitCode::SUCCESS)
@@ -121,40 +131,33 @@ fn write(files: &[(&Path, &str)], force: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Yosys works on a copy with a plain name, since its commands have quoting rules of their own.
-fn estimate(module: &str) -> anyhow::Result<String> {
-    let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("circuit.v"), module)?;
-    let script = format!(
-        "read_verilog circuit.v; synth -lut 6 -top {}; tee -q -o size.json stat -json",
-        verilog::MODULE
-    );
-    let mut yosys = keeper::command(&[])?;
-    yosys
-        .args(["yosys", "-q", "-p", &script])
-        .current_dir(&folder);
-    let output = yosys.output().context("cannot run yosys")?;
-    if output.status.code() == Some(keeper::NOT_FOUND.into()) {
-        return Ok("Install Yosys for an estimate of the circuit's size".into());
-    }
-    let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(
-        output.status.success(),
-        "yosys failed, so there is no estimate: {}",
-        said.trim()
-    );
-    let size: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(folder.path().join("size.json"))?)?;
-    let cells = size["design"]["num_cells_by_type"]
-        .as_object()
-        .context("yosys listed no cells")?;
-    let count = |sort: &str| -> u64 {
-        let alike = cells.iter().filter(|(name, _)| name.contains(sort));
-        alike.filter_map(|(_, count)| count.as_u64()).sum()
+fn estimates(automaton: &Automaton) -> anyhow::Result<Vec<String>> {
+    let Some(bare) = fpga::size(automaton)? else {
+        return Ok(vec![
+            "Install Yosys and nextpnr-ice40 for estimates of the circuit's size and clock rate"
+                .into(),
+        ]);
     };
-    Ok(format!(
-        "Estimated by Yosys, and run on no FPGA: {} six-input LUTs, {} registers",
-        count("$lut"),
-        count("DFF")
-    ))
+    let chip = fpga::CHIP;
+    let placed = fpga::may_fit(automaton).then(|| fpga::place(automaton));
+    let queued = match placed.transpose()?.flatten() {
+        None => format!("It is far too large for an {chip}, so it has no clock rate"),
+        Some(fpga::Placed { size, mhz }) => format!(
+            "Estimated for an {chip}, with the queue: {} four-input LUTs, {} registers, {} RAM blocks; {}",
+            size.luts,
+            size.registers,
+            size.ram_blocks,
+            match mhz {
+                Ok(mhz) => format!("{mhz:.0} MHz after placing and routing, at a byte a clock"),
+                Err(reason) => format!("no clock rate, as {reason}"),
+            }
+        ),
+    };
+    let (luts, registers) = (bare.luts, bare.registers);
+    Ok(vec![
+        queued,
+        format!(
+            "Estimated by Yosys without the queue, and run on no FPGA: {luts} six-input LUTs, {registers} registers"
+        ),
+    ])
 }

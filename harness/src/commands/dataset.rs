@@ -16,6 +16,7 @@ use crate::fault::usage;
 #[command(after_help = "Examples:
   wattmatch dataset inspect my.rules --http-only
   wattmatch dataset export day.pcap --out payload.bin
+  wattmatch dataset export day.pcap --flows --out flows.csv
   wattmatch dataset generate http,size=1GB --out http.bin
   wattmatch dataset fetch et-2015")]
 pub struct Args {
@@ -27,7 +28,7 @@ pub struct Args {
 enum Command {
     /// Count the rules and patterns, or the packets and bytes, of a data set
     Inspect(inspect::Args),
-    /// Write a data set as a pattern list, or as the bytes that engines are given
+    /// Write a data set as a pattern list, as flows, or as the bytes that engines are given
     Export(export::Args),
     /// Write synthetic patterns or traffic
     #[command(mut_arg("source", |arg| arg.value_name("GENERATOR").help(GENERATORS)))]

@@ -30,9 +30,12 @@ pub struct WorkFlags {
     /// Values of a parameter; may be repeated
     #[arg(long, value_name = "NAME=V[,V...]")]
     pub set: Vec<String>,
-    /// raw, payload, packets or streams [default: packets for captures, else raw]
+    /// raw, payload, packets, streams or records [default: packets for captures, else raw]
     #[arg(long)]
     pub view: Option<View>,
+    /// The CSV columns that the records view takes, by name or number [default: all]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub columns: Vec<String>,
     /// Repeat shorter traffic up to this size, such as 256MB
     #[arg(long, value_name = "SIZE", value_parser = wattmatch_core::parse_size)]
     pub min_bytes: Option<u64>,
@@ -194,6 +197,9 @@ impl WorkFlags {
         }
         for spec in &mut experiment.traffic {
             spec.view = self.view.or(spec.view);
+            if !self.columns.is_empty() {
+                spec.columns.clone_from(&self.columns);
+            }
             spec.min_bytes = self.min_bytes.or(spec.min_bytes);
             spec.packet_bytes = self.packet_bytes.or(spec.packet_bytes);
         }
@@ -208,6 +214,7 @@ impl WorkFlags {
     /// What these flags ask of a study.
     pub fn request<'a>(&'a self, flags: &'a studies::Flags) -> studies::Request<'a> {
         let reshapes = self.view.is_some()
+            || !self.columns.is_empty()
             || self.min_bytes.is_some()
             || self.packet_bytes.is_some()
             || self.select.is_some();

@@ -30,6 +30,9 @@ pub struct Args {
     /// Run only every Nth trial, from the Ith; `wattmatch merge` joins the folders
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// For `automata`: do not ask Yosys and nextpnr about the circuits, which takes minutes
+    #[arg(long)]
+    no_estimate: bool,
     #[command(flatten)]
     study: studies::Flags,
     #[command(flatten)]
@@ -40,7 +43,8 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
     args.method.apply(&args.sensors, &mut experiment)?;
     let place = args.method.place(&args.sensors);
-    let of_study = match studies::named(args.experiment.as_deref()) {
+    let study = studies::named(args.experiment.as_deref());
+    let of_study = match study {
         Some(study) if args.shard.is_some() && !study.is_sweep() => {
             return Err(usage(
                 "this study's searches stay on one board; split it with --only, not --shard",
@@ -76,8 +80,11 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         dry_run(&mut runner, &stages, &mut stdout())?;
         return Ok(ExitCode::SUCCESS);
     }
-    let ended =
-        destination.measure(runner, protocol.kind(), |session| protocol.measure(session))?;
+    let ended = destination.measure(runner, protocol.kind(), |session| {
+        protocol.measure(session)?;
+        let study = study.filter(|_| !args.no_estimate);
+        study.map_or(Ok(()), |study| study.estimate(session))
+    })?;
     show(&ended.run);
     if let Some(page) = protocol.page() {
         eprintln!(

@@ -12,6 +12,9 @@ use super::{Experiment, Values};
 use crate::Registry;
 use crate::fault::usage;
 
+/// Files of format 1 may name these, and must still open.
+const REMOVED_ENGINES: [&str; 1] = ["onnxruntime-cuda"];
+
 /// Loads a built-in experiment by name, or else a file.
 pub fn load(name: &str, registry: &Registry) -> anyhow::Result<Experiment> {
     let builtin = || registry.experiments.iter();
@@ -42,6 +45,19 @@ pub fn parse(text: &str, path: &Path, registry: &Registry) -> anyhow::Result<Exp
         return Err(at(None, message));
     }
     let mut experiment: Experiment = toml::from_str(text).map_err(syntax)?;
+    experiment.engines.retain(|entry| {
+        let is_removed = REMOVED_ENGINES
+            .iter()
+            .any(|name| wattmatch_core::same_name(name, &entry.name));
+        if is_removed {
+            eprintln!(
+                "warning: {}: there is no engine `{}` any more, so it is left out",
+                path.display(),
+                entry.name
+            );
+        }
+        !is_removed
+    });
     let job = match experiment.engines.first() {
         _ if table.contains_key("job") => registry.job(&experiment.job, &[]).ok(),
         first => first.and_then(|entry| registry.job_of(&entry.name).cloned()),

@@ -2,7 +2,7 @@
 
 use wattmatch_datasets::PatternSet;
 use wattmatch_engines::Config;
-use wattmatch_engines::dedup::{self, Settings, Transfer};
+use wattmatch_engines::dedup::{self, READINGS, SOURCE_ONLY, Settings, Transfer};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{
@@ -39,7 +39,12 @@ pub fn job() -> Job {
 struct Deduplicating {
     memory: u64,
     /// The latest traffic, under its key.
-    held: Option<(String, Vec<u8>)>,
+    held: Option<(String, Loaded)>,
+}
+
+struct Loaded {
+    bytes: Vec<u8>,
+    record_bytes: Option<usize>,
 }
 
 /// Beside the input: the sink's copy, and a pool in which nothing repeats.
@@ -49,15 +54,26 @@ fn memory_needed(engine: dedup::Engine, bytes: u64, config: &Config) -> u64 {
     let pool = config
         .get("fingerprint")
         .map_or(0, |_| 2 * bytes + 200 * entries);
-    (16 << 20) + 2 * bytes + pool
+    // Every frame twice, and two answers for each packet.
+    let packets = chunks / config.integer("batch").unwrap_or(1);
+    let is_recorded = config
+        .text("transport")
+        .is_ok_and(|name| name == SOURCE_ONLY);
+    let recording = if is_recorded {
+        6 * bytes + 100 * chunks + 200 * packets
+    } else {
+        0
+    };
+    (16 << 20) + 2 * bytes + pool + recording
 }
 
-fn load(task: &Task, watch: &mut Stopwatch) -> Result<Vec<u8>, Failure> {
+fn load(task: &Task, watch: &mut Stopwatch) -> Result<Loaded, Failure> {
     let expected = &task.description.traffic;
     let mut content = Content::default();
-    let mut bytes = Vec::new();
+    let (mut bytes, mut record_bytes) = (Vec::new(), None);
     watch.phase(Phase::Load, || {
         let mut reader = task.inputs.traffic.open(&PatternSet::default())?;
+        record_bytes = reader.record_bytes();
         bytes.reserve_exact(expected.bytes as usize);
         let mut buffer = vec![0; wattmatch_datasets::MIN_BUFFER_BYTES];
         stream(&mut reader, &mut buffer, |segment| {
@@ -70,7 +86,10 @@ fn load(task: &Task, watch: &mut Stopwatch) -> Result<Vec<u8>, Failure> {
         })
     })?;
     watch.aside(|| content.add_bytes(&bytes));
-    content.check(expected).map(|()| bytes)
+    content.check(expected).map(|()| Loaded {
+        bytes,
+        record_bytes,
+    })
 }
 
 /// The right answer is the input itself.
@@ -131,7 +150,16 @@ impl Workload for Deduplicating {
             Some(held) => held,
             None => (key, load(task, watch)?),
         };
-        let (_, input) = self.held.insert(held);
+        let (
+            _,
+            Loaded {
+                bytes: input,
+                record_bytes,
+            },
+        ) = self.held.insert(held);
+        if task.config.text("transport")? == SOURCE_ONLY {
+            watch.aside(|| transfer.record(input))?;
+        }
         watch.passes(|| {
             let total = transfer.pass(input)?;
             check(&transfer, input).map(|()| Pass {
@@ -139,7 +167,8 @@ impl Workload for Deduplicating {
                 ..Pass::default()
             })
         })?;
-        let metrics = watch.aside(|| transfer.metrics());
+        let mut metrics = watch.aside(|| transfer.metrics());
+        metrics.extend(record_bytes.map(|size| (READINGS, bytes as f64 / size as f64)));
         watch.phase(Phase::Teardown, || drop(transfer));
         Ok(Outcome {
             metrics,

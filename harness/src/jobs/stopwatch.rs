@@ -172,6 +172,11 @@ impl Stopwatch {
         Ok(())
     }
 
+    /// The mean time of the timed passes, once they are done.
+    pub fn pass_ms(&self) -> f64 {
+        self.timings.measured.total_ms.unwrap_or(f64::NAN)
+    }
+
     pub(crate) fn deadline(&self) -> Option<f64> {
         self.schedule.deadline
     }

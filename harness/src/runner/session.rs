@@ -113,6 +113,14 @@ impl Session {
         &self.manifest
     }
 
+    /// The stored estimates of the patterns of this name, for a study to add to.
+    pub fn estimates(&mut self, patterns: &str) -> Option<&mut indexmap::IndexMap<String, f64>> {
+        let mut sets = self.manifest.data_sets.iter_mut();
+        let set =
+            sets.find(|set| set.role == wattmatch_results::Role::Patterns && set.name == patterns);
+        set.map(|set| &mut set.estimates)
+    }
+
     /// The samples that `stage` has of a trial, oldest first.
     pub fn samples(&self, stage: &str, trial: &Trial) -> Vec<&Sample> {
         let id = self.runner.key(trial).trial_id;

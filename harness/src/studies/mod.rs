@@ -2,10 +2,12 @@
 //! here, and one that reads a single run has a line in [`ALL`].
 
 mod automata;
+mod classifiers;
 mod clocks;
 mod load;
 mod packets;
 pub mod placement;
+mod readings;
 mod shootout;
 mod thesis;
 
@@ -13,7 +15,7 @@ use wattmatch_plots::{Error, Output, ReportOptions, Section};
 use wattmatch_results::{Run, Summary};
 
 use crate::experiment::{Builtin, Experiment};
-use crate::runner::Protocol;
+use crate::runner::{Protocol, Session};
 pub use thesis::Flags;
 
 pub const ALL: &[&dyn Study] = &[
@@ -23,6 +25,8 @@ pub const ALL: &[&dyn Study] = &[
     &automata::Automata,
     &load::Load,
     &clocks::Clocks,
+    &classifiers::Classifiers,
+    &readings::Readings,
 ];
 
 /// `Evidence` is what the study reports on.
@@ -53,6 +57,11 @@ pub trait Study<Evidence: ?Sized = Run> {
 
     /// Gives `experiment` the data that the study tunes on, unless the user has named some.
     fn tuning_data(&self, _experiment: &mut Experiment, _request: &Request) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// Adds to the records what other programs can work out about the data, once all is measured.
+    fn estimate(&self, _session: &mut Session) -> anyhow::Result<()> {
         Ok(())
     }
 

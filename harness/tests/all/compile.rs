@@ -49,7 +49,10 @@ fn a_program_its_anml_and_its_arguments_in_either_format_match_alike() {
 #[test]
 fn the_benchmarks_simulate_to_the_same_reports_and_synthesize() {
     let lab = Lab::new();
-    if !has_program("iverilog") || !has_program("yosys") {
+    if !["iverilog", "yosys", "nextpnr-ice40"]
+        .into_iter()
+        .all(has_program)
+    {
         return;
     }
     for name in ["arm", "brill", "exact", "gappy", "motomata"] {
@@ -64,6 +67,7 @@ fn the_benchmarks_simulate_to_the_same_reports_and_synthesize() {
             .split(' ')
             .filter_map(|word| word.parse::<u32>().ok());
         assert_eq!(sizes.filter(|&size| size > 10).count(), 2, "{said}");
+        assert!(said.contains(" MHz after placing and routing"), "{said}");
 
         lab.ok(&format!(
             "dataset generate synthetic:records,size=12kB --patterns {patterns} --out {name}.bin"
@@ -73,21 +77,20 @@ fn the_benchmarks_simulate_to_the_same_reports_and_synthesize() {
                 "scan --engine nfa-cpu --patterns {patterns} --traffic {name}.bin"
             ))
             .stdout;
-        assert!(
-            lab.command_of("iverilog", &format!("-o simulation {name}.v {name}_tb.v"))
-                .status()
-                .unwrap()
-                .success()
-        );
-        let simulated = lab
-            .command_of("vvp", &format!("-n simulation +input={name}.bin"))
-            .output()
-            .unwrap();
-        assert_eq!(
-            String::from_utf8_lossy(&simulated.stdout),
-            expected,
-            "{name}"
-        );
+        for stem in [name.into(), format!("{name}_queue")] {
+            let built = lab
+                .command_of("iverilog", &format!("-o simulation {stem}.v {stem}_tb.v"))
+                .status();
+            assert!(built.unwrap().success());
+            let simulated = lab
+                .command_of("vvp", &format!("-n simulation +input={name}.bin"))
+                .output();
+            assert_eq!(
+                String::from_utf8_lossy(&simulated.unwrap().stdout),
+                expected,
+                "{stem}"
+            );
+        }
         assert!(!expected.is_empty(), "{name}");
     }
 }
@@ -101,7 +104,7 @@ fn the_experiment_gives_a_table_like_the_papers() {
         return;
     }
     let lab = Lab::new();
-    lab.ok("run automata --traffic synthetic:records,size=20kB --repeats 1 --min-time 0 --out run");
+    lab.ok("run automata --traffic synthetic:records,size=20kB --repeats 1 --min-time 0 --no-estimate --out run");
     let rows = lab.rows("run/summary.csv");
     assert_eq!(rows.len(), 15);
     for row in rows {
@@ -114,4 +117,30 @@ fn the_experiment_gives_a_table_like_the_papers() {
         );
     }
     assert!(lab.read("run/tables/automata.md").contains("After merging"));
+    assert!(!lab.read("run/tables/automata.md").contains("FPGA"));
+}
+
+#[test]
+fn the_table_has_estimates_for_an_fpga_which_stay_with_the_run() {
+    if !has_program("yosys") || !has_program("nextpnr-ice40") {
+        return;
+    }
+    let lab = Lab::new();
+    let command = "run automata --engine nfa-cpu --patterns synthetic:exact,count=3 --traffic synthetic:records,size=20kB --min-time 0 --out run";
+    assert!(
+        lab.ok(&format!("{command} --repeats 1"))
+            .stderr
+            .contains("Placing")
+    );
+    assert!(
+        !lab.ok(&format!("{command} --repeats 2"))
+            .stderr
+            .contains("Placing")
+    );
+    lab.ok("merge run --out merged");
+    for run in ["run", "merged"] {
+        let row = &lab.rows(&format!("{run}/tables/automata.csv"))[0];
+        assert!(number(row, "Estimated FPGA registers") > number(row, "After merging"));
+        assert!((20.0..400.0).contains(&number(row, "Estimated FPGA speed (MB/s)")));
+    }
 }

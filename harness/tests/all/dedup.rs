@@ -229,3 +229,40 @@ fn the_job_is_swept_measured_searched_and_drawn() {
     ));
     lab.ok("run search/best.toml --repeats 1 --min-time 0 --out best");
 }
+
+#[test]
+fn a_reading_costs_its_measured_computing_and_its_bits_at_the_stated_price() {
+    let lab = Lab::new();
+    let lines = (0..4000).map(|n| format!("2012-04-01,{n},{}.5\n", n % 7));
+    lab.write(
+        "meter.csv",
+        format!("day,count,rate\n{}", String::from_iter(lines)),
+    );
+    let _board = wattmatch_power::mock::Xu3::with_period(&lab.path("sys"), 0.02, |_| [1.0; 4]);
+    lab.ok("run --engine raw,deflate --traffic meter.csv --columns count,rate --set transport=source-only --set radio_nj_per_bit=50 \
+            --repeats 1 --sysfs-root sys --out run");
+    let sample = lab
+        .rows("run/samples.csv")
+        .into_iter()
+        .find(|row| row["engine"] == "raw")
+        .unwrap();
+    let rows = lab.rows("run/tables/readings.csv");
+    assert_eq!([&rows[0]["Scheme"], &rows[1]["Scheme"]], ["deflate", "raw"]);
+    // Eight bytes, and three for each of 32 frames.
+    let bits = 8.0 * (8.0 + 3.0 * 32.0 / 4000.0);
+    let computing = number(&sample, "energy_j") * 1e9 / 4000.0;
+    for (column, expected) in [
+        ("Radio (nJ)", 50.0 * bits),
+        ("Computing (nJ)", computing),
+        ("Both (nJ)", computing + 50.0 * bits),
+    ] {
+        assert!(
+            (number(&rows[1], column) / expected - 1.0).abs() < 1e-3,
+            "{column}"
+        );
+    }
+    assert!(
+        lab.read("run/plots/reading-energy.svg")
+            .contains("Radio, stated")
+    );
+}

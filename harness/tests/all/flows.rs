@@ -57,7 +57,10 @@ fn the_classify_experiment_measures_accuracy_and_draws_its_charts() {
     lab.ok("dataset generate lengths,count=40 --out flows.csv");
     lab.ok("run classify --traffic flows.csv --set batch=20 --set threads=1 --repeats 1 --warmup 0 --min-time 0 --out run");
     let rows = lab.rows("run/samples.csv");
-    for row in rows.iter().filter(|row| row["engine"] == "tract") {
+    for row in rows
+        .iter()
+        .filter(|row| row["engine"] == "tract" && row["patterns"] == "synthetic-shufflenet")
+    {
         assert!(number(row, "accuracy") > 0.8 && number(row, "agreement_with_f32") > 0.9);
         let shares = ["convolution", "layout", "conversion", "other"];
         let sum: f64 = shares
@@ -66,7 +69,21 @@ fn the_classify_experiment_measures_accuracy_and_draws_its_charts() {
             .sum();
         assert!((sum - 1.0).abs() < 1e-3);
     }
-    assert_eq!(rows.len(), 8);
+    assert_eq!(rows.len(), 27);
+    for row in lab.rows("run/tables/classifiers.csv") {
+        assert!(number(&row, "Macro-F1") > 0.5 && number(&row, "Majority class") < 0.3);
+    }
+    let points = lab.read("run/plots/accuracy-time.svg");
+    assert!(
+        [
+            "synthetic-tree",
+            "synthetic-forest",
+            "synthetic-shufflenet",
+            "trees"
+        ]
+        .iter()
+        .all(|name| points.contains(name))
+    );
     for chart in [
         "inference-time",
         "accuracy",
@@ -75,6 +92,12 @@ fn the_classify_experiment_measures_accuracy_and_draws_its_charts() {
     ] {
         assert!(lab.read(&format!("run/plots/{chart}.svg")).contains("int8"));
     }
+    lab.write("stored.toml", "engines = ['onnxruntime-cuda', 'tract']\n");
+    assert!(
+        lab.ok("run stored.toml --dry-run")
+            .stderr
+            .contains("`onnxruntime-cuda` any more")
+    );
     lab.write("model.onnx", "not a model");
     lab.fails(
         "run classify --patterns model.onnx",
@@ -99,5 +122,14 @@ fn both_jobs_take_real_captures() {
             (&*row["accuracy"], number(row, "agreement_with_f32")),
             ("", 1.0)
         );
+        lab.ok("run --engine trees --patterns synthetic:tree --traffic traffic --view packets --repeats 1 --min-time 0 --out joined");
+        let row = &lab.rows("joined/samples.csv")[0];
+        assert!(
+            number(row, "fast_path_share") > 0.1
+                && number(row, "us_per_packet") < number(row, "us_per_inference")
+        );
+        let exported = lab.ok("dataset export traffic --flows").stdout;
+        let flows = number(row, "total_ms") * 1e3 / number(row, "us_per_inference");
+        assert_eq!(exported.lines().count() as f64, flows.round() + 1.0);
     }
 }

@@ -28,7 +28,7 @@ impl Line {
             return self;
         }
         let text = one_line(text);
-        let guard = if looks_like_formula(&text) { "'" } else { "" };
+        let guard = wattmatch_core::formula_guard(&text);
         // Semicolons are quoted too, since some spreadsheets split on them.
         if text.contains([',', '"', ';']) {
             self.value(format_args!("\"{guard}{}\"", text.replace('"', "\"\"")))
@@ -84,20 +84,6 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     } else {
         text.into()
     }
-}
-
-/// Leading apostrophes are skipped so that a name that starts with our guard gets one more.
-fn looks_like_formula(text: &str) -> bool {
-    text.trim_start_matches(['\'', ' '])
-        .starts_with(['=', '+', '-', '@'])
-        && !text.parse::<f64>().is_ok_and(f64::is_finite)
-}
-
-/// Undoes the guard that [`Line::text`] puts before a formula.
-pub fn unguard(cell: &str) -> &str {
-    cell.strip_prefix('\'')
-        .filter(|rest| looks_like_formula(rest))
-        .unwrap_or(cell)
 }
 
 pub fn flag(cell: &str) -> Option<bool> {

@@ -73,7 +73,7 @@ fn csv_reader<R: Read>(source: R, delimiter: u8) -> csv::Reader<R> {
 }
 
 fn column_names(record: &ByteRecord) -> Vec<String> {
-    let name = |cell| cells::unguard(String::from_utf8_lossy(cell).trim()).to_owned();
+    let name = |cell| wattmatch_core::unguard(String::from_utf8_lossy(cell).trim()).to_owned();
     record.iter().map(name).collect()
 }
 
@@ -274,7 +274,7 @@ impl Reader {
 
     pub fn text(&self, column: Option<usize>) -> &str {
         let cell = column.and_then(|index| self.row.get(index)).unwrap_or("");
-        cells::unguard(if self.verbatim { cell } else { cell.trim() })
+        wattmatch_core::unguard(if self.verbatim { cell } else { cell.trim() })
     }
 
     /// The cell, unless it is empty or a statistics package's word for empty.

@@ -1,10 +1,13 @@
 //! A runtime with its model and input.
 
-mod features;
+mod ensemble;
+mod joined;
 mod model;
 mod onnxruntime;
 mod scores;
+mod sklearn;
 mod tract;
+mod trees;
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +15,8 @@ use wattmatch_datasets::flows::Series;
 
 use super::{Engine, Runtime, SHARES};
 use crate::{AnyEngine, Config, EngineError, Metric};
-pub use features::series_of_packets;
+pub use joined::Named;
+use model::Input;
 pub use model::Model;
 pub(super) use onnxruntime::version;
 pub use scores::Scores;
@@ -51,10 +55,16 @@ impl Runtime {
         batch: usize,
         optimise: bool,
     ) -> Result<Box<dyn Session>, EngineError> {
-        let shape = model.input_shape(batch)?;
-        match self {
-            Self::Tract => tract::open(model, shape, optimise),
-            _ => onnxruntime::open(model, shape, optimise, self == Self::Cuda),
+        match (self, &model.ensemble) {
+            (Self::Tract, _) => tract::open(model, model.input_shape(batch)?, optimise),
+            (Self::Onnx, _) => onnxruntime::open(model, model.input_shape(batch)?, optimise),
+            (Self::Trees, Ok(ensemble)) => Ok(Box::new(trees::Trees::new(
+                ensemble.clone(),
+                model.packets(),
+            ))),
+            (Self::Trees, Err(reason)) => Err(EngineError::Unsupported(format!(
+                "trees cannot run this model: {reason}"
+            ))),
         }
     }
 }
@@ -65,7 +75,8 @@ pub struct Classifier {
     sessions: Vec<Box<dyn Session>>,
     /// Whole batches: the last is filled up with empty flows.
     inputs: Vec<f32>,
-    batch_len: usize,
+    input: Input,
+    batch: usize,
     flows: usize,
     padded_flows: usize,
 }
@@ -79,8 +90,11 @@ impl Classifier {
         flows: &[Series],
     ) -> Result<Self, EngineError> {
         let config = engine.info().complete(config)?;
-        let model = Model::choose(models, config.text("precision")?)?;
-        let (batch, threads) = (config.integer("batch")?, config.integer("threads")?);
+        let model = Model::choose(models, Self::precision(&config))?;
+        let (batch, threads) = (
+            config.integer("batch").unwrap_or(1),
+            config.integer("threads")?,
+        );
         let open = |_| engine.runtime.open(model, batch as usize, true);
         let sessions = (0..threads).map(open).collect::<Result<_, _>>()?;
         let mut classifier = Self::of(sessions, model, batch as usize, flows);
@@ -96,23 +110,36 @@ impl Classifier {
         Ok(classifier)
     }
 
+    /// That of the file that `config` runs. An engine with no such parameter takes `f32`.
+    pub fn precision(config: &Config) -> &str {
+        config.text("precision").unwrap_or("f32")
+    }
+
     fn of(sessions: Vec<Box<dyn Session>>, model: &Model, batch: usize, flows: &[Series]) -> Self {
         let packets = model.packets();
         let padded_flows = flows.len().next_multiple_of(batch);
-        let mut inputs = Vec::from_iter(flows.iter().flat_map(|flow| flow.scaled().take(packets)));
+        let mut inputs = Vec::from_iter(flows.iter().flat_map(|flow| model.input.row(flow)));
         inputs.resize(padded_flows * packets, 0.0);
         Self {
             sessions,
             inputs,
-            batch_len: batch * packets,
+            input: model.input,
+            batch,
             flows: flows.len(),
             padded_flows,
         }
     }
 
     /// The scores to hold others against: those of tract's plain operators, with no optimising.
-    /// A model that tract cannot run gets ONNX Runtime's, likewise.
+    /// A model that tract cannot run gets ONNX Runtime's, likewise. Trees get those of a plain walk.
     pub fn reference(model: &Model, flows: &[Series]) -> Result<Scores, EngineError> {
+        if let Ok(ensemble) = &model.ensemble {
+            let mut scores = Vec::new();
+            for flow in flows {
+                ensemble.walk(&Vec::from_iter(model.input.row(flow)), &mut scores);
+            }
+            return Scores::new(scores, flows.len(), flows.len());
+        }
         let batch = model.fixed_batch().unwrap_or(flows.len().clamp(1, 250));
         let by = |runtime: Runtime| {
             let sessions = vec![runtime.open(model, batch, false)?];
@@ -123,8 +150,8 @@ impl Classifier {
 
     /// Classifies every flow. The threads share the batches.
     pub fn pass(&mut self) -> Result<(Duration, Scores), EngineError> {
-        let batches = self.inputs.len() / self.batch_len;
-        let share = batches.div_ceil(self.sessions.len()).max(1) * self.batch_len;
+        let batches = self.padded_flows / self.batch;
+        let share = batches.div_ceil(self.sessions.len()).max(1) * self.batch * self.input.packets;
         let infer = |(session, inputs): (&mut Box<dyn Session>, &[f32])| {
             let mut scores = Vec::new();
             session.infer(inputs, &mut scores).map(|()| scores)
@@ -145,7 +172,10 @@ impl Classifier {
     }
 
     fn profile(&mut self, batches: usize) -> Result<Vec<Step>, EngineError> {
-        let len = self.inputs.len().min(batches * self.batch_len);
+        let len = self
+            .inputs
+            .len()
+            .min(batches * self.batch * self.input.packets);
         self.sessions[0].profile(&self.inputs[..len])
     }
 

@@ -1,19 +1,55 @@
 //! What an ONNX file holds: its precision, its input and its labels.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
+use prost::Message;
 use tract_onnx::pb::tensor_proto::DataType;
 use tract_onnx::pb::tensor_shape_proto::dimension;
 use tract_onnx::pb::{GraphProto, ModelProto, type_proto};
-use tract_onnx::prelude::Framework;
 use wattmatch_datasets::ModelFile;
 use wattmatch_datasets::flows::Series;
 
+use super::ensemble::{Ensemble, sole_operator};
+use super::sklearn::{attribute, class_labels, keep_only_scores};
 use crate::EngineError;
+
+/// The length that scales to 1.
+const FULL_BYTES: f32 = 1480.0;
+
+/// What a model takes of a flow.
+#[derive(Clone, Copy)]
+pub(super) struct Input {
+    pub packets: usize,
+    /// Whether lengths go in as they are, and not scaled to -1..1.
+    in_bytes: bool,
+}
+
+impl Input {
+    pub fn value(self, length: i32) -> f32 {
+        match self.in_bytes {
+            true => length as f32,
+            false => (length as f32 / FULL_BYTES).clamp(-1.0, 1.0),
+        }
+    }
+
+    /// The flow's first lengths, filled up with zeros.
+    pub fn row(self, flow: &Series) -> impl Iterator<Item = f32> {
+        let lengths = flow.lengths.iter().chain(std::iter::repeat(&0));
+        lengths
+            .take(self.packets)
+            .map(move |&length| self.value(length))
+    }
+}
 
 /// A classifier in one precision.
 pub struct Model {
+    /// As the runtimes get it.
     pub(super) bytes: Cow<'static, [u8]>,
+    file_bytes: usize,
+    pub(super) input: Input,
+    /// Its trees, or why it is not an ensemble that is read here.
+    pub(super) ensemble: Result<Arc<Ensemble>, &'static str>,
     precision: &'static str,
     /// With 0 for a batch of any size.
     shape: Vec<usize>,
@@ -81,15 +117,9 @@ impl Model {
     }
 
     fn read(bytes: Cow<'static, [u8]>) -> Result<Self, &'static str> {
-        let proto = tract_onnx::onnx().proto_model_for_read(&mut &*bytes);
-        let Ok(ModelProto {
-            graph: Some(graph),
-            metadata_props,
-            ..
-        }) = proto
-        else {
-            return Err("this is not an ONNX model, or it is cut off");
-        };
+        const NO_MODEL: &str = "this is not an ONNX model, or it is cut off";
+        let mut proto = ModelProto::decode(&*bytes).map_err(|_| NO_MODEL)?;
+        let graph = proto.graph.as_mut().ok_or(NO_MODEL)?;
         if graph
             .initializer
             .iter()
@@ -97,19 +127,42 @@ impl Model {
         {
             return Err("its weights are in another file; save the model as one file");
         }
-        let shape = input_shape(&graph).ok_or(
+        let shape = input_shape(graph).ok_or(
             "a classifier needs one float32 input: the batch, then a fixed size of 1 to 100 packets",
         )?;
-        let labels = metadata_props.iter().find(|entry| entry.key == "labels");
-        let labels = labels
-            .map(|entry| serde_json::from_str(&entry.value))
-            .transpose();
+        let own_labels = graph.node.iter().rev().find_map(class_labels);
+        let is_changed = keep_only_scores(graph);
+        let metadata = |key| {
+            let entry = proto.metadata_props.iter().find(|entry| entry.key == key);
+            entry.map(|entry| entry.value.as_str())
+        };
+        let labels = metadata("labels").map(serde_json::from_str).transpose();
         let labels = labels.map_err(|_| "its metadata `labels` must be a JSON list of names")?;
+        let trees = sole_operator(graph);
+        let in_bytes = match metadata("lengths") {
+            Some("bytes") => true,
+            Some("scaled") => false,
+            Some(_) => return Err("its metadata `lengths` must be `bytes` or `scaled`"),
+            // Trees that learnt from scaled lengths have no threshold beyond them.
+            None => (trees.and_then(|trees| attribute(trees, "nodes_values")))
+                .is_some_and(|values| values.floats.iter().any(|t| t.is_finite() && t.abs() > 1.0)),
+        };
+        let packets = shape[1..].iter().product();
+        let trees = trees.ok_or("it is not one TreeEnsembleClassifier");
         Ok(Self {
-            precision: precision_of(&graph),
-            bytes,
+            file_bytes: bytes.len(),
+            input: Input { packets, in_bytes },
+            ensemble: trees
+                .and_then(|trees| Ensemble::read(trees, packets))
+                .map(Arc::new),
+            precision: precision_of(graph),
             shape,
-            labels: labels.unwrap_or_default(),
+            labels: labels.or(own_labels).unwrap_or_default(),
+            bytes: if is_changed {
+                proto.encode_to_vec().into()
+            } else {
+                bytes
+            },
         })
     }
 
@@ -131,16 +184,17 @@ impl Model {
 
     /// The size of its file.
     pub fn file_bytes(&self) -> usize {
-        self.bytes.len()
+        self.file_bytes
     }
 
-    /// The name of a class: from the metadata `labels`, or else its number.
+    /// The name of a class: from the metadata `labels` or an operator's own list, or else its number.
     pub fn label(&self, class: usize) -> Cow<'_, str> {
         (self.labels.get(class)).map_or_else(|| class.to_string().into(), Into::into)
     }
 
-    pub(super) fn packets(&self) -> usize {
-        self.shape[1..].iter().product()
+    /// How many of a flow's packets it looks at.
+    pub fn packets(&self) -> usize {
+        self.input.packets
     }
 
     pub(super) fn fixed_batch(&self) -> Option<usize> {

@@ -47,7 +47,6 @@ struct Recipe {
     model: Cow<'static, [u8]>,
     shape: Vec<usize>,
     optimise: bool,
-    on_cuda: bool,
 }
 
 struct Loaded(Recipe, ort::session::Session);
@@ -56,26 +55,12 @@ pub fn open(
     model: &Model,
     shape: Vec<usize>,
     optimise: bool,
-    on_cuda: bool,
 ) -> Result<Box<dyn Session>, EngineError> {
-    // CUDA and OpenCL number cards differently, and the sensors follow OpenCL's.
-    let gpus = || {
-        crate::devices()
-            .iter()
-            .flatten()
-            .filter(|device| device.gpu)
-            .count()
-    };
-    if on_cuda && gpus() != 1 {
-        let reason = "exactly one GPU must be visible; choose it with CUDA_VISIBLE_DEVICES";
-        return Err(EngineError::Unsupported(reason.into()));
-    }
     let model = model.bytes.clone();
     let recipe = Recipe {
         model,
         shape,
         optimise,
-        on_cuda,
     };
     let session = recipe.start(None)?;
     Ok(Box::new(Loaded(recipe, session)))
@@ -88,10 +73,6 @@ impl Recipe {
             let mut builder = ort::session::Session::builder(environment)?.with_intra_threads(1)?;
             if !self.optimise {
                 builder = builder.with_optimization_level(GraphOptimizationLevel::Disable)?;
-            }
-            if self.on_cuda {
-                let cuda = ort::ep::CUDA::default().with_tf32(false).build();
-                builder = builder.with_execution_providers([cuda.error_on_failure()])?;
             }
             if let Some(path) = profile {
                 builder = builder.with_profiling(path)?;
@@ -165,21 +146,6 @@ impl Session for Loaded {
         self.0.run(&mut session, inputs, &mut Vec::new())?;
         let text = std::fs::read(session.end_profiling().map_err(unsupported)?).map_err(failed)?;
         let events: Vec<Value> = serde_json::from_slice(&text).map_err(|e| failed(e.into()))?;
-        let is_on_host = |event: &Value| event["args"]["provider"] == "CPUExecutionProvider";
-        let convolves =
-            |event: &&Value| step_of(event).is_some_and(|s| s.work == Work::Convolution);
-        if self.0.on_cuda && events.iter().filter(convolves).any(is_on_host) {
-            let reason = "ONNX Runtime would run this precision's convolutions on the CPU";
-            return Err(EngineError::Unsupported(reason.into()));
-        }
-        // On a GPU the events time the launches, not the work.
-        let untimed = |step| Step {
-            seconds: 0.0,
-            ..step
-        };
-        let steps = events.iter().filter_map(step_of);
-        Ok(steps
-            .map(|step| if self.0.on_cuda { untimed(step) } else { step })
-            .collect())
+        Ok(events.iter().filter_map(step_of).collect())
     }
 }

@@ -1,9 +1,11 @@
 //! A classifier's output, and how two are compared.
 
+use indexmap::IndexMap;
 use wattmatch_datasets::flows::Series;
 
 use super::Model;
-use crate::EngineError;
+use crate::classify::metrics::{ACCURACY, MACRO_F1, MAJORITY};
+use crate::{EngineError, Metric};
 
 /// For each flow, a score for each class.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,13 +21,18 @@ impl Scores {
         rows: usize,
         flows: usize,
     ) -> Result<Self, EngineError> {
-        if values.len() < 2 * rows || !values.len().is_multiple_of(rows.max(1)) {
+        let classes = Self::classes_in(values.len(), rows)?;
+        values.truncate(flows * classes);
+        Ok(Self { values, classes })
+    }
+
+    /// How many classes there are, if so many `values` are the scores of so many `rows`.
+    pub(super) fn classes_in(values: usize, rows: usize) -> Result<usize, EngineError> {
+        if values < 2 * rows || !values.is_multiple_of(rows.max(1)) {
             let reason = "the model's first output must have a score for each flow and class";
             return Err(EngineError::Unsupported(reason.into()));
         }
-        let classes = (values.len() / rows.max(1)).max(1);
-        values.truncate(flows * classes);
-        Ok(Self { values, classes })
+        Ok((values / rows.max(1)).max(1))
     }
 
     /// How far these are from `expected`, as a share of its largest score. Each flow counts with
@@ -61,28 +68,56 @@ impl Scores {
         same.count() as f64 / self.rows().len() as f64
     }
 
-    /// The share of labelled flows that get their label. `None` if the model knows none of them.
-    pub fn accuracy(&self, model: &Model, flows: &[Series]) -> Option<f64> {
-        let names: Vec<_> = (0..self.classes).map(|class| model.label(class)).collect();
-        let (mut labelled, mut right, mut knows_any) = (0u32, 0u32, false);
+    /// Accuracy, macro-F1 and the majority class's share, over the labelled flows. There are none
+    /// if the model knows none of their labels.
+    pub fn quality(&self, model: &Model, flows: &[Series]) -> Vec<(Metric, f64)> {
+        /// Of one label: the flows that have it, that are given it, and both.
+        #[derive(Default)]
+        struct Counts {
+            have: f64,
+            given: f64,
+            right: f64,
+        }
+        let names =
+            Vec::from_iter((0..self.classes).map(|class| model.label(class).to_ascii_lowercase()));
+        let mut counts = IndexMap::<_, Counts>::new();
         for (choice, flow) in self.choices().zip(flows) {
             let Some(label) = &flow.label else { continue };
-            knows_any = knows_any || names.iter().any(|name| name.eq_ignore_ascii_case(label));
-            labelled += 1;
-            right += u32::from(names[choice].eq_ignore_ascii_case(label));
+            counts.entry(names[choice].clone()).or_default().given += 1.0;
+            let own = counts.entry(label.to_ascii_lowercase()).or_default();
+            own.have += 1.0;
+            own.right += f64::from(names[choice].eq_ignore_ascii_case(label));
         }
-        knows_any.then(|| f64::from(right) / f64::from(labelled))
+        counts.retain(|_, own| own.have > 0.0);
+        if !names.iter().any(|name| counts.contains_key(name)) {
+            return Vec::new();
+        }
+        let sum = |of: fn(&Counts) -> f64| counts.values().map(of).sum::<f64>();
+        let labelled = sum(|own| own.have);
+        let commonest = counts.values().map(|own| own.have).fold(0.0, f64::max);
+        vec![
+            (ACCURACY, sum(|own| own.right) / labelled),
+            (
+                MACRO_F1,
+                sum(|own| 2.0 * own.right / (own.have + own.given)) / counts.len() as f64,
+            ),
+            (MAJORITY, commonest / labelled),
+        ]
     }
 
     fn rows(&self) -> impl ExactSizeIterator<Item = &[f32]> {
         self.values.chunks_exact(self.classes)
     }
 
-    /// The first class with the highest score.
-    fn choices(&self) -> impl Iterator<Item = usize> {
-        let best = |row: &[f32]| (0..row.len()).min_by(|&a, &b| row[b].total_cmp(&row[a]));
-        self.rows().filter_map(best)
+    pub(super) fn choices(&self) -> impl Iterator<Item = usize> {
+        self.rows().map(best_of)
     }
+}
+
+/// The first class with the highest score.
+pub(super) fn best_of(scores: &[f32]) -> usize {
+    let best = (0..scores.len()).min_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    best.unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -111,16 +146,25 @@ mod tests {
         );
         assert_eq!(turned.agreement(&right), 0.5);
 
-        let flows = |labels: [&str; 2]| {
-            labels.map(|label| Series {
+        // The first three flows are given class 0, and the last class 1.
+        let given = Scores::new([1.0, 0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 1.0].into(), 4, 4).unwrap();
+        let quality = |labels: [&str; 4]| {
+            let flows = labels.map(|label| Series {
                 label: Some(label.into()),
                 ..Series::default()
-            })
+            });
+            Vec::from_iter(
+                given
+                    .quality(exact, &flows)
+                    .into_iter()
+                    .map(|(_, value)| value),
+            )
         };
+        let first = &*exact.label(0);
         assert_eq!(
-            right.accuracy(exact, &flows([&exact.label(0), "unheard of"])),
-            Some(0.5)
+            quality([first, first, "unheard of", first]),
+            [0.5, (2.0 / 3.0) / 2.0, 0.75]
         );
-        assert_eq!(right.accuracy(exact, &flows(["unheard of"; 2])), None);
+        assert!(quality(["unheard of"; 4]).is_empty());
     }
 }

@@ -8,6 +8,10 @@ use tract_onnx::tract_core::plan::eval;
 use super::{Model, Session, Step, Work};
 use crate::EngineError;
 
+/// To find a leaf's weights, tract steps over all those before them. With this many, a flow takes
+/// about a millisecond, and with a forest's usual million a pass takes minutes.
+const MAX_LEAF_WEIGHTS: usize = 50_000;
+
 struct Planned {
     plan: Arc<TypedSimplePlan>,
     shape: Vec<usize>,
@@ -22,6 +26,11 @@ pub fn open(
     shape: Vec<usize>,
     optimise: bool,
 ) -> Result<Box<dyn Session>, EngineError> {
+    if (model.ensemble.as_ref()).is_ok_and(|trees| trees.weights() > MAX_LEAF_WEIGHTS) {
+        return Err(EngineError::Unsupported(format!(
+            "tract is far too slow on trees with over {MAX_LEAF_WEIGHTS} weights; use `trees` or `onnxruntime`"
+        )));
+    }
     let plan = || {
         // The file's own shapes name the batch by a symbol, which a number would contradict.
         let reader = onnx()

@@ -114,7 +114,7 @@ fn write(data_set: &DataSet, out: impl Write) -> anyhow::Result<String> {
         }
         DataSet::Flows(flows) => {
             flows.write(&mut out)?;
-            format!("{} synthetic flows", flows.0.len())
+            format!("{} flows", flows.0.len())
         }
         DataSet::Traffic(spec, planted) => {
             let mut reader = spec.open(planted)?;

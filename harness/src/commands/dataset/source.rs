@@ -1,6 +1,6 @@
 //! The flags that name a data set and say what to take from it.
 
-use wattmatch_datasets::flows::{Rules, SeriesSet};
+use wattmatch_datasets::flows::{FlowPackets, Rules, SeriesSet};
 use wattmatch_datasets::{PatternFormat, PatternSet, PatternSpec, Select, TrafficSpec, View};
 
 use crate::fault::usage;
@@ -36,9 +36,20 @@ pub struct SourceFlags {
     /// Stop at a bad rule, and do not skip it
     #[arg(long, help_heading = "Patterns")]
     strict: bool,
-    /// raw, payload, packets or streams; makes any file count as traffic [default: packets for captures]
+    /// raw, payload, packets, streams or records; makes any file count as traffic [default: packets for captures]
     #[arg(long, help_heading = "Traffic")]
     view: Option<View>,
+    /// The CSV columns that the records view takes, by name or number [default: all]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        help_heading = "Traffic"
+    )]
+    columns: Vec<String>,
+    /// Take the flows, as the classify job does; a capture's folder is its label
+    #[arg(long, conflicts_with_all = ["view", "columns", "patterns"], help_heading = "Traffic")]
+    flows: bool,
     /// The patterns to plant in synthetic:http [default: synthetic:rules]
     #[arg(long, value_name = "SOURCE", help_heading = "Traffic")]
     patterns: Option<String>,
@@ -50,7 +61,7 @@ pub enum DataSet {
     Traffic(TrafficSpec, PatternSet),
     /// `synthetic:acl`.
     FilterRules(Rules),
-    /// `synthetic:lengths`.
+    /// With `--flows`, or `synthetic:lengths`.
     Flows(SeriesSet),
 }
 
@@ -58,8 +69,14 @@ impl SourceFlags {
     pub fn data_set(&self) -> anyhow::Result<DataSet> {
         let traffic = TrafficSpec {
             view: self.view,
+            columns: self.columns.clone(),
             ..TrafficSpec::new(&self.source)
         };
+        if self.flows {
+            let (loaded, warnings) = FlowPackets::load(&traffic)?;
+            super::warn(&warnings);
+            return Ok(DataSet::Flows(SeriesSet(loaded.flows)));
+        }
         match traffic.generator().as_deref() {
             Some("acl") => {
                 return Ok(DataSet::FilterRules(Rules::load(
@@ -69,8 +86,9 @@ impl SourceFlags {
             Some("lengths") => return Ok(DataSet::Flows(SeriesSet::load(&traffic)?)),
             _ => {}
         }
-        let is_traffic =
-            self.view.is_some() || self.pattern_format.is_none() && traffic.has_packets()?;
+        let is_traffic = self.view.is_some()
+            || !self.columns.is_empty()
+            || self.pattern_format.is_none() && traffic.has_packets()?;
         if traffic.needs_patterns() {
             let source = self.patterns.as_deref().unwrap_or("synthetic:rules");
             let planted = self.pattern_spec(source).load()?;

@@ -30,7 +30,7 @@ pub fn job() -> Job {
         timed: "",
         experiment: Some(Builtin {
             name: "classify",
-            summary: "a small traffic classifier by precision, batch size and threads",
+            summary: "traffic classifiers: accuracy against time and energy, by model and precision",
             text: include_str!("../../../experiments/classify.toml"),
         }),
         #[cfg(feature = "onnx")]

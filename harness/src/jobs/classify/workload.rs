@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
-use wattmatch_datasets::flows::{Series, SeriesSet};
-use wattmatch_datasets::{ModelFile, TrafficSpec};
+use wattmatch_datasets::ModelFile;
+use wattmatch_datasets::flows::{FlowPackets, Header, Packet, Series};
 use wattmatch_engines::Config;
-use wattmatch_engines::classify::{Classifier, Model, QUALITY, Scores, series_of_packets};
+use wattmatch_engines::classify::metrics::{
+    AGREEMENT, FAST_PATH, MODEL_BYTES, SCORE_ERROR, US_PER_PACKET,
+};
+use wattmatch_engines::classify::{Classifier, Model, Scores};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use crate::jobs::{Description, Engine, Failure, Inputs, Outcome, Pass, Stopwatch, Task, Workload};
@@ -25,23 +28,17 @@ struct Held {
     inputs: Inputs,
     description: Description,
     models: Vec<Model>,
-    flows: Vec<Series>,
+    /// With packets only in the `packets` view.
+    traffic: FlowPackets,
     /// The reference's scores, by precision.
     expected: HashMap<&'static str, Scores>,
 }
 
-fn read_flows(spec: &TrafficSpec) -> Result<(Vec<Series>, Vec<String>), Failure> {
-    let is_captured =
-        || Ok::<_, Failure>(std::path::Path::new(&spec.source).is_dir() || spec.has_packets()?);
-    if spec.is_synthetic() || !is_captured()? {
-        return Ok((SeriesSet::load(spec)?.0, Vec::new()));
-    }
-    let (flows, warnings) = series_of_packets(spec)?;
-    if flows.is_empty() {
-        let problem = "no flow has a TCP or UDP payload; name other traffic";
-        return Err(Failure::Input(format!("{}: {problem}", spec.source)));
-    }
-    Ok((flows, warnings))
+/// All that a pass sees of a packet.
+fn numbers_of<const N: usize>(Packet { flow, second }: &Packet<N>, bytes: u32) -> Vec<u32> {
+    let [from, to] = flow.ports.map(u32::from);
+    let others = [from, to, flow.protocol.into(), *second, bytes];
+    [&flow.source[..], &flow.destination, &others].concat()
 }
 
 fn load(inputs: &Inputs) -> Result<Held, Failure> {
@@ -53,14 +50,25 @@ fn load(inputs: &Inputs) -> Result<Held, Failure> {
         ..inputs.patterns_record()
     };
     let models = Model::read_all(files).map_err(Failure::Input)?;
-    let (flows, warnings) = read_flows(&inputs.traffic)?;
+    let (loaded, warnings) = FlowPackets::load(&inputs.traffic)?;
+    let FlowPackets { flows, packets, .. } = &loaded;
     let hash = flows.iter().fold(Sha256::new(), |hash, flow| {
         hash.chain_update(serde_json::json!([flow.label, flow.lengths]).to_string())
+    });
+    let hash = packets.iter().fold(hash, |hash, (header, bytes)| {
+        let numbers = match header {
+            Header::V4(packet) => numbers_of(packet, *bytes),
+            Header::V6(packet) => numbers_of(packet, *bytes),
+        };
+        numbers
+            .iter()
+            .fold(hash, |hash, number| hash.chain_update(number.to_le_bytes()))
     });
     let traffic = DataSet {
         sha256: format!("{:x}", hash.finalize()),
         bytes: (flows.len() * Series::PACKETS * size_of::<f32>()) as u64,
         count: Some(flows.len() as u64),
+        view: inputs.traffic.view.map(|view| view.to_string()),
         ..inputs.traffic_record()
     };
     Ok(Held {
@@ -73,7 +81,7 @@ fn load(inputs: &Inputs) -> Result<Held, Failure> {
             warnings,
         },
         models,
-        flows,
+        traffic: loaded,
         expected: HashMap::new(),
     })
 }
@@ -89,7 +97,7 @@ impl Held {
     fn prepare_reference(&mut self, precision: &str) -> Result<(), Failure> {
         let model = Model::choose(&self.models, precision)?;
         if !self.expected.contains_key(precision) {
-            let scores = Classifier::reference(model, &self.flows)?;
+            let scores = Classifier::reference(model, &self.traffic.flows)?;
             self.expected.insert(model.precision(), scores);
         }
         Ok(())
@@ -121,9 +129,14 @@ impl Workload for Classifying {
         Failure::unless_same(&task.description.patterns, &held.description.patterns)?;
         Failure::unless_same(&task.description.traffic, &held.description.traffic)?;
         let held = self.held.insert(held);
-        let precision = task.config.text("precision")?;
+        let precision = Classifier::precision(&task.config);
         let mut classifier = watch.phase(Phase::Compile, || {
-            Classifier::new(*engine.get(), &task.config, &held.models, &held.flows)
+            Classifier::new(
+                *engine.get(),
+                &task.config,
+                &held.models,
+                &held.traffic.flows,
+            )
         })?;
         watch.aside(|| {
             // With no f32 file there is nothing to agree with, and that metric stays empty.
@@ -131,11 +144,20 @@ impl Workload for Classifying {
             held.prepare_reference(precision)
         })?;
         let model = Model::choose(&held.models, precision)?;
-        let mut last = None;
+        let (traffic, wrong) = (&held.traffic, |reason| {
+            Failure::Trial(Status::Wrong, reason)
+        });
+        let (mut last, mut fast_path) = (None, None);
         watch.passes(|| {
-            let (total, scores) = classifier.pass()?;
-            let error = (scores.check(&held.expected[precision], model))
-                .map_err(|reason| Failure::Trial(Status::Wrong, reason))?;
+            let (total, scores) = if traffic.packets.is_empty() {
+                classifier.pass()?
+            } else {
+                let (total, named) = classifier.pass_packets(&traffic.packets)?;
+                named.check(traffic, model.packets()).map_err(wrong)?;
+                fast_path = Some(named.fast_path_share());
+                (total, named.scores)
+            };
+            let error = (scores.check(&held.expected[precision], model)).map_err(wrong)?;
             last = Some((scores, error));
             Ok(Pass {
                 total,
@@ -144,25 +166,24 @@ impl Workload for Classifying {
         })?;
         let (scores, error) = last.expect("a sample has at least one pass");
         let in_f32 = held.expected.get("f32");
-        let [accuracy, agreement, score_error, model_bytes] = QUALITY;
+        let us_per_packet = watch.pass_ms() * 1e3 / traffic.packets.len() as f64;
         let metrics = watch.aside(|| {
             let mut metrics = vec![
-                (score_error, error),
-                (model_bytes, model.file_bytes() as f64),
+                (SCORE_ERROR, error),
+                (MODEL_BYTES, model.file_bytes() as f64),
             ];
-            metrics.extend(
-                scores
-                    .accuracy(model, &held.flows)
-                    .map(|share| (accuracy, share)),
-            );
-            metrics.extend(in_f32.map(|exact| (agreement, scores.agreement(exact))));
+            metrics.extend(scores.quality(model, &traffic.flows));
+            metrics.extend(in_f32.map(|exact| (AGREEMENT, scores.agreement(exact))));
+            if let Some(share) = fast_path {
+                metrics.extend([(FAST_PATH, share), (US_PER_PACKET, us_per_packet)]);
+            }
             metrics.extend(classifier.shares()?);
             Ok::<_, Failure>(metrics)
         })?;
         watch.phase(Phase::Teardown, || drop(classifier));
         Ok(Outcome {
             metrics,
-            items: Some(held.flows.len() as u64),
+            items: Some(traffic.flows.len() as u64),
             ..Outcome::default()
         })
     }

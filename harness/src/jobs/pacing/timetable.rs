@@ -40,7 +40,9 @@ impl Timetable {
             Rate::Bits(bits) => (8.0 / bits, 0.0),
             Rate::Percent(percent) => (100.0 / percent / flat_out, 0.0),
             Rate::Packets(packets) => (0.0, packets.recip()),
-            Rate::Max | Rate::Capture => return table.as_captured(engine, &mut ends, window_s),
+            Rate::Max | Rate::Capture => {
+                return table.with_captured_times(engine, &mut ends, window_s);
+            }
         };
         // As on a link, a packet has arrived once its last byte has.
         while table.period_s < window_s
@@ -56,7 +58,7 @@ impl Timetable {
         Ok(table)
     }
 
-    fn as_captured(
+    fn with_captured_times(
         mut self,
         engine: &dyn Paced,
         ends: &mut dyn Iterator<Item = u64>,

@@ -118,7 +118,7 @@ impl Popularity {
                     }
                     _ => run.clear(),
                 }
-                keys.extend(run.last_chunk::<4>().map(|window| key(window)));
+                keys.extend(run.last_chunk::<4>().map(key));
                 if let Node::Either(branches) = node {
                     branches.iter().for_each(|branch| spell(branch, keys));
                 }

@@ -1,5 +1,7 @@
 //! An automaton as a circuit that takes one byte on each clock.
 
+pub mod queue;
+
 use std::ops::RangeInclusive;
 
 use indexmap::IndexSet;
@@ -32,7 +34,7 @@ fn report_count(automaton: &Automaton) -> usize {
 }
 
 /// The statements that drive `e{n}`.
-fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> String {
+fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>, on_byte: &str) -> String {
     let any = joined(&element.inputs, " | ");
     let term_if = |applies: bool, term: String| if applies { term } else { String::new() };
     let only_if = |last: &str| term_if(element.only_at_end, format!(" & {last}"));
@@ -50,9 +52,7 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
             let held = term_if(latch, format!(" | e{n}"));
             let set = sets.insert_full(bytes).0;
             let at_end = only_if("last");
-            format!(
-                "always @(posedge clock) e{n} <= ~reset & ({enabled} & set{set}{held}){at_end};"
-            )
+            format!("{on_byte} e{n} <= ~reset & ({enabled} & set{set}{held}){at_end};")
         }
         Kind::Gate(gate) => {
             let value = match gate {
@@ -71,7 +71,7 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
             format!(
                 "reg [{top}:0] count{n};\n  \
                  assign e{n} = ~{reset} & ({any} & (count{n} == {}){held});\n  \
-                 always @(posedge clock)\n    \
+                 {on_byte}\n    \
                  if (reset | {reset}{rolls}) count{n} <= 0;\n    \
                  else if ({any} & (count{n} != {target})) count{n} <= count{n} + 1'b1;",
                 target - 1
@@ -80,19 +80,31 @@ fn statements(n: usize, element: &Element, sets: &mut IndexSet<ByteSet>) -> Stri
     }
 }
 
-/// A synthesizable module in Verilog-2001.
-pub fn module(automaton: &Automaton) -> String {
+/// What drives `reports` from `symbol` and `last`. `on_byte` starts each statement that a byte sets off.
+fn logic(automaton: &Automaton, on_byte: &str) -> String {
     let (mut sets, mut declarations, mut body) = (IndexSet::new(), String::new(), String::new());
     let ids = automaton.report_ids();
     for (n, (element, id)) in automaton.elements().iter().zip(ids).enumerate() {
         let sort = if element.is_state() { "reg" } else { "wire" };
         declarations += &format!("  {sort} e{n}; // {:?}\n", element.name);
-        body += &format!("  {}\n", statements(n, element, &mut sets));
+        body += &format!("  {}\n", statements(n, element, &mut sets, on_byte));
         body.extend(id.map(|id| format!("  assign reports[{id}] = e{n};\n")));
     }
     for (n, bytes) in sets.into_iter().enumerate() {
         declarations += &format!("  wire set{n} = {};\n", test_of(bytes));
     }
+    format!(
+        "  reg started, ended;
+{declarations}
+  {on_byte} started <= ~reset;
+  {on_byte} ended <= last;
+{body}"
+    )
+}
+
+/// A synthesizable module in Verilog-2001.
+pub fn module(automaton: &Automaton) -> String {
+    let logic = logic(automaton, "always @(posedge clock)");
     format!(
         "// Hold `reset` high for one clock before the data. Then each rising edge takes `symbol`, with
 // `last` high on the final byte. After the edge, bit i of `reports` is report i on that byte.
@@ -103,11 +115,7 @@ module {MODULE} (
   input last,
   output [{}:0] reports
 );
-  reg started, ended;
-{declarations}
-  always @(posedge clock) started <= ~reset;
-  always @(posedge clock) ended <= last;
-{body}endmodule
+{logic}endmodule
 ",
         report_count(automaton) - 1
     )
