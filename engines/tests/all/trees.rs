@@ -174,6 +174,12 @@ fn what_is_no_sound_ensemble_is_unsupported() {
             "{name}"
         );
     }
+    let mut diverged = embedded("tree");
+    list(&mut diverged, "class_weights")
+        .floats
+        .fill(f32::INFINITY);
+    let error = Classifier::reference(&read(&diverged)[0], &flows(1)).unwrap_err();
+    assert!(error.to_string().contains("not numbers"));
     let network = ModelFile::load_all(&PatternSpec::new("synthetic:shufflenet")).unwrap();
     assert!(refusal(&Model::read_all(network).unwrap()).contains("TreeEnsembleClassifier"));
 }

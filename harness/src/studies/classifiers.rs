@@ -17,26 +17,23 @@ pub struct Classifiers;
 const TIME: &str = "us_per_inference";
 const ENERGY: &str = "energy_nj_per_inference";
 
-/// The best configuration of each model, engine and precision on each input, the best first.
-fn best_of_each<'a>(rows: &[&'a Summary], cost: &Metric) -> Vec<&'a Summary> {
+/// The best trial of each model and precision on each input, and with `by_engine` of each engine too.
+fn best_of_each<'a>(rows: &[&'a Summary], cost: &Metric, by_engine: bool) -> Vec<&'a Summary> {
     let mut best = IndexMap::new();
     for s in contenders(rows, cost) {
-        let key = [
-            "machine",
-            "traffic",
-            "view",
-            "patterns",
-            "engine",
-            "precision",
-        ]
-        .map(|column| s.trial.get(column));
-        best.entry(key).or_insert(s);
+        let key = ["machine", "traffic", "view", "patterns"].map(|column| s.trial.get(column));
+        // An engine with no such parameter runs the f32 file.
+        let precision = Some(s.trial.get("precision"))
+            .filter(|name| !name.is_empty())
+            .unwrap_or("f32");
+        best.entry((key, precision, by_engine.then_some(&s.trial.engine)))
+            .or_insert(s);
     }
     best.into_values().collect()
 }
 
 fn figure(run: &Run, name: String, rows: &[&Summary], cost: &Metric) -> Option<Figure> {
-    let shown = best_of_each(rows, cost);
+    let shown = best_of_each(rows, cost, false);
     let trial = &shown.get(1)?.trial;
     let mut panels = Vec::new();
     for (title, rows) in comparable(&shown, cost) {
@@ -66,7 +63,7 @@ fn figure(run: &Run, name: String, rows: &[&Summary], cost: &Metric) -> Option<F
     let mut figure = Figure {
         name,
         caption: format!(
-            "Accuracy against {}, for the best configuration of each model, engine and precision",
+            "Accuracy against {}, for each model and precision on its best engine",
             cost.label.to_lowercase()
         ),
         place: format!("{}, {}", trial.machine, trial.traffic),
@@ -118,7 +115,7 @@ impl Study for Classifiers {
             &US_PER_PACKET,
         ];
         let columns = metrics.map(|metric| (metric, metric.heading()));
-        let mut rows = best_of_each(all, time);
+        let mut rows = best_of_each(all, time, true);
         rows.sort_by_key(|s| (&s.trial.machine, &s.trial.traffic));
         let table = metric_table(
             run,

@@ -138,14 +138,16 @@ impl Classifier {
             for flow in flows {
                 ensemble.walk(&Vec::from_iter(model.input.row(flow)), &mut scores);
             }
-            return Scores::new(scores, flows.len(), flows.len());
+            return Scores::new(scores, flows.len(), flows.len())?.finite();
         }
         let batch = model.fixed_batch().unwrap_or(flows.len().clamp(1, 250));
         let by = |runtime: Runtime| {
             let sessions = vec![runtime.open(model, batch, false)?];
             Ok(Self::of(sessions, model, batch, flows).pass()?.1)
         };
-        by(Runtime::Tract).or_else(|error: EngineError| by(Runtime::Onnx).map_err(|_| error))
+        by(Runtime::Tract)
+            .or_else(|error: EngineError| by(Runtime::Onnx).map_err(|_| error))?
+            .finite()
     }
 
     /// Classifies every flow. The threads share the batches.

@@ -26,6 +26,15 @@ impl Scores {
         Ok(Self { values, classes })
     }
 
+    /// No engine can be held against a reference that has overflowed.
+    pub(super) fn finite(self) -> Result<Self, EngineError> {
+        let reason = "the model gives scores that are not numbers; train or export it again";
+        let is_finite = self.values.iter().all(|value| value.is_finite());
+        is_finite
+            .then_some(self)
+            .ok_or(EngineError::Unsupported(reason.into()))
+    }
+
     /// How many classes there are, if so many `values` are the scores of so many `rows`.
     pub(super) fn classes_in(values: usize, rows: usize) -> Result<usize, EngineError> {
         if values < 2 * rows || !values.is_multiple_of(rows.max(1)) {

@@ -9,7 +9,7 @@ use super::{Model, Session, Step, Work};
 use crate::EngineError;
 
 /// To find a leaf's weights, tract steps over all those before them. With this many, a flow takes
-/// about a millisecond, and with a forest's usual million a pass takes minutes.
+/// milliseconds, and with a forest's usual million a pass takes minutes.
 const MAX_LEAF_WEIGHTS: usize = 50_000;
 
 struct Planned {
