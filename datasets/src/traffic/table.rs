@@ -80,6 +80,34 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// A number such as `1.500`, if no other in the file tells whether that is one and a half.
+    fn ambiguous_number(&self) -> Option<&str> {
+        let marks: &[char] = match self.delimiter {
+            b';' => &['.'],
+            b'\t' => &['.', ','],
+            _ => return None,
+        };
+        let cells = self.text.split(['\n', '\r', char::from(self.delimiter)]);
+        let numbers = cells.map(|cell| cell.trim_matches([' ', '"', '-', '+']));
+        let are_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+        let mut first = None;
+        for number in numbers {
+            match number.split_once(marks) {
+                Some((whole, rest)) if are_digits(whole) && are_digits(rest) => {
+                    let may_be_grouped = (1..=3).contains(&whole.len())
+                        && !whole.starts_with('0')
+                        && rest.len() == 3;
+                    first = first.or(may_be_grouped.then_some(number));
+                    if !may_be_grouped {
+                        return None;
+                    }
+                }
+                _ => {}
+            }
+        }
+        first
+    }
+
     /// The places of the columns to take, of so many.
     fn choose(&self, header: &[String], width: usize) -> Result<Vec<usize>, String> {
         if !header.is_empty() && header.len() != width {
@@ -115,6 +143,12 @@ impl<'a> Table<'a> {
         &self,
         mut visit: impl FnMut(&[Number]) -> Result<(), &'static str>,
     ) -> Result<(), Error> {
+        if let Some(number) = self.ambiguous_number() {
+            let problem = format!(
+                "{number} may have decimals or thousands; save the file with commas between the cells"
+            );
+            return Err(Error::input(&self.place, problem));
+        }
         let records = csv::ReaderBuilder::new()
             .delimiter(self.delimiter)
             .has_headers(false)
@@ -145,7 +179,8 @@ impl<'a> Table<'a> {
             let refuse =
                 |problem: &str| Error::input(format_args!("{}:{line}", self.place), problem);
             if width == 0 {
-                // Titles may stand above the header. pandas names columns 0, 1 and so on if they have no names.
+                // A title may stand above the header, and units below it.
+                // pandas names columns 0, 1 and so on if they have no names.
                 let is_counted = cells
                     .iter()
                     .skip(1)
@@ -154,10 +189,10 @@ impl<'a> Table<'a> {
                 if cells.iter().all(|cell| parse(cell).is_none())
                     || cells[0].is_empty() && is_counted
                 {
-                    header = cells
-                        .iter()
-                        .map(|name| name.trim_start_matches(['#', ' ']).to_owned())
-                        .collect();
+                    if cells.len() > header.len() {
+                        let names = cells.iter().map(|name| name.trim_start_matches(['#', ' ']));
+                        header = names.map(String::from).collect();
+                    }
                     continue;
                 }
                 width = cells.len();

@@ -28,6 +28,7 @@ fn numbers_pack_alike_from_any_spreadsheet_or_library() {
         .concat();
     let texts = [
         "time,litres,heat\n60,1.5,-2\n120,1.503,0\n180,2,0.5\n",
+        "time,litres,heat\n,l,K\n60,1.5,-2\n120,1.503,0\n180,2,0.5\n",
         "60,1.500,-2.0\n120, 1.503, -0.0\n180,2.000,+0.50\n",
         "sep=;\nMeter of 2012\ntime;litres;heat;;\n60;1,5;-2;;\n;;\n120;1,503;0\n180;2;0,5\n",
         "\"time\"\t\"litres\"\t\"heat\"\n\"60\"\t1.5\t-2\n120\t1.503\t0\n180\t2\t.5\n",
@@ -69,7 +70,12 @@ fn what_is_no_table_of_numbers_is_refused_with_its_line() {
         (",2\n3,4\n", ":1: column 1"),
         ("a,b\n1,2\n3,4,5\n1,2\n", ":3: the row has more"),
         ("a\n1,5\n2,5\n", "the header 1"),
-        ("a;b\n1.000;2,5\n", ":2: column a"),
+        ("a;b\n1.25;2,5\n", ":2: column a"),
+        (
+            "a;b\n1.000;2\n12.500;3\n",
+            "1.000 may have decimals or thousands",
+        ),
+        ("a\tb\n1,000\t2\n", "1,000 may have decimals or thousands"),
         ("a,b\n\"1,000\",2\n", ":2: column a"),
         ("a,b\n1,2\nTotal,2\n", ":3: this line looks like a total"),
         (

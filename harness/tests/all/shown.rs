@@ -54,6 +54,7 @@ fn users_files() -> Lab {
     lab.write("motifs.toml", "patterns = [\"ACGT\"]\n");
     lab.write("genome.txt", "TTACGTTT");
     lab.write("readings.bin", [7; 1024]);
+    lab.write("meter.csv", "litres,rate\n45.5,0\n49.25,3.75\n");
     lab.write("big.log", "a line\n");
     lab.write("words.txt", "line\n");
     lab.write("flows.csv", "len1,len2\n100,-1400\n");
