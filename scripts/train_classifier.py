@@ -203,7 +203,10 @@ def output_of(path: Path, features: Features) -> Features:
 
 
 def export(model: ShuffleNet, features: Features, labels: list[str], out: Path) -> None:
-    metadata = {"labels": json.dumps(labels), "lengths": "scaled" if model.table is None else "bytes"}
+    metadata = {
+        "labels": json.dumps(labels),
+        "lengths": "scaled" if model.table is None else "bytes",
+    }
     trained = model(torch.from_numpy(features[:200])).detach().numpy()
     fold_normalisation(model)
     program = torch.onnx.export(
