@@ -10,7 +10,7 @@ use super::Timetable;
 const GROUPS: u64 = 256;
 /// The backlog may grow by this share of the time that passes.
 const GROWTH: f64 = 0.01;
-/// The last result may come this share of the window after its end.
+/// The last result may be late by this share of the window.
 const OVERRUN: f64 = 0.25;
 /// Batches are counted this many at a time. After a sleep the histogram is out of the cache, and fetching it
 /// for each batch would cost more than a light engine does.
@@ -26,7 +26,8 @@ pub struct Latencies {
     /// For each quarter of the window, the least time from when a batch was due to its last result.
     /// A hiccup raises some of those times, and only a backlog raises them all.
     floors: [Option<f64>; 4],
-    latest_s: f64,
+    /// How late the latest result came: after the window's end, or after its own packet was due.
+    late_s: f64,
 }
 
 impl Latencies {
@@ -37,7 +38,7 @@ impl Latencies {
             longest_s: 0.0,
             window_s,
             floors: [None; 4],
-            latest_s: 0.0,
+            late_s: 0.0,
         }
     }
 
@@ -45,7 +46,7 @@ impl Latencies {
         self.longest_s = self.longest_s.max(done - table.arrival(batch.start));
         let floor = &mut self.floors[((4.0 * done / self.window_s) as usize).min(3)];
         *floor = Some(floor.unwrap_or(f64::INFINITY).min(done - due));
-        self.latest_s = done;
+        self.late_s = done - due.max(table.arrival(batch.end - 1)).min(self.window_s);
         self.uncounted.push((batch, done));
         if self.uncounted.len() == BATCHES_AT_ONCE {
             self.count(table);
@@ -80,6 +81,6 @@ impl Latencies {
         let growth = fourth
             .zip(second.or(first).or(third))
             .map_or(0.0, |(late, early)| late - early);
-        growth <= GROWTH * self.window_s / 2.0 && self.latest_s <= (1.0 + OVERRUN) * self.window_s
+        growth <= GROWTH * self.window_s / 2.0 && self.late_s <= OVERRUN * self.window_s
     }
 }
