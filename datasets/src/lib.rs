@@ -43,4 +43,6 @@ pub use patterns::{LoadedPatterns, Network, PatternCounts};
 pub use segment::Segment;
 pub use set::{Language, PatternSet};
 pub use spec::{PatternFormat, PatternSpec, Select, TrafficSpec, View};
+pub use synthetic::bursts::bursts;
+pub use synthetic::numeric::{Matrices, Points};
 pub use traffic::{CaptureCounts, Filled, TrafficReader, TrafficSummary};

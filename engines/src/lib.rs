@@ -14,6 +14,7 @@ pub mod firewall;
 pub mod matching;
 pub mod metrics;
 mod opencl;
+pub mod tasks;
 mod wide;
 
 pub use bandwidth::{Bandwidth, bandwidth};

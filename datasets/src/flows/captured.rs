@@ -35,22 +35,24 @@ fn packet<const N: usize>(fields: &Fields, second: u32) -> Option<Packet<N>> {
     ))
 }
 
-/// `enter` is told each capture's place before its packets.
+/// `enter` is told each capture's place before its packets. `visit` gets empty payloads, except `with_payloads`.
 pub(super) fn each_packet(
     source: &str,
+    with_payloads: bool,
     enter: &mut dyn FnMut(&str),
-    visit: &mut dyn FnMut(Header, Sent),
+    visit: &mut dyn FnMut(Header, Sent, &[u8]),
 ) -> Result<Vec<String>, Error> {
     let mut clock = Clock::default();
     let mut timeline = Timeline::default();
     let mut warnings = Warnings::default();
     let mut is_empty = true;
+    let mut payload = Vec::new();
     let mut counts = CaptureCounts::default();
     for member in traffic::members(source)? {
         let mut member = member?;
         if !traffic::is_capture(&member)? {
             match classbench::each_header(&mut member, clock.second, &mut |header| {
-                visit(header, Sent::default())
+                visit(header, Sent::default(), &[])
             })? {
                 0 => warnings.push(
                     member.place,
@@ -66,8 +68,9 @@ pub(super) fn each_packet(
         // Each file takes up where the one before ended.
         clock.stamp = None;
         timeline.next_file();
-        while let Some((fields, stamp)) =
-            (capture.next_header()).map_err(|error| Error::io(&place, &error))?
+        while let Some((fields, stamp)) = (capture
+            .next_header(with_payloads.then_some(&mut payload)))
+        .map_err(|error| Error::io(&place, &error))?
         {
             let second = clock.advance(stamp.map(|stamp| stamp.as_secs()));
             if second > LAST_SECOND {
@@ -81,7 +84,7 @@ pub(super) fn each_packet(
                 ip_bytes: Some(fields.ip_bytes),
                 time: timeline.advance(stamp),
             };
-            visit(header.expect("both of one version"), sent);
+            visit(header.expect("both of one version"), sent, &payload);
             is_empty = false;
         }
         counts += &capture.counts();

@@ -141,8 +141,9 @@ impl FlowPackets {
         let gatherer = RefCell::new(Gatherer::default());
         let warnings = captured::each_packet(
             &spec.source,
+            false,
             &mut |place| gatherer.borrow_mut().enter(&spec.source, place),
-            &mut |header, sent| {
+            &mut |header, sent, _| {
                 gatherer
                     .borrow_mut()
                     .take(header, sent.payload_bytes, keeps_packets)

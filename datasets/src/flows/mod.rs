@@ -10,6 +10,7 @@ pub(crate) mod plain;
 pub(crate) mod rule;
 mod rules;
 mod series;
+mod whole;
 
 pub use gather::FlowPackets;
 pub use header::{Flow, Header, LAST_SECOND, LONGEST_TTL_S, Packet, words};
@@ -17,6 +18,7 @@ pub use lengths::Series;
 pub use rule::{Prefix, Rule};
 pub use rules::Rules;
 pub use series::SeriesSet;
+pub use whole::Packets;
 
 use std::time::Duration;
 
@@ -49,7 +51,9 @@ pub fn each_packet(
 ) -> Result<Vec<String>, Error> {
     plain::check_traffic(spec)?;
     if !spec.is_synthetic() {
-        return captured::each_packet(&spec.source, &mut |_| {}, visit);
+        return captured::each_packet(&spec.source, false, &mut |_| {}, &mut |header, sent, _| {
+            visit(header, sent)
+        });
     }
     synthetic::flows::generate(&spec.source, &mut |header| visit(header, Sent::default()))?;
     Ok(Vec::new())

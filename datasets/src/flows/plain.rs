@@ -2,7 +2,7 @@
 
 use crate::{Error, PatternSpec, TrafficSpec};
 
-pub(super) fn check_traffic(spec: &TrafficSpec) -> Result<(), Error> {
+pub(crate) fn check_traffic(spec: &TrafficSpec) -> Result<(), Error> {
     let plain = TrafficSpec {
         name: spec.name.clone(),
         ..TrafficSpec::new(&spec.source)

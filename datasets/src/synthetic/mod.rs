@@ -1,11 +1,13 @@
 //! Seeded generators. A source such as `synthetic:http,size=16MB` gives the same bytes everywhere.
 
 mod benchmarks;
+pub(crate) mod bursts;
 mod density;
 pub(crate) mod flows;
 mod http;
 mod keys;
 pub(crate) mod lengths;
+pub(crate) mod numeric;
 mod random;
 mod readings;
 mod rules;
@@ -55,6 +57,8 @@ impl Settings {
             ),
             "records" => (Kind::Records, &["size", "seed"]),
             "acl" | "flows" => return Err(keys.refuse("it is for the firewall job")),
+            "matrices" | "points" => return Err(keys.refuse("it is for the tasks job")),
+            "bursts" => return Err(keys.refuse("it is for --trace")),
             "shufflenet" | "tree" | "forest" | "lengths" => {
                 return Err(keys.refuse("it is for the classify job"));
             }

@@ -122,7 +122,7 @@ impl<const N: usize> SlowPath<N> {
     }
 }
 
-trait Table<const N: usize> {
+trait Table<const N: usize>: Send {
     /// Forgets every flow, and keeps its memory.
     fn clear(&mut self);
 

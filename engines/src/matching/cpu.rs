@@ -74,19 +74,12 @@ pub fn cpu_compiler<S: Searcher>(
 ) -> Result<Box<dyn Compiler>, EngineError> {
     let threads = config.integer("threads")?.max(1);
     Ok(Box::new(move |patterns: &PatternSet| {
-        let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u32);
-        let shared = Shared {
-            searcher: build(patterns)?,
-            lengths: lengths.collect(),
-            history: History::new(patterns),
-        };
-        let workers = (0..threads).map(|_| Worker::new(&shared));
-        let workers = workers.collect::<Result<_, _>>()?;
-        Ok(Box::new(CpuMatcher { workers, shared }) as Box<dyn Matcher>)
+        let matcher = CpuMatcher::new(build(patterns)?, patterns, threads)?;
+        Ok(Box::new(matcher) as Box<dyn Matcher>)
     }))
 }
 
-struct CpuMatcher<S: Searcher> {
+pub(super) struct CpuMatcher<S: Searcher> {
     workers: Vec<Worker<S>>,
     shared: Shared<S>,
 }
@@ -98,6 +91,18 @@ struct Shared<S> {
 }
 
 impl<S: Searcher> CpuMatcher<S> {
+    pub fn new(searcher: S, patterns: &PatternSet, threads: u64) -> Result<Self, EngineError> {
+        let lengths = patterns.patterns().iter().map(|p| p.bytes().len() as u32);
+        let shared = Shared {
+            searcher,
+            lengths: lengths.collect(),
+            history: History::new(patterns),
+        };
+        let workers = (0..threads).map(|_| Worker::new(&shared));
+        let workers = workers.collect::<Result<_, _>>()?;
+        Ok(Self { workers, shared })
+    }
+
     fn scan_in_parallel(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         let shared = &self.shared;
         let len = segment.bytes.len();

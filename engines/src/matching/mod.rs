@@ -30,6 +30,7 @@ pub use batch::Batch;
 pub use cpu::{Searcher, cpu_compiler, threads_parameter};
 pub use own::{OwnKernel, OwnProgram};
 pub use reference::reference;
+pub(crate) use sieve_cpu::movable_sieve;
 pub use sink::{Answer, Hit, Listener, Match, Sink};
 use threads::in_parallel;
 

@@ -21,6 +21,7 @@ mod sieve_expressions;
 mod sieve_gpu;
 mod sink;
 mod support;
+mod tasks;
 mod thesis_pipeline;
 #[cfg(feature = "onnx")]
 mod trees;

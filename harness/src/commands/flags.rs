@@ -16,7 +16,7 @@ use crate::runner::Place;
 use crate::studies;
 
 /// What to run, and on what.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct WorkFlags {
     /// An engine from `wattmatch list`; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]

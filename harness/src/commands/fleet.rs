@@ -1,16 +1,21 @@
 //! `wattmatch fleet`
 
+use std::collections::HashMap;
+use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use wattmatch_power::Host;
-use wattmatch_results::{Journal, MergeOptions};
+use wattmatch_plots::{Look, Output, Palette};
+use wattmatch_power::{Host, Meter};
+use wattmatch_results::{Journal, MergeOptions, Outputs};
 
 use super::destination::new_folder;
 use super::flags::WorkFlags;
 use crate::fault::usage;
-use crate::fleet::{Fleet, Mode, check_parallel, read_hosts};
+use crate::fleet::{Fleet, Mode, check_parallel, placing, read_hosts};
 use crate::plan::plan;
+use crate::studies::Study;
+use crate::studies::placement::{Placement, Policy};
 use crate::{Registry, studies};
 
 /// More shards than hosts, so that a host that drops out costs little and a slow one holds up none.
@@ -19,10 +24,12 @@ const SHARDS_PER_HOST: usize = 4;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wattmatch fleet grid.toml --hosts boards.txt --out runs/grid
-  wattmatch fleet quick --hosts lab.txt --mode compare --binary armv7l=armv7/wattmatch")]
+  wattmatch fleet quick --hosts lab.txt --mode compare --binary armv7l=armv7/wattmatch
+  wattmatch fleet --trace synthetic:bursts --hosts lab.txt --policy blind,0,1 --out runs/placed")]
 pub struct Args {
     /// A TOML file, or a built-in name from `wattmatch list`
-    experiment: String,
+    #[arg(required_unless_present = "trace", conflicts_with = "trace")]
+    experiment: Option<String>,
     /// GNU parallel's login file: a host, or an ssh command that ends in one, on each line
     #[arg(long, value_name = "FILE")]
     hosts: PathBuf,
@@ -49,29 +56,140 @@ pub struct Args {
     force: bool,
     #[command(flatten)]
     work: WorkFlags,
+    #[command(flatten)]
+    placing: TraceFlags,
+}
+
+/// The sensors are those of the hosts, so nothing here looks for them on this machine.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Placing jobs")]
+struct TraceFlags {
+    /// Place k-means jobs on the hosts: a CSV with the columns arrival_s and size_mb, or `synthetic:bursts`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["mode", "shards", "pool"])]
+    trace: Option<PathBuf>,
+    /// blind, random, or weights H from 0 (fastest) to 1 (most frugal) [default: both, and 0 to 1 in fifths]
+    #[arg(
+        long,
+        value_name = "POLICY,...",
+        value_delimiter = ',',
+        requires = "trace"
+    )]
+    policy: Vec<Policy>,
+    /// An external meter that each host reads; {host} stands for its name
+    #[arg(long, requires = "trace")]
+    meter: Vec<Meter>,
+    /// The rails that each host's total adds up [default: those that are known not to overlap]
+    #[arg(
+        long,
+        value_name = "RAIL,...",
+        value_delimiter = ',',
+        requires = "trace"
+    )]
+    rails: Vec<String>,
+    /// Each host reads sensors under this folder in place of /sys; results are marked as not real
+    #[arg(long, value_name = "DIR", requires = "trace")]
+    sysfs_root: Option<PathBuf>,
+    /// Take the drivers' word for the lag of sensors that have had no step test
+    #[arg(long, requires = "trace")]
+    no_step_test: bool,
+}
+
+impl Args {
+    fn binaries(&self) -> anyhow::Result<HashMap<String, PathBuf>> {
+        let binary = |text: &String| {
+            let pair = text
+                .split_once('=')
+                .map(|(arch, file)| (arch.trim().into(), file.into()));
+            pair.ok_or_else(|| {
+                usage(format!(
+                    "--binary {text}: write ARCH=FILE, such as armv7l=./wattmatch"
+                ))
+            })
+        };
+        self.binary.iter().map(binary).collect()
+    }
+}
+
+fn place(trace: PathBuf, args: Args) -> anyhow::Result<ExitCode> {
+    let allowed = WorkFlags {
+        traffic: args.work.traffic.iter().take(1).cloned().collect(),
+        repeats: args
+            .work
+            .repeats
+            .filter(|repeats| (1..=1000).contains(repeats)),
+        ..WorkFlags::default()
+    };
+    if args.work != allowed {
+        return Err(usage(
+            "a trace's jobs are k-means, which takes only --repeats from 1 to 1000 and one --traffic",
+        ));
+    }
+    let flags = &args.placing;
+    let mut policies = Vec::new();
+    for policy in &flags.policy {
+        policies.extend((!policies.contains(policy)).then_some(*policy));
+    }
+    let request = placing::Request {
+        trace,
+        hosts: read_hosts(&args.hosts)?,
+        binaries: args.binaries()?,
+        remote: args.remote_dir,
+        settings: placing::agent::Settings {
+            points: allowed
+                .traffic
+                .first()
+                .map_or("synthetic:points", |source| source)
+                .into(),
+            sysfs_root: flags.sysfs_root.clone(),
+            meters: flags.meter.clone(),
+            rails: flags.rails.clone(),
+            step_test: !flags.no_step_test,
+        },
+        policies,
+        repeats: allowed.repeats.unwrap_or(1) as usize,
+    };
+    check_parallel()?;
+    let out = args.out.map_or_else(|| new_folder("placement"), Ok)?;
+    if out.join("run.json").exists() {
+        return Err(usage(format!(
+            "{} holds a run already; choose another --out",
+            out.display()
+        )));
+    }
+    eprintln!(
+        "Writing to {0}. The same command with --out {0} resumes.",
+        out.display()
+    );
+    let (record, shortfall) = placing::run(&out, request)?;
+    let mut output = Output::new(
+        Outputs::open(&out, "fleet", args.force),
+        &[],
+        Look::default(),
+        Palette::default(),
+    )?;
+    Placement.report(&record, &[], &mut output)?;
+    super::warn(output.finish()?);
+    // A closed pipe must not hide a wrong answer from the exit status.
+    let _ = write!(stdout(), "{}", record.table().to_text());
+    shortfall.map_or(Ok(ExitCode::SUCCESS), |shortfall| {
+        Err(anyhow::anyhow!(shortfall))
+    })
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    if studies::named(Some(&args.experiment)).is_some_and(|study| !study.is_sweep()) {
+    if let Some(trace) = args.placing.trace.clone() {
+        return place(trace, args);
+    }
+    if studies::named(args.experiment.as_deref()).is_some_and(|study| !study.is_sweep()) {
         return Err(usage(
             "this study's searches stay on one board; run it there",
         ));
     }
-    let experiment = args.work.experiment(Some(&args.experiment), registry)?;
+    let experiment = args.work.experiment(args.experiment.as_deref(), registry)?;
     let engines = registry.used_by(&experiment)?.infos();
     let trials = plan(&experiment, &engines, &Host::probe(None))?.len();
     let hosts = read_hosts(&args.hosts)?;
-    let binaries = args.binary.iter().map(|text| {
-        let pair = text
-            .split_once('=')
-            .map(|(arch, file)| (arch.trim().into(), file.into()));
-        pair.ok_or_else(|| {
-            usage(format!(
-                "--binary {text}: write ARCH=FILE, such as armv7l=./wattmatch"
-            ))
-        })
-    });
-    let binaries = binaries.collect::<anyhow::Result<_>>()?;
+    let binaries = args.binaries()?;
     check_parallel()?;
     let out = args.out.map_or_else(|| new_folder(&experiment.name), Ok)?;
     if Journal::lock(&out)?

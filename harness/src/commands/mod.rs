@@ -33,6 +33,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::Registry;
 use crate::fault::{Interrupted, Usage};
+use crate::fleet::placing::agent;
 use crate::process::keeper;
 
 /// Finds which engine, configured how, does a job fastest and with the fewest joules.
@@ -61,7 +62,7 @@ enum Command {
     Compare(compare::Args),
     /// Join the folders of shards, or of runs on like data
     Merge(merge::Args),
-    /// Run an experiment on several machines, through GNU parallel and ssh
+    /// Run an experiment or a trace of jobs on several machines, through GNU parallel and ssh
     Fleet(fleet::Args),
     /// Rank machines, engines and configurations for a job, or simulate placing jobs on them
     Recommend(recommend::Args),
@@ -83,7 +84,7 @@ enum Command {
     List,
     /// Write the man pages and shell completions
     Manual(manual::Args),
-    /// The processes that wattmatch starts of itself: the worker, or with arguments a keeper
+    /// The processes that wattmatch starts of itself: the worker, or with arguments a keeper or a fleet's agent
     #[command(hide = true)]
     Worker {
         #[command(subcommand)]
@@ -94,6 +95,8 @@ enum Command {
 #[derive(Subcommand)]
 enum Role {
     Keep(keeper::Args),
+    Monitor(agent::MonitorArgs),
+    Job(agent::JobArgs),
 }
 
 /// Runs the command line with the engines of `registry`.
@@ -122,10 +125,12 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Init(args) => init::run(args),
         Command::List => list::run(&registry),
         Command::Manual(args) => manual::run(args, Cli::command()),
-        Command::Worker {
-            role: Some(Role::Keep(args)),
-        } => keeper::run(args),
-        Command::Worker { role: None } => crate::worker::serve(&registry),
+        Command::Worker { role } => match role {
+            Some(Role::Keep(args)) => keeper::run(args),
+            Some(Role::Monitor(args)) => agent::monitor(args),
+            Some(Role::Job(args)) => agent::job(args),
+            None => crate::worker::serve(&registry),
+        },
     };
     outcome.unwrap_or_else(|error| {
         if error

@@ -39,7 +39,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Simulating placement")]
 struct TraceFlags {
-    /// A CSV of arriving jobs, with the columns arrival_s and size_mb
+    /// A CSV of arriving jobs, with the columns arrival_s and size_mb, or `synthetic:bursts`
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     /// How long moving a job to another machine holds it up

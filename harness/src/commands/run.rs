@@ -58,6 +58,11 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         }
         None => None,
     };
+    let wrappers = Vec::from_iter(
+        studies::ALL
+            .iter()
+            .filter_map(|study| study.wrapper(&mut experiment)),
+    );
     let job = registry.used_by(&experiment)?;
     experiment.prepare_pacing(&job)?;
     let protocol = match of_study {
@@ -72,6 +77,9 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             Box::new(Sweep::of(&experiment, &job, &place, args.shard)?)
         }
     };
+    let protocol = wrappers
+        .into_iter()
+        .fold(protocol, |inner, wrap| wrap(inner));
     let destination = Destination::claim(&args.method, args.shard)?;
     let inputs = destination.with_stored_views(protocol.inputs())?;
     let mut runner = Runner::start(experiment, job, place)?.with_data(inputs)?;

@@ -42,7 +42,7 @@ pub type Settings = IndexMap<String, Values>;
 pub struct Experiment {
     /// The title of the report. Default: the file's name.
     pub name: String,
-    /// The kind of work: `match`, `dedup`, `firewall`, `classify` or `command`. Default: that of the first engine.
+    /// The kind of work: `match`, `dedup`, `firewall`, `classify`, `command` or `tasks`. Default: that of the first engine.
     pub job: String,
     /// Pattern lists, rule files, folders or generators. Default: synthetic rules.
     #[serde(deserialize_with = "lenient::entries")]

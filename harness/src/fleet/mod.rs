@@ -6,6 +6,7 @@
 mod bundle;
 mod hosts;
 mod parallel;
+pub mod placing;
 mod ssh;
 
 use std::collections::HashMap;
@@ -47,6 +48,28 @@ pub struct Fleet {
     parallel: Parallel,
 }
 
+/// The folder of the fleet in `out`, and its lock.
+fn claim(out: &Path, remote: &str) -> anyhow::Result<(PathBuf, File)> {
+    if remote.is_empty() || remote.starts_with('-') || !remote.split('/').all(hosts::is_plain) {
+        return Err(usage(
+            "--remote-dir passes through several shells; use letters, digits, `.`, `-`, `_` and `/`",
+        ));
+    }
+    let folder = std::path::absolute(out.join(".fleet"))?;
+    fs::create_dir_all(&folder)?;
+    let lock = File::options()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(folder.join("lock"))?;
+    ensure!(
+        lock.try_lock().is_ok(),
+        "a fleet is still at work in {}; wait for it",
+        out.display()
+    );
+    Ok((folder, lock))
+}
+
 impl Fleet {
     /// Starts a fleet in `out`, or takes up the one that is there, with its own number of shards.
     pub fn open(
@@ -56,24 +79,8 @@ impl Fleet {
         shards: u32,
         remote: &str,
     ) -> anyhow::Result<Self> {
-        if remote.is_empty() || remote.starts_with('-') || !remote.split('/').all(hosts::is_plain) {
-            return Err(usage(
-                "--remote-dir passes through several shells; use letters, digits, `.`, `-`, `_` and `/`",
-            ));
-        }
-        let folder = std::path::absolute(out.join(".fleet"))?;
+        let (folder, lock) = claim(out, remote)?;
         fs::create_dir_all(folder.join("done"))?;
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .read(true)
-            .open(folder.join("lock"))?;
-        ensure!(
-            lock.try_lock().is_ok(),
-            "a fleet is still at work in {}; wait for it",
-            out.display()
-        );
-
         let path = folder.join("state.json");
         let identity = experiment.identity();
         if !path.exists() {
@@ -140,44 +147,13 @@ impl Fleet {
         Ok((done.iter().map(folder).collect(), missing))
     }
 
-    /// Sends each host its program and the data, and keeps those on which `doctor` then runs.
+    /// The hosts that are ready. For a split they must be alike.
     fn prepare(
         &self,
         hosts: impl Iterator<Item = Host>,
         binaries: &HashMap<String, PathBuf>,
     ) -> anyhow::Result<Vec<Host>> {
-        let (mut ready, mut kinds) = (Vec::new(), Vec::new());
-        for mut host in hosts {
-            let checked = self
-                .parallel
-                .run_on(&host, &[], "uname -m")
-                .and_then(|arch| {
-                    host.arch = arch.lines().last().unwrap_or_default().trim().into();
-                    let program = bundle::link_program(&self.folder, &host.arch, binaries)?;
-                    let said = self.parallel.run_on(
-                        &host,
-                        &["send", &program],
-                        &format!("{program} doctor --json"),
-                    )?;
-                    serde_json::from_str::<Findings>(
-                        said.lines().last().unwrap_or_default(),
-                    )
-                    .context("`doctor` gave no findings that this release can read; send the same release with --binary")
-                });
-            crate::interrupt::check()?;
-            match checked {
-                Ok(findings) => {
-                    findings.report(&host);
-                    kinds.push(findings.hardware);
-                    ready.push(host);
-                }
-                Err(error) => eprintln!("warning: {} is left out: {error:#}", host.name),
-            }
-        }
-        ensure!(
-            !ready.is_empty(),
-            "no host is ready; check that `ssh` reaches each with no password"
-        );
+        let (ready, kinds) = prepare(&self.parallel, &self.folder, hosts, binaries)?;
         if let Some(odd) = kinds
             .iter()
             .position(|kind| *kind != kinds[0])
@@ -190,4 +166,45 @@ impl Fleet {
         }
         Ok(ready)
     }
+}
+
+/// Sends each host its program and the data, and keeps those on which `doctor` then runs.
+fn prepare(
+    parallel: &Parallel,
+    folder: &Path,
+    hosts: impl Iterator<Item = Host>,
+    binaries: &HashMap<String, PathBuf>,
+) -> anyhow::Result<(Vec<Host>, Vec<Hardware>)> {
+    let (mut ready, mut kinds) = (Vec::new(), Vec::new());
+    for mut host in hosts {
+        let checked = parallel
+                .run_on(&host, &[], "uname -m")
+                .and_then(|arch| {
+                    host.arch = arch.lines().last().unwrap_or_default().trim().into();
+                    let program = bundle::link_program(folder, &host.arch, binaries)?;
+                    let said = parallel.run_on(
+                        &host,
+                        &["send", &program],
+                        &format!("{program} doctor --json"),
+                    )?;
+                    serde_json::from_str::<Findings>(
+                        said.lines().last().unwrap_or_default(),
+                    )
+                    .context("`doctor` gave no findings that this release can read; send the same release with --binary")
+                });
+        crate::interrupt::check()?;
+        match checked {
+            Ok(findings) => {
+                findings.report(&host);
+                kinds.push(findings.hardware);
+                ready.push(host);
+            }
+            Err(error) => eprintln!("warning: {} is left out: {error:#}", host.name),
+        }
+    }
+    ensure!(
+        !ready.is_empty(),
+        "no host is ready; check that `ssh` reaches each with no password"
+    );
+    Ok((ready, kinds))
 }

@@ -18,7 +18,7 @@ const OLDEST: u32 = 20171222;
 const MISSING: &str =
     "cannot start GNU parallel; install the packages parallel, rsync and openssh-client";
 /// A job ends after this long with no sign of life from `link.sh`: no later than ssh gives up here.
-const SILENCE_S: u32 = 90;
+pub(super) const SILENCE_S: u32 = 90;
 /// Links are sent as the files behind them. Delayed updates put a returned folder in place whole.
 const RSYNC: &str = "-rLtpzR --delay-updates";
 
@@ -59,8 +59,8 @@ impl Parallel {
         }
     }
 
-    fn command(&self, logins: String, send: &[&str]) -> anyhow::Result<Command> {
-        fs::write(self.folder.join("logins"), logins)?;
+    /// Calls at the same time each have their own file of `logins`, which must outlast the command.
+    fn command(&self, logins: &Path, send: &[&str]) -> anyhow::Result<Command> {
         let mut command = keeper::command(&["--foreground".as_ref()])?;
         command.args([
             "parallel",
@@ -68,7 +68,7 @@ impl Parallel {
             "--rsync-opts",
             RSYNC,
             "--sshloginfile",
-            "./logins",
+            &format!("./{}", logins.file_name().unwrap_or_default().display()),
             "--workdir",
             &self.remote,
         ]);
@@ -79,15 +79,62 @@ impl Parallel {
         Ok(command)
     }
 
+    fn logins(&self, text: &str) -> anyhow::Result<tempfile::TempPath> {
+        let path =
+            tempfile::NamedTempFile::with_prefix_in("logins-", &self.folder)?.into_temp_path();
+        fs::write(&path, text)?;
+        Ok(path)
+    }
+
     /// Sends `send`, runs `line`, and returns what that printed.
     pub fn run_on(&self, host: &Host, send: &[&str], line: &str) -> anyhow::Result<String> {
-        let mut command = self.command(format!("1/{}\n", ssh::command(&host.login)), send)?;
-        let mut errors = tempfile::tempfile()?;
         let mut said = String::new();
+        self.call(&ssh::command(&host.login), send, &[], line, |line| {
+            said += &format!("{line}\n");
+        })?;
+        Ok(said)
+    }
+
+    /// Runs `line` with signs of life on its input, and hands on what it prints as that comes.
+    pub fn attend(
+        &self,
+        host: &Host,
+        send: &[&str],
+        line: &str,
+        each_line: impl FnMut(&str),
+    ) -> anyhow::Result<()> {
+        self.call(&linked(host), send, &["--ungroup"], line, each_line)
+    }
+
+    /// Copies a file or folder from the host.
+    pub fn fetch(&self, host: &Host, path: &str) -> anyhow::Result<()> {
+        self.call(
+            &ssh::command(&host.login),
+            &[],
+            &["--return", path],
+            "true",
+            |_| {},
+        )?;
+        ensure!(self.folder.join(path).exists(), "nothing came back from it");
+        Ok(())
+    }
+
+    fn call(
+        &self,
+        login: &str,
+        send: &[&str],
+        flags: &[&str],
+        line: &str,
+        each_line: impl FnMut(&str),
+    ) -> anyhow::Result<()> {
+        let logins = self.logins(&format!("1/{login}\n"))?;
+        let mut command = self.command(&logins, send)?;
+        let mut errors = tempfile::tempfile()?;
         command
+            .args(flags)
             .args(["-N0", line, ":::", "once"])
             .stderr(errors.try_clone()?);
-        let succeeded = follow(command, |line| said += &format!("{line}\n"))?;
+        let succeeded = follow(command, each_line)?;
         let mut reason = String::new();
         errors
             .rewind()
@@ -97,7 +144,7 @@ impl Parallel {
             "{}",
             Vec::from_iter(reason.lines().take(2)).join(" ")
         );
-        Ok(said)
+        Ok(())
     }
 
     /// Runs the job once for each part: as one of `shards` on any host, or with none on the host of
@@ -110,16 +157,10 @@ impl Parallel {
         each_line: impl FnMut(&str),
     ) -> anyhow::Result<()> {
         let pinned = shards.is_none();
-        let login = |host: &Host| {
-            let name = &host.name;
-            let program = program_for(&host.arch);
-            format!(
-                "@{name}/1/sh link.sh {name} {program} {}\n",
-                ssh::command(&host.login)
-            )
-        };
+        let login = |host: &Host| format!("@{}/1/{}\n", host.name, linked(host));
         let of = shards.map(|of| format!(" {of}")).unwrap_or_default();
-        let mut command = self.command(hosts.iter().map(login).collect(), &["job.sh"])?;
+        let logins = self.logins(&String::from_iter(hosts.iter().map(login)))?;
+        let mut command = self.command(&logins, &["job.sh"])?;
         let argument = |part: &String| {
             if pinned {
                 format!("{part}@{part}\n")
@@ -148,6 +189,16 @@ impl Parallel {
         // What failed shows in which folders are missing.
         follow(command, each_line).map(drop)
     }
+}
+
+/// The host's login behind `link.sh`.
+fn linked(host: &Host) -> String {
+    format!(
+        "sh link.sh {} {} {}",
+        host.name,
+        program_for(&host.arch),
+        ssh::command(&host.login)
+    )
 }
 
 /// Hands on each line that `command` prints, and says whether it succeeded.

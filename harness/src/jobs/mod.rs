@@ -11,6 +11,7 @@ mod job;
 pub mod matching;
 mod pacing;
 mod stopwatch;
+pub mod tasks;
 mod traffic;
 mod workload;
 
@@ -29,6 +30,7 @@ pub fn builtin() -> Vec<Job> {
         firewall::job(),
         classify::job(),
         command::job(),
+        tasks::job(),
     ];
     jobs.into_iter().map(Job::with_colours).collect()
 }

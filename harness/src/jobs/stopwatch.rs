@@ -177,6 +177,11 @@ impl Stopwatch {
         self.timings.measured.total_ms.unwrap_or(f64::NAN)
     }
 
+    /// Takes the processes that the engine starts for its own work, and not for a disturbance.
+    pub(crate) fn count_children(&mut self) {
+        self.is_program = true;
+    }
+
     pub(crate) fn deadline(&self) -> Option<f64> {
         self.schedule.deadline
     }

@@ -66,8 +66,8 @@ pub fn launcher(flags: &[&OsStr]) -> anyhow::Result<Vec<OsString>> {
     Ok(words)
 }
 
-/// A keeper, to whose arguments the program's words are to be added. Start it on the main thread,
-/// as the kernel takes the end of the starting thread for that of the parent.
+/// A keeper, to whose arguments the program's words are to be added. The thread that starts it must outlive it,
+/// as the kernel takes the end of that thread for the parent's.
 pub fn command(flags: &[&OsStr]) -> anyhow::Result<Command> {
     let mut command = command_of(&launcher(flags)?);
     // The terminal's signals then do not reach it.

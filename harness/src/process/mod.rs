@@ -1,5 +1,6 @@
 //! The processes that wattmatch starts, and those that it shares the machine with.
 
+pub mod fork;
 pub mod keeper;
 pub mod lock;
 pub mod reap;

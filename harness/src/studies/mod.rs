@@ -4,11 +4,13 @@
 mod automata;
 mod classifiers;
 mod clocks;
+mod faults;
 mod load;
 mod packets;
 pub mod placement;
 mod readings;
 mod shootout;
+mod tasks;
 mod thesis;
 
 use wattmatch_plots::{Error, Output, ReportOptions, Section};
@@ -27,6 +29,8 @@ pub const ALL: &[&dyn Study] = &[
     &clocks::Clocks,
     &classifiers::Classifiers,
     &readings::Readings,
+    &tasks::Tasks,
+    &faults::Faults,
 ];
 
 /// `Evidence` is what the study reports on.
@@ -55,6 +59,11 @@ pub trait Study<Evidence: ?Sized = Run> {
         Ok(None)
     }
 
+    /// What to measure around any sweep that needs the study, whatever its name. It may add engines to `experiment`.
+    fn wrapper(&self, _experiment: &mut Experiment) -> Option<Wrapper> {
+        None
+    }
+
     /// Gives `experiment` the data that the study tunes on, unless the user has named some.
     fn tuning_data(&self, _experiment: &mut Experiment, _request: &Request) -> anyhow::Result<()> {
         Ok(())
@@ -75,6 +84,8 @@ pub trait Study<Evidence: ?Sized = Run> {
         Ok(Section::default())
     }
 }
+
+pub type Wrapper = Box<dyn FnOnce(Box<dyn Protocol>) -> Box<dyn Protocol>>;
 
 /// What the command line asks of a study.
 pub struct Request<'a> {

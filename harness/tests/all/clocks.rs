@@ -82,7 +82,7 @@ fn a_search_under_limits_finds_the_known_optimum() {
     if !has_time() || !has_program("python3") || !has_two_cores() {
         return;
     }
-    let lab = Lab::new();
+    let lab = Lab::alone();
     lab.write_matcher(MODEL, "");
     let program = lab
         .read("m.py")

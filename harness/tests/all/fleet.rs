@@ -1,17 +1,15 @@
 //! A fleet of real ssh servers on loopback, with throwaway keys.
 
 use std::collections::BTreeSet;
-use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Child, Stdio};
-use std::time::Duration;
+use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 use wattmatch_testing::has_program;
 
+use crate::servers::{Server, has_fleet_tools, wait_until};
 use crate::support::Lab;
 
-const SSHD: &str = "/usr/sbin/sshd";
 const EXPERIMENT: &str = r#"
 patterns = "my $(rules); 'a'.patterns"
 traffic = "day one"
@@ -20,85 +18,6 @@ repeats = 2
 min_time_s = 0.3
 set = { threads = [1, 2, 3] }
 "#;
-
-struct Server {
-    process: Child,
-    port: u16,
-}
-
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let came =
-        (0..12_000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1);
-    assert!(came, "never saw {what}");
-}
-
-impl Server {
-    fn start(lab: &Lab) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port();
-        let (key, public) = (lab.path("key"), lab.path("key.pub"));
-        let options = format!(
-            "-D -e -f /dev/null -p {port} -h {key:?} -o ListenAddress=127.0.0.1 -o PidFile=none -o StrictModes=no -o AuthorizedKeysFile={public:?} -o PasswordAuthentication=no -o SetEnv=XDG_CACHE_HOME={:?}",
-            lab.path(".cache")
-        );
-        // `timeout` ends it even if this test is killed.
-        let process = lab
-            .command_of("timeout", &format!("600 {SSHD} {options}"))
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        wait_until("sshd listen", || {
-            TcpStream::connect(("127.0.0.1", port)).is_ok()
-        });
-        Self { process, port }
-    }
-
-    fn login(&self, lab: &Lab) -> String {
-        let options = "-F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o BatchMode=yes";
-        format!(
-            "ssh -p {} -i {} {options} 127.0.0.1\n",
-            self.port,
-            lab.path("key").display()
-        )
-    }
-
-    /// The server and all that it has started.
-    fn processes(&self) -> Vec<i32> {
-        let (mut all, mut done) = (vec![self.process.id() as i32], 0);
-        while let Some(&id) = all.get(done) {
-            let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children"))
-                .unwrap_or_default();
-            all.extend(
-                children
-                    .split_whitespace()
-                    .map(|child| child.parse::<i32>().unwrap()),
-            );
-            done += 1;
-        }
-        all
-    }
-
-    fn is_measuring(&self) -> bool {
-        let command =
-            |id| std::fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
-        self.processes()
-            .into_iter()
-            .any(|id| command(id).contains("\0--shard\0"))
-    }
-}
-
-/// As when a board loses power.
-impl Drop for Server {
-    fn drop(&mut self) {
-        for id in self.processes().into_iter().filter_map(Pid::from_raw) {
-            let _ = kill_process(id, Signal::KILL);
-        }
-        let _ = self.process.wait();
-    }
-}
 
 /// Runs a fleet with `script` in place of the program `name`, and returns its error.
 fn fail_with(lab: &Lab, name: &str, script: &str) -> String {
@@ -151,25 +70,13 @@ fn a_login_that_starts_with_ssh_keeps_our_options() {
 #[test]
 fn a_fleet_that_loses_a_host_and_is_interrupted_runs_what_one_machine_does() {
     let lab = Lab::new();
-    if ![SSHD, "parallel", "rsync"].into_iter().all(has_program) {
+    if !has_fleet_tools() {
         return;
     }
-    // As root, sshd needs this folder, which its service would make.
-    let _ = std::fs::create_dir("/run/sshd");
-    assert!(
-        lab.command_of("ssh-keygen", "-q -t ed25519 -N '' -f key")
-            .status()
-            .unwrap()
-            .success()
-    );
     lab.write("my $(rules); 'a'.patterns", "GET\nabc\n");
     lab.write("day one/a b.bin", "GET /abc ".repeat(5000));
     lab.write("grid.toml", EXPERIMENT);
-    let mut servers = Vec::from_iter((0..3).map(|_| Server::start(&lab)));
-    lab.write(
-        "hosts",
-        String::from_iter(servers.iter().map(|server| server.login(&lab))),
-    );
+    let mut servers = Server::three(&lab);
 
     let fleet = format!(
         "fleet grid.toml --hosts hosts --remote-dir {}",
@@ -182,12 +89,12 @@ fn a_fleet_that_loses_a_host_and_is_interrupted_runs_what_one_machine_does() {
             .unwrap()
     };
     let mut running = start("survived");
-    wait_until("a shard start", || servers[2].is_measuring());
+    wait_until("a shard start", || servers[2].runs("--shard"));
     servers.pop();
     assert!(running.wait().unwrap().success());
 
     let mut running = start("'all runs'");
-    wait_until("a shard start", || servers[0].is_measuring());
+    wait_until("a shard start", || servers[0].runs("--shard"));
     let returned = || {
         std::fs::read_dir(lab.path("all runs/.fleet/done"))
             .unwrap()
@@ -198,7 +105,7 @@ fn a_fleet_that_loses_a_host_and_is_interrupted_runs_what_one_machine_does() {
     assert_eq!(running.wait().unwrap().code(), Some(130));
     assert!(returned() < 6);
     wait_until("the hosts stop", || {
-        !servers.iter().any(Server::is_measuring)
+        !servers.iter().any(|server| server.runs("--shard"))
     });
     assert!(
         lab.ok(&format!("{fleet} --out 'all runs'"))

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use wattmatch_testing::has_program;
 
-use crate::fleet::wait_until;
+use crate::servers::wait_until;
 use crate::support::{Lab, text};
 
 /// It works until there is a file `go`, or for a minute.

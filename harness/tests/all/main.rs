@@ -1,5 +1,6 @@
 //! The program, as its users run it.
 
+mod big_little;
 mod builds;
 mod clocks;
 mod command;
@@ -21,6 +22,7 @@ mod merge;
 mod overwriting;
 mod own;
 mod pacing;
+mod placing;
 mod processes;
 mod report;
 mod resume;
@@ -28,11 +30,13 @@ mod run;
 mod scan;
 mod search;
 mod sensors;
+mod servers;
 mod setup;
 #[cfg(feature = "onnx")]
 mod shown;
 mod stored;
 mod support;
+mod tasks;
 mod thesis;
 mod thesis_data;
 mod without_opencl;

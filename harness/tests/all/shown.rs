@@ -19,8 +19,9 @@ const NOT_RUN: [&str; 7] = [
 ];
 
 /// These built-in experiments take minutes or hours, so they are only planned.
-const LONG: [&str; 8] = [
-    "automata", "classify", "clocks", "dedup", "firewall", "load", "packets", "shootout",
+const LONG: [&str; 10] = [
+    "automata", "faults", "tasks", "classify", "clocks", "dedup", "firewall", "load", "packets",
+    "shootout",
 ];
 
 const GRID: &str = r#"

@@ -1,8 +1,11 @@
 //! Runs the program in a folder of its own.
 
+use std::any::Any;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::RwLock;
 
 /// Flags for data that takes no time.
 pub const SMALL: &str = "--patterns synthetic:rules,count=200 --traffic synthetic:http,size=300kB --retakes 0 --min-time 0";
@@ -13,6 +16,24 @@ pub type Row = HashMap<String, String>;
 pub struct Lab {
     folder: tempfile::TempDir,
     program: PathBuf,
+}
+
+/// Has this test share the cores until its thread ends, or have them to itself. Its first call decides.
+fn take_turn(is_alone: bool) {
+    static CORES: RwLock<()> = RwLock::new(());
+    thread_local!(static TURN: OnceCell<Box<dyn Any>> = const { OnceCell::new() });
+    let wait = || -> Box<dyn Any> {
+        match is_alone {
+            true => Box::new(CORES.write()),
+            false => Box::new(CORES.read()),
+        }
+    };
+    // A thread that a test starts has no name, and goes with that test.
+    if std::thread::current().name().is_some() {
+        TURN.with(|turn| {
+            turn.get_or_init(wait);
+        });
+    }
 }
 
 pub struct Outcome {
@@ -26,7 +47,14 @@ impl Lab {
         Self::of(env!("CARGO_BIN_EXE_wattmatch"))
     }
 
+    /// For a test whose mock follows the time that the program really takes. It waits for the other tests' labs to end.
+    pub fn alone() -> Self {
+        take_turn(true);
+        Self::new()
+    }
+
     pub fn of(program: impl Into<PathBuf>) -> Self {
+        take_turn(false);
         Self {
             folder: tempfile::tempdir().unwrap(),
             program: program.into(),

@@ -4,6 +4,7 @@ use super::Theme;
 use super::canvas::Canvas;
 use super::frame::{self, Frame, Key};
 use super::scale::Scale;
+use super::style::INK;
 use super::whisker::{self, Along};
 use crate::Scatter;
 
@@ -26,6 +27,9 @@ pub fn draw(canvas: &mut Canvas, curves: &Scatter, theme: &Theme) {
     frame.draw(canvas);
     frame.reference(canvas, &curves.y);
     x.span = frame.span();
+    if let Some(at) = curves.x.reference.map(|value| x.place(value)) {
+        canvas.dashed((at, frame.bottom), (at, frame.top), INK);
+    }
     for ((_, points), style) in curves.series.iter().zip(theme.styles(&curves.series)) {
         let places = Vec::from_iter(
             points

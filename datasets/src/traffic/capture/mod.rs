@@ -111,13 +111,29 @@ impl Capture {
     }
 
     /// The next IP packet, and its time stamp if it has one. Tunnels stay closed, as
-    /// they do to a filter.
-    pub fn next_header(&mut self) -> io::Result<Option<(Fields, Option<Duration>)>> {
+    /// they do to a filter. `payload` gets what the `packets` view has of that packet.
+    pub fn next_header(
+        &mut self,
+        payload: Option<&mut Vec<u8>>,
+    ) -> io::Result<Option<(Fields, Option<Duration>)>> {
         while let Some(record) = self.records.next()? {
             self.decoder.counts.packets += 1;
             let packet = link::ip_packet(record.link_type, &self.records.buffered()[record.frame]);
             match packet.and_then(Datagram::parse) {
-                Ok(datagram) => return Ok(Some((datagram.fields(), self.records.stamp()))),
+                Ok(datagram) => {
+                    if let Some(payload) = payload {
+                        payload.clear();
+                        if let Err(kind) = self.decoder.open(&datagram, 0) {
+                            self.decoder.counts.leave_out(kind, 1);
+                        }
+                        let buffered = self.records.buffered();
+                        let base = buffered.as_ptr().addr();
+                        for Range { start, end } in self.decoder.pending.drain(..) {
+                            payload.extend(&buffered[start - base..end - base]);
+                        }
+                    }
+                    return Ok(Some((datagram.fields(), self.records.stamp())));
+                }
                 Err(kind) => self.decoder.counts.leave_out(kind, 1),
             }
         }

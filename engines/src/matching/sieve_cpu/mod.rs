@@ -22,7 +22,8 @@ mod tier;
 
 use wattmatch_datasets::{Language, PatternSet};
 
-use super::{Compiler, Engine, cpu_compiler, pattern_bytes, threads_parameter};
+use super::cpu::CpuMatcher;
+use super::{Compiler, Engine, Matcher, cpu_compiler, pattern_bytes, threads_parameter};
 use crate::declare::choice;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
 use scan::{METRICS, Sieve};
@@ -58,13 +59,13 @@ impl Engine for SieveCpu {
         let mut paths = PATHS
             .iter()
             .filter(|&&path| [path, "auto"].contains(&asked));
-        let setup = paths.find_map(|path| setup_of(path)).ok_or_else(|| {
+        let path = paths.find_map(|path| path_named(path)).ok_or_else(|| {
             EngineError::Unsupported(format!(
                 "this processor cannot run `simd={asked}`; use one of {}",
                 usable().collect::<Vec<_>>().join(", ")
             ))
         })?;
-        setup(&config)
+        path.setup(&config)
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
@@ -93,38 +94,57 @@ fn gather_parameter() -> Parameter {
 
 /// The values of `simd` that work on this processor.
 fn usable() -> impl Iterator<Item = &'static str> {
-    let paths = PATHS.into_iter().filter(|path| setup_of(path).is_some());
+    let paths = PATHS.into_iter().filter(|path| path_named(path).is_some());
     ["auto"].into_iter().chain(paths)
 }
 
-type Setup = Box<dyn Fn(&Config) -> Result<Box<dyn Compiler>, EngineError>>;
+/// The engine on one instruction set.
+trait Path {
+    fn setup(&self, config: &Config) -> Result<Box<dyn Compiler>, EngineError>;
+    fn movable(&self, literals: &PatternSet) -> Result<Box<dyn Matcher + Send>, EngineError>;
+}
+
+impl<S: Simd> Path for S {
+    fn setup(&self, config: &Config) -> Result<Box<dyn Compiler>, EngineError> {
+        let simd = *self;
+        let gather = match config.text("gather")? {
+            "auto" => simd.gathers_fast(),
+            asked => asked == "true",
+        };
+        let config = config.clone();
+        Ok(Box::new(move |patterns: &PatternSet| {
+            match patterns.language() {
+                Language::Expressions => expressions::matcher(simd, gather, &config, patterns),
+                _ => cpu_compiler(&config, move |literals| Sieve::new(simd, gather, literals))?
+                    .compile(patterns),
+            }
+        }))
+    }
+
+    fn movable(&self, literals: &PatternSet) -> Result<Box<dyn Matcher + Send>, EngineError> {
+        let sieve = Sieve::new(*self, self.gathers_fast(), literals)?;
+        Ok(Box::new(CpuMatcher::new(sieve, literals, 1)?))
+    }
+}
+
+/// A matcher of literals at the defaults, which another thread may take over.
+pub fn movable_sieve(literals: &PatternSet) -> Result<Box<dyn Matcher + Send>, EngineError> {
+    let widest = PATHS.into_iter().find_map(path_named);
+    widest
+        .expect("the portable path runs anywhere")
+        .movable(literals)
+}
 
 /// `None` if the processor lacks the path's instructions.
-fn setup_of(path: &str) -> Option<Setup> {
-    fn on(simd: impl Simd) -> Setup {
-        Box::new(move |config| {
-            let gather = match config.text("gather")? {
-                "auto" => simd.gathers_fast(),
-                asked => asked == "true",
-            };
-            let config = config.clone();
-            Ok(Box::new(move |patterns: &PatternSet| {
-                match patterns.language() {
-                    Language::Expressions => expressions::matcher(simd, gather, &config, patterns),
-                    _ => cpu_compiler(&config, move |literals| Sieve::new(simd, gather, literals))?
-                        .compile(patterns),
-                }
-            }))
-        })
-    }
-    match path {
+fn path_named(name: &str) -> Option<Box<dyn Path>> {
+    match name {
         #[cfg(target_arch = "x86_64")]
-        "avx512" => simd::Avx512::detect().map(on),
+        "avx512" => Some(Box::new(simd::Avx512::detect()?)),
         #[cfg(target_arch = "x86_64")]
-        "avx2" => simd::Avx2::detect().map(on),
+        "avx2" => Some(Box::new(simd::Avx2::detect()?)),
         #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
-        "neon" => simd::Neon::detect().map(on),
-        "portable" => Some(on(simd::Portable)),
+        "neon" => Some(Box::new(simd::Neon::detect()?)),
+        "portable" => Some(Box::new(simd::Portable)),
         _ => None,
     }
 }

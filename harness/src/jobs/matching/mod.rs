@@ -57,3 +57,5 @@ pub fn job() -> Job {
         workload: Ok(|memory| Box::new(workload::Matching::new(memory))),
     }
 }
+
+pub(super) use data::describe_patterns;

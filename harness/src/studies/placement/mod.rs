@@ -1,9 +1,9 @@
 //! Where jobs should run: the choices that runs have measured, and a trace replayed over them.
 
 mod choices;
+pub mod measured;
+mod policy;
 mod simulation;
-
-use std::path::Path;
 
 use anyhow::{bail, ensure};
 use serde::Serialize;
@@ -12,10 +12,29 @@ use wattmatch_results::{Cell, Machine, Summary, Table, read_quantities};
 
 use super::Study;
 pub use choices::{Choice, Limits, by_job, narrow, quantity};
-use simulation::{Arrival, Host, Outcome, Policy, simulate};
-pub use simulation::{Cost, scores};
+pub use policy::{Cost, Host, Placer, Policy, Seat, scores};
+pub use simulation::{Arrival, Outcome, simulate};
 
 const LABEL: &str = "Simulation over measured profiles, not a measurement.";
+
+/// The points of the paper's k-means, of which a job of `synthetic:bursts` goes through some hundred times.
+pub const PAPERS_POINTS_MB: f64 = 65_536.0 * 32.0 / 1e6;
+
+/// The jobs of a CSV file or of `synthetic:bursts`, in order of time.
+pub fn read_trace(source: &std::path::Path, iteration_mb: f64) -> anyhow::Result<Vec<Arrival>> {
+    if let Some(jobs) = wattmatch_datasets::bursts(&source.to_string_lossy())? {
+        let arrival = |(at_s, iterations)| Arrival {
+            at_s,
+            megabytes: iterations as f64 * iteration_mb,
+        };
+        return Ok(jobs.into_iter().map(arrival).collect());
+    }
+    let trace = crate::unpacked::Unpacked::of(source)?;
+    let rows = read_quantities(&trace.path, &["arrival_s", "size_mb"])?.into_iter();
+    let mut arrivals = Vec::from_iter(rows.map(|[at_s, megabytes]| Arrival { at_s, megabytes }));
+    arrivals.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
+    Ok(arrivals)
+}
 
 fn hosts(choices: &[Choice]) -> anyhow::Result<Vec<Host>> {
     let mut hosts: Vec<(&Machine, Host)> = Vec::new();
@@ -36,7 +55,14 @@ fn hosts(choices: &[Choice]) -> anyhow::Result<Vec<Host>> {
             );
         };
         let costs = vec![*cost];
-        hosts.push((machine, Host { idle_w, costs }));
+        hosts.push((
+            machine,
+            Host {
+                idle_w,
+                costs,
+                launch_s: 0.0,
+            },
+        ));
     }
     ensure!(
         !hosts.is_empty(),
@@ -64,33 +90,20 @@ struct Tried {
 }
 
 impl Simulation {
-    /// Replays the CSV file `trace` on the machines of `choices`.
+    /// Replays `trace` on the machines of `choices`.
     pub fn new(
-        trace: &Path,
+        trace: &std::path::Path,
         choices: &[Choice],
         migration_s: f64,
         mut notes: Vec<String>,
     ) -> anyhow::Result<Self> {
-        let trace = crate::unpacked::Unpacked::of(trace)?;
-        let rows = read_quantities(&trace.path, &["arrival_s", "size_mb"])?.into_iter();
-        let mut arrivals =
-            Vec::from_iter(rows.map(|[at_s, megabytes]| Arrival { at_s, megabytes }));
-        arrivals.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
+        let arrivals = read_trace(trace, PAPERS_POINTS_MB)?;
         let hosts = hosts(choices)?;
-        let tried = |name, policy| Tried {
-            policy: name,
-            outcome: simulate(&hosts, &arrivals, policy),
+        let tried = |policy: Policy| Tried {
+            policy: policy.to_string(),
+            outcome: simulate(&hosts, &arrivals, policy, migration_s),
         };
-        let mut policies = vec![tried("energy-blind".into(), Policy::Blind)];
-        for weight in (0..=5).map(|fifths| f64::from(fifths) / 5.0) {
-            policies.push(tried(
-                format!("H = {weight}"),
-                Policy::Weighted {
-                    weight,
-                    migration_s,
-                },
-            ));
-        }
+        let policies = Policy::all().into_iter().map(tried).collect();
         let size = format!("{} jobs on {} machines", arrivals.len(), hosts.len());
         notes.insert(
             0,
