@@ -8,7 +8,7 @@
 # `iot` also needs what scripts/train_classifier.py does.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-runs='cpu-shootout cpu-long cpu-expressions cpu-literals cpu-nfa automata dedup water firewall classify iot grep suricata
+runs='cpu-shootout cpu-long cpu-expressions cpu-literals cpu-nfa automata dedup water firewall classify iot tasks faults grep suricata
       shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
@@ -108,7 +108,7 @@ for run in "$@"; do
         take dedup-water-timed dedup --traffic readings/water.csv.gz --view records --set transport=source-only --set chunk_bytes=64 --set batch=16
         ;;
     iot) iot ;;
-    dedup | firewall | classify) take "$run" "$run" ;;
+    dedup | firewall | classify | tasks | faults) take "$run" "$run" ;;
     shootout) take shootout shootout --engine sieve-gpu "${sets[@]}" "${web[@]}" --repeats 2 ;;
     dfc-sweep)
         take dfc-sweep --engine dfc-gpu,dfc-hetero "${sets[@]}" "${web[@]}" --min-bytes 128MB --repeats 2 \

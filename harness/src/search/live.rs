@@ -1,6 +1,6 @@
 //! A search's samples, measured on this machine.
 
-use wattmatch_core::Metric;
+use wattmatch_core::{Metric, Rate, Unit};
 use wattmatch_results::{Lowered, Performance, Sample, Search, Status};
 
 use super::{Evaluator, Observed, Point, Space, search};
@@ -128,11 +128,7 @@ impl Observed {
                 .map(|sample| Performance {
                     total_ms: sample.measured.total_ms,
                     energy_j: sample.measured.energy_j,
-                    throughput: sample
-                        .metrics
-                        .get(&*main.name)
-                        .copied()
-                        .or(sample.measured.throughput_mb_s),
+                    throughput: throughput(sample, main),
                     power_w: sample.measured.power_w,
                     latency_p99_us: sample.measured.latency_p99_us,
                     fell_behind: sample.measured.kept_up == Some(false),
@@ -144,6 +140,23 @@ impl Observed {
                 .unwrap_or_else(|| "not measured".into()),
         }
     }
+}
+
+/// A sample's speed in the unit of `main`. One that kept up has that of its arrivals, since the wait for its last batch is latency.
+fn throughput(sample: &Sample, main: &Metric) -> Option<f64> {
+    let offered = match (&main.unit, sample.trial.get(Rate::PARAMETER).parse()) {
+        (Unit::MegabytesPerSecond, _) => sample.measured.offered_mbit_s.map(|mbit_s| mbit_s / 8.0),
+        (_, Ok(Rate::Packets(packets))) => Some(packets),
+        _ => None,
+    };
+    let measured = sample
+        .metrics
+        .get(&*main.name)
+        .copied()
+        .or(sample.measured.throughput_mb_s);
+    offered
+        .filter(|_| sample.measured.kept_up == Some(true))
+        .or(measured)
 }
 
 /// The stages of a search in which the start wins every step, to estimate its length from.

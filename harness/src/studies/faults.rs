@@ -107,7 +107,7 @@ fn figure(run: &Run, name: &str, schemes: &[Scheme], metric: &Metric) -> Option<
             scheme.trials.iter().filter_map(point).collect(),
         )];
         (
-            scheme.trials[0].trial.title(&columns),
+            scheme.trials[0].trial.describe(&columns),
             Chart::Curves(Scatter {
                 x,
                 y: Axis::of(metric),

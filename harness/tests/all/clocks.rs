@@ -131,7 +131,9 @@ fn a_search_under_limits_finds_the_known_optimum() {
     let best = &found.json()["best"];
     assert_eq!(
         (&best["cpus"], &best["cpu_clock_mhz"], &best["rate"]),
-        (&"slow".into(), &1400.into(), &"8Mbit".into())
+        (&"slow".into(), &1400.into(), &"8Mbit".into()),
+        "{}",
+        lab.read("r/samples.csv")
     );
     assert_eq!(settings(&lab), untouched);
     for row in lab

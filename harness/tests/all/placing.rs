@@ -18,10 +18,9 @@ def under(pid):
     children = read(f"/proc/{pid}/task/{pid}/children").split()
     return children + [later for child in children for later in under(child)]
 def is_computing(pid):
-    words = read(f"/proc/{pid}/cmdline").split("\0")
     try: threads = os.listdir(f"/proc/{pid}/task")
     except OSError: return False
-    return words[1:3] in (["worker", "job"], ["worker", "monitor"]) and any(") R " in read(f"/proc/{pid}/task/{id}/stat") for id in threads if id != pid)
+    return any("(task-worker) R " in read(f"/proc/{pid}/task/{id}/stat") for id in threads)
 server = str(os.getpid())
 while not read(f"/proc/{server}/cmdline").startswith("timeout"):
     server = read(f"/proc/{server}/stat").rsplit(") ", 1)[1].split()[1]
@@ -47,7 +46,7 @@ fn jobs_end_with_exact_answers_after_a_move_and_after_the_loss_of_a_host() {
     let mut servers = Server::three(&lab);
     lab.write("meter.py", METER);
     // The short job takes the frugal host, and leaves it to the long one.
-    lab.write("jobs.csv", "arrival_s,size_mb\n0,5\n0,2400\n");
+    lab.write("jobs.csv", "arrival_s,size_mb\n0,5\n0,1000\n");
     let fleet = format!(
         "fleet --trace jobs.csv --hosts hosts --traffic synthetic:points,count=2048,dimensions=16,clusters=8 --no-step-test \
          --meter 'command,period_s=0.05:python3 {} {{host}}' --remote-dir {} --out r",
@@ -92,7 +91,7 @@ fn jobs_end_with_exact_answers_after_a_move_and_after_the_loss_of_a_host() {
         watts.sort_by(f64::total_cmp);
         // One host has no job.
         assert!(
-            (1.95..3.0).contains(&watts[0]) && watts[2] > 3.0,
+            (1.95..2.05).contains(&watts[0]) && watts[2] > 3.0,
             "{watts:?}"
         );
     }
@@ -107,7 +106,7 @@ fn jobs_end_with_exact_answers_after_a_move_and_after_the_loss_of_a_host() {
         .stdout(Stdio::null())
         .spawn()
         .unwrap();
-    let has_long_job = |server: &Server| server.runs("73242");
+    let has_long_job = |server: &Server| server.runs("30518");
     wait_until("the long job start", || servers.iter().any(has_long_job));
     servers.retain(|server| !has_long_job(server));
     assert_eq!(running.wait().unwrap().code(), Some(1));
@@ -118,7 +117,7 @@ fn jobs_end_with_exact_answers_after_a_move_and_after_the_loss_of_a_host() {
     let stays = stays(survived, 1);
     assert!(
         stays.iter().any(|stay| stay["iterations"].is_null())
-            && stays.last().unwrap()["iterations"][1] == 73242
+            && stays.last().unwrap()["iterations"][1] == 30518
     );
     assert!(
         survived["wrong"] == serde_json::json!([]) && survived["measured"]["energy_j"].is_null()

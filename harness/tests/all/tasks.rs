@@ -120,10 +120,7 @@ fn a_killed_computation_ends_with_the_exact_answer_whatever_a_kill_does_to_its_f
             .count()
             > 4
     );
-    assert!(
-        lab.read("r/plots/checkpoint-time.svg")
-            .contains("dasharray")
-    );
+    assert!(lab.read("r/plots/checkpoint-time.svg").contains("Daly"));
     assert!(lab.rows("r/tables/checkpoints.csv").len() > 2);
     assert_eq!(
         std::fs::read_dir(lab.path(".cache/wattmatch"))
@@ -157,4 +154,22 @@ fn flips_give_a_wrong_row_without_redundancy_and_a_hopeless_trial_is_given_up() 
         ],
         ["wrong", "ok", "unsupported"]
     );
+}
+
+#[test]
+fn each_round_has_faults_of_its_own_and_the_seed_repeats_them() {
+    let lab = Lab::new();
+    let flips = |flags: &str, out: &str| {
+        lab.ok(&format!("run --engine resilient --traffic synthetic:points,count=4000 --set block_bytes=256 --set redundancy=true --set flip_rate=0.02 --min-time 0 --retakes 0 --no-report {flags} --out {out}"));
+        Vec::from_iter(
+            lab.rows(&format!("{out}/samples.csv"))
+                .iter()
+                .map(|row| number(row, "bit_flips")),
+        )
+    };
+    let three = flips("--repeats 3", "a");
+    assert!(three.len() == 3 && three[0] != three[1]);
+    assert_eq!(flips("--repeats 1", "b"), three[..1]);
+    assert_eq!(flips("--repeats 3", "b"), three);
+    assert_ne!(flips("--repeats 3 --seed 2", "c"), three);
 }

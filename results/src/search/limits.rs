@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Performance;
 use crate::Number;
 
-/// A paced trial's throughput is its rate, less the time of its last batch.
+/// A paced trial's throughput is that of its arrivals, which may fall just short of its rate.
 const PACED_TOLERANCE: f64 = 1.01;
 
 /// Limits on the means of a configuration's samples.

@@ -80,7 +80,7 @@ impl<'a> Checkpoints<'a> {
     }
 
     fn read(&self, number: u64, state: &mut [u64]) -> Option<Vec<u64>> {
-        let record: Vec<u64> = pod_collect_to_vec(&self.storage.read(number)?);
+        let record: Vec<u64> = pod_collect_to_vec(&self.storage.recover(number)?);
         let (&base, pages) = record.split_first()?;
         let mut chain = match base {
             0 if pages.len() == state.len() + state.len().div_ceil(PAGE_WORDS) => Vec::new(),

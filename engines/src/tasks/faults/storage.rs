@@ -113,13 +113,27 @@ impl Storage {
 
     /// Returns once every file is on disk, with their bytes.
     pub(super) fn write(&self, number: u64, record: &[u8]) -> io::Result<u64> {
+        self.write_where(number, record, |_| true)
+    }
+
+    fn write_where(
+        &self,
+        number: u64,
+        record: &[u8],
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> io::Result<u64> {
         let shards = if self.level == Level::Erasure {
             shards(record)?
         } else {
             Vec::new()
         };
         let mut written = 0;
-        for (index, folder) in self.folders.iter().enumerate() {
+        for (index, folder) in self
+            .folders
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| is_wanted(*index))
+        {
             let bytes = sealed(shards.get(index).map_or(record, |shard| shard));
             fs::create_dir_all(folder)?;
             let mut file = File::create(folder.join(number.to_string()))?;
@@ -130,15 +144,22 @@ impl Storage {
         Ok(written)
     }
 
-    pub(super) fn read(&self, number: u64) -> Option<Vec<u8>> {
-        let mut files = self.folders.iter().map(|folder| {
-            let bytes = fs::read(folder.join(number.to_string())).ok()?;
-            unsealed(&bytes).map(<[u8]>::to_vec)
-        });
-        match self.level {
-            Level::Erasure => joined(files.collect()),
-            _ => files.find_map(|file| file),
+    /// A record, if enough of its files are sound. It writes the others anew, so that the next loss can be borne too.
+    pub(super) fn recover(&self, number: u64) -> Option<Vec<u8>> {
+        let file = |folder: &PathBuf| {
+            unsealed(&fs::read(folder.join(number.to_string())).ok()?).map(<[u8]>::to_vec)
+        };
+        let files = Vec::from_iter(self.folders.iter().map(file));
+        let is_damaged = Vec::from_iter(files.iter().map(Option::is_none));
+        let record = match self.level {
+            Level::Erasure => joined(files),
+            _ => files.into_iter().flatten().next(),
+        }?;
+        if is_damaged.contains(&true) {
+            // A disk that cannot be written fails the next checkpoint, which says why.
+            let _ = self.write_where(number, &record, |index| is_damaged[index]);
         }
+        Some(record)
     }
 
     pub(super) fn numbers(&self) -> BTreeSet<u64> {

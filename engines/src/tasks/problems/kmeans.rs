@@ -31,15 +31,21 @@ pub struct KMeans {
     sums: Vec<CachePadded<Mutex<Vec<u64>>>>,
 }
 
+/// Differences of 16 bits and wrapping sums let the compiler use its widest multiply-add.
 #[inline(always)]
 fn distance(a: &[u8], b: &[u8]) -> u32 {
-    let square = |(&a, &b): (&u8, &u8)| (i32::from(a) - i32::from(b)).pow(2) as u32;
     let (a, b) = (a.as_chunks::<32>(), b.as_chunks::<32>());
-    let mut sum: u32 = a.1.iter().zip(b.1).map(square).sum();
+    let mut sum = 0_i32;
     for (a, b) in a.0.iter().zip(b.0) {
-        sum += a.iter().zip(b).map(square).fold(0, u32::wrapping_add);
+        for at in 0..32 {
+            let apart = i32::from(i16::from(a[at]).wrapping_sub(b[at].into()));
+            sum = sum.wrapping_add(apart.wrapping_mul(apart));
+        }
     }
-    sum
+    for (a, b) in a.1.iter().zip(b.1) {
+        sum += i32::from(a.abs_diff(*b)).pow(2);
+    }
+    sum as u32
 }
 
 impl KMeans {
@@ -146,59 +152,72 @@ impl KMeans {
         sums.fill(0);
     }
 
-    /// The right answers after one iteration, after two, and so on.
-    pub fn references(points: &Points) -> impl Iterator<Item = Answer> {
+    /// The right answers after one iteration, after two, and so on up to `iterations`.
+    pub fn references(points: &Points, iterations: usize) -> Vec<Answer> {
         let all = Vec::from_iter(points.coordinates.chunks(points.dimensions));
         let mut centres = Vec::from_iter(all[..points.clusters].iter().map(|point| point.to_vec()));
-        let mut total = 0u64;
-        std::iter::repeat_with(move || {
-            let mut members = vec![Vec::new(); centres.len()];
-            let mut labels = Vec::new();
-            for point in &all {
-                let far = |centre: &Vec<u8>| {
-                    centre
-                        .iter()
-                        .zip(*point)
-                        .map(|(a, b)| u32::from(a.abs_diff(*b)).pow(2))
-                        .sum::<u32>()
-                };
-                let (least, label) = centres
-                    .iter()
-                    .map(far)
-                    .zip(0..)
-                    .min()
-                    .expect("there is a centre");
-                total = total.wrapping_add(least.into());
-                members[label].push(*point);
-                labels.push(label as u8);
+        let (mut total, mut distances, mut clustering) = (0_u64, 0, 0);
+        let mut has_moved = true;
+        let next = |_| {
+            // Once no centre moves, every iteration is like the one before.
+            if has_moved {
+                let before = centres.clone();
+                let labels;
+                (distances, labels) = plain_iteration(&all, &mut centres);
+                clustering = checksum(&centres.concat(), labels);
+                has_moved = centres != before;
             }
-            for (centre, members) in centres
-                .iter_mut()
-                .zip(members)
-                .filter(|(_, members)| !members.is_empty())
-            {
-                for (dimension, at) in centre.iter_mut().enumerate() {
-                    let sum: u64 = members
-                        .iter()
-                        .map(|point| u64::from(point[dimension]))
-                        .sum();
-                    *at = (sum / members.len() as u64) as u8;
-                }
-            }
-            answer(total, &centres.concat(), labels)
-        })
+            total = total.wrapping_add(distances);
+            Answer::of([clustering, total])
+        };
+        (0..iterations).map(next).collect()
     }
 }
 
-fn answer(distances: u64, centres: &[u8], labels: impl IntoIterator<Item = u8>) -> Answer {
-    Answer::of(
-        centres
+/// Moves the centres, and returns the sum of the distances and each point's label.
+fn plain_iteration(points: &[&[u8]], centres: &mut [Vec<u8>]) -> (u64, Vec<u8>) {
+    let mut members = vec![Vec::new(); centres.len()];
+    let (mut distances, mut labels) = (0, Vec::new());
+    for point in points {
+        let far = |centre: &Vec<u8>| {
+            centre
+                .iter()
+                .zip(*point)
+                .map(|(a, b)| u32::from(a.abs_diff(*b)).pow(2))
+                .sum::<u32>()
+        };
+        let (least, label) = centres
             .iter()
-            .copied()
-            .chain(labels)
-            .map(u64::from)
-            .chain([distances]),
-    )
+            .map(far)
+            .zip(0..)
+            .min()
+            .expect("there is a centre");
+        distances += u64::from(least);
+        members[label].push(*point);
+        labels.push(label as u8);
+    }
+    for (centre, members) in centres
+        .iter_mut()
+        .zip(members)
+        .filter(|(_, members)| !members.is_empty())
+    {
+        for (dimension, at) in centre.iter_mut().enumerate() {
+            let sum: u64 = members
+                .iter()
+                .map(|point| u64::from(point[dimension]))
+                .sum();
+            *at = (sum / members.len() as u64) as u8;
+        }
+    }
+    (distances, labels)
+}
+
+fn checksum(centres: &[u8], labels: impl IntoIterator<Item = u8>) -> u64 {
+    Answer::of(centres.iter().copied().chain(labels).map(u64::from)).checksum
+}
+
+fn answer(distances: u64, centres: &[u8], labels: impl IntoIterator<Item = u8>) -> Answer {
+    Answer::of([checksum(centres, labels), distances])
 }
 
 fn add(sums: &mut [u64], more: &[u64]) {

@@ -55,9 +55,9 @@ impl Problem {
     pub fn reference(&self) -> Result<Answer, EngineError> {
         Ok(match self {
             Self::Product(matrices) => product::reference(matrices),
-            Self::KMeans(points) => KMeans::references(points)
-                .nth(points.iterations - 1)
-                .expect("they never end"),
+            Self::KMeans(points) => {
+                KMeans::references(points, points.iterations)[points.iterations - 1]
+            }
             Self::Pipeline(packets, patterns) => pipeline::reference(packets, patterns)?,
         })
     }

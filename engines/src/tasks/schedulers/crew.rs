@@ -75,6 +75,7 @@ impl<Q: Queues> Crew<Q> {
         for (worker, (own, parker)) in owns.into_iter().zip(parkers).enumerate() {
             let shared = Arc::clone(&crew.shared);
             let thread = std::thread::Builder::new()
+                .name("task-worker".into())
                 .spawn(move || serve(&shared.0, &shared.1, worker, own, &parker));
             crew.threads.push(thread.map_err(no_thread)?);
         }

@@ -144,9 +144,7 @@ pub fn run(out: &Path, mut request: Request) -> anyhow::Result<(Record, Option<S
     let longest = (0..jobs.arrivals.len())
         .map(|job| jobs.iterations(job))
         .max();
-    jobs.answers = KMeans::references(&request.settings.points()?)
-        .take(longest.unwrap_or(0))
-        .collect();
+    jobs.answers = KMeans::references(&request.settings.points()?, longest.unwrap_or(0));
 
     let _ = fs::remove_dir_all(folder.join("jobs"));
     fs::create_dir_all(folder.join("send"))?;

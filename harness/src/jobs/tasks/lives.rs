@@ -25,8 +25,8 @@ const STRATA: u32 = 16;
 const FUTILE_LIVES: u32 = 4 * STRATA;
 
 /// Exponential times with a mean of 1.
-fn lifetimes() -> impl Iterator<Item = f64> {
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
+fn lifetimes(seed: u64) -> impl Iterator<Item = f64> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let draw = move || {
         let quantile = |part| (f64::from(part) + rng.random::<f64>()) / f64::from(STRATA);
         let mut times = Vec::from_iter((0..STRATA).map(quantile).map(|share| -(1.0 - share).ln()));
@@ -47,22 +47,28 @@ pub struct Lives {
     /// A life writes its tally here, where that outlasts it.
     notes: File,
     tally: Tally,
-    lives: u64,
+    /// Of the latest life's bit flips.
+    seed: u64,
     passes: u64,
 }
 
 impl Lives {
-    pub fn new(resilient: Resilient, config: &Config, folder: &Path) -> Result<Self, Failure> {
+    pub fn new(
+        resilient: Resilient,
+        config: &Config,
+        seed: u64,
+        folder: &Path,
+    ) -> Result<Self, Failure> {
         Ok(Self {
             resilient,
             forker: Forker::new().map_err(crashed)?,
             mtbf_s: config.number("mtbf_ms")? / 1e3,
-            lifetimes: Box::new(lifetimes()),
+            lifetimes: Box::new(lifetimes(seed)),
             left: None,
             damage: config.text("damage")?.into(),
             notes: tempfile::tempfile_in(folder).map_err(crashed)?,
             tally: Tally::default(),
-            lives: 0,
+            seed: seed << 32,
             passes: 0,
         })
     }
@@ -103,14 +109,14 @@ impl Lives {
                 .map(|time| Duration::from_secs_f64(time * self.mtbf_s))
         };
         let lifetime = self.left.take().or_else(fresh);
-        self.lives += 1;
+        self.seed += 1;
         let tell = |tally: &Tally| self.notes.write_all_at(bytes_of(tally), 0);
         tell(&self.tally)?;
         let start = Instant::now();
         let said = self.forker.run(lifetime, || {
             let ended = self
                 .resilient
-                .live(self.lives, self.tally, tell)
+                .live(self.seed, self.tally, tell)
                 .map_err(|error| error.to_string());
             serde_json::to_vec(&ended).expect("plain data has a JSON form")
         })?;
@@ -141,7 +147,7 @@ impl Lives {
 mod tests {
     #[test]
     fn lifetimes_are_exponential() {
-        let times = Vec::from_iter(super::lifetimes().take(1600));
+        let times = Vec::from_iter(super::lifetimes(1).take(1600));
         assert!((times.iter().sum::<f64>() / 1600.0 - 1.0).abs() < 0.03);
         assert_eq!(times.iter().filter(|time| **time > 2f64.ln()).count(), 800);
     }

@@ -30,16 +30,35 @@ pub fn job() -> Job {
     }
 }
 
-/// Tells the worker what the machine draws with these cores busy on `data`. No cores stand for idleness.
-///
-/// The figure travels in the worker's copy of the data's record, and so is no part of a trial's identity.
-pub fn hand_over(data: &mut DataSet, cpus: &[usize], watts: f64) {
-    data.estimates.insert(format!("{cpus:?}"), watts);
+/// What a sweep tells the worker about a data set. It travels in the worker's copy of that set's record, and so
+/// is no part of a trial's identity.
+pub enum Handed<'a> {
+    /// What the machine draws with these cores busy on the data. No cores stand for idleness.
+    Watts(&'a [usize]),
+    /// The seed of this round's kills and bit flips.
+    Seed,
+}
+
+impl Handed<'_> {
+    pub fn put(self, data: &mut DataSet, value: f64) {
+        data.estimates.insert(self.key(), value);
+    }
+
+    fn get(self, data: &DataSet) -> Option<f64> {
+        data.estimates.get(&self.key()).copied()
+    }
+
+    fn key(self) -> String {
+        match self {
+            Self::Watts(cpus) => format!("watts {cpus:?}"),
+            Self::Seed => "seed".into(),
+        }
+    }
 }
 
 /// The watts of every place, if all were handed over.
-fn handed_over(data: &DataSet, cores: &tasks::Cores) -> Option<Watts> {
-    let of = |cpus: &[usize]| data.estimates.get(&format!("{cpus:?}")).copied();
+fn handed_watts(data: &DataSet, cores: &tasks::Cores) -> Option<Watts> {
+    let of = |cpus| Handed::Watts(cpus).get(data);
     Some(Watts {
         idle: of(&[])?,
         places: cores.places().map(of).collect::<Option<_>>()?,

@@ -7,7 +7,7 @@ use wattmatch_power::Host;
 use wattmatch_results::{Phase, Status};
 
 use super::lives::Lives;
-use super::{data, handed_over};
+use super::{Handed, data, handed_watts};
 use crate::jobs::{Description, Engine, Failure, Inputs, Outcome, Pass, Stopwatch, Task, Workload};
 
 pub struct Computing {
@@ -72,7 +72,7 @@ fn scheduled(
     watch: &mut Stopwatch,
 ) -> Result<Outcome, Failure> {
     let watts = Watts::given(&cores, &task.config)?
-        .or_else(|| handed_over(&task.description.traffic, &cores));
+        .or_else(|| handed_watts(&task.description.traffic, &cores));
     let work = watch.phase(Phase::Compile, || problem.work(&task.config, cores.count()))?;
     let mut scheduler = watch.phase(Phase::Setup, || {
         Scheduler::new(engine, work.clone(), cores, watts)
@@ -115,7 +115,8 @@ fn through_faults(
     let resilient = watch.phase(Phase::Compile, || {
         Resilient::new(problem.blocks(&task.config)?, &task.config, folder.path())
     })?;
-    let mut lives = watch.aside(|| Lives::new(resilient, &task.config, folder.path()))?;
+    let seed = Handed::Seed.get(&task.description.traffic).unwrap_or(0.0) as u64;
+    let mut lives = watch.aside(|| Lives::new(resilient, &task.config, seed, folder.path()))?;
     let mut matches = None;
     watch.count_children();
     watch.passes(|| {

@@ -1,26 +1,77 @@
-//! The schedulers side by side. A sensor cannot see one task, so each place's watts are measured first.
+//! What a sweep of the `tasks` job tells its engines: each place's watts, measured first, and a seed for each round's faults.
 
 use indexmap::IndexMap;
 use wattmatch_engines::tasks::{Cores, Engine, Watts};
-use wattmatch_plots::{Error, Output, Section};
 use wattmatch_power::Host;
-use wattmatch_results::{Coverage, Measured, Run, Summary, Table, caveats};
+use wattmatch_results::{Coverage, Estimate, Measured, Sample};
 
-use super::{Study, Wrapper};
-use crate::experiment::{Builtin, EngineEntry, Experiment, Shorthand};
+use crate::experiment::{EngineEntry, Experiment, Shorthand};
 use crate::fault::usage;
 use crate::jobs::Inputs;
-use crate::jobs::tasks::hand_over;
+use crate::jobs::tasks::Handed;
 use crate::plan::Trial;
 use crate::runner::{Protocol, Rounds, RunKind, Runner, Session, Stage};
+use crate::studies::Wrapper;
 use crate::{cores, parameters};
 
-const STAGE: &str = "places";
+pub const STAGE: &str = "places";
 const MOST_REPEATS: u32 = 3;
 /// It keeps a place's cores busy while its watts are measured.
 const LOAD: Engine = Engine::Stealing;
 
-pub struct Tasks;
+pub fn wrapper(experiment: &mut Experiment) -> Wrapper {
+    let entry = |engine: Engine| {
+        experiment
+            .engines
+            .iter()
+            .find(|entry| entry.name == engine.name())
+    };
+    let sweeps_load = entry(LOAD).is_some();
+    if !sweeps_load && let Some(data) = entry(Engine::EnergyAware).map(|entry| entry.data.clone()) {
+        experiment.engines.push(EngineEntry {
+            data,
+            ..EngineEntry::from_text(LOAD.name())
+        });
+    }
+    Box::new(move |sweep| Box::new(PlacesFirst { sweep, sweeps_load }))
+}
+
+/// Takes a round at a time, each with faults of its own, so that an interval covers the luck of the draw.
+fn measure_rounds(session: &mut Session, stage: &Stage) -> anyhow::Result<()> {
+    let has_faults = stage
+        .trials
+        .iter()
+        .any(|trial| trial.engine().name == Engine::Resilient.name());
+    if !has_faults {
+        return session.measure(stage);
+    }
+    for repeats in 1.. {
+        let seed = crate::digest::seed(&(session.runner.experiment.seed, repeats)) as u32;
+        for data in &mut session.runner.executor.data {
+            Handed::Seed.put(&mut data.description.traffic, seed.into());
+        }
+        let mut round = Stage {
+            rounds: Rounds {
+                repeats,
+                precision: None,
+                ..stage.rounds.clone()
+            },
+            trials: stage.trials.clone(),
+        };
+        // A trial is unfinished if the rounds would take one sample more than it has.
+        let another = Sample::default();
+        round.trials.retain(|trial| {
+            let mut samples = session.samples(&stage.rounds.stage, trial);
+            samples.push(&another);
+            stage.rounds.taken(&samples).len() == samples.len()
+        });
+        if round.trials.is_empty() {
+            break;
+        }
+        session.measure(&round)?;
+    }
+    Ok(())
+}
 
 /// A sweep, behind the stage that measures the places.
 struct PlacesFirst {
@@ -35,7 +86,6 @@ impl PlacesFirst {
         runner: &Runner,
         stages: &[Stage],
     ) -> anyhow::Result<IndexMap<(usize, Vec<usize>), Trial>> {
-        let load = &runner.job.engine(LOAD.name()).info;
         // The worker sorts the cores by the real machine, even if the sensors are mocks.
         let slow_cpus = Host::probe(None).slow_cpus;
         let mut places = IndexMap::new();
@@ -51,6 +101,7 @@ impl PlacesFirst {
             {
                 continue;
             }
+            let load = &runner.job.engine(LOAD.name()).info;
             let shared = config
                 .iter()
                 .filter(|(name, _)| load.kind(name).is_some() || parameters::is_ours(engine, name));
@@ -132,94 +183,22 @@ impl Protocol for PlacesFirst {
                         .into_iter()
                         .filter_map(|sample| of(&sample.measured)),
                 );
-                wattmatch_results::Estimate::of(&values).map(|estimate| estimate.mean)
+                Estimate::of(&values).map(|estimate| estimate.mean)
             };
             for (cpus, watts) in [
                 (&[][..], mean(|row| row.idle_w)),
                 (cpus, mean(|row| row.power_w)),
             ] {
                 if let Some(watts) = watts {
-                    hand_over(
+                    Handed::Watts(cpus).put(
                         &mut session.runner.executor.data[*data].description.traffic,
-                        cpus,
                         watts,
                     );
                 }
             }
         }
-        stages.iter().try_for_each(|stage| session.measure(stage))
-    }
-}
-
-impl Study for Tasks {
-    fn experiment(&self) -> Option<Builtin> {
-        Some(Builtin {
-            name: "tasks",
-            summary: "five task schedulers, two of which learn where a task is quickest or most frugal",
-            text: include_str!("../../experiments/tasks.toml"),
-        })
-    }
-
-    fn wrapper(&self, experiment: &mut Experiment) -> Option<Wrapper> {
-        let entry = |engine: Engine| {
-            experiment
-                .engines
-                .iter()
-                .find(|entry| experiment.job == "tasks" && entry.name == engine.name())
-        };
-        let data = entry(Engine::EnergyAware)?.data.clone();
-        let sweeps_load = entry(LOAD).is_some();
-        if !sweeps_load {
-            experiment.engines.push(EngineEntry {
-                data,
-                ..EngineEntry::from_text(LOAD.name())
-            });
-        }
-        Some(Box::new(move |sweep| {
-            Box::new(PlacesFirst { sweep, sweeps_load })
-        }))
-    }
-
-    fn report(&self, run: &Run, all: &[&Summary], output: &mut Output) -> Result<Section, Error> {
-        let of_stage = Vec::from_iter(
-            run.samples
-                .iter()
-                .filter(|sample| sample.stage == STAGE)
-                .map(|sample| &sample.trial.trial_id),
-        );
-        let places = Vec::from_iter(
-            all.iter()
-                .copied()
-                .filter(|s| s.trial.job == "tasks" && of_stage.contains(&&s.trial.trial_id)),
-        );
-        let columns = [
-            "Machine",
-            "Workload",
-            "Cores",
-            "Power (W)",
-            "Idle (W)",
-            "Time (ms)",
-            "Energy (J)",
-        ];
-        let mut table = Table::new(
-            "Each place by itself, as energy-aware is told of it",
-            columns,
-        );
-        for s in &places {
-            let names =
-                ["machine", "traffic", cores::PARAMETER].map(|column| s.trial.get(column).into());
-            table.rows.push(
-                [
-                    &names[..],
-                    &[s.power_w, s.idle_w, s.total_ms, s.energy_j].map(Into::into),
-                ]
-                .concat(),
-            );
-        }
-        table.notes = caveats(&run.manifest, &places, true);
-        Ok(Section {
-            tables: Vec::from_iter(output.table_if_any("places", table)?),
-            ..Section::default()
-        })
+        stages
+            .iter()
+            .try_for_each(|stage| measure_rounds(session, stage))
     }
 }
