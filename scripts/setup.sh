@@ -74,7 +74,15 @@ need_compilers() {
     }
 }
 
-# Gets the machine ready to build the program, and to run its GPU engines.
+# Vectorscan is Hyperscan's port to 64-bit ARM. Other processors have neither.
+install_hyperscan() {
+    case $(uname -m) in
+    x86_64) install_packages libhyperscan5 ;;
+    aarch64) install_packages libvectorscan5 ;;
+    esac
+}
+
+# Gets the machine ready to build the program, and to run its GPU engines and Hyperscan.
 set_up() {
     need_compilers
     local wanted=()
@@ -83,6 +91,7 @@ set_up() {
     if [ ${#wanted[@]} != 0 ] && ! install_packages "${wanted[@]}"; then
         say "Could not install ${wanted[*]}. Without OpenCL only the CPU engines run."
     fi
+    has_library libhs.so.5 || install_hyperscan || say "Could not install Hyperscan, so the engine hyperscan is unsupported."
     if ! has_opencl_platform && has_gpu; then
         say "There is a GPU but no OpenCL platform; 'wattmatch doctor' says how to register its driver."
     fi

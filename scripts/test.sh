@@ -59,12 +59,6 @@ unpack_suricata() {
 install_tools() {
     set_up
     local wanted=()
-    if ! has_library libhs.so.5; then
-        case $(uname -m) in
-        x86_64) wanted+=(libhyperscan5) ;;
-        aarch64) wanted+=(libvectorscan5) ;;
-        esac
-    fi
     has oclgrind || wanted+=(oclgrind)
     has iverilog || wanted+=(iverilog)
     has yosys || wanted+=(yosys)

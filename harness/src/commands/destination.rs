@@ -137,11 +137,19 @@ pub fn write_report(run: &Run, force: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Prints a run's table, and where its report is.
+/// Prints a run's first findings and its table, and where its report is.
 pub fn show(run: &Run) {
     // A closed pipe must not hide a wrong answer from the exit status.
+    let _ = writeln!(stdout(), "{}\n", first_findings(run).join("\n"));
     let _ = write!(stdout(), "{}", overview(run).to_text());
     point_to_report(&run.dir);
+}
+
+fn first_findings(run: &Run) -> Vec<String> {
+    let summaries = run.summaries();
+    let mut findings = wattmatch_plots::findings(&run.manifest, &Vec::from_iter(&summaries));
+    findings.truncate(4);
+    findings
 }
 
 pub fn point_to_report(folder: &Path) {

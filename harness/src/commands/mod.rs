@@ -29,7 +29,7 @@ mod shown;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Registry;
 use crate::fault::{Interrupted, Usage};
@@ -50,6 +50,45 @@ const EXAMPLES: &str = "Examples:
   wattmatch search --engine dfc-gpu --objective energy
   wattmatch run thesis --scale 0.01";
 
+/// The commands as `--help` lists them.
+const GROUPS: [(&str, &[&str]); 4] = [
+    (
+        "Commands",
+        &["run", "search", "measure", "report", "doctor"],
+    ),
+    (
+        "Several runs and machines",
+        &["compare", "merge", "recommend", "fleet"],
+    ),
+    (
+        "Data and experiments",
+        &["list", "init", "dataset", "scan", "compile"],
+    ),
+    ("Others", &["node", "manual"]),
+];
+
+/// The command line, with its commands in groups, for which clap has no setting.
+fn grouped() -> clap::Command {
+    let cli = Cli::command();
+    let style = cli.get_styles().get_header();
+    let mut lists = String::new();
+    for (heading, names) in GROUPS {
+        lists += &format!("{style}{heading}:{style:#}\n");
+        for command in names.iter().filter_map(|name| cli.find_subcommand(name)) {
+            lists += &format!(
+                "  {:10} {}\n",
+                command.get_name(),
+                command.get_about().unwrap_or_default()
+            );
+        }
+        lists += "\n";
+    }
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{lists}{style}Options:{style:#}\n{{options}}{{after-help}}"
+    );
+    cli.help_template(template)
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Sweep a grid, and write a run folder with its report
@@ -62,9 +101,9 @@ enum Command {
     Compare(compare::Args),
     /// Join the folders of shards, or of runs on like data
     Merge(merge::Args),
-    /// Run an experiment or a trace of jobs on several machines, through GNU parallel and ssh
+    /// Run an experiment, or a trace of jobs, on several machines
     Fleet(fleet::Args),
-    /// Rank machines, engines and configurations for a job, or simulate placing jobs on them
+    /// Rank the machines and engines for a job, or simulate a trace
     Recommend(recommend::Args),
     /// List the matches of one engine
     Scan(scan::Args),
@@ -103,7 +142,9 @@ enum Role {
 ///
 /// Call it first thing in `main`: trials run in a worker, which is this program started again.
 pub fn main(registry: Registry) -> ExitCode {
-    let command = Cli::parse().command;
+    let command = Cli::from_arg_matches(&grouped().get_matches())
+        .unwrap_or_else(|error| error.exit())
+        .command;
     if !matches!(command, Command::Worker { .. }) {
         // The commands that read sensors say what could not be put back.
         wattmatch_power::restore_settings();
@@ -166,4 +207,21 @@ fn message(error: &anyhow::Error) -> String {
                 format!("{text}: {cause}")
             }
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_help_lists_every_command() {
+        let help = grouped().render_help().to_string();
+        for command in Cli::command().get_subcommands() {
+            assert_eq!(
+                help.contains(&format!("\n  {} ", command.get_name())),
+                !command.is_hide_set(),
+                "{help}"
+            );
+        }
+    }
 }

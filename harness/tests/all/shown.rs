@@ -189,8 +189,8 @@ fn the_examples_in_the_help_run() {
     let lab = Lab::new();
     let overview = lab.ok("--help").stdout;
     let list = overview.split_once("Commands:\n").unwrap().1;
-    let list = list.split("\n\n").next().unwrap();
-    let verbs = list.lines().filter(|line| !line.starts_with("   "));
+    let list = list.split("Options:").next().unwrap();
+    let verbs = list.lines().filter(|line| line.starts_with("  "));
     let verbs = verbs.filter_map(|line| line.split_whitespace().next());
     let mut helps = Vec::from_iter(verbs.map(|verb| lab.ok(&format!("help {verb}")).stdout));
     helps.push(overview);

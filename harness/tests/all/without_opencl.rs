@@ -20,6 +20,8 @@ fn the_cpu_engines_of_quick_run_and_the_others_are_unsupported() {
     assert!(output.status.success(), "{output:?}");
     let rows = lab.rows("r/samples.csv");
     for (engine, status) in [
+        ("sieve-cpu", "ok"),
+        ("sieve-gpu", "unsupported"),
         ("dfc-cpu", "ok"),
         ("aho-corasick", "ok"),
         ("dfc-gpu", "unsupported"),

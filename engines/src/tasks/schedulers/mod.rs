@@ -58,6 +58,16 @@ impl Scheduler {
         self.progress.wait().saturating_duration_since(start)
     }
 
+    /// Does the caller's work between passes on the core that has run the most blocks. On a core that the
+    /// scheduler leaves asleep, it would add to the power that is measured.
+    pub fn between_passes<R>(&self, work: impl FnOnce() -> R) -> R {
+        let before = rustix::thread::sched_getaffinity(None);
+        self.progress.cores.pin(self.progress.busiest_worker());
+        let outcome = work();
+        let _ = before.and_then(|set| rustix::thread::sched_setaffinity(None, &set));
+        outcome
+    }
+
     /// The blocks that slow cores have run so far, and those that all have.
     pub fn blocks_run(&self) -> [u64; 2] {
         self.progress.blocks_run()

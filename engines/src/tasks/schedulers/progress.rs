@@ -174,6 +174,13 @@ impl Progress {
         }
     }
 
+    pub fn busiest_worker(&self) -> usize {
+        let workers = 0..self.blocks_run.len();
+        workers
+            .max_by_key(|&worker| self.blocks_run[worker].load(Ordering::Relaxed))
+            .unwrap_or(0)
+    }
+
     pub fn blocks_run(&self) -> [u64; 2] {
         let mut sums = [0; 2];
         for (worker, count) in self.blocks_run.iter().enumerate() {

@@ -51,7 +51,7 @@ pub fn job() -> Job {
         timed: "",
         experiment: Some(Builtin {
             name: "quick",
-            summary: "the five basic engines on synthetic data, in under a minute",
+            summary: "seven engines on synthetic data, in under a minute",
             text: include_str!("../../../experiments/quick.toml"),
         }),
         workload: Ok(|memory| Box::new(workload::Matching::new(memory))),

@@ -79,13 +79,16 @@ fn scheduled(
     })?;
     let mut outcome = Outcome::default();
     watch.passes(|| {
-        work.reset();
         let before = scheduler.blocks_run();
         let total = scheduler.pass();
         let [slow, all] =
             [0, 1].map(|which| (scheduler.blocks_run()[which] - before[which]) as f64);
         outcome.metrics = vec![(SLOW_SHARE, slow / all)];
-        let answer = work.answer();
+        let answer = scheduler.between_passes(|| {
+            let answer = work.answer();
+            work.reset();
+            answer
+        });
         outcome.matches = answer.matches;
         check(task, answer).map(|()| Pass {
             total,
