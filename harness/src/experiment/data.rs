@@ -40,6 +40,13 @@ pub struct Variation {
 }
 
 impl Variation {
+    /// Has it cut the traffic into packets of this size, where it would take a capture's own.
+    pub fn cut_packets(&mut self, bytes: usize) {
+        if self.view.take_if(|view| *view == View::Packets).is_some() {
+            self.packet_bytes = Some(bytes);
+        }
+    }
+
     fn apply(&self, mut inputs: Inputs) -> Inputs {
         let Inputs { patterns, traffic } = &mut inputs;
         if let Some(count) = self.max_count {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use wattmatch_datasets::View;
 use wattmatch_engines::metrics::TABLE_BYTES;
 use wattmatch_plots::{Error, Output, Section};
 use wattmatch_results::measured::TOTAL_MS;
@@ -9,8 +10,12 @@ use wattmatch_results::{
     Cell, Estimate, Phase, Run, Summary, Table, by_scenario, caveats, has_energy, ranked,
 };
 
-use super::Study;
-use crate::experiment::Builtin;
+use super::{Request, Study};
+use crate::experiment::{Builtin, Experiment};
+use crate::runner::Protocol;
+
+/// The payload of a full TCP segment on Ethernet.
+const FULL_PACKET: usize = 1460;
 
 /// The quantities of each row of the CPU table, in order.
 const RATIOS: [&str; 7] = [
@@ -35,6 +40,29 @@ impl Study for Shootout {
             summary: "the sieve engines beside Hyperscan, and beside the limits of the GPU",
             text: include_str!("../../experiments/shootout.toml"),
         })
+    }
+
+    /// Plain files have no payloads or packets, so they are taken whole, and cut into packets.
+    fn protocol(
+        &self,
+        experiment: &mut Experiment,
+        _: &Request,
+    ) -> anyhow::Result<Option<Box<dyn Protocol>>> {
+        let mut has_plain = false;
+        for spec in &mut experiment.traffic {
+            if !spec.has_packets()? {
+                spec.view.get_or_insert(View::Raw);
+                has_plain = true;
+            }
+        }
+        let variations = experiment
+            .engines
+            .iter_mut()
+            .flat_map(|entry| &mut entry.data);
+        variations
+            .filter(|_| has_plain)
+            .for_each(|variation| variation.cut_packets(FULL_PACKET));
+        Ok(None)
     }
 
     fn report(&self, run: &Run, all: &[&Summary], output: &mut Output) -> Result<Section, Error> {

@@ -261,3 +261,23 @@ fn the_published_schema_is_the_program_s() {
         "run `wattmatch init --schema > docs/experiment.schema.json`"
     );
 }
+
+#[test]
+fn the_shootout_takes_a_plain_file_whole_and_in_packets() {
+    let lab = Lab::new();
+    lab.write("book.txt", "a word ".repeat(1000));
+    lab.write("w.patterns", "word\n");
+    lab.ok("run shootout --engine sieve-cpu --patterns w.patterns --traffic book.txt --repeats 1 --min-time 0 --retakes 0 --no-report --out r");
+    let rows = lab.rows("r/samples.csv");
+    let matches = |traffic: &str| {
+        &*rows
+            .iter()
+            .find(|row| row["traffic"] == traffic && row["status"] == "ok")
+            .unwrap()["matches"]
+    };
+    // Of the four ends of packets, two fall inside a word.
+    assert_eq!(
+        [matches("book"), matches("1460 B packets of book")],
+        ["1000", "998"]
+    );
+}
