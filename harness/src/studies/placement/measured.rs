@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use wattmatch_plots::{Axis, Chart, Datum, Error, Figure, Grid, Output, Section, Trace};
-use wattmatch_results::{Estimate, Summary, Table, in_words};
+use wattmatch_results::{Cell, Estimate, Summary, Table, in_words};
 
 use super::{Placement, Policy, Study};
 
@@ -94,11 +94,10 @@ pub struct Record {
 
 type Quantity = fn(&Totals) -> Option<f64>;
 
-const QUANTITIES: [(&str, Quantity); 4] = [
+const QUANTITIES: [(&str, Quantity); 3] = [
     ("Runtime (s)", |totals| Some(totals.runtime_s)),
     ("Energy (J)", |totals| totals.energy_j),
     ("Mean response (s)", |totals| Some(totals.response_s)),
-    ("Moves", |totals| Some(totals.migrations as f64)),
 ];
 
 const PERCENTILES: [(&str, f64); 5] = [
@@ -169,7 +168,10 @@ impl Record {
         let headings = QUANTITIES
             .iter()
             .flat_map(|(label, _)| [(*label).to_owned(), format!("{label}, forecast")]);
-        let headings = ["Policy".to_owned()].into_iter().chain(headings);
+        let headings = ["Policy".to_owned()]
+            .into_iter()
+            .chain(headings)
+            .chain(["Moves", "Moves, forecast"].map(String::from));
         let mut table = Table::new(
             "Measured placement, beside the simulator's forecast",
             headings,
@@ -182,9 +184,20 @@ impl Record {
                     forecast.map_or(f64::NAN, |forecast| forecast.mean).into(),
                 ]
             });
-            table
-                .rows
-                .push([policy.into()].into_iter().chain(cells).collect());
+            let moves = estimates(&replays, |totals| Some(totals.migrations as f64));
+            let moves = moves.map(|moves| {
+                Cell::fixed(
+                    moves.map_or(f64::NAN, |moves| moves.mean),
+                    usize::from(replays.len() > 1),
+                )
+            });
+            table.rows.push(
+                [policy.into()]
+                    .into_iter()
+                    .chain(cells)
+                    .chain(moves)
+                    .collect(),
+            );
         }
         table.notes = self.notes();
         table
@@ -246,17 +259,16 @@ impl Record {
             });
             policies.truncate(papers.len());
         }
-        let mut panels = Vec::new();
-        for (policy, replays) in policies {
-            panels.push((
-                policy.to_owned(),
-                percentiles(replays[0], "CPU (%)", |usage| usage.cpu),
-            ));
-            panels.push((
-                policy.to_owned(),
-                percentiles(replays[0], "Memory (%)", |usage| usage.memory),
-            ));
-        }
+        let panels_of = |label: &'static str, of: fn(&Usage) -> f64| {
+            let each = policies.iter();
+            each.map(move |(policy, replays)| {
+                ((*policy).to_owned(), percentiles(replays[0], label, of))
+            })
+        };
+        let cpu = panels_of("CPU (%)", |usage| usage.cpu);
+        let panels = cpu
+            .chain(panels_of("Memory (%)", |usage| usage.memory))
+            .collect();
         self.figure(
             "figure-5.6",
             "CPU and memory in use, as percentiles over the hosts, in each policy's first replay",
