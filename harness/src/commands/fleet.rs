@@ -5,7 +5,6 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use wattmatch_plots::{Look, Output, Palette};
 use wattmatch_power::{Host, Meter};
 use wattmatch_results::{Journal, MergeOptions, Outputs};
 
@@ -14,7 +13,6 @@ use super::flags::WorkFlags;
 use crate::fault::usage;
 use crate::fleet::{Fleet, Mode, check_parallel, placing, read_hosts};
 use crate::plan::plan;
-use crate::studies::Study;
 use crate::studies::placement::{Placement, Policy};
 use crate::{Registry, studies};
 
@@ -161,14 +159,8 @@ fn place(trace: PathBuf, args: Args) -> anyhow::Result<ExitCode> {
         out.display()
     );
     let (record, shortfall) = placing::run(&out, request)?;
-    let mut output = Output::new(
-        Outputs::open(&out, "fleet", args.force),
-        &[],
-        Look::default(),
-        Palette::default(),
-    )?;
-    Placement.report(&record, &[], &mut output)?;
-    super::warn(output.finish()?);
+    let files = Outputs::open(&out, "fleet", args.force);
+    super::warn(Placement::write(&record, files)?);
     // A closed pipe must not hide a wrong answer from the exit status.
     let _ = write!(stdout(), "{}", record.table().to_text());
     shortfall.map_or(Ok(ExitCode::SUCCESS), |shortfall| {

@@ -5,12 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
-use wattmatch_plots::{Look, Output, Palette};
 use wattmatch_results::{Cell, Outputs, Table};
 
 use crate::Registry;
 use crate::fault::usage;
-use crate::studies::Study;
 use crate::studies::placement::{Limits, Placement, Simulation, by_job, narrow, quantity, scores};
 
 #[derive(clap::Args)]
@@ -148,9 +146,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 fn show(simulation: &Simulation, args: &Args) -> anyhow::Result<ExitCode> {
     let out = &args.simulating.out;
     let files = Outputs::open(out, "recommend", args.simulating.force);
-    let mut output = Output::new(files, &[], Look::default(), Palette::default())?;
-    Placement.report(simulation, &[], &mut output)?;
-    super::warn(output.finish()?);
+    super::warn(Placement::write(simulation, files)?);
     eprintln!("Chart and table: {}", out.display());
     match args.json {
         true => writeln!(stdout(), "{}", json!(simulation))?,

@@ -161,6 +161,10 @@ impl Failure {
         Err(Self::Trial(Status::Unsupported, reason))
     }
 
+    pub(super) fn crashed(reason: impl ToString) -> Self {
+        Self::Trial(Status::Crashed, reason.to_string())
+    }
+
     pub(super) fn changed(data: &DataSet) -> Self {
         Self::Input(format!(
             "{} changed during the run; put it back, or start a new run",

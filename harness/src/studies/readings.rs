@@ -22,13 +22,11 @@ struct Costs<'a> {
     computing_nj: Option<Estimate>,
 }
 
-/// `estimate` times `factor`, plus an exact amount.
-fn scaled(mut estimate: Estimate, factor: f64, plus: f64) -> Estimate {
-    let moved = |value: f64| value * factor + plus;
-    estimate.mean = moved(estimate.mean);
-    estimate.median = moved(estimate.median);
-    estimate.error = estimate.error.map(|error| error * factor);
-    estimate.ci = estimate.ci.map(|(low, high)| (moved(low), moved(high)));
+/// `estimate` plus an exact amount.
+fn shifted(mut estimate: Estimate, by: f64) -> Estimate {
+    estimate.mean += by;
+    estimate.median += by;
+    estimate.ci = estimate.ci.map(|(low, high)| (low + by, high + by));
     estimate
 }
 
@@ -43,10 +41,8 @@ impl<'a> Costs<'a> {
             packet_bytes: (number("chunk_bytes")? * number("batch")?) as u64,
             nj_per_bit: number(RADIO_COST)?,
             sent_bits: 8.0 * summary.mean(&SENT_BYTES)? / readings,
-            time_ns: scaled(summary.total_ms?, 1e6 / readings, 0.0),
-            computing_nj: summary
-                .energy_j
-                .map(|joules| scaled(joules, 1e9 / readings, 0.0)),
+            time_ns: summary.total_ms?.scaled(1e6 / readings),
+            computing_nj: summary.energy_j.map(|joules| joules.scaled(1e9 / readings)),
         })
     }
 
@@ -55,7 +51,7 @@ impl<'a> Costs<'a> {
     }
 
     fn total_nj(&self) -> Option<Estimate> {
-        Some(scaled(self.computing_nj?, 1.0, self.radio_nj()))
+        Some(shifted(self.computing_nj?, self.radio_nj()))
     }
 
     fn scheme(&self) -> String {

@@ -43,7 +43,7 @@ pub struct Cluster<'scope, 'env> {
     parallel: &'env Parallel,
     sender: Sender<(usize, Event)>,
     events: Receiver<(usize, Event)>,
-    /// Starts the name of each file that this session makes on a host.
+    /// Starts the name of each file on a host, so that none left by an earlier command is taken for ours.
     prefix: String,
     launches: usize,
     pub members: Vec<Member<'env>>,

@@ -38,10 +38,6 @@ pub struct Trial<'a> {
     pub is_compared: bool,
 }
 
-pub fn crashed(reason: impl ToString) -> Failure {
-    Failure::Trial(Status::Crashed, reason.to_string())
-}
-
 impl<'a> Trial<'a> {
     pub fn new(
         program: &'a Program,
@@ -70,13 +66,13 @@ impl<'a> Trial<'a> {
             values.insert(
                 name.into(),
                 std::path::absolute(source)
-                    .map_err(crashed)?
+                    .map_err(Failure::crashed)?
                     .to_string_lossy()
                     .into(),
             );
         }
         let folder = std::path::absolute(program.own.folder.clone().unwrap_or_default().join("."))
-            .map_err(crashed)?;
+            .map_err(Failure::crashed)?;
         Ok(Self {
             program,
             spawner,
@@ -95,7 +91,7 @@ impl<'a> Trial<'a> {
         let folder = tempfile::Builder::new()
             .prefix("wattmatch-scratch-")
             .tempdir()
-            .map_err(crashed)?;
+            .map_err(Failure::crashed)?;
         self.values
             .insert(SCRATCH.into(), folder.path().to_string_lossy().into());
         Ok(folder)
@@ -133,7 +129,7 @@ impl<'a> Trial<'a> {
             outputs,
         );
         let ended = ended.map_err(|error| {
-            crashed(format!(
+            Failure::crashed(format!(
                 "cannot run `{name}`: {error}; check its name and PATH"
             ))
         })?;
@@ -150,7 +146,9 @@ impl<'a> Trial<'a> {
             {
                 Ok(ended)
             }
-            Some(status) => Err(crashed(format!("`{name}` ended with {status}{said}"))),
+            Some(status) => Err(Failure::crashed(format!(
+                "`{name}` ended with {status}{said}"
+            ))),
         }
     }
 
@@ -247,7 +245,7 @@ impl<'a> Trial<'a> {
         if let Some(marker) = &own.starts_at
             && ended.marked.is_none_or(|marked| marked >= ended.end)
         {
-            return Err(crashed(format!(
+            return Err(Failure::crashed(format!(
                 "it did not print {marker:?} before it ended{}",
                 stderr.quoted()
             )));
@@ -273,7 +271,7 @@ impl<'a> Trial<'a> {
                 (None, Stream::Stderr) => reader.read(stderr.text()),
             };
             let value = value.map_err(|cause| {
-                crashed(format!(
+                Failure::crashed(format!(
                     "cannot read the metric `{}`, as {cause}{}",
                     metric.name,
                     stderr.quoted()

@@ -7,7 +7,7 @@ use wattmatch_results::Status;
 
 use super::program::{LEFT_RUNNING, Program, START_UP_MS, SYSTEM_MS, USER_MS};
 use super::spawn::Spawner;
-use super::trial::{Answer, Trial, crashed};
+use super::trial::{Answer, Trial};
 use crate::jobs::{Description, Engine, Failure, Inputs, Outcome, Stopwatch, Task, Workload};
 
 /// Nothing says how long a program may need, so the default timeout is long.
@@ -53,7 +53,7 @@ impl Commands {
     fn spawner(spawner: &mut Option<Spawner>) -> Result<&mut Spawner, Failure> {
         Ok(match spawner {
             Some(spawner) => spawner,
-            None => spawner.insert(Spawner::new().map_err(crashed)?),
+            None => spawner.insert(Spawner::new().map_err(Failure::crashed)?),
         })
     }
 
@@ -86,7 +86,7 @@ impl Commands {
                 trial.around(|trial, needs_scratch| trial.pass(needs_scratch, false, 0.0))
             });
             let (.., answer) = pass.map_err(|failure| match failure {
-                Failure::Trial(_, reason) => crashed(format!(
+                Failure::Trial(_, reason) => Failure::crashed(format!(
                     "{}, which it is checked against, failed: {reason}",
                     peer.own.name
                 )),

@@ -15,7 +15,6 @@ use wattmatch_engines::tasks::faults::{Resilient, Tally};
 use wattmatch_engines::{Config, Metric};
 use wattmatch_results::Status;
 
-use super::workload::crashed;
 use crate::jobs::Failure;
 use crate::process::fork::Forker;
 
@@ -61,12 +60,12 @@ impl Lives {
     ) -> Result<Self, Failure> {
         Ok(Self {
             resilient,
-            forker: Forker::new().map_err(crashed)?,
+            forker: Forker::new().map_err(Failure::crashed)?,
             mtbf_s: config.number("mtbf_ms")? / 1e3,
             lifetimes: Box::new(lifetimes(seed)),
             left: None,
             damage: config.text("damage")?.into(),
-            notes: tempfile::tempfile_in(folder).map_err(crashed)?,
+            notes: tempfile::tempfile_in(folder).map_err(Failure::crashed)?,
             tally: Tally::default(),
             seed: seed << 32,
             passes: 0,
@@ -78,13 +77,13 @@ impl Lives {
         self.resilient
             .storage
             .remove_before(u64::MAX)
-            .map_err(crashed)?;
+            .map_err(Failure::crashed)?;
         self.passes += 1;
         self.tally.resumed_at = 0;
         let start = Instant::now();
         let (mut furthest, mut futile) = (0, 0);
         while futile < FUTILE_LIVES {
-            if let Some(answer) = self.live().map_err(crashed)? {
+            if let Some(answer) = self.live().map_err(Failure::crashed)? {
                 return Ok((answer, start.elapsed()));
             }
             futile = if self.tally.resumed_at > furthest {

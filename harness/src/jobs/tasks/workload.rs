@@ -43,15 +43,11 @@ impl Computing {
 
     /// The cores that the worker is confined to.
     fn cores(&self, task: &Task) -> Result<Cores, Failure> {
-        let set = rustix::thread::sched_getaffinity(None).map_err(|error| crashed(error.into()))?;
+        let set = rustix::thread::sched_getaffinity(None).map_err(Failure::crashed)?;
         let mut cpus = wattmatch_power::allowed_cpus();
         cpus.retain(|&cpu| set.is_set(cpu));
         Ok(Cores::new(&cpus, &self.slow_cpus, &task.config))
     }
-}
-
-pub(super) fn crashed(error: std::io::Error) -> Failure {
-    Failure::Trial(Status::Crashed, error.to_string())
 }
 
 fn check(task: &Task, answer: Answer) -> Result<(), Failure> {

@@ -7,8 +7,8 @@ mod simulation;
 
 use anyhow::{bail, ensure};
 use serde::Serialize;
-use wattmatch_plots::{Axis, Chart, Error, Figure, Grid, Output, Section};
-use wattmatch_results::{Cell, Machine, Summary, Table, read_quantities};
+use wattmatch_plots::{Axis, Chart, Error, Figure, Grid, Look, Output, Palette, Section};
+use wattmatch_results::{Cell, Machine, Outputs, Summary, Table, read_quantities};
 
 use super::Study;
 pub use choices::{Choice, Limits, by_job, narrow, quantity};
@@ -145,6 +145,18 @@ impl Simulation {
 }
 
 pub struct Placement;
+
+impl Placement {
+    /// Writes the charts and the table of a simulation or a measurement, and returns the warnings.
+    pub fn write<Evidence>(evidence: &Evidence, files: Outputs) -> Result<Vec<String>, Error>
+    where
+        Self: Study<Evidence>,
+    {
+        let mut output = Output::new(files, &[], Look::default(), Palette::default())?;
+        Self.report(evidence, &[], &mut output)?;
+        output.finish()
+    }
+}
 
 impl Study<Simulation> for Placement {
     fn report(
