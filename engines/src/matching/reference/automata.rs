@@ -7,9 +7,11 @@ use crate::matching::{Hit, Matcher};
 
 pub(super) fn matcher(network: &Network) -> Box<dyn Matcher> {
     let mut simulator = Simulator::new(network.automaton.clone());
-    super::lookahead::matcher(move |byte, offset, is_last, sink| {
-        simulator.step(byte, is_last, |id| {
-            sink.deliver(offset, &[Hit { id, end: 1 }])
-        });
-    })
+    Box::new(super::lookahead::matcher(
+        move |byte, offset, is_last, sink| {
+            simulator.step(byte, is_last, |id| {
+                sink.deliver(offset, &[Hit { id, end: 1 }])
+            });
+        },
+    ))
 }

@@ -1,16 +1,48 @@
 //! The reference for regular expressions: it follows every path through their NFA, byte by byte.
 
+use std::thread::available_parallelism;
+
 use regex_automata::nfa::thompson::{NFA, State};
 use regex_automata::util::look::Look;
 use regex_automata::util::primitives::StateID;
-use wattmatch_datasets::Expression;
+use wattmatch_datasets::{Expression, Segment};
 
-use crate::matching::{Hit, Matcher, Sink};
+use crate::matching::{Hit, Matcher, Sink, in_parallel};
+use crate::{Breakdown, EngineError};
 
 /// One byte of each sort that an assertion can tell apart, or the start.
 const BEFORE: [Option<u8>; 4] = [None, Some(b'\n'), Some(b'a'), Some(b' ')];
 
+/// A shorter segment is not worth starting threads for.
+const THREAD_BYTES: usize = 1 << 14;
+
+/// Following every path is slow, so each core takes some of the expressions.
 pub(super) fn matcher(expressions: &[Expression]) -> Box<dyn Matcher> {
+    let cores = available_parallelism().map_or(1, usize::from);
+    let count = cores.min(expressions.len());
+    let own = |part| Vec::from_iter(expressions.iter().skip(part).step_by(count).cloned());
+    Box::new(Parts((0..count).map(|part| follow(&own(part))).collect()))
+}
+
+struct Parts<M>(Vec<M>);
+
+impl<M: Matcher + Send> Matcher for Parts<M> {
+    fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
+        if segment.bytes.len() < THREAD_BYTES {
+            return (self.0.iter_mut()).try_for_each(|part| part.scan(segment, sink));
+        }
+        in_parallel(&mut self.0, sink, |part, sink| part.scan(segment, sink))
+    }
+
+    fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
+        for part in &mut self.0 {
+            part.finish(sink)?;
+        }
+        Ok(Breakdown::default())
+    }
+}
+
+fn follow(expressions: &[Expression]) -> impl Matcher + Send + use<> {
     let nfa = Expression::nfa(expressions).expect("each one compiled by itself");
     let mut paths = Paths {
         visited: vec![0; nfa.states().len()],

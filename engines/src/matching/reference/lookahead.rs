@@ -6,11 +6,11 @@ use crate::matching::{Matcher, Sink};
 use crate::{Breakdown, EngineError};
 
 /// Makes a matcher of `step`, which takes a byte, its offset, and whether it ends its text.
-pub(super) fn matcher(step: impl FnMut(u8, u64, bool, &mut Sink) + 'static) -> Box<dyn Matcher> {
-    Box::new(Lookahead { step, held: None })
+pub(super) fn matcher<F: FnMut(u8, u64, bool, &mut Sink)>(step: F) -> Lookahead<F> {
+    Lookahead { step, held: None }
 }
 
-struct Lookahead<F> {
+pub(super) struct Lookahead<F> {
     step: F,
     held: Option<(u8, u64)>,
 }
