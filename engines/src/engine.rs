@@ -94,6 +94,23 @@ pub struct Breakdown {
     pub overlapped: bool,
 }
 
+impl Breakdown {
+    /// The parts of this work and of `next`, which followed it. A part is known if both know it.
+    pub fn then(self, next: Self) -> Self {
+        let both = |part: fn(&Self) -> Option<Duration>| Some(part(&self)? + part(&next)?);
+        Self {
+            write: both(|parts| parts.write),
+            read: both(|parts| parts.read),
+            kernel: both(|parts| parts.kernel),
+            cpu: both(|parts| parts.cpu),
+            device_write: both(|parts| parts.device_write),
+            device_read: both(|parts| parts.device_read),
+            device_kernel: both(|parts| parts.device_kernel),
+            overlapped: self.overlapped || next.overlapped,
+        }
+    }
+}
+
 /// Memory that an engine supplies for its input, such as pinned memory.
 pub trait HostMemory: DerefMut<Target = [u8]> {}
 

@@ -11,6 +11,22 @@ use super::cpu::PIECES_PER_THREAD;
 use super::{Matcher, Sink, in_parallel};
 use crate::{Breakdown, Config, EngineError, Metric};
 
+/// The packets of `segment` that lie from `start` and stop at `ends`. Their new ends go in `room`.
+pub(super) fn some_packets<'a>(
+    segment: Segment<'a>,
+    start: u32,
+    ends: &[u32],
+    room: &'a mut Vec<u32>,
+) -> Segment<'a> {
+    room.clear();
+    room.extend(ends.iter().map(|end| end - start));
+    Segment {
+        bytes: &segment.bytes[start as usize..][..room.last().map_or(0, |&end| end as usize)],
+        base: segment.base + u64::from(start),
+        packet_ends: Some(room),
+    }
+}
+
 /// A matcher for one thread.
 pub(super) trait Fork: Matcher + Send + Sized + 'static {
     /// Another one with the same tables.
@@ -89,13 +105,7 @@ impl<F: Fork, C: Fn(&PatternSet) -> Result<F, EngineError>> Matcher for Forks<F,
                     return Ok(());
                 };
                 let start = ends[..piece * piece_packets].last().map_or(0, |&end| end);
-                let own = Vec::from_iter(own.iter().map(|end| end - start));
-                let piece = Segment {
-                    bytes: &segment.bytes[start as usize..][..own[own.len() - 1] as usize],
-                    base: segment.base + u64::from(start),
-                    packet_ends: Some(&own),
-                };
-                fork.scan(piece, sink)?;
+                fork.scan(some_packets(segment, start, own, &mut Vec::new()), sink)?;
             }
         })
     }

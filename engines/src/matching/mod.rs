@@ -6,6 +6,7 @@
 mod aho_corasick;
 mod batch;
 mod boyer_moore;
+mod bytes;
 mod cpu;
 mod dfa;
 mod dfc;
@@ -23,6 +24,7 @@ mod sieve_cpu;
 mod sieve_gpu;
 mod sink;
 mod threads;
+mod triggers;
 
 use wattmatch_datasets::{Language, Pattern, PatternSet, Segment};
 

@@ -160,6 +160,23 @@ fn random_expressions_agree_everywhere() {
     }
 }
 
+/// A matcher that is told that one segment is all there is may still cut it up, as may one that is given a long packet.
+#[test]
+fn a_whole_stream_and_long_packets_end_where_they_end() {
+    for seed in 0..6 {
+        let (patterns, _) = example(seed, 8, 40);
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let text = Vec::from_iter((0..409).map(|_| *b"aabbA \n".choose(rng).unwrap()));
+        for subject in subjects() {
+            // Three chunks of 17 bytes leave one byte of the stream over, and two of the first packet.
+            let packets = Input::packets(&patterns, &text, vec![104, 110, 409], 3);
+            let what = format!("seed {seed}");
+            subject.check(&what, &patterns, &[packets]);
+            subject.check(&what, &patterns, &[Input::loaded(&patterns, &text)]);
+        }
+    }
+}
+
 /// Sets that fit in every kind of memory, so that no variant is passed over.
 pub fn run_every_kernel() {
     let (patterns, inputs) = example(1, 2, 120);
@@ -189,7 +206,8 @@ fn every_kernel_is_exact() {
 fn engines_of_literals_refuse_expressions() {
     let patterns = set(&[("a", "")]);
     for Subject { engine, .. } in Subject::all() {
-        let able = ["hyperscan", "sieve-cpu", "dfa-cpu", "dfa-gpu"].contains(&&*engine.info().name);
+        let able = ["hyperscan", "sieve-cpu", "sieve-gpu", "dfa-cpu", "dfa-gpu"];
+        let able = able.contains(&&*engine.info().name);
         assert_eq!(check_language(engine.as_ref(), &patterns).is_ok(), able);
     }
 }

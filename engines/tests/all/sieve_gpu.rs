@@ -4,8 +4,9 @@ use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_engines::bandwidth;
 use wattmatch_engines::matching::{Answer, Matcher, Sink, reference};
 
+use crate::expressions::set;
 use crate::random::example;
-use crate::support::{Input, Subject, device, pattern_set};
+use crate::support::{Input, Subject, device, every, pattern_set};
 
 fn sieve() -> Option<Subject> {
     Subject::on_device().find(|subject| subject.engine.info().name == "sieve-gpu")
@@ -120,5 +121,25 @@ fn bandwidth_is_measured_within_the_devices_limits() {
         ] {
             assert!(speed > 0.0 && speed.is_finite(), "{found:?}");
         }
+    }
+}
+
+#[test]
+fn triggers_whose_hits_do_not_fit_are_sought_in_smaller_windows() {
+    let Some(subject) = sieve() else { return };
+    let mut subject = subject.with("chunk_mb=60000B");
+    // Room for 8,192 hits, where every eighth byte has one or two.
+    subject.device.as_mut().unwrap().limits.allocation_bytes = 1 << 16;
+    let patterns = set(&[(r"needle\d+x", ""), (r"eedle[1-3]", ""), (r"e7x.*le9", "s")]);
+    let text = String::from_iter((0..25_000).map(|n| format!("needle{}x", n * n % 10)));
+    let text = text.as_bytes();
+    let inputs = [
+        Input::whole(&patterns, text),
+        Input::packets(&patterns, text, every(1461, text.len()), 1000),
+        Input::packets(&patterns, text, every(90_001, text.len()), 1000),
+    ];
+    assert!(inputs[0].expected.len() > 25_000);
+    for input in inputs {
+        subject.check("many hits", &patterns, &[input]);
     }
 }

@@ -16,8 +16,6 @@ use crate::matching::{Batch, Sink};
 const LANES: usize = 8;
 const LANE_BYTES: usize = 512;
 const BLOCK_BYTES: usize = LANES * LANE_BYTES;
-/// Keeps the part of a table that is in use within the cache.
-const MAX_STATES: usize = 1 << 13;
 
 /// A table whose entries are the offsets of rows, so that a step takes no multiplication.
 struct Rows {
@@ -133,8 +131,8 @@ impl Walk<'_> {
 }
 
 impl Lanes {
-    pub fn new(expressions: &PatternSet) -> Result<Self, EngineError> {
-        let mut dfas = Dfas::new(expressions, MAX_STATES)?;
+    pub fn new(expressions: &PatternSet, max_states: usize) -> Result<Self, EngineError> {
+        let mut dfas = Dfas::new(expressions, max_states)?;
         Ok(Self {
             rows: dfas.tables.iter_mut().map(Rows::of).collect(),
             states: vec![0; dfas.tables.len()],

@@ -9,6 +9,7 @@ mod table;
 use wattmatch_datasets::{Language, PatternSet};
 use wattmatch_kernels::dfa::Place;
 
+pub(super) use gpu::DfaMatcher;
 pub(super) use lanes::Lanes;
 
 use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
@@ -25,6 +26,8 @@ const METRICS: [Metric; 3] = [
     Metric::plain("dfas", "DFAs"),
     Metric::plain("states", "States"),
 ];
+/// Holds a full Ethernet frame.
+const BUCKET_BYTES: u64 = 1536;
 const PLACES: [(&str, Place); 5] = [
     ("global", Place::Global),
     ("texture", Place::Texture),
@@ -112,7 +115,7 @@ impl Engine for DfaGpu {
                     "bucket_bytes",
                     "a bucket, and the piece that a stream is cut into",
                     (1, 1 << 20),
-                    &[1536, 256],
+                    &[BUCKET_BYTES, 256],
                 ),
                 launch::chunk_mb(&[96.0, 16.0, 48.0]),
                 launch::workgroup(&[128, 64, 256]),

@@ -4,10 +4,11 @@
 //! that stores every item in the next list and advances only past those that passed.
 
 use super::lists::{Lists, MAX_PROBES, Task};
-use super::literals::{FOLD, Literals, Shape};
+use super::literals::{Literals, Shape};
 use super::simd::{Simd, index_shift};
 use super::stretch::{MARGIN, STRETCH, Stretch, View, word};
 use crate::matching::Hit;
+use crate::matching::bytes::FOLD;
 
 /// The most bytes that a stretch may compare in full.
 const MAX_COMPARED: usize = 512 * STRETCH;

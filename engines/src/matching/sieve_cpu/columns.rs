@@ -3,9 +3,10 @@
 //! The patterns are dealt into eight groups. A table for each of `N` consecutive bytes says which
 //! groups allow that byte there, and a position passes if some group allows all `N`.
 
-use super::literals::{FOLD, Literal, Literals, spellings};
-use super::rarity::{frequency, least};
+use super::literals::{Literal, Literals};
+use super::rarity::least;
 use super::simd::Simd;
+use crate::matching::bytes::{FOLD, frequency, spellings};
 
 const GROUPS: usize = 8;
 /// With more, the groups allow nearly everything.

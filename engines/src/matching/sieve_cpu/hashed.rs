@@ -1,8 +1,9 @@
 //! The filters for many literals, whose tables are too large for registers.
 
-use super::literals::{FOLD, Literals, spellings};
+use super::literals::Literals;
 use super::simd::{Simd, Spilled, index_shift};
 use super::stretch::{GROUP, Marks, Stretch};
+use crate::matching::bytes::{FOLD, spellings};
 
 const WORD_HASH: u32 = 0x9E37_79B1;
 const BIT_HASH: u32 = 0x85EB_CA6B;

@@ -2,20 +2,6 @@
 
 use wattmatch_datasets::Pattern;
 
-/// Clears the bit that tells the cases apart. Keys lose it in every byte, letter or not.
-pub const FOLD: u32 = 0xDFDF_DFDF;
-
-/// The bytes that match `byte` of a pattern.
-pub fn spellings(byte: u8, nocase: bool) -> impl Iterator<Item = u8> {
-    let other = (nocase && byte.is_ascii_alphabetic()).then_some(byte ^ 0x20);
-    [byte].into_iter().chain(other)
-}
-
-/// Four bytes as a folded number, the first one lowest.
-pub fn key(bytes: &[u8; 4]) -> u32 {
-    u32::from_le_bytes(*bytes) & FOLD
-}
-
 #[derive(Clone, Copy)]
 pub struct Literal {
     pub id: u32,

@@ -3,9 +3,10 @@
 //! It works as [`Columns`](super::columns::Columns) do, but each table is indexed by a mix of two
 //! bytes. Keys and text then spread over all the entries, and not only over those of letters.
 
-use super::literals::{FOLD, Literals};
+use super::literals::Literals;
 use super::rarity::least;
 use super::simd::Simd;
+use crate::matching::bytes::FOLD;
 
 const GROUPS: usize = 8;
 const COLUMNS: usize = 4;

@@ -23,6 +23,7 @@ mod tier;
 use wattmatch_datasets::{Language, PatternSet};
 
 use super::cpu::CpuMatcher;
+use super::triggers::{self, Class};
 use super::{Compiler, Engine, Matcher, cpu_compiler, pattern_bytes, threads_parameter};
 use crate::declare::choice;
 use crate::{Config, DeviceInfo, EngineError, EngineInfo, Kind, Parameter, Value};
@@ -41,7 +42,7 @@ impl Engine for SieveCpu {
             summary: "vector filters on each pattern's rarest bytes, planned for the set".into(),
             parameters: vec![simd_parameter(), gather_parameter(), threads_parameter()],
             uses_device: false,
-            metrics: [&METRICS[..], &expressions::METRICS].concat(),
+            metrics: [&METRICS[..], &triggers::METRICS].concat(),
         }
     }
 
@@ -71,7 +72,7 @@ impl Engine for SieveCpu {
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
         // Most of this is for building the automata that only hostile traffic calls for.
         let tables = 256 * patterns.patterns().len() as u64 + 96 * pattern_bytes(patterns);
-        let tables = tables + expressions::memory_needed(patterns);
+        let tables = tables + triggers::memory_needed(patterns);
         ((16 + 3 * config.integer("threads").unwrap_or(1)) << 20) + tables
     }
 }
@@ -102,6 +103,11 @@ fn usable() -> impl Iterator<Item = &'static str> {
 trait Path {
     fn setup(&self, config: &Config) -> Result<Box<dyn Compiler>, EngineError>;
     fn movable(&self, literals: &PatternSet) -> Result<Box<dyn Matcher + Send>, EngineError>;
+    fn classes(
+        &self,
+        classes: &[(u32, Class)],
+        threads: u64,
+    ) -> Result<Box<dyn Matcher>, EngineError>;
 }
 
 impl<S: Simd> Path for S {
@@ -125,14 +131,37 @@ impl<S: Simd> Path for S {
         let sieve = Sieve::new(*self, self.gathers_fast(), literals)?;
         Ok(Box::new(CpuMatcher::new(sieve, literals, 1)?))
     }
+
+    fn classes(
+        &self,
+        classes: &[(u32, Class)],
+        threads: u64,
+    ) -> Result<Box<dyn Matcher>, EngineError> {
+        let sieve = Sieve::of_classes(*self, classes);
+        Ok(Box::new(CpuMatcher::new(
+            sieve,
+            &PatternSet::default(),
+            threads,
+        )?))
+    }
 }
 
 /// A matcher of literals at the defaults, which another thread may take over.
 pub fn movable_sieve(literals: &PatternSet) -> Result<Box<dyn Matcher + Send>, EngineError> {
+    widest_path().movable(literals)
+}
+
+/// A matcher of expressions that are each one class of bytes, given with their ids.
+pub(super) fn class_matcher(
+    classes: &[(u32, Class)],
+    threads: u64,
+) -> Result<Box<dyn Matcher>, EngineError> {
+    widest_path().classes(classes, threads)
+}
+
+fn widest_path() -> Box<dyn Path> {
     let widest = PATHS.into_iter().find_map(path_named);
-    widest
-        .expect("the portable path runs anywhere")
-        .movable(literals)
+    widest.expect("the portable path runs anywhere")
 }
 
 /// `None` if the processor lacks the path's instructions.

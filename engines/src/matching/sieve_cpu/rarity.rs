@@ -2,30 +2,10 @@
 
 use wattmatch_datasets::Pattern;
 
-use super::literals::{FOLD, Shape, key};
+use super::literals::Shape;
 use super::simd::index_shift;
 use super::stretch::MARGIN;
-
-/// The rough share of `byte` in a mix of text, binary formats and compressed data.
-pub fn frequency(byte: u8) -> f32 {
-    let letter = |lower| match lower {
-        b'e' | b't' => 0.03,
-        b'a' | b'i' | b'o' | b'n' | b's' | b'r' | b'c' => 0.02,
-        b'l' | b'd' | b'p' | b'm' | b'h' | b'u' | b'g' | b'f' => 0.01,
-        b'b' | b'w' | b'v' | b'y' => 0.005,
-        _ => 0.002,
-    };
-    let structured = match byte {
-        0 | b' ' => 0.04,
-        b'a'..=b'z' => letter(byte),
-        b'A'..=b'Z' => 0.001 + letter(byte | 0x20) / 10.0,
-        b'0' | b'1' | b'.' | b'/' | b'"' | b'\n' => 0.01,
-        b'2'..=b'9' | b'=' | b'-' | b',' | b':' | b';' | b'\r' | b'\t' => 0.005,
-        b'<' | b'>' | b'(' | b')' | b'_' | b'%' | b'&' | 1 | 0xFF => 0.003,
-        _ => 0.0,
-    };
-    structured + 0.35 / 256.0
-}
+use crate::matching::bytes::{FOLD, frequency, key};
 
 /// How often each key of four bytes occurs in the patterns. Rules are written about real traffic,
 /// so what many of them contain is common there too.

@@ -2,8 +2,9 @@
 //!
 //! Shifts by a variable and multiplications are dear there, and memory is comparatively cheap.
 
-use super::literals::{FOLD, Literals, spellings};
+use super::literals::Literals;
 use super::stretch::{GROUP, zeroed};
+use crate::matching::bytes::{FOLD, spellings};
 
 const HASH: u32 = 0x9E37_79B1 << 8;
 const BITS: usize = 15;

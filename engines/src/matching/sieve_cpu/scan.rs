@@ -8,6 +8,7 @@ use super::singles::Singles;
 use super::split::tiers;
 use super::stretch::{MARGIN, Packets, STRETCH, Stretch, View, zeroed};
 use super::tier::Tier;
+use crate::matching::triggers::Class;
 use crate::matching::{Batch, Hit, Searcher, pattern_bytes};
 use crate::metrics::TABLE_BYTES;
 use crate::{EngineError, Metric};
@@ -60,13 +61,15 @@ impl<S: Simd> Sieve<S> {
     }
 
     /// For patterns that are each a class of bytes, with their ids.
-    pub fn of_classes(simd: S, classes: impl Iterator<Item = (u32, [bool; 256])>) -> Self {
+    pub fn of_classes(simd: S, classes: &[(u32, Class)]) -> Self {
+        let singles = |&(id, class): &(u32, Class)| {
+            let members = std::array::from_fn(|byte| class.contains(byte as u8));
+            Singles::of_class(simd, id, &members)
+        };
         Self {
             simd,
             gather: false,
-            singles: classes
-                .map(|(id, members)| Singles::of_class(simd, id, &members))
-                .collect(),
+            singles: classes.iter().map(singles).collect(),
             tiers: Default::default(),
         }
     }

@@ -3,11 +3,11 @@
 use wattmatch_datasets::PatternSet;
 
 use super::lists::Lists;
-use super::literals::spellings;
 use super::scalar::by_steps;
 use super::simd::Simd;
 use super::stretch::{GROUP, MARGIN, STRETCH, Stretch};
 use crate::matching::Hit;
+use crate::matching::bytes::spellings;
 
 /// At most one pattern for each byte.
 pub struct Singles<S: Simd> {

@@ -11,14 +11,15 @@ use super::tables::{LEAST_WINDOW_FILTER_BYTES, PAIR_FILTER_BYTES, Tables};
 use super::tiling::Tiling;
 use super::{METRICS, Settings};
 use crate::matching::gpu::{self, Chunker, Pipeline};
-use crate::matching::{Compiler, Matcher, Sink};
+use crate::matching::{Matcher, Sink};
 use crate::opencl::{Buffer, Device, Kernel, Result, Shared};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory, Metric};
 
 /// The most that a list grows to on a device with memory of its own.
 const MAX_DISCRETE_LIST_BYTES: u64 = 256 << 20;
 
-pub(super) fn setup(settings: Settings, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
+/// Opens the device, and builds the kernel.
+pub(super) fn open(settings: Settings, device: Option<&DeviceInfo>) -> Result<(Device, Kernel)> {
     let device = gpu::open(device, settings.launch)?;
     let local_bytes = device.info().limits.local_bytes;
     let needed = WORKING_BYTES + PAIR_FILTER_BYTES + LEAST_WINDOW_FILTER_BYTES;
@@ -29,13 +30,10 @@ pub(super) fn setup(settings: Settings, device: Option<&DeviceInfo>) -> Result<B
     }
     let workgroup = settings.launch.workgroup.min(MAX_WORKGROUP);
     let kernel = Kernel::new(&device, &sieve::match_kernel(), workgroup)?;
-    Ok(Box::new(move |patterns: &PatternSet| {
-        let matcher = SieveMatcher::new(device, kernel, settings, patterns)?;
-        Ok(Box::new(matcher) as Box<dyn Matcher>)
-    }))
+    Ok((device, kernel))
 }
 
-struct SieveMatcher {
+pub(super) struct SieveMatcher {
     pipeline: Pipeline<SlotState>,
     program: Program,
     chunker: Chunker,
@@ -45,8 +43,8 @@ struct SieveMatcher {
 }
 
 impl SieveMatcher {
-    fn new(
-        device: Device,
+    pub fn new(
+        device: &Device,
         kernel: Kernel,
         settings: Settings,
         patterns: &PatternSet,
@@ -56,7 +54,7 @@ impl SieveMatcher {
         let tables = Tables::new(patterns, settings.filter_bytes, filter_room);
         let shape = tables.shape;
         let workgroup = kernel.workgroup();
-        let [filters, heads, nodes, pieces] = tables.parts().map(|p| Buffer::constant(&device, p));
+        let [filters, heads, nodes, pieces] = tables.parts().map(|p| Buffer::constant(device, p));
         let table_bytes = tables.parts().iter().map(|part| part.len()).sum();
         let program = Program {
             kernel,
@@ -73,12 +71,17 @@ impl SieveMatcher {
             launch.max_list_bytes = MAX_DISCRETE_LIST_BYTES.min(info.limits.global_bytes / 16);
         }
         Ok(Self {
-            pipeline: Pipeline::new(&device, launch, || Ok(SlotState::default()))?,
+            pipeline: Pipeline::new(device, launch, || Ok(SlotState::default()))?,
             program,
             chunker: Chunker::new(patterns, launch.chunk_bytes),
             shared: Vec::new(),
             metrics: [table_bytes, shape.window_filter_bytes, workgroup],
         })
+    }
+
+    /// Makes the next segment the start of a stream, while the pass and its times go on.
+    pub fn end_stream(&mut self) {
+        self.chunker.end_pass();
     }
 }
 
@@ -131,7 +134,7 @@ impl Matcher for SieveMatcher {
     }
 
     fn finish(&mut self, _sink: &mut Sink) -> Result<Breakdown> {
-        self.chunker.end_pass();
+        self.end_stream();
         Ok(self.pipeline.take_breakdown())
     }
 

@@ -3,6 +3,7 @@
 mod anchors;
 mod chains;
 mod delivery;
+mod expressions;
 mod matcher;
 mod stages;
 mod tables;
@@ -10,14 +11,16 @@ mod tiling;
 
 use std::thread::available_parallelism;
 
-use wattmatch_datasets::PatternSet;
+use wattmatch_datasets::{Language, PatternSet};
 use wattmatch_kernels::sieve::MAX_WORKGROUP;
 
 use super::launch::{self, DRIVER_BYTES, Launch, MAX_LIST_BYTES};
-use super::{Compiler, Engine, pattern_bytes};
+use super::{Compiler, Engine, Matcher, pattern_bytes, triggers};
 use crate::declare::{count, parameter};
 use crate::metrics::{TABLE_BYTES, WORKGROUP_USED};
 use crate::{Config, DeviceInfo, Direction, EngineError, EngineInfo, Kind, Metric, Unit, Value};
+use expressions::Expressions;
+use matcher::SieveMatcher;
 
 const METRICS: [Metric; 3] = [
     TABLE_BYTES,
@@ -67,7 +70,7 @@ impl Engine for SieveGpu {
                 launch::chunk_mb(&[32.0, 16.0, 64.0, 128.0]),
                 count(
                     "threads",
-                    "the most host threads that deliver matches",
+                    "the most host threads that deliver matches, or run automata",
                     (1, 1024),
                     &[16, 1, 2, 4, 8],
                 ),
@@ -99,8 +102,12 @@ impl Engine for SieveGpu {
                 ),
             ],
             uses_device: true,
-            metrics: METRICS.into(),
+            metrics: [METRICS, triggers::METRICS].concat(),
         }
+    }
+
+    fn languages(&self) -> &'static [Language] {
+        &[Language::Literals, Language::Expressions]
     }
 
     fn setup(
@@ -109,7 +116,16 @@ impl Engine for SieveGpu {
         device: Option<&DeviceInfo>,
     ) -> Result<Box<dyn Compiler>, EngineError> {
         let settings = Settings::new(config)?;
-        matcher::setup(settings, device)
+        let (device, kernel) = matcher::open(settings, device)?;
+        Ok(Box::new(move |patterns: &PatternSet| {
+            let matcher: Box<dyn Matcher> = match patterns.language() {
+                Language::Expressions => {
+                    Box::new(Expressions::new(&device, kernel, settings, patterns)?)
+                }
+                _ => Box::new(SieveMatcher::new(&device, kernel, settings, patterns)?),
+            };
+            Ok(matcher)
+        }))
     }
 
     fn memory_needed(&self, config: &Config, patterns: &PatternSet) -> u64 {
@@ -121,6 +137,12 @@ impl Engine for SieveGpu {
             let further_slot = copies * (launch.chunk_bytes as u64 + MAX_LIST_BYTES);
             DRIVER_BYTES + launch.slot_bytes(MAX_LIST_BYTES) + (launch.slots() - 1) * further_slot
         });
-        tables + buffers
+        match patterns.language() {
+            // The DFAs have buffers of their own.
+            Language::Expressions => {
+                2 * buffers + expressions::HIT_MEMORY + triggers::memory_needed(patterns)
+            }
+            _ => tables + buffers,
+        }
     }
 }

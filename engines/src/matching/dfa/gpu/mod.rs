@@ -8,14 +8,14 @@ mod stages;
 use std::time::Duration;
 
 use wattmatch_datasets::{PatternSet, Segment};
-use wattmatch_kernels::dfa::Variant;
+use wattmatch_kernels::dfa::{Place, Variant};
 
-use super::PLACES;
 use super::build::Dfas;
+use super::{BUCKET_BYTES, PLACES};
 use crate::matching::gpu::{self, Pipeline};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Matcher, Sink};
-use crate::opencl::Result;
+use crate::opencl::{Device, Result};
 use crate::{Breakdown, Config, DeviceInfo, HostMemory, Metric};
 use batches::Batcher;
 use program::Program;
@@ -37,7 +37,7 @@ pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<
         entry_bytes: 2,
     };
     let max_states = config.integer("max_states")? as usize;
-    let mut batcher = Batcher {
+    let batcher = Batcher {
         batch_bytes: launch.chunk_bytes,
         bucket_bytes: config.integer("bucket_bytes")? as usize,
         in_buckets: config.text("layout")? == "buckets",
@@ -47,21 +47,12 @@ pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<
     Program::kernel(&device, variant, launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let dfas = Dfas::new(patterns, max_states)?;
-        let count = dfas.tables.len();
-        batcher.max_packets = (MAX_WORK_ITEMS / count.max(1)).max(1);
-        Ok(Box::new(DfaMatcher {
-            program: Program::new(&device, dfas, variant, launch.workgroup)?,
-            pipeline: Pipeline::new(&device, launch, || SlotState::new(&device))?,
-            batcher,
-            carried: vec![0; count],
-            end: 0,
-            latencies: Vec::new(),
-            last_latency: None,
-        }) as Box<dyn Matcher>)
+        let matcher = DfaMatcher::new(&device, launch, variant, batcher, dfas)?;
+        Ok(Box::new(matcher) as Box<dyn Matcher>)
     }))
 }
 
-struct DfaMatcher {
+pub(in crate::matching) struct DfaMatcher {
     pipeline: Pipeline<SlotState>,
     program: Program,
     batcher: Batcher,
@@ -73,6 +64,72 @@ struct DfaMatcher {
     latencies: Vec<Duration>,
     /// Their mean in the last pass.
     last_latency: Option<Duration>,
+}
+
+impl DfaMatcher {
+    fn new(
+        device: &Device,
+        launch: Launch,
+        variant: Variant,
+        batcher: Batcher,
+        dfas: Dfas,
+    ) -> Result<Self> {
+        let count = dfas.tables.len();
+        Ok(Self {
+            program: Program::new(device, dfas, variant, launch.workgroup)?,
+            pipeline: Pipeline::new(device, launch, || SlotState::new(device))?,
+            batcher: Batcher {
+                max_packets: (MAX_WORK_ITEMS / count.max(1)).max(1),
+                ..batcher
+            },
+            carried: vec![0; count],
+            end: 0,
+            latencies: Vec::new(),
+            last_latency: None,
+        })
+    }
+
+    /// The defaults of `dfa-gpu`, on a device that another engine has open.
+    pub fn beside(
+        device: &Device,
+        launch: Launch,
+        patterns: &PatternSet,
+        max_states: usize,
+    ) -> Result<Self> {
+        let variant = Variant {
+            fetch: 16,
+            packets_in_texture: false,
+            place: Place::Global,
+            entry_bytes: 2,
+        };
+        let batcher = Batcher {
+            batch_bytes: launch.chunk_bytes,
+            bucket_bytes: BUCKET_BYTES as usize,
+            in_buckets: false,
+            max_packets: 0,
+        };
+        let launch = Launch {
+            map_memory: false,
+            ..launch
+        };
+        Self::new(
+            device,
+            launch,
+            variant,
+            batcher,
+            Dfas::new(patterns, max_states)?,
+        )
+    }
+
+    pub fn count(&self) -> usize {
+        self.carried.len()
+    }
+
+    pub fn table_bytes(&self) -> usize {
+        let tables = self.program.dfas.tables.iter();
+        let entries: usize = tables.map(|table| table.next.len()).sum();
+        entries * self.program.variant.entry_bytes as usize
+    }
 }
 
 impl Matcher for DfaMatcher {

@@ -1,6 +1,6 @@
 //! Sets of bytes, and finding where a run of them ends.
 
-use super::super::rarity::frequency;
+use crate::matching::bytes::frequency;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Class([u64; 4]);

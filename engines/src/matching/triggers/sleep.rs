@@ -19,13 +19,16 @@ pub struct Placed<'a> {
     pub origin: u64,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Progress {
     /// Where it stopped, counted as [`Placed::origin`] is. Its states are void if that is in an earlier text.
     at: u64,
     /// The gates that a path has reached, by [`gate_bit`].
     open: u32,
 }
+
+/// The [`Progress::at`] of an automaton that another thread has. Being ahead of every hit, it never wakes.
+const ELSEWHERE: u64 = u64::MAX;
 
 /// What one thread knows of all the automata.
 pub struct States {
@@ -88,10 +91,14 @@ fn reach_back(sleeper: &Sleeper, text: &[u8]) -> usize {
 }
 
 impl States {
-    pub fn new(compiled: &Compiled) -> Self {
+    pub fn new(compiled: &Compiled, is_own: impl Fn(usize) -> bool) -> Self {
+        let at_first = |index| Progress {
+            at: if is_own(index) { 0 } else { ELSEWHERE },
+            open: 0,
+        };
         let words = compiled.sleepers.iter().map(|sleeper| sleeper.words.len());
         Self {
-            progress: vec![Progress::default(); compiled.sleepers.len()],
+            progress: (0..compiled.sleepers.len()).map(at_first).collect(),
             words: vec![0; words.clone().sum()],
             room: Room::new(words.max().unwrap_or(0)),
             clear: vec![0..0; compiled.stops.len()],
@@ -141,7 +148,7 @@ impl States {
                 words.fill(0);
                 0
             },
-            |offset| offset as usize,
+            |offset| usize::try_from(offset).unwrap_or(usize::MAX),
         );
         if stopped > end {
             return;
@@ -184,7 +191,7 @@ impl States {
         found: &mut Batch,
     ) {
         for (index, sleeper) in compiled.sleepers.iter().enumerate() {
-            if sleeper.walker.is_restless
+            if sleeper.walker.is_restless && self.progress[index].at != ELSEWHERE
                 || self.words[sleeper.words.clone()]
                     .iter()
                     .any(|&word| word != 0)

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use wattmatch_datasets::Pattern;
 
-use super::super::literals::{key, spellings};
-use super::super::rarity::frequency;
 use super::class::Class;
 use super::tree::{Node, Tree};
+use crate::matching::bytes::{frequency, key, spellings};
 
 /// Alternatives multiply, and each is a literal to look for.
 const MAX_LITERALS: usize = 24;

@@ -32,6 +32,8 @@ pub struct Sleeper {
     pub gates: Vec<(Range<usize>, usize)>,
     /// Whether its matches start only where a text does.
     pub is_anchored: bool,
+    /// A guess at its steps for each byte of traffic.
+    pub cost: f32,
 }
 
 /// What a hit of one literal does.
@@ -55,7 +57,7 @@ pub struct Compiled {
     /// The expressions that are one class of bytes, with their ids.
     pub classes: Vec<(u32, Class)>,
     /// The expressions that are left to DFAs.
-    pub others: Vec<Expression>,
+    others: Vec<Expression>,
 }
 
 /// The bit of gate `index` in [`Wake::stages`]. The rare gates beyond 31 are always open.
@@ -131,6 +133,7 @@ impl Compiled {
     ) {
         let sleeper = self.sleepers.len() as u32;
         let is_restless = plan.is_none();
+        let cost = plan.as_ref().map_or(1.0, |plan| plan.cost);
         let mut busy = vec![u64::MAX; automaton.words.len()];
         let (mut gates, mut ways_back) = (Vec::new(), Vec::<Vec<Back>>::new());
         let (mut at_start, mut at_end) = (false, false);
@@ -189,7 +192,13 @@ impl Compiled {
             ways_back,
             gates,
             is_anchored,
+            cost,
         });
+    }
+
+    /// Takes out the expressions that are left to DFAs.
+    pub fn take_others(&mut self) -> PatternSet {
+        PatternSet::of_expressions(std::mem::take(&mut self.others))
     }
 
     pub fn table_bytes(&self) -> usize {

@@ -1,0 +1,162 @@
+//! Takes the triggers' hits from the threads that deliver them, and sorts them into shares.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::matching::triggers::BLOCK_BYTES;
+use crate::matching::{Hit, Listener, Sink};
+use crate::opencl::Result;
+
+/// [`Route::ByTrigger`] has a bit for each.
+pub const MAX_SHARES: usize = 64;
+
+/// Which shares a hit goes to.
+#[derive(Debug)]
+pub enum Route {
+    /// For each trigger, a bit for every share that has an automaton which it wakes.
+    ByTrigger(Arc<[u64]>),
+    /// The offset at which each share's packets end.
+    ByOffset(Vec<u32>),
+}
+
+/// The hits that one thread took, by share.
+type Tray = [Vec<Hit>; MAX_SHARES];
+
+pub struct Collector {
+    trays: Arc<[Mutex<Tray>]>,
+    room: usize,
+}
+
+#[derive(Debug)]
+struct Sorter {
+    route: Route,
+    trays: Arc<[Mutex<Tray>]>,
+    room: usize,
+    /// It goes on past the room, to tell how much was needed.
+    count: AtomicUsize,
+}
+
+/// A panic in another thread ends the pass anyway.
+fn open(tray: &Mutex<Tray>) -> MutexGuard<'_, Tray> {
+    tray.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Listener for Sorter {
+    fn take(&self, base: u64, hits: &[Hit]) {
+        let count = match &self.route {
+            Route::ByTrigger(shares) => hits
+                .iter()
+                .map(|hit| shares[hit.id as usize].count_ones() as usize)
+                .sum(),
+            Route::ByOffset(_) => hits.len(),
+        };
+        let more = |before: usize| Some(before.saturating_add(count).min(usize::MAX / 2));
+        let before = self
+            .count
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, more);
+        if before.is_ok_and(|before| before + count > self.room) {
+            return;
+        }
+        let thread = rayon_core::current_thread_index().map_or(0, |helper| helper + 1);
+        let mut tray = open(&self.trays[thread % self.trays.len()]);
+        for &Hit { id, end } in hits {
+            let end = base as u32 + end;
+            match &self.route {
+                Route::ByTrigger(shares) => {
+                    let mut shares = shares[id as usize];
+                    while shares != 0 {
+                        tray[shares.trailing_zeros() as usize].push(Hit { id, end });
+                        shares &= shares - 1;
+                    }
+                }
+                Route::ByOffset(ends) => {
+                    tray[ends.partition_point(|&last| last < end)].push(Hit { id, end })
+                }
+            }
+        }
+    }
+}
+
+impl Collector {
+    /// With a tray for each of `threads`, and room for `room` hits in all.
+    pub fn new(threads: usize, room: usize) -> Self {
+        let trays = (0..threads).map(|_| Mutex::new([const { Vec::new() }; MAX_SHARES]));
+        Self {
+            trays: trays.collect(),
+            room,
+        }
+    }
+
+    pub fn room(&self) -> usize {
+        self.room
+    }
+
+    /// Keeps what `find` delivers in place of the hits before, and gives their number. If that is
+    /// more than the [room](Self::room), some are lost.
+    pub fn collect(
+        &mut self,
+        route: Route,
+        find: impl FnOnce(&mut Sink) -> Result<()>,
+    ) -> Result<usize> {
+        for tray in &*self.trays {
+            for hits in &mut *open(tray) {
+                // Hits move between trays from window to window, and each would keep its peak.
+                hits.shrink_to(2 * hits.len());
+                hits.clear();
+            }
+        }
+        let sorter = Arc::new(Sorter {
+            route,
+            trays: self.trays.clone(),
+            room: self.room,
+            count: AtomicUsize::new(0),
+        });
+        find(&mut Sink::forwarding(sorter.clone()))?;
+        Ok(sorter.count.load(Ordering::Relaxed))
+    }
+
+    /// The hits of `share`, whose input is the `len` bytes from `start` in the window.
+    pub fn blocks(&self, share: usize, start: u32, len: usize) -> Blocks {
+        let take = |tray| std::mem::take(&mut open(tray)[share]);
+        let lists = Vec::from_iter(self.trays.iter().map(take));
+        let place = |hit: &Hit| {
+            let last = (hit.end - start - 1) as usize;
+            (last / BLOCK_BYTES, (last % BLOCK_BYTES) as u32 + 1)
+        };
+        let mut ends = vec![0; len.div_ceil(BLOCK_BYTES)];
+        lists
+            .iter()
+            .flatten()
+            .for_each(|hit| ends[place(hit).0] += 1);
+        let mut total = 0;
+        for end in &mut ends {
+            total += std::mem::replace(end, total);
+        }
+        let mut hits = vec![Hit::default(); total];
+        for hit in lists.iter().flatten() {
+            let (block, end) = place(hit);
+            hits[ends[block]] = Hit { end, ..*hit };
+            ends[block] += 1;
+        }
+        for (tray, list) in self.trays.iter().zip(lists) {
+            open(tray)[share] = list;
+        }
+        Blocks { hits, ends }
+    }
+}
+
+/// Hits by their block of [`BLOCK_BYTES`], with their ends counted from its start.
+pub struct Blocks {
+    hits: Vec<Hit>,
+    /// Where each block's hits stop.
+    ends: Vec<usize>,
+}
+
+impl Blocks {
+    /// Those of the block that starts at `offset`.
+    pub fn at(&self, offset: usize) -> &[Hit] {
+        let block = offset / BLOCK_BYTES;
+        let first = block.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.hits[first..self.ends[block]]
+    }
+}
