@@ -40,7 +40,7 @@ pub use limits::{MIN_BUFFER_BYTES, PATTERN_TEXT_BYTES};
 pub use model::ModelFile;
 pub use pattern::Pattern;
 pub use patterns::{LoadedPatterns, Network, PatternCounts};
-pub use segment::Segment;
+pub use segment::{FULL_PACKET, Segment};
 pub use set::{Language, PatternSet};
 pub use spec::{PatternFormat, PatternSpec, Select, TrafficSpec, View};
 pub use synthetic::bursts::bursts;

@@ -1,3 +1,6 @@
+/// The payload of a full TCP segment on Ethernet.
+pub const FULL_PACKET: usize = 1460;
+
 /// A stretch of the input, handed to an engine in order.
 ///
 /// Without `packet_ends` the segments of a pass form one stream, and a match may span any number

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::random::FULL_PACKET;
 use super::words::{EXTENSIONS, MARKUP, REQUEST_HEADERS, words};
 use super::{Generator, Rng};
+use crate::FULL_PACKET;
 use crate::Pattern;
 
 /// Requests, each followed by a response whose body is markup or, like an image, random bytes.

@@ -1,7 +1,5 @@
 use super::Generator;
-
-/// The payload of a full TCP segment on Ethernet.
-pub(super) const FULL_PACKET: usize = 1460;
+use crate::FULL_PACKET;
 
 /// SplitMix64 (Steele, Lea and Flood, 2014).
 ///

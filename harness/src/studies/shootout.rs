@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use wattmatch_datasets::View;
+use wattmatch_datasets::{FULL_PACKET, View};
+use wattmatch_engines::Value;
+use wattmatch_engines::matching::threads_parameter;
 use wattmatch_engines::metrics::TABLE_BYTES;
 use wattmatch_plots::{Error, Output, Section};
 use wattmatch_results::measured::TOTAL_MS;
@@ -11,11 +13,8 @@ use wattmatch_results::{
 };
 
 use super::{Request, Study};
-use crate::experiment::{Builtin, Experiment};
+use crate::experiment::{Builtin, EngineEntry, Experiment, Settings, Values};
 use crate::runner::Protocol;
-
-/// The payload of a full TCP segment on Ethernet.
-const FULL_PACKET: usize = 1460;
 
 /// The quantities of each row of the CPU table, in order.
 const RATIOS: [&str; 7] = [
@@ -31,6 +30,9 @@ const RATIOS: [&str; 7] = [
 /// What a trial in the CPU table has, unless its column says otherwise.
 const DEFAULTS: [(&str, &str); 3] = [("simd", "auto"), ("gather", "auto"), ("threads", "1")];
 
+/// The CPU engines that the GPU is set beside.
+const PEERS: [&str; 2] = ["hyperscan", "sieve-cpu"];
+
 pub struct Shootout;
 
 impl Study for Shootout {
@@ -42,12 +44,14 @@ impl Study for Shootout {
         })
     }
 
-    /// Plain files have no payloads or packets, so they are taken whole, and cut into packets.
+    /// Sets the GPU beside its whole host. Plain files have no payloads or packets, so they are taken
+    /// whole, and cut into packets.
     fn protocol(
         &self,
         experiment: &mut Experiment,
         _: &Request,
     ) -> anyhow::Result<Option<Box<dyn Protocol>>> {
+        add_all_cores(experiment);
         let mut has_plain = false;
         for spec in &mut experiment.traffic {
             if !spec.has_packets()? {
@@ -78,6 +82,25 @@ impl Study for Shootout {
     }
 }
 
+/// Gives the GPU's data to each of its peers too, on one thread and on all of this machine's cores.
+fn add_all_cores(experiment: &mut Experiment) {
+    let entry = |name: &str| experiment.engines.iter().find(|entry| entry.name == name);
+    let Some(on_gpu) = entry("sieve-gpu") else {
+        return;
+    };
+    let cores = threads_parameter().candidates.pop();
+    let mut threads = Vec::from_iter([Value::Integer(1)].into_iter().chain(cores));
+    threads.dedup();
+    let peers = PEERS.into_iter().filter_map(entry).map(|peer| EngineEntry {
+        name: peer.name.clone(),
+        set: Settings::from_iter([("threads".into(), Values(threads.clone()))]),
+        data: on_gpu.data.clone(),
+        ..EngineEntry::default()
+    });
+    let peers = Vec::from_iter(peers);
+    experiment.engines.extend(peers);
+}
+
 fn data_cells(s: &Summary, with_machine: bool) -> Vec<Cell> {
     let names = [&s.trial.machine, &s.trial.patterns, &s.trial.traffic];
     let names = names.into_iter().skip(usize::from(!with_machine));
@@ -102,23 +125,15 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
     .concat();
     let (mut table, with_machine) =
         table(run, "sieve-cpu beside Hyperscan, on one thread", &columns);
-    let has = |engine| all.iter().any(|s| s.trial.engine == engine);
-    if !has("sieve-cpu") || !has("hyperscan") {
+    let ran = |engine| all.iter().any(|s| s.trial.engine == engine);
+    if !PEERS.into_iter().all(ran) {
         return Ok(table);
     }
     let compile_s = compile_seconds(run)?;
     let (mut shown, mut of_streams) = (Vec::new(), Vec::new());
     for scenario in by_scenario(all) {
         let find = |engine: &str, changed: &[(&str, &str)]| {
-            let has = |s: &Summary, (key, default): (&str, &str)| {
-                let value = s.trial.get(key);
-                match changed.iter().find(|(name, _)| *name == key) {
-                    Some((_, wanted)) => value == *wanted,
-                    None => value.is_empty() || value == default,
-                }
-            };
-            let is_it =
-                |s: &&Summary| s.trial.engine == engine && DEFAULTS.iter().all(|&d| has(s, d));
+            let is_it = |s: &&Summary| s.trial.engine == engine && has(s, changed);
             scenario.iter().copied().find(is_it)
         };
         let sieve_with = |changed: &[(&str, &str)]| find("sieve-cpu", changed);
@@ -156,6 +171,10 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
         of_streams
             .extend((!["packets", "streams"].contains(&&*sieve.trial.view)).then_some(ratios));
     }
+    // The GPU's data has only a few of the trials, and would count the same input twice.
+    let known = |row: &[Option<f64>; RATIOS.len()]| row.iter().flatten().count();
+    let fullest = of_streams.iter().map(known).max();
+    of_streams.retain(|row| Some(known(row)) == fullest);
     if of_streams.len() > 1 && !with_machine {
         let mut row = Vec::from(["Geometric mean", "not as packets", "", ""].map(Cell::from));
         row.extend((0..RATIOS.len()).map(|column| {
@@ -170,6 +189,17 @@ fn on_cpu(run: &Run, all: &[&Summary]) -> Result<Table, Error> {
     let caveats = caveats(&run.manifest, &shown, has_energy(&shown));
     table.notes.extend(caveats);
     Ok(table)
+}
+
+/// Whether a trial has the [`DEFAULTS`], but for the values in `changed`.
+fn has(s: &Summary, changed: &[(&str, &str)]) -> bool {
+    DEFAULTS.iter().all(|&(key, default)| {
+        let value = s.trial.get(key);
+        match changed.iter().find(|(name, _)| *name == key) {
+            Some((_, wanted)) => value == *wanted,
+            None => value.is_empty() || value == default,
+        }
+    })
 }
 
 fn two_places(value: Option<f64>) -> Cell {
@@ -205,13 +235,23 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
         "End to end (GB/s)",
         "Share of the bus (%)",
         "Energy (J/GB)",
+        "Times Hyperscan on one thread",
+        "Host threads",
+        "Hyperscan on those (GB/s)",
+        "sieve-cpu on those (GB/s)",
+        "sieve-cpu, times one thread",
     ];
     let (mut table, with_machine) = table(run, "sieve-gpu, at its fastest end to end", &columns);
-    let mut own = all.to_vec();
-    own.retain(|s| s.trial.engine == "sieve-gpu");
     let mut shown = Vec::new();
-    for scenario in by_scenario(&own) {
-        let Some(&s) = ranked(scenario, &TOTAL_MS).first() else {
+    for scenario in by_scenario(all) {
+        let of = |engine: &'static str| {
+            scenario
+                .iter()
+                .copied()
+                .filter(move |s| s.trial.engine == engine)
+        };
+        let own = Vec::from_iter(of("sieve-gpu"));
+        let Some(&s) = ranked(&own, &TOTAL_MS).first() else {
             continue;
         };
         let machine = run.manifest.machine(&s.trial);
@@ -220,7 +260,7 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
         let share = gb_s(s.total_ms)
             .zip(bus)
             .map(|(speed, bus)| Cell::fixed(100.0 * speed / bus, 0));
-        let kernel = scenario.iter().filter_map(|s| gb_s(s.device_kernel_ms));
+        let kernel = own.iter().filter_map(|s| gb_s(s.device_kernel_ms));
         let mut row = data_cells(s, with_machine);
         row.extend([
             kernel.reduce(f64::max).into(),
@@ -228,6 +268,24 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
             share.into(),
         ]);
         row.push(s.energy_nj_per_byte.into());
+
+        let threads = |s: &Summary| s.trial.get("threads").parse::<u64>().ok();
+        let most = PEERS.into_iter().flat_map(of).filter_map(threads).max();
+        let time = |engine, wanted: Option<u64>| {
+            let is_it = |s: &&Summary| {
+                threads(s) == wanted && has(s, &[("threads", s.trial.get("threads"))])
+            };
+            of(engine).find(is_it)?.total_ms
+        };
+        let ratio =
+            |over: Option<Estimate>, under: Option<Estimate>| Some(over?.mean / under?.mean);
+        row.extend([
+            two_places(ratio(time("hyperscan", Some(1)), s.total_ms)),
+            most.map_or(Cell::Missing, |threads| Cell::fixed(threads as f64, 0)),
+            gb_s(time("hyperscan", most)).into(),
+            gb_s(time("sieve-cpu", most)).into(),
+            two_places(ratio(time("sieve-cpu", Some(1)), time("sieve-cpu", most))),
+        ]);
         table.rows.push(row);
         shown.push(s);
     }
@@ -237,4 +295,33 @@ fn on_gpu(run: &Run, all: &[&Summary]) -> Table {
     let caveats = caveats(&run.manifest, &shown, has_energy(&shown));
     table.notes.extend(caveats);
     table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_peers_that_were_asked_for_get_the_gpus_data() {
+        let added = |engines: &str| {
+            let mut experiment: Experiment =
+                toml::from_str(&format!("engines = [{engines}]")).unwrap();
+            let before = experiment.engines.len();
+            add_all_cores(&mut experiment);
+            experiment.engines.split_off(before)
+        };
+        assert!(added("'hyperscan', 'sieve-cpu'").is_empty());
+        let [peer] =
+            &added("'sieve-cpu', { name = 'sieve-gpu', data = [{ min_bytes = '1GB' }] }")[..]
+        else {
+            panic!("Hyperscan was not asked for");
+        };
+        let cores = std::thread::available_parallelism().unwrap().get() as u64;
+        let Values(threads) = &peer.set["threads"];
+        assert_eq!((&*peer.name, peer.data.len()), ("sieve-cpu", 1));
+        assert_eq!(
+            [&threads[0], threads.last().unwrap()],
+            [&Value::Integer(1), &Value::Integer(cores)]
+        );
+    }
 }

@@ -281,3 +281,27 @@ fn the_shootout_takes_a_plain_file_whole_and_in_packets() {
         ["1000", "998"]
     );
 }
+
+#[test]
+fn the_gpus_table_has_its_host_on_one_thread_and_on_the_most() {
+    if !has_opencl() {
+        return;
+    }
+    let lab = Lab::new();
+    lab.write("w.regex", "Ho+st\n");
+    lab.ok("run --engine sieve-gpu,sieve-cpu --set threads=1,2,3 --patterns w.regex --traffic synthetic:http,size=200kB --repeats 1 --min-time 0 --retakes 0 --out r");
+    let [row] = &lab.rows("r/tables/sieve-gpu.csv")[..] else {
+        panic!("there is one pair of data sets");
+    };
+    let samples = lab.rows("r/samples.csv");
+    let ms = |threads: &str| {
+        let mut own = samples.iter().filter(|row| row["engine"] == "sieve-cpu");
+        number(
+            own.find(|row| row["threads"] == threads).unwrap(),
+            "total_ms",
+        )
+    };
+    assert_eq!(number(row, "Host threads"), 3.0);
+    let scaling = number(row, "sieve-cpu, times one thread");
+    assert!((scaling - ms("1") / ms("3")).abs() < 0.006, "{row:?}");
+}
