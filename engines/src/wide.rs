@@ -18,38 +18,29 @@ pub(crate) fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
 
 /// Asks for the cache lines of `value`, and does not wait for them.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub(crate) fn prefetch<T>(value: &T) {
     for offset in (0..size_of::<T>()).step_by(64) {
-        #[allow(unused_variables)]
-        let line = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 has SSE, and a prefetch neither faults nor changes memory.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
-        }
-        #[cfg(target_arch = "aarch64")]
-        // SAFETY: a prefetch neither faults nor changes memory.
-        unsafe {
-            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly));
-        }
-        #[cfg(target_arch = "arm")]
-        // SAFETY: likewise.
-        unsafe {
-            std::arch::asm!("pld [{}]", in(reg) line, options(nostack, readonly));
-        }
+        prefetch_line(std::ptr::from_ref(value).cast::<u8>().wrapping_add(offset));
     }
 }
 
-/// Asks the second-level cache for the line at `address`, which need not be valid.
+/// Asks the first-level cache for the line at `address`, which need not be valid.
 #[inline(always)]
-#[allow(unsafe_code)]
-pub(crate) fn prefetch_far(address: *const u8) {
+#[allow(unsafe_code, unused_variables)]
+pub(crate) fn prefetch_line(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+    // SAFETY: every x86-64 has SSE, and a prefetch neither faults nor changes memory.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
-    let _ = address;
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch neither faults nor changes memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+    #[cfg(target_arch = "arm")]
+    // SAFETY: likewise.
+    unsafe {
+        std::arch::asm!("pld [{}]", in(reg) address, options(nostack, readonly));
+    }
 }

@@ -136,7 +136,7 @@ impl<'a> Stretch<'a> {
         for (group, mark) in marks[..groups].iter_mut().enumerate() {
             let text = self.piece(group, GROUP * stride);
             for line in 0..stride {
-                crate::wide::prefetch_far(text.as_ptr().wrapping_add(2 * STRETCH + 64 * line));
+                crate::wide::prefetch_line(text.as_ptr().wrapping_add(2 * STRETCH + 64 * line));
             }
             let mut bits = 0;
             for part in 0..parts {
