@@ -22,6 +22,7 @@ fn subjects() -> Vec<Subject> {
     let settings = [
         "",
         "bucket_bytes=3 chunk_mb=17B max_states=20",
+        "chunk_mb=48B",
         "layout=buckets bucket_bytes=5 overlap=false",
     ];
     let each = |subject: Subject| settings.map(|setting| subject.with(setting));

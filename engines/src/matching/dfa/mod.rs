@@ -26,8 +26,6 @@ const METRICS: [Metric; 3] = [
     Metric::plain("dfas", "DFAs"),
     Metric::plain("states", "States"),
 ];
-/// Holds a full Ethernet frame.
-const BUCKET_BYTES: u64 = 1536;
 const PLACES: [(&str, Place); 5] = [
     ("global", Place::Global),
     ("texture", Place::Texture),
@@ -115,7 +113,7 @@ impl Engine for DfaGpu {
                     "bucket_bytes",
                     "a bucket, and the piece that a stream is cut into",
                     (1, 1 << 20),
-                    &[BUCKET_BYTES, 256],
+                    &[1536, 256],
                 ),
                 launch::chunk_mb(&[96.0, 16.0, 48.0]),
                 launch::workgroup(&[128, 64, 256]),

@@ -47,7 +47,7 @@ pub struct Wake {
 pub struct Compiled {
     pub sleepers: Vec<Sleeper>,
     pub triggers: PatternSet,
-    /// By trigger.
+    /// By trigger, and then by the ids of [`Compiled::split_wakes`].
     pub wakes: Vec<Vec<Wake>>,
     /// For each byte, the sleepers that wake if a text starts with it.
     pub starters: Vec<Vec<u32>>,
@@ -199,6 +199,22 @@ impl Compiled {
     /// Takes out the expressions that are left to DFAs.
     pub fn take_others(&mut self) -> PatternSet {
         PatternSet::of_expressions(std::mem::take(&mut self.others))
+    }
+
+    /// Given the share that owns each automaton, makes an id for each trigger and share that wakes only
+    /// that share's automata. Returns the shares and those ids, by trigger.
+    pub fn split_wakes(&mut self, owners: &[usize]) -> Vec<Vec<(usize, u32)>> {
+        let owner = |wake: &Wake| owners[wake.sleeper as usize];
+        let split = |trigger: usize| {
+            let mut wakes = self.wakes[trigger].clone();
+            wakes.sort_by_key(owner);
+            let of_shares = wakes.chunk_by(|a, b| owner(a) == owner(b)).map(|own| {
+                self.wakes.push(own.into());
+                (owner(&own[0]), self.wakes.len() as u32 - 1)
+            });
+            of_shares.collect()
+        };
+        (0..self.triggers.len()).map(split).collect()
     }
 
     pub fn table_bytes(&self) -> usize {

@@ -10,19 +10,29 @@ use std::time::Duration;
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::dfa::{Place, Variant};
 
+use super::PLACES;
 use super::build::Dfas;
-use super::{BUCKET_BYTES, PLACES};
 use crate::matching::gpu::{self, Pipeline};
 use crate::matching::launch::Launch;
 use crate::matching::{Compiler, Matcher, Sink};
 use crate::opencl::{Device, Result};
 use crate::{Breakdown, Config, DeviceInfo, HostMemory, Metric};
 use batches::Batcher;
+use delivery::THREAD_PIECES;
 use program::Program;
-use stages::{Scan, SlotState};
+use stages::{Host, Scan, SlotState};
 
 /// Bounds the states that a launch sends back, at 8 bytes each.
 const MAX_WORK_ITEMS: usize = 1 << 22;
+
+/// The host's part of `dfa-gpu`.
+const PLAIN_HOST: Host = Host {
+    lead: 64,
+    threads: 1,
+};
+/// The DFAs of expressions with no trigger remember far back, so their pieces of a stream are long,
+/// and a quarter as much again goes to guessing.
+const LONG_PIECE_BYTES: usize = 8 << 10;
 
 pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<dyn Compiler>> {
     let launch = Launch::background(config)?;
@@ -47,7 +57,7 @@ pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<
     Program::kernel(&device, variant, launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let dfas = Dfas::new(patterns, max_states)?;
-        let matcher = DfaMatcher::new(&device, launch, variant, batcher, dfas)?;
+        let matcher = DfaMatcher::new(&device, launch, variant, batcher, PLAIN_HOST, dfas)?;
         Ok(Box::new(matcher) as Box<dyn Matcher>)
     }))
 }
@@ -56,6 +66,7 @@ pub(in crate::matching) struct DfaMatcher {
     pipeline: Pipeline<SlotState>,
     program: Program,
     batcher: Batcher,
+    host: Host,
     /// Each DFA's state at the end of the stream so far.
     carried: Vec<u32>,
     /// The offset of that end.
@@ -72,6 +83,7 @@ impl DfaMatcher {
         launch: Launch,
         variant: Variant,
         batcher: Batcher,
+        host: Host,
         dfas: Dfas,
     ) -> Result<Self> {
         let count = dfas.tables.len();
@@ -82,6 +94,7 @@ impl DfaMatcher {
                 max_packets: (MAX_WORK_ITEMS / count.max(1)).max(1),
                 ..batcher
             },
+            host,
             carried: vec![0; count],
             end: 0,
             latencies: Vec::new(),
@@ -89,13 +102,19 @@ impl DfaMatcher {
         })
     }
 
-    /// The defaults of `dfa-gpu`, on a device that another engine has open.
+    /// The DFAs that `sieve-gpu` leaves to this engine, on the device that it has open.
     pub fn beside(
         device: &Device,
         launch: Launch,
         patterns: &PatternSet,
         max_states: usize,
+        threads: usize,
     ) -> Result<Self> {
+        let piece_bytes = LONG_PIECE_BYTES.min(launch.chunk_bytes.div_ceil(THREAD_PIECES));
+        let host = Host {
+            lead: piece_bytes / 4,
+            threads,
+        };
         let variant = Variant {
             fetch: 16,
             packets_in_texture: false,
@@ -104,7 +123,7 @@ impl DfaMatcher {
         };
         let batcher = Batcher {
             batch_bytes: launch.chunk_bytes,
-            bucket_bytes: BUCKET_BYTES as usize,
+            bucket_bytes: piece_bytes,
             in_buckets: false,
             max_packets: 0,
         };
@@ -117,6 +136,7 @@ impl DfaMatcher {
             launch,
             variant,
             batcher,
+            host,
             Dfas::new(patterns, max_states)?,
         )
     }
@@ -150,6 +170,7 @@ impl Matcher for DfaMatcher {
             program: &self.program,
             carried: &mut self.carried,
             latencies: &mut self.latencies,
+            host: self.host,
         };
         let batches = self.batcher.batches(segment);
         self.pipeline.run(&mut scan, batches, sink)

@@ -11,8 +11,6 @@ use crate::matching::Sink;
 use crate::matching::gpu::{Slot, Stages};
 use crate::opencl::{Access, Argument, Buffer, Device, Result, Scope};
 
-/// The bytes before a piece of a stream from which its state is guessed.
-const LEAD: usize = 64;
 /// Two words: a listed state and its offset, a packet's start and end, or its two states.
 const PAIR_BYTES: usize = 8;
 
@@ -37,12 +35,21 @@ impl SlotState {
     }
 }
 
+/// What decides how long the host's part takes.
+#[derive(Clone, Copy)]
+pub(super) struct Host {
+    /// The bytes before a piece of a stream from which its state is guessed.
+    pub lead: usize,
+    pub threads: usize,
+}
+
 /// The scan of one segment. Its units are packets.
 pub(super) struct Scan<'a> {
     pub program: &'a Program,
     /// Each DFA's state at the offset up to which the stream has been delivered.
     pub carried: &'a mut [u32],
     pub latencies: &'a mut Vec<Duration>,
+    pub host: Host,
 }
 
 impl Scan<'_> {
@@ -113,7 +120,7 @@ impl Stages for Scan<'_> {
             Buffer(&slot.packets),
             Number(slot.part.start),
             Number(slot.part.end),
-            Number(if batch.is_stream() { LEAD } else { 0 }),
+            Number(if batch.is_stream() { self.host.lead } else { 0 }),
             Buffer(&state.seeds),
             Number(state_bytes),
             Buffer(&state.states),
@@ -134,14 +141,14 @@ impl Stages for Scan<'_> {
         sink: &mut Sink,
     ) -> Result<()> {
         let state_bytes = self.state_bytes(batch, slot.part.len());
-        let mut delivery = Delivery::new(self.program, batch, slot.part.clone());
+        let mut delivery = Delivery::new(self.program, batch, slot.part.clone(), self.host.threads);
         slot.queue
             .read(&slot.state.states, 0..state_bytes, |states| {
-                delivery.check_guesses(bytemuck::cast_slice(states), self.carried, sink);
-            })?;
+                delivery.check_guesses(bytemuck::cast_slice(states), self.carried, sink)
+            })??;
         slot.queue.receive(&slot.list, slot.list_bytes, |list| {
-            delivery.expand(bytemuck::cast_slice(list), sink);
-        })?;
+            delivery.expand(bytemuck::cast_slice(list), sink)
+        })??;
         if slot.part.end == batch.count() {
             self.latencies.push(slot.state.started.elapsed());
         }

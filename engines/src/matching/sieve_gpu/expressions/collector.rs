@@ -7,14 +7,14 @@ use crate::matching::triggers::BLOCK_BYTES;
 use crate::matching::{Hit, Listener, Sink};
 use crate::opencl::Result;
 
-/// [`Route::ByTrigger`] has a bit for each.
+/// With more, the lists of a tray would not stay in the cache.
 pub const MAX_SHARES: usize = 64;
 
 /// Which shares a hit goes to.
 #[derive(Debug)]
 pub enum Route {
-    /// For each trigger, a bit for every share that has an automaton which it wakes.
-    ByTrigger(Arc<[u64]>),
+    /// For each trigger, every share that has an automaton which it wakes, and its id there.
+    ByTrigger(Arc<[Vec<(usize, u32)>]>),
     /// The offset at which each share's packets end.
     ByOffset(Vec<u32>),
 }
@@ -44,10 +44,7 @@ fn open(tray: &Mutex<Tray>) -> MutexGuard<'_, Tray> {
 impl Listener for Sorter {
     fn take(&self, base: u64, hits: &[Hit]) {
         let count = match &self.route {
-            Route::ByTrigger(shares) => hits
-                .iter()
-                .map(|hit| shares[hit.id as usize].count_ones() as usize)
-                .sum(),
+            Route::ByTrigger(shares) => hits.iter().map(|hit| shares[hit.id as usize].len()).sum(),
             Route::ByOffset(_) => hits.len(),
         };
         let more = |before: usize| Some(before.saturating_add(count).min(usize::MAX / 2));
@@ -63,10 +60,8 @@ impl Listener for Sorter {
             let end = base as u32 + end;
             match &self.route {
                 Route::ByTrigger(shares) => {
-                    let mut shares = shares[id as usize];
-                    while shares != 0 {
-                        tray[shares.trailing_zeros() as usize].push(Hit { id, end });
-                        shares &= shares - 1;
+                    for &(share, id) in &shares[id as usize] {
+                        tray[share].push(Hit { id, end });
                     }
                 }
                 Route::ByOffset(ends) => {

@@ -58,7 +58,13 @@ impl Expressions {
         Ok(Self {
             triggers: SieveMatcher::new(device, kernel, settings, &compiled.triggers)?,
             collector: Collector::new(settings.threads, hit_bytes as usize / size_of::<Hit>()),
-            dfas: DfaMatcher::beside(device, settings.launch, &compiled.take_others(), DFA_STATES)?,
+            dfas: DfaMatcher::beside(
+                device,
+                settings.launch,
+                &compiled.take_others(),
+                DFA_STATES,
+                settings.threads,
+            )?,
             shares: Shares::new(compiled, settings.threads),
             classes: classes.transpose()?,
             window_bytes: settings.launch.batch_bytes(),

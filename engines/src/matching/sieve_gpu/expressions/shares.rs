@@ -23,12 +23,12 @@ pub struct Shares {
     of_packets: Vec<Automata>,
     of_stream: Vec<Automata>,
     /// See [`Route::ByTrigger`].
-    woken: Arc<[u64]>,
+    woken: Arc<[Vec<(usize, u32)>]>,
     threads: usize,
 }
 
 impl Shares {
-    pub fn new(compiled: Compiled, threads: usize) -> Self {
+    pub fn new(mut compiled: Compiled, threads: usize) -> Self {
         let count = if threads == 1 {
             1
         } else {
@@ -36,12 +36,7 @@ impl Shares {
         };
         let stream_count = count.min(compiled.sleepers.len());
         let owners = balance(&compiled, stream_count);
-        let woken = compiled.wakes.iter().map(|wakes| {
-            (wakes.iter()).fold(0, |shares, wake| {
-                shares | 1 << owners[wake.sleeper as usize]
-            })
-        });
-        let woken = woken.collect();
+        let woken = compiled.split_wakes(&owners).into();
         let compiled = Arc::new(compiled);
         let own = |share| Automata::new(compiled.clone(), |index| owners[index] == share);
         Self {
