@@ -82,7 +82,8 @@ impl Destination {
             Some(given) => given,
             None => {
                 let path = new_folder(&runner.experiment.name)?;
-                words.extend(["--out".into(), path.display().to_string()]);
+                // Straight after the verb, as the last words may be those of a program to measure.
+                words.splice(2..2, ["--out".into(), path.display().to_string()]);
                 let again = quoted(&words);
                 eprintln!("Writing to {}. To resume: {again}", path.display());
                 (path, None)

@@ -367,3 +367,21 @@ fn the_example_of_suricata_raises_the_same_alerts_every_way() {
         [["1000", "2000"]; 6]
     );
 }
+
+#[test]
+fn the_command_that_is_offered_to_resume_does_so() {
+    let lab = Lab::new();
+    let said = lab
+        .ok("measure --repeats 2 --min-time 0 --retakes 0 --no-report --expect a -- echo a")
+        .stderr;
+    let line = said
+        .lines()
+        .find(|line| line.contains("To resume: "))
+        .unwrap();
+    let (folder, again) = line.split_once(". To resume: ").unwrap();
+    let samples = format!("{}/samples.csv", folder.trim_start_matches("Writing to "));
+    let before = lab.read(&samples);
+    lab.ok(&again[again.find(" measure ").unwrap()..]);
+    assert_eq!(lab.read(&samples), before);
+    assert_eq!(std::fs::read_dir(lab.path("runs")).unwrap().count(), 1);
+}
