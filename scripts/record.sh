@@ -4,11 +4,11 @@
 #   WATTMATCH_DATA=FOLDER scripts/record.sh MACHINE RUN...
 #
 # WATTMATCH names the program, so that a machine without Rust can take part. The same command resumes.
-# The runs `classify` and `iot` need a program with that job, which `scripts/run.sh run classify --dry-run` builds.
-# `iot` also needs what scripts/train_classifier.py does.
+# `iot` needs a program with the classify job, which `scripts/run.sh run classify --dry-run` builds, and what
+# scripts/train_classifier.py needs.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-runs='cpu-shootout cpu-long cpu-expressions cpu-literals cpu-nfa automata dedup water firewall classify iot tasks faults grep suricata
+runs='cpu-shootout cpu-long cpu-expressions cpu-literals automata dedup water firewall iot faults grep suricata
       shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
@@ -36,12 +36,6 @@ on_gpu=dfc-gpu,dfc-hetero,dfc-reversed,pfac,dfa-gpu,sieve-gpu
 
 shootout() {
     take "$1" shootout --engine hyperscan,sieve-cpu --repeats 5 "${@:2}"
-}
-
-automata() {
-    for name in hamming levenshtein poweren; do
-        take "nfa-$name" --engine "$1" --patterns "automata/$name.anml" --traffic "automata/$name.input" --repeats 3
-    done
 }
 
 # Runs an example beside its files, so that the records name no folder of this machine.
@@ -94,12 +88,17 @@ for run in "$@"; do
         shootout shootout-pcre --select pcre --patterns rules/snort2-community.rules --patterns rules/snort3-community.rules \
             --patterns rules/et-2024-web_server.rules "${web[@]}"
         ;;
-    cpu-literals) take literals --engine "$on_cpu" "${sets[@]}" "${web[@]}" --repeats 10 ;;&
-    literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 2 ;;&
-    # One pass for each pattern takes too long on the larger sets.
-    cpu-literals | literals) take boyer-moore --engine boyer-moore,dfc-cpu "${one[@]}" --repeats 1 --warmup 0 ;;
-    cpu-nfa) automata nfa-cpu ;;
-    nfa) automata nfa-cpu,nfa-gpu ;;
+    cpu-literals)
+        take literals --engine "$on_cpu" "${sets[@]}" "${web[@]}" --repeats 10
+        # One pass for each pattern takes too long on the larger sets.
+        take boyer-moore --engine boyer-moore,dfc-cpu "${one[@]}" --repeats 1 --warmup 0
+        ;;
+    literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 2 ;;
+    nfa)
+        for name in hamming levenshtein poweren; do
+            take "nfa-$name" --engine nfa-cpu,nfa-gpu --patterns "automata/$name.anml" --traffic "automata/$name.input" --repeats 3
+        done
+        ;;
     automata) take automata automata --engine nfa-cpu ;;
     grep) example grep --patterns length-10.patterns --patterns length-15.patterns --traffic sherlock-50.txt ;;
     suricata) example suricata --patterns et-2015.rules --traffic web.pcap ;;
@@ -108,8 +107,8 @@ for run in "$@"; do
         take dedup-water-timed dedup --traffic readings/water.csv.gz --view records --set transport=source-only --set chunk_bytes=64 --set batch=16
         ;;
     iot) iot ;;
-    dedup | firewall | classify | tasks | faults) take "$run" "$run" ;;
-    shootout) take shootout shootout --engine sieve-gpu "${sets[@]}" "${web[@]}" --repeats 2 ;;
+    dedup | firewall | faults) take "$run" "$run" ;;
+    shootout) take shootout shootout --engine sieve-gpu "${sets[@]}" "${web[@]}" --repeats 5 ;;
     dfc-sweep)
         take dfc-sweep --engine dfc-gpu,dfc-hetero "${sets[@]}" "${web[@]}" --min-bytes 128MB --repeats 2 \
             --set granularity=8,40 --set overlap=false,true

@@ -1,6 +1,6 @@
-//! The docs' links, and the files for a release.
+//! The docs' links and figures, and the files for a release.
 
-use crate::support::{Lab, pages, text};
+use crate::support::{Lab, pages, root, text};
 
 #[test]
 fn every_link_in_the_docs_leads_somewhere() {
@@ -31,6 +31,22 @@ fn every_link_in_the_docs_leads_somewhere() {
             );
         }
     }
+}
+
+#[test]
+fn the_figures_in_the_docs_are_those_of_the_records() {
+    if !wattmatch_testing::has_program("python3") {
+        return;
+    }
+    let output = Lab::new()
+        .command_of("python3", "-B")
+        .arg(root().join("scripts/results"))
+        .arg("--check")
+        .env("WATTMATCH", env!("CARGO_BIN_EXE_wattmatch"))
+        .output()
+        .unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{stderr}");
 }
 
 #[test]

@@ -24,6 +24,8 @@ const LONG: [&str; 10] = [
     "shootout",
 ];
 
+const GUIDE: &str = "docs/guide.md";
+
 const GRID: &str = r#"
 patterns = "my.rules"
 traffic = "day.pcap"
@@ -174,11 +176,48 @@ fn the_commands_of_the_readme_and_the_docs_run() {
     if !has_opencl() {
         return;
     }
-    let pages = Vec::from_iter(crate::support::pages().map(text));
+    let pages = crate::support::pages().filter(|page| !page.ends_with(GUIDE));
+    let pages = Vec::from_iter(pages.map(text));
     let blocks = pages
         .iter()
         .flat_map(|page| page.split("```").skip(1).step_by(2));
     assert!(run_blocks(blocks) > 40);
+}
+
+#[test]
+fn the_guide_leads_from_rules_and_a_capture_to_a_paper() {
+    if !has_opencl() || !wattmatch_testing::has_program("pdflatex") {
+        return;
+    }
+    let lab = users_files();
+    std::fs::remove_dir_all(lab.path("sys")).unwrap();
+    // So that a run which the guide reads and never made is an error.
+    std::fs::remove_dir_all(lab.path("stock")).unwrap();
+    for block in text(GUIDE).split("```").skip(1).step_by(2) {
+        let (language, body) = block.split_once('\n').unwrap();
+        match language {
+            "toml" => lab.write(body.lines().next().unwrap().trim_start_matches("# "), body),
+            "latex" => {
+                let body = body.replace("...", r"\begin{document}");
+                let paper = format!(r"\documentclass{{IEEEtran}}{body}\end{{document}}");
+                lab.write("paper.tex", paper);
+            }
+            _ => (body.lines()).for_each(|line| {
+                let command = line.strip_prefix("wattmatch ").unwrap();
+                run_shown(&lab, command.split(" #").next().unwrap());
+            }),
+        }
+    }
+    shell(&lab, "pdflatex -halt-on-error paper && pdftotext paper.pdf");
+    let printed = lab.read("paper.txt");
+    for words in [
+        "DFC on the GPU, tuned",
+        "DFC on the CPU",
+        "Gbit/s",
+        "one day of traffic",
+    ] {
+        assert!(printed.contains(words), "{words} in {printed}");
+    }
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn a_run_of_format_1_compares_with_a_new_one_and_is_left_as_it_was() {
 /// In a build without the classify job too.
 #[test]
 fn a_run_of_format_1_is_reported_in_its_job_s_words() {
-    let lab = copied(&root().join("results/recorded/epyc-zen5/classify"), &[]);
+    let lab = copied(&root().join("harness/tests/format-1-classify"), &[]);
     lab.ok("report run --format svg");
     let trials = lab.read("run/tables/trials.md");
     assert!(
