@@ -196,7 +196,7 @@ fn the_job_is_swept_measured_searched_and_drawn() {
         return;
     }
     let lab = Lab::new();
-    lab.ok("run dedup --set chunk_bytes=256,4096 --repeats 1 --min-time 0 --out run");
+    lab.ok("run dedup --set chunk_bytes=256,4096 --repeats 1 --min-time 0 --retakes 0 --out run");
     let rows = lab.rows("run/summary.csv");
     let ratio = |engine: &str, traffic: &str| {
         let is_it = |row: &&crate::support::Row| {
@@ -216,7 +216,7 @@ fn the_job_is_swept_measured_searched_and_drawn() {
     );
 
     let _board = wattmatch_power::mock::Xu3::start(&lab.path("sys"), |_| [2.0, 0.2, 0.1, 0.1]);
-    let small = "--traffic synthetic:readings,size=100kB --repeats 1";
+    let small = "--traffic synthetic:readings,size=100kB --repeats 1 --retakes 0";
     lab.ok(&format!(
         "run --engine gd-dual {small} --no-step-test --sysfs-root sys --out powered"
     ));
@@ -227,7 +227,7 @@ fn the_job_is_swept_measured_searched_and_drawn() {
     lab.ok(&format!(
         "search --engine dd {small} --order batch --min-time 0 --out search"
     ));
-    lab.ok("run search/best.toml --repeats 1 --min-time 0 --out best");
+    lab.ok("run search/best.toml --retakes 0 --repeats 1 --min-time 0 --out best");
 }
 
 #[test]

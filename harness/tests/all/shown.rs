@@ -128,7 +128,7 @@ fn run_shown(lab: &Lab, command: &str) {
     let mut line = format!("wattmatch {}", shortened(command));
     let _board =
         (command.contains("--objective") || command.starts_with("run clocks")).then(|| {
-            line += " --sysfs-root sys";
+            line += " --sysfs-root sys --no-step-test";
             board(lab)
         });
     shell(lab, &line);
@@ -152,20 +152,32 @@ fn prepare(lab: &Lab, command: &str) {
 }
 
 fn shortened(command: &str) -> String {
-    let flags: &[&str] = match Vec::from_iter(command.split_whitespace())[..] {
-        ["run", "thesis", ..] => &["--dry-run", "--scale 0.002"],
-        ["run", name, ..] if LONG.contains(&name) => &["--dry-run"],
-        ["run", ..] => &["--repeats 2", "--min-time 0", "--time-budget 0.001"],
+    let words = Vec::from_iter(command.split_whitespace());
+    let mut flags = match words[..] {
+        ["run", "thesis", ..] => vec!["--dry-run", "--scale 0.002"],
+        ["run", name, ..] if LONG.contains(&name) => vec!["--dry-run"],
+        ["run", ..] => vec!["--repeats 2", "--min-time 0", "--time-budget 0.001"],
         ["search", ..] if !command.contains("--replay") => {
-            &["--repeats 1", "--min-time 0", "--budget 2"]
+            vec!["--repeats 1", "--min-time 0", "--budget 2"]
         }
-        _ => &[],
+        _ => Vec::new(),
     };
+    if flags.contains(&"--min-time 0") {
+        // The other tests disturb every sample.
+        flags.push("--retakes 0");
+        let is_matching = words
+            .get(1)
+            .is_none_or(|word| *word == "quick" || word.starts_with("--"));
+        if is_matching && !command.contains("--patterns") {
+            flags.push("--traffic synthetic:http,size=100kB");
+        }
+    }
     let is_new = |flag: &&str| !command.contains(flag.split(' ').next().unwrap());
-    let flags = Vec::from_iter(flags.iter().copied().filter(is_new)).join(" ");
+    let flags = Vec::from_iter(flags.into_iter().filter(is_new)).join(" ");
     // No engine reaches 100 MB/s on one packet.
     format!("{command} {flags}")
         .replace("--min-throughput 100", "--min-throughput 0.001")
+        .replace("power --set rate=100Mbit", "power --set rate=0.1Mbit")
         // Nor does a busy test machine answer in time.
         .replace("--max-latency-ms 5", "--max-latency-ms 500")
         .replace("size=1GB", "size=1MB")

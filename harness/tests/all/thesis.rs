@@ -24,7 +24,7 @@ fn the_whole_chapter_gives_every_table_and_figure() {
     lab.write("few.txt", "GET /\nHost\n|0D 0A|\n");
     let patterns = "--patterns few.txt --patterns synthetic:rules,count=300 --patterns synthetic:rules,count=500";
     lab.ok(&format!(
-        "run thesis --scale 0.0002 {patterns} --repeats 1 --min-time 0 --sysfs-root sys --out r"
+        "run thesis --scale 0.0002 {patterns} --repeats 1 --min-time 0 --retakes 0 --no-step-test --sysfs-root sys --out r"
     ));
 
     let tables = (1..=12)
