@@ -16,6 +16,11 @@ use crate::matching::{Batch, Hit, Sink};
 /// The hits of this many bytes are sorted and acted on while those are in the cache.
 pub const BLOCK_BYTES: usize = 1 << 16;
 
+/// Asked for each block in turn, it adds the hits that end in the [`BLOCK_BYTES`] after an offset, with
+/// their ends counted from there. A hit across two packets does no harm, and one across two segments
+/// is not needed.
+type Find<'a> = &'a mut dyn FnMut(usize, &mut Vec<Hit>) -> Result<(), EngineError>;
+
 pub struct Automata {
     compiled: Arc<Compiled>,
     states: States,
@@ -55,16 +60,12 @@ impl Automata {
     }
 
     /// Delivers the matches in `segment`. If it is of a stream, `ends_stream` says that no more comes.
-    ///
-    /// `find` is asked for each block in turn. It adds the hits that end in the [`BLOCK_BYTES`] after
-    /// an offset, with their ends counted from there. A hit across two packets does no harm, and one
-    /// across two segments is not needed.
     pub fn scan(
         &mut self,
         segment: Segment,
         ends_stream: bool,
         sink: &mut Sink,
-        find: &mut dyn FnMut(usize, &mut Vec<Hit>) -> Result<(), EngineError>,
+        find: Find,
     ) -> Result<(), EngineError> {
         let Some(&last) = segment.bytes.last() else {
             return Ok(());
