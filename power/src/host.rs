@@ -141,7 +141,7 @@ fn governors(root: &Path) -> Vec<(String, String)> {
 
 fn clock_limits(root: &Path) -> Vec<(String, String)> {
     // The kernel shows the limits in force, and a cooling device lowers them while it is active.
-    let coolers = crate::conditions::coolers(root);
+    let coolers = coolers(root);
     if coolers
         .iter()
         .any(|state| sysfs::number(state).is_ok_and(|state| state > 0.0))
@@ -219,4 +219,14 @@ pub fn pin_current_thread(cpus: &[usize]) -> io::Result<()> {
         set.set(cpu);
     }
     Ok(sched_setaffinity(None, &set)?)
+}
+
+/// The state files of the cooling devices that lower a clock.
+pub(crate) fn coolers(root: &Path) -> Vec<PathBuf> {
+    let slows = |kind: String| kind.contains("cpufreq") || kind.contains("devfreq");
+    let devices = sysfs::entries(&root.join("class/thermal"), "cooling_device");
+    (devices.iter())
+        .filter(|folder| sysfs::read(&folder.join("type")).is_ok_and(slows))
+        .map(|folder| folder.join("cur_state"))
+        .collect()
 }

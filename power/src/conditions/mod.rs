@@ -11,7 +11,6 @@ use crate::sysfs;
 pub(crate) use clocks::gpu_clock;
 use clocks::{AT_WORK, CoreClock, CpuClocks};
 use throttling::Throttling;
-pub(crate) use throttling::coolers;
 
 /// Seconds between snapshots.
 const INTERVAL: f64 = 0.25;

@@ -71,7 +71,7 @@ impl Throttling {
             let files = sysfs::entries(&chip, "oc").into_iter();
             counts.extend(files.filter(|file| sysfs::file_name(file).ends_with("_event_cnt")));
         }
-        let coolers = coolers(root);
+        let coolers = host::coolers(root);
         let ceilings = clocks
             .filter(|_| coolers.is_empty() && host.cool_to_c.is_some())
             .filter_map(|clock| with_value(clock.with_file_name("scaling_max_freq")))
@@ -129,14 +129,4 @@ impl Throttling {
         }
         signs.into_iter().reduce(|a, b| a || b)
     }
-}
-
-/// The state files of the cooling devices that lower a clock.
-pub(crate) fn coolers(root: &Path) -> Vec<PathBuf> {
-    let slows = |kind: String| kind.contains("cpufreq") || kind.contains("devfreq");
-    let devices = sysfs::entries(&root.join("class/thermal"), "cooling_device");
-    (devices.iter())
-        .filter(|folder| sysfs::read(&folder.join("type")).is_ok_and(slows))
-        .map(|folder| folder.join("cur_state"))
-        .collect()
 }

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::clock::{self, now};
-use crate::conditions::coolers;
+use crate::host::coolers;
 use crate::options::{Gpu, GpuDevice, Options};
 use crate::switches::{self, Ledger, Switch};
 use crate::{nvml, sysfs};

@@ -11,8 +11,6 @@ mod meter;
 pub(crate) mod nvml;
 mod pmic;
 mod rapl;
-#[cfg(target_arch = "x86_64")]
-mod rapl_perf;
 mod smartpower;
 
 use std::path::Path;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::counter::Counter;
+use crate::options::GpuDevice;
 use crate::sensors::files::{Counters, Gauge, Gauges, chip_timing, is_asleep, microjoules, watch};
 use crate::sensors::{Description, Domain, RailInfo, Search};
 use crate::sysfs;
@@ -15,6 +16,16 @@ pub(super) struct Chip {
     pub name: String,
     /// Its folder's name is stable, such as `0-0040` or `0000:03:00.0`. The `N` of `hwmonN` is not.
     pub device: PathBuf,
+}
+
+/// The maker of the GPUs that a chip of this name belongs to.
+pub(super) fn vendor(chip: &str) -> Option<u32> {
+    match chip.split("_gt").next()? {
+        "amdgpu" | "radeon" => Some(GpuDevice::AMD),
+        "i915" | "xe" => Some(GpuDevice::INTEL),
+        "nouveau" => Some(GpuDevice::NVIDIA),
+        _ => None,
+    }
 }
 
 impl Chip {
@@ -67,7 +78,7 @@ impl Chip {
     }
 
     pub(super) fn is_gpu(&self) -> bool {
-        super::graphics::vendor(&self.name).is_some()
+        vendor(&self.name).is_some()
     }
 
     fn rail(&self, channel: &str) -> RailInfo {

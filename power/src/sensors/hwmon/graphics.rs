@@ -1,21 +1,11 @@
 //! The sensors of GPUs' own drivers. Only the GPU that the work uses is read, as a read keeps a
 //! card awake.
 
-use super::chip::Chip;
+use super::chip::{Chip, vendor};
 use crate::options::{Gpu, GpuDevice};
 use crate::sensors::files::is_asleep;
 use crate::sensors::{Description, Domain, Search, Standing};
 use crate::sysfs;
-
-/// The maker of the GPUs that a chip of this name belongs to.
-pub(super) fn vendor(chip: &str) -> Option<u32> {
-    match chip.split("_gt").next()? {
-        "amdgpu" | "radeon" => Some(GpuDevice::AMD),
-        "i915" | "xe" => Some(GpuDevice::INTEL),
-        "nouveau" => Some(GpuDevice::NVIDIA),
-        _ => None,
-    }
-}
 
 /// Only an APU has a north bridge, whose voltage is `in1`.
 fn is_apu(chip: &Chip) -> bool {

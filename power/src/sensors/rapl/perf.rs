@@ -6,9 +6,10 @@ use std::path::Path;
 use perf_event::Builder;
 use perf_event::events::Raw;
 
-use super::files::{Counters, Source};
-use super::{Search, rapl};
+use super::rails::{CADENCE, describe, rail};
 use crate::counter::Counter;
+use crate::sensors::Search;
+use crate::sensors::files::{Counters, Source};
 use crate::{clock, sysfs};
 
 /// Each event, and powercap's name for the same zone.
@@ -37,9 +38,9 @@ pub(super) fn add(search: &mut Search) -> bool {
             };
             match open(&pmu, event, cpu) {
                 Some(Ok(source)) => {
-                    rails.push(rapl::rail(&name));
+                    rails.push(rail(&name));
                     // The kernel widens the counter to 64 bits.
-                    counters.push((source, Counter::new(rapl::CADENCE, None)));
+                    counters.push((source, Counter::new(CADENCE, None)));
                 }
                 Some(Err(error)) => {
                     search.hints.push(format!(
@@ -60,10 +61,7 @@ pub(super) fn add(search: &mut Search) -> bool {
     {
         return false;
     }
-    search.add(
-        rapl::describe("RAPL (perf)", rails, false),
-        Counters(counters),
-    );
+    search.add(describe("RAPL (perf)", rails, false), Counters(counters));
     true
 }
 

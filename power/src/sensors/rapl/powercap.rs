@@ -1,17 +1,12 @@
-//! Intel's and AMD's RAPL energy counters, through the powercap class.
+//! RAPL through the powercap class.
 
 use std::path::{Path, PathBuf};
 
-use super::files::{Counters, microjoules};
-use super::{Description, Domain, RailInfo, Search};
-use crate::counter::{Cadence, Counter};
+use super::rails::{CADENCE, describe, rail};
+use crate::counter::Counter;
+use crate::sensors::files::{Counters, microjoules};
+use crate::sensors::{RailInfo, Search};
 use crate::sysfs;
-
-/// The counters move about every millisecond.
-pub(super) const CADENCE: Cadence = Cadence {
-    period: 0.001,
-    call: 0.0001,
-};
 
 struct Zone {
     folder: PathBuf,
@@ -19,7 +14,7 @@ struct Zone {
     rail: String,
 }
 
-pub(super) fn find(search: &mut Search) {
+pub(in crate::sensors) fn find(search: &mut Search) {
     #[cfg(target_arch = "x86_64")]
     let known = search.problems.len();
     let mut rails = Vec::<RailInfo>::new();
@@ -44,7 +39,7 @@ pub(super) fn find(search: &mut Search) {
         counters.push((microjoules(file), Counter::new(CADENCE, range)));
     }
     #[cfg(target_arch = "x86_64")]
-    if rails.is_empty() && super::rapl_perf::add(search) {
+    if rails.is_empty() && super::perf::add(search) {
         return search.problems.truncate(known);
     }
     let misses_a_package = unread.iter().any(|name| name.starts_with("package"));
@@ -52,31 +47,6 @@ pub(super) fn find(search: &mut Search) {
         describe("RAPL", rails, misses_a_package),
         Counters(counters),
     );
-}
-
-pub(super) fn rail(name: &str) -> RailInfo {
-    // Core and uncore lie inside the package, and psys around it.
-    RailInfo::new(
-        name,
-        name.starts_with("package") || name.starts_with("dram"),
-    )
-}
-
-pub(super) fn describe(name: &str, rails: Vec<RailInfo>, misses_a_package: bool) -> Description {
-    let has = |kind| rails.iter().any(|rail| rail.name.starts_with(kind));
-    let covers = match (has("package") && !misses_a_package, has("dram")) {
-        (true, true) => (Domain::Cpu, "the CPU and its memory"),
-        (true, false) => (Domain::Cpu, "the CPU, without its memory"),
-        (false, _) => (Domain::Part, "only a part of the CPU and its memory"),
-    };
-    let method = "the processor's energy counters, which move about every millisecond";
-    Description::new(
-        name,
-        method,
-        covers,
-        CADENCE.timing(CADENCE.period, true),
-        rails,
-    )
 }
 
 /// Every zone, those of the MSR interface before their twins in the MMIO one.
