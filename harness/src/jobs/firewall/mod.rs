@@ -80,11 +80,8 @@ fn read_rules(inputs: &Inputs) -> Result<(Rules, DataSet), Failure> {
     Ok((rules, record))
 }
 
-/// Hands on each packet, and returns the traffic's record and the reader's warnings.
-fn read_traffic(
-    inputs: &Inputs,
-    visit: &mut dyn FnMut(Header),
-) -> Result<(DataSet, Vec<String>), Failure> {
+/// Adds a header to the hash of its data set, in a form that never changes. Gives its size in bytes.
+pub(super) fn hash_header(header: Header, hash: &mut Sha256) -> u64 {
     fn add<const N: usize>(Packet { flow, second }: Packet<N>, hash: &mut Sha256) -> u64 {
         let [from, to] = flow.ports.map(u32::from);
         let rest = [
@@ -97,14 +94,22 @@ fn read_traffic(
         hash.update(addresses.as_flattened().as_flattened());
         Flow::<N>::BYTES
     }
+    match header {
+        Header::V4(packet) => add(packet, hash),
+        Header::V6(packet) => add(packet, hash),
+    }
+}
+
+/// Hands on each packet, and returns the traffic's record and the reader's warnings.
+fn read_traffic(
+    inputs: &Inputs,
+    visit: &mut dyn FnMut(Header),
+) -> Result<(DataSet, Vec<String>), Failure> {
     let mut hash = Sha256::new();
     let mut bytes = 0;
     let mut packets = 0;
     let warnings = each_header(&inputs.traffic, &mut |header, _| {
-        bytes += match header {
-            Header::V4(packet) => add(packet, &mut hash),
-            Header::V6(packet) => add(packet, &mut hash),
-        };
+        bytes += hash_header(header, &mut hash);
         packets += 1;
         visit(header);
     })?;

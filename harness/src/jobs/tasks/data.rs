@@ -8,6 +8,7 @@ use wattmatch_datasets::{Language, Matrices, Points};
 use wattmatch_engines::tasks::Problem;
 use wattmatch_results::DataSet;
 
+use crate::jobs::firewall::hash_header;
 use crate::jobs::matching::describe_patterns;
 use crate::jobs::{Description, Failure, Inputs};
 
@@ -42,8 +43,9 @@ pub fn load(inputs: &Inputs, memory: u64) -> Result<(Problem, Description), Fail
         patterns = describe_patterns(inputs, &loaded);
         let (packets, of_traffic) = Packets::load(&inputs.traffic, &loaded.set, memory / 2)?;
         warnings = [loaded.warnings, of_traffic].concat();
-        for (packet, header) in packets.headers.iter().enumerate() {
-            hash.update(format!("{header:?} {:?}", packets.span(packet..packet + 1)));
+        for (packet, &header) in packets.headers.iter().enumerate() {
+            hash_header(header, &mut hash);
+            hash.update((packets.span(packet..packet + 1).len() as u64).to_be_bytes());
         }
         hash.update(&packets.payloads);
         let (bytes, count) = (packets.payloads.len(), packets.headers.len());
