@@ -183,7 +183,8 @@ fn recorded_runs_make_a_two_column_paper_with_report_alone() {
     let recorded = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../results/recorded");
     for run in [
         "h100/literals",
-        "xeon-icelake/literals",
+        "xeon-icelake/shootout",
+        "epyc-zen3/shootout",
         "h100/packets",
         "h200/load",
     ] {
@@ -201,7 +202,7 @@ fn recorded_runs_make_a_two_column_paper_with_report_alone() {
         ),
         "h100/literals --table over --baseline hyperscan --no-intervals",
         &format!(
-            "h100/literals xeon-icelake/literals --out both {look} --label h100=H100 --filter engine=hyperscan,sieve-cpu,dfc-cpu --filter patterns=et-all"
+            "xeon-icelake/shootout epyc-zen3/shootout --out both {look} --label xeon-icelake=Xeon --filter traffic=traffic --filter patterns=et-all"
         ),
         &format!("h100/packets {look}"),
         &format!("h200/load {look} --height 90"),
