@@ -54,10 +54,9 @@ pub mod job {
     pub use wattmatch_engines::AnyEngine;
     pub use wattmatch_results::{DataSet, Phase, Role, Status};
 
-    pub use crate::experiment::Builtin;
     pub use crate::jobs::{
-        Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass, Stopwatch,
-        Task, Workload,
+        Builtin, Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass,
+        Stopwatch, Task, Workload,
     };
 }
 

@@ -2,9 +2,9 @@ use serde::Deserialize;
 use wattmatch_core::{same_name, unknown};
 use wattmatch_results::{Manifest, Run};
 
-use crate::experiment::{Builtin, Complaint, Experiment, Own};
-use crate::fault::usage;
-use crate::jobs::{self, Engine, Job, Origin};
+use crate::experiment::Experiment;
+use crate::fault::{Complaint, usage};
+use crate::jobs::{self, Builtin, Engine, Job, Origin, Own};
 
 /// The jobs and engines that the command line offers.
 #[derive(Clone)]

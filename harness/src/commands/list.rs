@@ -4,7 +4,7 @@ use std::io::{Write, stdout};
 use std::process::ExitCode;
 
 use crate::Registry;
-use crate::experiment::Builtin;
+use crate::jobs::Builtin;
 
 pub fn run(registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut out = stdout().lock();

@@ -13,12 +13,14 @@ use super::destination::{Destination, point_to_report};
 use super::flags::{MethodFlags, SensorFlags, WorkFlags};
 use super::limits::{LimitFlags, imply_rate, suit_objective};
 use crate::Registry;
-use crate::experiment::{self, Experiment, SearchSettings, canonical_settings, find_engine};
+use crate::experiment::{
+    self, Experiment, SearchSettings, Strategy, canonical_settings, find_engine,
+};
 use crate::fault::usage;
 use crate::runner::{RunKind, Runner, dry_run};
 use crate::search::{
-    Regret, Replay, Space, Strategy, conclusion, experiment_file, pareto_points, pareto_table,
-    regret_table, rehearsal, search, search_live, step_table, typed,
+    Regret, Replay, Space, conclusion, experiment_file, pareto_points, pareto_table, regret_table,
+    rehearsal, search, search_live, step_table, typed,
 };
 use crate::studies;
 

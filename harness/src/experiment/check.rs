@@ -5,29 +5,9 @@ use wattmatch_engines::{EngineInfo, Value};
 
 use super::{EngineEntry, Experiment, Settings, Shorthand, Values};
 use crate::Registry;
+use crate::fault::Complaint;
 use crate::jobs::Job;
 use crate::parameters;
-
-/// What is wrong, and the keys and list places that lead to it.
-#[derive(Debug)]
-pub struct Complaint {
-    pub path: Vec<String>,
-    pub message: String,
-}
-
-impl Complaint {
-    pub fn new(path: &[&str], message: impl Into<String>) -> Self {
-        Self {
-            path: path.iter().map(ToString::to_string).collect(),
-            message: message.into(),
-        }
-    }
-
-    pub fn under(mut self, path: &[&str]) -> Self {
-        self.path.splice(0..0, path.iter().map(ToString::to_string));
-        self
-    }
-}
 
 pub fn find_engine<'a>(engines: &'a [EngineInfo], name: &str) -> Result<&'a EngineInfo, String> {
     let found = engines.iter().find(|engine| same_name(&engine.name, name));

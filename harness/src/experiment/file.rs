@@ -7,10 +7,10 @@ use wattmatch_core::{same_name, unknown};
 use wattmatch_engines::Value;
 use wattmatch_results::Run;
 
-use super::check::{Complaint, check};
+use super::check::check;
 use super::{Experiment, Values};
 use crate::Registry;
-use crate::fault::usage;
+use crate::fault::{Complaint, usage};
 
 /// Files of format 1 may name these, and must still open.
 const REMOVED_ENGINES: [&str; 1] = ["onnxruntime-cuda"];

@@ -1,11 +1,10 @@
 //! Experiments: what to run, on what, and how carefully.
 
-mod builtin;
 mod check;
 mod data;
 mod file;
 mod lenient;
-mod own;
+mod search;
 mod settings;
 
 use std::path::PathBuf;
@@ -16,22 +15,20 @@ use serde::{Deserialize, Serialize};
 use wattmatch_datasets::{PatternSpec, Select, TrafficSpec, View};
 use wattmatch_plots::{ChartSpec, TableSpec};
 use wattmatch_power::Meter;
-use wattmatch_results::{Limits, Objective};
 
-use crate::jobs::Job;
-use crate::search::Strategy;
+use crate::jobs::{Job, Own};
 
-pub use builtin::{Builtin, TEMPLATE};
-pub use check::{
-    Complaint, canonical_settings, check_limits, check_patterns, find_engine, parameter_names,
-};
+pub use check::{canonical_settings, check_limits, check_patterns, find_engine, parameter_names};
 pub use data::Variation;
 #[cfg(any(test, fuzzing))]
 pub use file::parse;
 pub use file::{complete, load};
 pub use lenient::{Shorthand, parse_share};
-pub use own::{Own, OwnMetric, Stream};
+pub use search::{SearchSettings, Strategy};
 pub use wattmatch_core::Values;
+
+/// What `wattmatch init` writes.
+pub const TEMPLATE: &str = include_str!("../../experiments/template.toml");
 
 /// Values to sweep, by parameter name.
 pub type Settings = IndexMap<String, Values>;
@@ -147,59 +144,6 @@ pub struct EngineEntry {
     /// Whether a search chose its values, which may then be the defaults and still be tuned.
     #[serde(skip)]
     pub is_tuned: bool,
-}
-
-/// Settings of `wattmatch search`. The values to try come from `set`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct SearchSettings {
-    /// `time`, `energy`, `power`, `latency`, `edp`, or `weighted=H` with H from 0 (fastest) to 1 (most frugal).
-    #[schemars(with = "String")]
-    pub objective: Objective,
-    /// `greedy`, `stable`, `random` or `grid`.
-    #[serde(deserialize_with = "lenient::spelt")]
-    #[schemars(with = "String")]
-    pub strategy: Strategy,
-    /// The parameters to search, in order. Default: all, in the engine's order.
-    pub order: Vec<String>,
-    /// The most configurations to try.
-    #[serde(deserialize_with = "lenient::optional_number")]
-    pub budget: Option<usize>,
-    /// The least speed, in MB/s or else in the job's own unit.
-    #[serde(
-        deserialize_with = "lenient::optional_number",
-        skip_serializing_if = "Option::is_none"
-    )]
-    pub min_throughput: Option<f64>,
-    /// The most mean power.
-    #[serde(
-        deserialize_with = "lenient::optional_number",
-        skip_serializing_if = "Option::is_none"
-    )]
-    pub max_watts: Option<f64>,
-    /// The longest p99 latency.
-    #[serde(
-        deserialize_with = "lenient::optional_number",
-        skip_serializing_if = "Option::is_none"
-    )]
-    pub max_latency_ms: Option<f64>,
-    /// Whether even a candidate that is clearly beaten gets all its samples, as a table of them needs.
-    #[serde(skip)]
-    pub samples_all: bool,
-}
-
-impl SearchSettings {
-    pub fn limits(&self) -> Limits {
-        Limits {
-            min_throughput: self.min_throughput,
-            max_watts: self.max_watts,
-            max_latency_ms: self.max_latency_ms,
-        }
-    }
-
-    pub fn needs_energy(&self) -> bool {
-        self.objective.needs_energy() || self.max_watts.is_some()
-    }
 }
 
 impl Default for Experiment {

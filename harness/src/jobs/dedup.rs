@@ -6,10 +6,9 @@ use wattmatch_engines::dedup::{self, READINGS, SOURCE_ONLY, Settings, Transfer};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{
-    Content, Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass,
+    Builtin, Content, Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass,
     Stopwatch, Task, Workload, describe_traffic, stream,
 };
-use crate::experiment::Builtin;
 
 pub fn job() -> Job {
     Job {

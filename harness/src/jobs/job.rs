@@ -10,9 +10,9 @@ use wattmatch_engines::{AnyEngine, EngineInfo};
 use wattmatch_results::measured::{ENERGY_J, ENERGY_NJ_PER_BYTE, THROUGHPUT_MB_S, TOTAL_MS};
 use wattmatch_results::{DataSet, JobRecord, Manifest, Role};
 
-use super::Workload;
 use super::derived::PerItem;
-use crate::experiment::{Builtin, Complaint, Own};
+use super::{Own, Workload};
+use crate::fault::Complaint;
 
 /// A kind of work that several engines can do.
 #[derive(Clone)]
@@ -38,6 +38,15 @@ pub struct Job {
     pub experiment: Option<Builtin>,
     /// Starts its state in a worker, or says why this build cannot.
     pub workload: Result<StartWorkload, &'static str>,
+}
+
+/// An experiment that ships in the program. A job or a study brings it.
+#[derive(Clone, Copy)]
+pub struct Builtin {
+    pub name: &'static str,
+    /// One line for `wattmatch list`.
+    pub summary: &'static str,
+    pub text: &'static str,
 }
 
 type MakeOwn = fn(&Own, &[Own]) -> Result<Engine, Complaint>;

@@ -9,6 +9,7 @@ mod files;
 mod firewall;
 mod job;
 pub mod matching;
+mod own;
 mod pacing;
 mod stopwatch;
 pub mod tasks;
@@ -16,7 +17,8 @@ mod traffic;
 mod workload;
 
 use content::Content;
-pub use job::{Engine, Input, Job, MainMetric, Origin};
+pub use job::{Builtin, Engine, Input, Job, MainMetric, Origin};
+pub use own::{Own, OwnMetric, Stream};
 use pacing::Timetable;
 pub use pacing::{Pace, Paced};
 pub use stopwatch::{Launch, Mark, Pass, Schedule, Stopwatch, Timings};

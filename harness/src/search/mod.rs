@@ -16,7 +16,7 @@ pub use live::{rehearsal, search_live};
 
 pub use replay::{Regret, Replay};
 pub use space::Space;
-pub use strategy::{Strategy, search};
+pub use strategy::search;
 pub use tables::{conclusion, pareto_points, pareto_table, regret_table, step_table};
 pub use winner::{experiment_file, typed};
 

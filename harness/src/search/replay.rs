@@ -10,8 +10,8 @@ use wattmatch_engines::{EngineInfo, Kind};
 use wattmatch_results::{Manifest, Sample, Search, Upgrade, read_samples, value_order};
 
 use super::space::key;
-use super::{Evaluator, Observed, Point, Space, Strategy, search};
-use crate::experiment::{SearchSettings, Settings};
+use super::{Evaluator, Observed, Point, Space, search};
+use crate::experiment::{SearchSettings, Settings, Strategy};
 use crate::fault::usage;
 use crate::parameters;
 

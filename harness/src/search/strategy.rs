@@ -7,14 +7,12 @@ use indexmap::IndexMap;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde::Serialize;
-use wattmatch_core::words;
 use wattmatch_results::{Candidate, Estimate, Performance, Search, SearchStep};
 
 use super::ranking::Judge;
 use super::space::{changed, key};
 use super::{Evaluator, Observed, Point, Space};
-use crate::experiment::SearchSettings;
+use crate::experiment::{SearchSettings, Strategy};
 use crate::fault::usage;
 use crate::parameters::CPU_CLOCK;
 use crate::plan::MAX_TRIALS;
@@ -26,20 +24,6 @@ const MOST_PASSES: usize = 5;
 const CLOSE_EFFORT: u32 = 3;
 /// How many configurations get a closing run, while each turns out to be outside the limits.
 const FINALISTS: usize = 3;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Strategy {
-    /// One parameter at a time, keeping the best.
-    #[default]
-    Greedy,
-    /// Greedy, repeated until a pass changes nothing.
-    Stable,
-    Random,
-    Grid,
-}
-
-words!(Strategy, "strategy": Greedy "greedy", Stable "stable", Random "random", Grid "grid");
 
 impl Strategy {
     /// The most configurations that the strategy tries in `space`.

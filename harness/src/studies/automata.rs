@@ -7,8 +7,8 @@ use wattmatch_plots::{Error, Output, Section, metric_table};
 use wattmatch_results::{Cell, Role, Run, Summary, Table};
 
 use super::Study;
-use crate::experiment::Builtin;
 use crate::fpga;
+use crate::jobs::Builtin;
 use crate::runner::Session;
 
 const COLUMNS: [&str; 6] = [

@@ -9,7 +9,7 @@ use wattmatch_results::{
 };
 
 use super::Study;
-use crate::experiment::Builtin;
+use crate::jobs::Builtin;
 use crate::parameters::CPU_CLOCK;
 
 pub struct Clocks;

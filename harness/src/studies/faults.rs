@@ -9,7 +9,7 @@ use wattmatch_results::measured::{ENERGY_J, TOTAL_MS};
 use wattmatch_results::{Cell, Run, Summary, Table, caveat_notes, caveats, contenders, varying};
 
 use super::Study;
-use crate::experiment::Builtin;
+use crate::jobs::Builtin;
 
 const INTERVAL: &str = "interval_ms";
 

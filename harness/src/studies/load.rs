@@ -1,7 +1,7 @@
 //! Watts and latency against the offered load. Every run with several rates gets its charts.
 
 use super::Study;
-use crate::experiment::Builtin;
+use crate::jobs::Builtin;
 
 pub struct Load;
 

@@ -16,7 +16,8 @@ mod thesis;
 use wattmatch_plots::{Error, Output, ReportOptions, Section};
 use wattmatch_results::{Run, Summary};
 
-use crate::experiment::{Builtin, Experiment};
+use crate::experiment::Experiment;
+use crate::jobs::Builtin;
 use crate::runner::{Protocol, Session};
 pub use thesis::Flags;
 

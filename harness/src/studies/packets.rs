@@ -1,7 +1,7 @@
 //! Packet-parallel DFA matching, one factor at a time. Its charts are in its experiment file.
 
 use super::Study;
-use crate::experiment::Builtin;
+use crate::jobs::Builtin;
 
 pub struct Packets;
 

@@ -13,7 +13,8 @@ use wattmatch_results::{
 };
 
 use super::{Request, Study};
-use crate::experiment::{Builtin, EngineEntry, Experiment, Settings, Values};
+use crate::experiment::{EngineEntry, Experiment, Settings, Values};
+use crate::jobs::Builtin;
 use crate::runner::Protocol;
 
 /// The quantities of each row of the CPU table, in order.

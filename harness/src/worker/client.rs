@@ -13,9 +13,8 @@ use wattmatch_results::Status;
 
 use super::protocol::{NOT_UNDERSTOOD, Setup};
 use super::{Reply, Request, Worker};
-use crate::experiment::Own;
 use crate::interrupt;
-use crate::jobs::Failure;
+use crate::jobs::{Failure, Own};
 use crate::process::keeper;
 
 /// How soon Ctrl-C and a timeout are noticed.

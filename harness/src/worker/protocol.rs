@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 use wattmatch_engines::DeviceInfo;
 use wattmatch_power::Load;
 
-use crate::experiment::Own;
-use crate::jobs::{Description, Failure, Inputs, Outcome, Schedule, Task, Timings};
+use crate::jobs::{Description, Failure, Inputs, Outcome, Own, Schedule, Task, Timings};
 
 /// The first line, which gets no reply.
 #[derive(Debug, Serialize, Deserialize)]

@@ -11,9 +11,9 @@ use wattmatch_results::Outputs;
 use super::Args;
 use crate::commands::destination::{Destination, show};
 use crate::commands::flags::settings;
-use crate::experiment::{self, Experiment, Own};
+use crate::experiment::{self, Experiment};
 use crate::fault::usage;
-use crate::jobs::command;
+use crate::jobs::{Own, command};
 use crate::runner::{Protocol, Runner, Sweep, dry_run};
 use crate::{Registry, parameters};
 

@@ -5,8 +5,7 @@ mod workload;
 
 use wattmatch_engines::classify;
 
-use super::{Engine, Input, Job, MainMetric};
-use crate::experiment::Builtin;
+use super::{Builtin, Engine, Input, Job, MainMetric};
 
 pub fn job() -> Job {
     Job {

@@ -4,7 +4,7 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use serde_json::Value;
 
-use crate::experiment::OwnMetric;
+use crate::jobs::OwnMetric;
 
 #[derive(Clone)]
 pub enum Reader {

@@ -5,8 +5,8 @@ use wattmatch_engines::{AnyEngine, EngineInfo};
 
 use super::metrics::Reader;
 use super::template::{INPUTS, SCRATCH, mentions};
-use crate::experiment::{Complaint, Own};
-use crate::jobs::Engine;
+use crate::fault::Complaint;
+use crate::jobs::{Engine, Own};
 
 pub const USER_MS: Metric = Metric::lower("user_ms", "User time", Unit::Milliseconds);
 pub const SYSTEM_MS: Metric = Metric::lower("system_ms", "System time", Unit::Milliseconds);

@@ -15,8 +15,7 @@ use super::output::{KEPT_BYTES, Output, whole_lines};
 use super::program::Program;
 use super::spawn::{Ended, Spawner, Watch};
 use super::template::{self, INPUTS, SCRATCH};
-use crate::experiment::Stream;
-use crate::jobs::{Failure, Inputs, Launch};
+use crate::jobs::{Failure, Inputs, Launch, Stream};
 
 /// Files' times come from a clock that is a tick behind.
 const TICK: Duration = Duration::from_millis(20);

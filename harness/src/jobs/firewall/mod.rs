@@ -13,10 +13,9 @@ use wattmatch_engines::firewall::{self, Firewall, Trace};
 use wattmatch_results::{DataSet, Phase, Status};
 
 use super::{
-    Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass, Stopwatch, Task,
-    Workload,
+    Builtin, Description, Engine, Failure, Input, Inputs, Job, MainMetric, Outcome, Pass,
+    Stopwatch, Task, Workload,
 };
-use crate::experiment::Builtin;
 use paced::PacedFirewall;
 
 pub fn job() -> Job {

@@ -12,8 +12,7 @@ mod workload;
 
 use wattmatch_engines::matching;
 
-use super::{Input, Job, MainMetric};
-use crate::experiment::Builtin;
+use super::{Builtin, Input, Job, MainMetric};
 pub use listing::list;
 use pass::Segments;
 

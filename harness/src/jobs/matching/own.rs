@@ -3,8 +3,8 @@
 use wattmatch_core::same_name;
 use wattmatch_engines::matching::{OwnKernel, OwnProgram};
 
-use crate::experiment::{Complaint, Own, OwnMetric};
-use crate::jobs::Engine;
+use crate::fault::Complaint;
+use crate::jobs::{Engine, Own, OwnMetric};
 
 pub fn engine(own: &Own, all: &[Own]) -> Result<Engine, Complaint> {
     let is_read = |metric: &OwnMetric| {

@@ -7,7 +7,8 @@ use wattmatch_results::{Run, Summary, Table, caveats};
 
 use super::{Study, Wrapper};
 use crate::cores;
-use crate::experiment::{Builtin, Experiment};
+use crate::experiment::Experiment;
+use crate::jobs::Builtin;
 use sweep::STAGE;
 
 pub struct Tasks;

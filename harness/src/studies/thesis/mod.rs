@@ -15,8 +15,9 @@ use wattmatch_plots::{Error, Output, Section};
 use wattmatch_results::{Run, Summary};
 
 use super::{Request, Study};
-use crate::experiment::{Builtin, EngineEntry, Experiment, Shorthand};
+use crate::experiment::{EngineEntry, Experiment, Shorthand};
 use crate::fault::usage;
+use crate::jobs::Builtin;
 use crate::runner::Protocol;
 use lookup::Lookup;
 use protocol::Stages;

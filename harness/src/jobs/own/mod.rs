@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wattmatch_core::{Metric, Parameter, Value, plain_name, same_name};
+use wattmatch_core::{Metric, Parameter, Value, Values, plain_name, same_name};
 
-use super::check::Complaint;
-use super::{Settings, Values};
+use crate::fault::Complaint;
 pub use metric::{OwnMetric, Stream};
 
 /// Bounds the words that a word with many parameters in it turns into.
@@ -30,7 +29,7 @@ pub struct Own {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<String>,
     /// Its parameters and the values to sweep; the first of each is the default.
-    pub parameters: Settings,
+    pub parameters: IndexMap<String, Values>,
     /// Whether the program uses the run's GPU, whose sensors then count for it.
     pub gpu: bool,
     /// Where the command runs and the kernel's path starts. Default: the experiment's folder.
@@ -175,7 +174,7 @@ impl Own {
     }
 
     /// Checks the entry and reads its kernel. The complaint's path starts within the entry.
-    pub(super) fn resolve(&mut self, folder: &Path, taken: &[String]) -> Result<(), Complaint> {
+    pub(crate) fn resolve(&mut self, folder: &Path, taken: &[String]) -> Result<(), Complaint> {
         let refuse = |key, message: &str| Err(Complaint::new(&[key], message));
         self.name = plain_name(&self.name);
         if self.name.is_empty() {
