@@ -11,6 +11,8 @@ use super::clock::Clock;
 use crate::experiment::Experiment;
 use crate::jobs::{Mark, Timings};
 
+const SWITCHED_OFF: &str = "the experiment switches it off";
+
 /// Idle power is taken once two windows differ by less than this share, or after this many.
 const IDLE_SETTLED: f64 = 0.02;
 const IDLE_WINDOWS: usize = 5;
@@ -149,7 +151,7 @@ impl Sensors {
     pub fn scope(&self) -> String {
         match self.measures_energy {
             true => self.sampler.scope(),
-            false => "Energy is not measured: the experiment switches it off".into(),
+            false => format!("Energy is not measured: {SWITCHED_OFF}"),
         }
     }
 
@@ -229,7 +231,7 @@ impl Sensors {
 
     fn why_uncovered(&self) -> String {
         if !self.measures_energy {
-            self.scope()
+            SWITCHED_OFF.into()
         } else if self.sampler.sensors().is_empty() {
             "no power sensor".into()
         } else {

@@ -233,6 +233,20 @@ fn the_reference_pass_is_in_no_phase_and_no_pause() {
     assert!(between >= 0.6, "{between} s");
 }
 
+#[test]
+fn energy_that_is_switched_off_is_empty_with_that_reason() {
+    let lab = Lab::new();
+    let outcome = lab.ok(&format!(
+        "run --engine dfc-cpu {SMALL} --repeats 1 --no-energy --out r"
+    ));
+    assert_eq!(lab.rows("r/samples.csv")[0]["energy_j"], "");
+    let said = outcome.stdout + &outcome.stderr;
+    assert!(
+        said.contains("No energy: the experiment switches it off."),
+        "{said}"
+    );
+}
+
 /// A meter that reads `watts`, an expression of Python in the number of `samples` taken so far.
 fn with_meter(lab: &Lab, watts: &str) -> String {
     let samples =
