@@ -3,67 +3,15 @@
 //! Whether a candidate passes a test is close to a coin's toss. So each test is a loop over a list
 //! that stores every item in the next list and advances only past those that passed.
 
-use super::lists::{Lists, MAX_PROBES, Task};
+use super::lists::Lists;
 use super::literals::{Literals, Shape};
-use super::simd::{Simd, index_shift};
+use super::probes::{Counts, MAX_PROBES, Probe, Task, Tasks, slot};
+use super::simd::{Gathered, Simd, index_shift};
 use super::stretch::{MARGIN, STRETCH, Stretch, View, word};
 use crate::matching::Hit;
-use crate::matching::bytes::FOLD;
 
 /// The most bytes that a stretch may compare in full.
 const MAX_COMPARED: usize = 512 * STRETCH;
-
-/// Up to eight bytes of a literal.
-#[derive(Clone, Copy, Default)]
-struct Probe {
-    value: u64,
-    /// Clear past the literal's end, and in the case bit of letters that may have either case.
-    mask: u64,
-    /// The pattern's id if the probe is all of it, or else the literal's index.
-    target: u32,
-    /// From the anchor to the literal's end.
-    tail: u16,
-    /// From the anchor to these bytes, plus [`MARGIN`].
-    offset: u8,
-    flags: u8,
-}
-
-impl Probe {
-    /// The next probe is in the same bucket.
-    const MORE: u8 = 1;
-    /// The literal has bytes that the probe does not cover.
-    const PARTIAL: u8 = 2;
-
-    /// For the key that starts `step` bytes after the anchor of the literal at `index`.
-    fn new(literals: &Literals, index: usize, step: usize) -> Self {
-        let literal = &literals.list[index];
-        let len = usize::from(literal.len);
-        let anchor = usize::from(literal.anchor) + step;
-        let after = anchor + literals.shape.key_bytes;
-        let probe = match literals.shape.stride {
-            1 => literal.probe.into(),
-            // The key has most likely matched, so the bytes beside it tell most.
-            _ if anchor > len - after => anchor.saturating_sub(8),
-            _ => after.min(len.saturating_sub(8)),
-        };
-        let (mut value, mut mask) = ([0; 8], [0; 8]);
-        let bytes = &literals.bytes(literal)[probe..];
-        for (n, byte) in bytes.iter().take(8).enumerate() {
-            let caseless = literal.nocase && byte.is_ascii_alphabetic();
-            mask[n] = if caseless { FOLD as u8 } else { u8::MAX };
-            value[n] = byte & mask[n];
-        }
-        let partial = literal.len > 8;
-        Self {
-            value: u64::from_le_bytes(value),
-            mask: u64::from_le_bytes(mask),
-            target: if partial { index as u32 } else { literal.id },
-            tail: (len - anchor) as u16,
-            offset: (MARGIN + probe - anchor) as u8,
-            flags: if partial { Self::PARTIAL } else { 0 },
-        }
-    }
-}
 
 /// A hash table from keys to runs of probes.
 pub struct Buckets {
@@ -71,14 +19,6 @@ pub struct Buckets {
     /// The index of a bucket's first probe; 0 if it has none.
     slots: Vec<u32>,
     probes: Vec<Probe>,
-}
-
-#[inline(always)]
-fn slot(key: u64, shift: u32) -> usize {
-    // The filters' cheaper folding would give runs of spaces and of zeros one long bucket.
-    let key = key & !((key & 0x4040_4040_4040_4040) >> 1);
-    let high = ((key >> 32) as u32).wrapping_mul(0x7FEB_352D);
-    ((key as u32).wrapping_mul(0x2C1B_3C6D).wrapping_add(high) >> shift) as usize
 }
 
 impl Buckets {
@@ -125,34 +65,43 @@ impl Buckets {
     pub fn verify<S: Simd>(
         &self,
         simd: S,
+        gathered: Option<&dyn Gathered>,
         literals: &Literals,
         stretch: &Stretch,
         candidates: usize,
         lists: &mut Lists,
     ) -> Option<usize> {
-        let positions = &lists.positions[..candidates];
-        let tasks = &mut *lists.tasks;
-        let tasks = simd.enter(
-            #[inline(always)]
-            || match self.shape.stride {
-                1 => self.find::<false>(stretch.view, positions, tasks),
-                _ => self.find::<true>(stretch.view, positions, tasks),
-            },
-        );
+        let (view, positions, tasks) = (stretch.view, &*lists.positions, &mut *lists.tasks);
+        let tasks = match gathered {
+            Some(way) => way.find(self.shape, &self.slots, view, positions, candidates, tasks),
+            None => simd.enter(
+                #[inline(always)]
+                || match self.shape.stride {
+                    1 => self.find::<false>(view, &positions[..candidates], tasks),
+                    _ => self.find::<true>(view, &positions[..candidates], tasks),
+                },
+            ),
+        };
         let mut is_cut = false;
         for index in stretch.cuts() {
             (lists.cuts[index], is_cut) = (u8::MAX, true);
         }
-        let counts = match is_cut {
+        let counts = Counts::new(tasks);
+        let counts = gathered.map_or(Some(counts), |way| {
+            let cuts = is_cut.then_some(&*lists.cuts);
+            let found = [&mut *lists.hits, &mut *lists.partial];
+            way.probe(&self.probes, stretch, cuts, &mut lists.tasks, found, counts)
+        });
+        let counts = counts.and_then(|counts| match is_cut {
             true => simd.enter(
                 #[inline(always)]
-                || self.probe::<true>(stretch, tasks, lists),
+                || self.probe::<true>(stretch, counts, lists),
             ),
             false => simd.enter(
                 #[inline(always)]
-                || self.probe::<false>(stretch, tasks, lists),
+                || self.probe::<false>(stretch, counts, lists),
             ),
-        };
+        });
         stretch.cuts().for_each(|index| lists.cuts[index] = 0);
         let (hits, partial) = counts?;
         let partial = &lists.partial[..partial];
@@ -170,7 +119,7 @@ impl Buckets {
         &self,
         view: &View,
         positions: &[u16],
-        tasks: &mut [Task; STRETCH],
+        tasks: &mut Tasks,
     ) -> usize {
         let slots = &self.slots[..];
         // With no stride, keys are short, and the compiler drops the upper half of the hash.
@@ -195,7 +144,7 @@ impl Buckets {
     fn probe<const CUT: bool>(
         &self,
         stretch: &Stretch,
-        mut left: usize,
+        counts: Counts,
         lists: &mut Lists,
     ) -> Option<(usize, usize)> {
         let view = stretch.view;
@@ -204,9 +153,8 @@ impl Buckets {
         let tasks = &mut *lists.tasks;
         let cuts = &*lists.cuts;
         let (hits, partial) = (&mut *lists.hits, &mut *lists.partial);
-        let mut hit_count = 0;
-        let mut partial_count = 0;
-        let mut allowed = MAX_PROBES - 1;
+        let (mut left, mut allowed) = (counts.tasks, counts.allowed);
+        let (mut hit_count, mut partial_count) = (counts.hits, counts.partial);
         while left > 0 {
             allowed = allowed.checked_sub(left)?;
             for index in 0..std::mem::take(&mut left).min(STRETCH) {

@@ -1,49 +1,20 @@
 //! The lists that carry a stretch from one stage to the next.
 
-use super::simd::{Simd, Spilled};
+use super::probes::{Hits, Tasks};
+use super::simd::{Gathered, Simd, Spilled};
 use super::stretch::{GROUP, Marks, Positions, STRETCH, View, zeroed};
-use crate::matching::Hit;
-
-/// The most probes that a stretch may take, and so the most matches that it may give.
-pub const MAX_PROBES: usize = 32 * STRETCH;
-
-/// A position and the probe to try there.
-#[derive(Clone, Copy, Default)]
-pub struct Task(u64);
-
-impl Task {
-    #[inline(always)]
-    pub fn new(position: u16, probe: u32) -> Self {
-        Self(u64::from(position) << 32 | u64::from(probe))
-    }
-
-    #[inline(always)]
-    pub fn position(self) -> usize {
-        (self.0 >> 32) as usize % STRETCH
-    }
-
-    #[inline(always)]
-    pub fn probe(self) -> usize {
-        self.0 as u32 as usize
-    }
-
-    #[inline(always)]
-    pub fn next(self) -> Self {
-        Self(self.0 + 1)
-    }
-}
 
 /// What the stages hand to one another.
 pub struct Lists {
     pub spilled: Box<Spilled>,
     pub marks: Marks,
-    /// The bytes of `marks` that are not zero.
-    marked_bytes: Box<Positions>,
+    /// The parts of `marks` that are not zero.
+    marked: Box<Positions>,
     pub positions: Box<Positions>,
-    pub tasks: Box<[Task; STRETCH]>,
+    pub tasks: Box<Tasks>,
     /// Like hits, but with the indices of literals that are yet to be compared in full.
-    pub partial: Box<[Hit; MAX_PROBES]>,
-    pub hits: Box<[Hit; MAX_PROBES]>,
+    pub partial: Box<Hits>,
+    pub hits: Box<Hits>,
     /// While a stretch is probed, 255 at each of its cuts. Otherwise all zeros.
     pub cuts: Box<View>,
 }
@@ -53,7 +24,7 @@ impl Lists {
         Self {
             spilled: Spilled::new(),
             marks: [0; _],
-            marked_bytes: zeroed(),
+            marked: zeroed(),
             positions: zeroed(),
             tasks: zeroed(),
             partial: zeroed(),
@@ -64,13 +35,21 @@ impl Lists {
 
     /// Turns the first `groups` words of the marks into positions, and counts those.
     #[inline(always)]
-    pub fn list<S: Simd>(&mut self, simd: S, groups: usize) -> usize {
+    pub fn list<S: Simd>(
+        &mut self,
+        simd: S,
+        gathered: Option<&dyn Gathered>,
+        groups: usize,
+    ) -> usize {
         const MARK_BYTES: usize = size_of::<Marks>();
-        // Where few bytes hold a mark, finding those first spares going through every word.
-        let mut summary = [0; MARK_BYTES / GROUP];
         if groups < self.marks.len() {
             self.marks[groups..].fill(0);
         }
+        if let Some(way) = gathered {
+            return way.list(&self.marks, groups, &mut self.marked, &mut self.positions);
+        }
+        // Where few bytes hold a mark, finding those first spares going through every word.
+        let mut summary = [0; MARK_BYTES / GROUP];
         let bytes: &mut [u8; MARK_BYTES] = bytemuck::cast_mut(&mut self.marks);
         for offset in (0..MARK_BYTES).step_by(S::BYTES) {
             summary[offset / GROUP] |=
@@ -80,7 +59,7 @@ impl Lists {
         if S::BYTES == 4 || marked as usize > 3 * groups / 2 {
             return simd.list(&self.marks[..groups], &mut self.positions);
         }
-        let (places, positions) = (&mut *self.marked_bytes, &mut *self.positions);
+        let (places, positions) = (&mut *self.marked, &mut *self.positions);
         let mut left = simd.list(&summary, places);
         let mut len = 0;
         while left > 0 {

@@ -11,6 +11,7 @@ mod hashed;
 mod lists;
 mod literals;
 mod mixed;
+mod probes;
 mod rarity;
 mod scalar;
 mod scan;

@@ -25,6 +25,9 @@ const STRIDED: [Shape; 7] = [
 /// The patterns that are too short for a stride take a pass of their own. With more than this, its
 /// tables cannot stay in registers, and the stride saves nothing.
 const MAX_LEFT: usize = 400;
+/// Gathers make testing every position cheap, so a stride that needs that second pass must save
+/// this much more.
+const GATHERED_PASS_COST: f32 = 0.05;
 
 /// The tiers of the patterns of 2 or 3 bytes, of those too short for a stride, and of the rest.
 pub fn tiers<S: Simd>(simd: S, gather: bool, patterns: &PatternSet) -> [Option<Tier<S>>; 3] {
@@ -45,12 +48,18 @@ pub fn tiers<S: Simd>(simd: S, gather: bool, patterns: &PatternSet) -> [Option<T
     let has_few_below = |limit| of_length(4..limit).nth(MAX_LEFT).is_none();
     let whole = has_few_below(usize::MAX).then(|| quads_below(usize::MAX));
     let whole_cost = whole.as_ref().map_or(hashed_cost::<S>(QUADS), cost_of);
+    let pass_cost = if gather && simd.gathered().is_some() {
+        GATHERED_PASS_COST
+    } else {
+        0.0
+    };
     let shapes = STRIDED
         .into_iter()
         .filter(|&shape| hashed_cost::<S>(shape) < whole_cost && has_few_below(shape.shortest()));
     let splits = shapes.map(|shape| {
         let middle = quads_below(shape.shortest());
-        (hashed_cost::<S>(shape) + cost_of(&middle), shape, middle)
+        let middle_cost = middle.as_ref().map_or(0.0, |tier| tier.cost + pass_cost);
+        (hashed_cost::<S>(shape) + middle_cost, shape, middle)
     });
     let cheapest = splits.min_by(|a, b| a.0.total_cmp(&b.0));
     let Some((_, shape, middle)) = cheapest.filter(|(cost, ..)| *cost < whole_cost) else {

@@ -17,7 +17,9 @@ pub use spilled::Spilled;
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512};
 
-use super::stretch::Positions;
+use super::literals::Shape;
+use super::probes::{Counts, Hits, Probe, Tasks};
+use super::stretch::{Marks, Positions, Stretch, View};
 
 /// An instruction set. Holding a value proves that the processor has it.
 ///
@@ -35,6 +37,11 @@ pub trait Simd: Copy + Send + Sync + 'static {
 
     /// Whether [`Simd::gather`] beats a load for each lane on this processor.
     fn gathers_fast(self) -> bool;
+
+    /// For use where gathers are fast. Only AVX-512 can pack the lanes that pass a test.
+    fn gathered(&self) -> Option<&dyn Gathered> {
+        None
+    }
 
     /// Runs `work` in a function that may use the instructions. Only inlined code gains by it.
     fn enter<R>(self, work: impl FnOnce() -> R) -> R;
@@ -85,6 +92,42 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn same(self, text: &[u8], pattern: &[u8], nocase: bool) -> bool {
         portable::same(text, pattern, nocase)
     }
+}
+
+/// The stages after a filter, for a vector of candidates at a time.
+pub trait Gathered {
+    /// Lists the positions in the first `groups` words of `marks`, and counts them. The other
+    /// words are zero.
+    fn list(
+        &self,
+        marks: &Marks,
+        groups: usize,
+        spare: &mut Positions,
+        positions: &mut Positions,
+    ) -> usize;
+
+    /// Makes a task of each of the first `count` positions whose key has a bucket, and counts those.
+    fn find(
+        &self,
+        shape: Shape,
+        slots: &[u32],
+        view: &View,
+        positions: &Positions,
+        count: usize,
+        tasks: &mut Tasks,
+    ) -> usize;
+
+    /// Takes rounds of probes for as long as the tasks fill a vector, and adds to the whole and the
+    /// partial matches in `found`. `None` if that is more probes than are allowed.
+    fn probe(
+        &self,
+        probes: &[Probe],
+        stretch: &Stretch,
+        cuts: Option<&View>,
+        tasks: &mut Tasks,
+        found: [&mut Hits; 2],
+        counts: Counts,
+    ) -> Option<Counts>;
 }
 
 /// Intel's servers from Sapphire Rapids on. AMD's gathers are microcoded, and on earlier Intel cores

@@ -1,9 +1,11 @@
 //! AVX-512 with VBMI2: Ice Lake, Zen 4 and later.
 
+mod gathered;
+
 use std::arch::x86_64::*;
 
 use super::super::stretch::{GROUP, Positions};
-use super::{Simd, index_shift};
+use super::{Gathered, Simd, index_shift};
 
 #[derive(Clone, Copy)]
 pub struct Avx512(());
@@ -13,6 +15,7 @@ impl Avx512 {
         let present = super::Avx2::detect().is_some()
             && is_x86_feature_detected!("avx512f")
             && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512cd")
             && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("avx512vbmi")
@@ -34,10 +37,14 @@ impl Simd for Avx512 {
         super::has_fast_gathers()
     }
 
+    fn gathered(&self) -> Option<&dyn Gathered> {
+        Some(self)
+    }
+
     #[inline(always)]
     fn enter<R>(self, work: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2")]
-        #[target_feature(enable = "bmi1,bmi2,lzcnt,popcnt")]
+        #[target_feature(enable = "avx512cd,bmi1,bmi2,lzcnt,popcnt")]
         fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
