@@ -8,7 +8,7 @@ use wattmatch_datasets::{PatternSet, Segment};
 
 use super::batch::{HitBuffer, hit_buffer};
 use super::seam::History;
-use super::{Batch, Compiler, Matcher, Sink, in_parallel};
+use super::{Batch, Compiler, Matcher, Pool, Sink};
 use crate::{Breakdown, Config, EngineError, Kind, Metric, Parameter, Value};
 
 /// Threads take pieces as they become free, so that a slow core does not hold up the fast ones.
@@ -80,6 +80,7 @@ pub fn cpu_compiler<S: Searcher>(
 }
 
 pub(super) struct CpuMatcher<S: Searcher> {
+    pool: Pool,
     workers: Vec<Worker<S>>,
     shared: Shared<S>,
 }
@@ -100,7 +101,11 @@ impl<S: Searcher> CpuMatcher<S> {
         };
         let workers = (0..threads).map(|_| Worker::new(&shared));
         let workers = workers.collect::<Result<_, _>>()?;
-        Ok(Self { workers, shared })
+        Ok(Self {
+            pool: Pool::new(threads as usize),
+            workers,
+            shared,
+        })
     }
 
     fn scan_in_parallel(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
@@ -110,7 +115,7 @@ impl<S: Searcher> CpuMatcher<S> {
             .div_ceil(self.workers.len() * PIECES_PER_THREAD)
             .max(shared.history.reach());
         let next_piece = AtomicUsize::new(0);
-        in_parallel(&mut self.workers, sink, |worker, sink| {
+        self.pool.run(&mut self.workers, sink, |worker, sink| {
             loop {
                 let start = next_piece.fetch_add(1, Ordering::Relaxed) * piece_bytes;
                 if start >= len {

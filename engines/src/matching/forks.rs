@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use wattmatch_datasets::{PatternSet, Segment};
 
 use super::cpu::PIECES_PER_THREAD;
-use super::{Matcher, Sink, in_parallel};
+use super::{Matcher, Pool, Sink};
 use crate::{Breakdown, Config, EngineError, Metric};
 
 /// The packets of `segment` that lie from `start` and stop at `ends`. Their new ends go in `room`.
@@ -47,6 +47,7 @@ pub(super) fn matcher<F: Fork>(
     }
     forks.insert(0, first);
     Ok(Box::new(Forks {
+        pool: Pool::new(forks.len()),
         forks,
         parts: Vec::new(),
         patterns: patterns.clone(),
@@ -55,6 +56,7 @@ pub(super) fn matcher<F: Fork>(
 }
 
 struct Forks<F, C> {
+    pool: Pool,
     forks: Vec<F>,
     /// Compiled only for a stream.
     parts: Vec<F>,
@@ -91,14 +93,17 @@ impl<F: Fork, C: Fn(&PatternSet) -> Result<F, EngineError>> Matcher for Forks<F,
 
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         let Some(ends) = segment.packet_ends else {
-            return in_parallel(self.parts()?, sink, |part, sink| part.scan(segment, sink));
+            self.parts()?;
+            return self
+                .pool
+                .run(&mut self.parts, sink, |part, sink| part.scan(segment, sink));
         };
         let piece_packets = ends
             .len()
             .div_ceil(self.forks.len() * PIECES_PER_THREAD)
             .max(1);
         let next_piece = AtomicUsize::new(0);
-        in_parallel(&mut self.forks, sink, |fork, sink| {
+        self.pool.run(&mut self.forks, sink, |fork, sink| {
             loop {
                 let piece = next_piece.fetch_add(1, Ordering::Relaxed);
                 let Some(own) = ends.chunks(piece_packets).nth(piece) else {

@@ -18,12 +18,12 @@ mod launch;
 mod nfa;
 mod own;
 mod pfac;
+mod pool;
 mod reference;
 mod seam;
 mod sieve_cpu;
 mod sieve_gpu;
 mod sink;
-mod threads;
 mod triggers;
 
 use wattmatch_datasets::{Language, Pattern, PatternSet, Segment};
@@ -31,10 +31,10 @@ use wattmatch_datasets::{Language, Pattern, PatternSet, Segment};
 pub use batch::Batch;
 pub use cpu::{Searcher, cpu_compiler, threads_parameter};
 pub use own::{OwnKernel, OwnProgram};
+use pool::Pool;
 pub use reference::reference;
 pub(crate) use sieve_cpu::movable_sieve;
 pub use sink::{Answer, Hit, Listener, Match, Sink};
-use threads::in_parallel;
 
 use crate::{
     AnyEngine, Breakdown, Config, DeviceInfo, EngineError, EngineInfo, HostMemory, Metric,

@@ -7,7 +7,7 @@ use wattmatch_datasets::{Language, PatternSet, Segment};
 use super::build::Dfas;
 use super::table::Table;
 use crate::matching::batch::hit_buffer;
-use crate::matching::{Batch, Compiler, Matcher, Searcher, Sink, cpu_compiler, in_parallel};
+use crate::matching::{Batch, Compiler, Matcher, Pool, Searcher, Sink, cpu_compiler};
 use crate::{Breakdown, Config, EngineError, Metric};
 
 /// Walking several tables at once lets their look-ups wait for memory together.
@@ -26,7 +26,7 @@ pub(super) fn setup(config: Config) -> Result<Box<dyn Compiler>, EngineError> {
         Ok(Box::new(Carrying {
             dfas,
             states,
-            threads,
+            pool: Pool::new(threads),
             end: 0,
         }) as Box<dyn Matcher>)
     }))
@@ -116,7 +116,7 @@ impl Searcher for Dfas {
 struct Carrying {
     dfas: Dfas,
     states: Vec<u32>,
-    threads: usize,
+    pool: Pool,
     /// Where the stream has got to.
     end: u64,
 }
@@ -125,13 +125,13 @@ impl Matcher for Carrying {
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         let bytes = segment.bytes;
         let delay = self.dfas.delay;
-        let share = self.states.len().div_ceil(self.threads).max(1);
+        let share = self.states.len().div_ceil(self.pool.threads()).max(1);
         let shares = self
             .dfas
             .tables
             .chunks(share)
             .zip(self.states.chunks_mut(share));
-        in_parallel(
+        self.pool.run(
             &mut Vec::from_iter(shares),
             sink,
             |(tables, states), sink| {

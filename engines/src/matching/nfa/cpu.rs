@@ -9,7 +9,7 @@ use super::pieces::{Feeder, Piece};
 use super::plan::{Node, Plan};
 use super::word::{self, Bytes, Memory};
 use crate::matching::batch::hit_buffer;
-use crate::matching::{Batch, Compiler, Matcher, Sink, in_parallel};
+use crate::matching::{Batch, Compiler, Matcher, Pool, Sink};
 use crate::wide::with_wide_vectors;
 use crate::{Breakdown, Config, EngineError, Metric};
 
@@ -29,8 +29,10 @@ pub(super) fn setup(config: &Config) -> Result<Box<dyn Compiler>, EngineError> {
         let shares = plan
             .parts
             .chunk_by(|a, b| a.start / share == b.start / share);
+        let runners = Vec::from_iter(shares.map(|parts| Runner::new(&plan, parts)));
         Ok(Box::new(NfaMatcher {
-            runners: shares.map(|parts| Runner::new(&plan, parts)).collect(),
+            pool: Pool::new(runners.len()),
+            runners,
             feeder: Feeder::new(plan.looks_at_end()),
             plan,
         }) as Box<dyn Matcher>)
@@ -39,6 +41,7 @@ pub(super) fn setup(config: &Config) -> Result<Box<dyn Compiler>, EngineError> {
 
 struct NfaMatcher {
     plan: Plan,
+    pool: Pool,
     /// One for each thread, with some of the connected parts.
     runners: Vec<Runner>,
     feeder: Feeder,
@@ -46,11 +49,12 @@ struct NfaMatcher {
 
 fn run(
     plan: &Plan,
+    pool: &Pool,
     runners: &mut [Runner],
     piece: Piece,
     sink: &mut Sink,
 ) -> Result<(), EngineError> {
-    in_parallel(runners, sink, |runner, sink| {
+    pool.run(runners, sink, |runner, sink| {
         let mut hits = hit_buffer();
         let mut found = Batch::new(&mut hits, sink, piece.segment.base);
         for start in (0..piece.segment.bytes.len()).step_by(BLOCK) {
@@ -68,13 +72,13 @@ fn run(
 impl Matcher for NfaMatcher {
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         self.feeder.feed(segment, |piece| {
-            run(&self.plan, &mut self.runners, piece, sink)
+            run(&self.plan, &self.pool, &mut self.runners, piece, sink)
         })
     }
 
     fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
         self.feeder
-            .finish(|piece| run(&self.plan, &mut self.runners, piece, sink))?;
+            .finish(|piece| run(&self.plan, &self.pool, &mut self.runners, piece, sink))?;
         Ok(Breakdown::default())
     }
 

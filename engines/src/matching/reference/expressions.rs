@@ -7,7 +7,7 @@ use regex_automata::util::look::Look;
 use regex_automata::util::primitives::StateID;
 use wattmatch_datasets::{Expression, Segment};
 
-use crate::matching::{Hit, Matcher, Sink, in_parallel};
+use crate::matching::{Hit, Matcher, Pool, Sink};
 use crate::{Breakdown, EngineError};
 
 /// One byte of each sort that an assertion can tell apart, or the start.
@@ -21,21 +21,28 @@ pub(super) fn matcher(expressions: &[Expression]) -> Box<dyn Matcher> {
     let cores = available_parallelism().map_or(1, usize::from);
     let count = cores.min(expressions.len());
     let own = |part| Vec::from_iter(expressions.iter().skip(part).step_by(count).cloned());
-    Box::new(Parts((0..count).map(|part| follow(&own(part))).collect()))
+    Box::new(Parts {
+        parts: (0..count).map(|part| follow(&own(part))).collect(),
+        pool: Pool::new(count),
+    })
 }
 
-struct Parts<M>(Vec<M>);
+struct Parts<M> {
+    parts: Vec<M>,
+    pool: Pool,
+}
 
 impl<M: Matcher + Send> Matcher for Parts<M> {
     fn scan(&mut self, segment: Segment, sink: &mut Sink) -> Result<(), EngineError> {
         if segment.bytes.len() < THREAD_BYTES {
-            return (self.0.iter_mut()).try_for_each(|part| part.scan(segment, sink));
+            return (self.parts.iter_mut()).try_for_each(|part| part.scan(segment, sink));
         }
-        in_parallel(&mut self.0, sink, |part, sink| part.scan(segment, sink))
+        self.pool
+            .run(&mut self.parts, sink, |part, sink| part.scan(segment, sink))
     }
 
     fn finish(&mut self, sink: &mut Sink) -> Result<Breakdown, EngineError> {
-        for part in &mut self.0 {
+        for part in &mut self.parts {
             part.finish(sink)?;
         }
         Ok(Breakdown::default())

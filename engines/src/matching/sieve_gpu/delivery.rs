@@ -1,13 +1,10 @@
 //! Unpacks the kernel's list of matches into the sink, on several threads if it is long.
 
-use std::cell::OnceCell;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use wattmatch_kernels::sieve::{BLOCK_MARK, BLOCK_WORDS, HEADER_WORDS};
 
 use super::tiling::Packing;
-use crate::matching::{Hit, Sink};
+use crate::matching::{Hit, Pool, Sink};
+use crate::opencl::Result;
 use crate::wide::with_wide_vectors;
 
 /// The words that a thread takes at a time.
@@ -25,6 +22,14 @@ pub(super) struct List<'a> {
 }
 
 impl List<'_> {
+    pub fn deliver(self, pool: &Pool, sink: &mut Sink) -> Result<()> {
+        let shares = self.words.len().div_ceil(SHARE_WORDS);
+        pool.share_out(shares / 2, 0..shares, sink, |share, sink| {
+            self.deliver_share(share, &mut [Hit::default(); BLOCK_WORDS as usize], sink);
+            Ok(())
+        })
+    }
+
     /// Delivers the blocks that start in the share numbered `share`.
     fn deliver_share(self, share: usize, hits: &mut [Hit], sink: &mut Sink) {
         let from = &self.words[share * SHARE_WORDS..];
@@ -63,52 +68,5 @@ impl List<'_> {
             *place = hit(word >> packing.id_shift, end);
         }
         block.len()
-    }
-}
-
-pub(super) struct Delivery {
-    threads: usize,
-    /// The threads beside the caller's, started by the first long list. `None` if they cannot be.
-    helpers: OnceCell<Option<ThreadPool>>,
-}
-
-impl Delivery {
-    pub fn new(threads: usize) -> Self {
-        Self {
-            threads,
-            helpers: OnceCell::new(),
-        }
-    }
-
-    pub fn deliver(&self, list: List, sink: &mut Sink) {
-        let shares = list.words.len().div_ceil(SHARE_WORDS);
-        let taken = AtomicUsize::new(0);
-        let work = |sink: &mut Sink| {
-            let mut hits = [Hit::default(); BLOCK_WORDS as usize];
-            let take = || Some(taken.fetch_add(1, Ordering::Relaxed)).filter(|&n| n < shares);
-            std::iter::from_fn(take).for_each(|share| list.deliver_share(share, &mut hits, sink));
-        };
-        let helpers = self.threads.min(shares / 2).saturating_sub(1);
-        let Some(pool) = (helpers > 0).then(|| self.pool()).flatten() else {
-            return work(sink);
-        };
-        let mut forks = vec![sink.fork(); helpers];
-        pool.in_place_scope(|scope| {
-            for fork in &mut forks {
-                scope.spawn(|_| {
-                    // Neighbours in `forks` share cache lines.
-                    let mut own = std::mem::take(fork);
-                    work(&mut own);
-                    *fork = own;
-                });
-            }
-            work(sink);
-        });
-        forks.into_iter().for_each(|fork| sink.merge(fork));
-    }
-
-    fn pool(&self) -> Option<&ThreadPool> {
-        let builder = || ThreadPoolBuilder::new().num_threads(self.threads - 1);
-        self.helpers.get_or_init(|| builder().build().ok()).as_ref()
     }
 }

@@ -5,13 +5,12 @@ use std::rc::Weak;
 use wattmatch_datasets::{PatternSet, Segment};
 use wattmatch_kernels::sieve::{self, MAX_WORKGROUP, PADDING, WORKING_BYTES};
 
-use super::delivery::Delivery;
 use super::stages::{Job, Program, SlotState};
 use super::tables::{LEAST_WINDOW_FILTER_BYTES, PAIR_FILTER_BYTES, Tables};
 use super::tiling::Tiling;
 use super::{METRICS, Settings};
 use crate::matching::gpu::{self, Chunker, Pipeline};
-use crate::matching::{Matcher, Sink};
+use crate::matching::{Matcher, Pool, Sink};
 use crate::opencl::{Buffer, Device, Kernel, Result, Shared};
 use crate::{Breakdown, DeviceInfo, EngineError, HostMemory, Metric};
 
@@ -62,7 +61,7 @@ impl SieveMatcher {
             shape,
             tiling: Tiling::new(workgroup, patterns.patterns().len(), shape.from_anchor),
             max_groups: info.compute_units.max(1) as usize * settings.groups,
-            delivery: Delivery::new(settings.threads),
+            pool: Pool::new(settings.threads),
             packet_table: Vec::new(),
         };
         let mut launch = settings.launch;

@@ -2,11 +2,11 @@
 
 use wattmatch_kernels::sieve::{COUNTERS, ITEM_BYTES, PACKET_STEP, PADDING};
 
-use super::delivery::{Delivery, List};
+use super::delivery::List;
 use super::tables::Shape;
 use super::tiling::Tiling;
-use crate::matching::Sink;
 use crate::matching::gpu::{Chunk, Slot, Stages};
+use crate::matching::{Pool, Sink};
 use crate::opencl::{Argument, Buffer, Kernel, Result, Scope};
 
 const WORD: usize = size_of::<u32>();
@@ -22,7 +22,7 @@ pub(super) struct Program {
     pub shape: Shape,
     pub tiling: Tiling,
     pub max_groups: usize,
-    pub delivery: Delivery,
+    pub pool: Pool,
     /// Room for [`tabulate_packets`].
     pub packet_table: Vec<u32>,
 }
@@ -159,8 +159,8 @@ impl Stages for Program {
                 origin: slot.state.joined_at.unwrap_or(job.origin) as u32,
                 base: job.chunk.base,
             };
-            self.delivery.deliver(list, sink);
-        })
+            list.deliver(&self.pool, sink)
+        })?
     }
 }
 

@@ -7,10 +7,10 @@ use super::program::Program;
 use crate::matching::batch::hit_buffer;
 use crate::matching::dfa::build::Dfas;
 use crate::matching::dfa::table::Table;
-use crate::matching::{Batch, Sink, in_parallel};
+use crate::matching::{Batch, Pool, Sink};
 use crate::opencl::Result;
 
-/// A thread is worth starting for this many listed states, or pieces of a stream.
+/// A thread is worth waking for this many listed states, or pieces of a stream.
 const THREAD_STATES: usize = 1 << 14;
 pub const THREAD_PIECES: usize = 16;
 
@@ -20,7 +20,7 @@ pub(super) struct Delivery<'a> {
     first_states: &'a [u32],
     batch: Packets<'a>,
     part: Range<usize>,
-    threads: usize,
+    pool: &'a Pool,
     /// For each DFA and piece, the offset up to which the host has done the work instead.
     /// A DFA has none while all its guesses were right.
     redone: Vec<Vec<u32>>,
@@ -32,14 +32,14 @@ impl<'a> Delivery<'a> {
         program: &'a Program,
         batch: Packets<'a>,
         part: Range<usize>,
-        threads: usize,
+        pool: &'a Pool,
     ) -> Self {
         Self {
             dfas: &program.dfas,
             first_states: &program.first_states,
             batch,
             part,
-            threads,
+            pool,
             redone: vec![Vec::new(); program.dfas.tables.len()],
         }
     }
@@ -56,9 +56,11 @@ impl<'a> Delivery<'a> {
         let of_dfas = self.dfas.tables.iter().zip(states.chunks(self.part.len()));
         let mut walks = Vec::from_iter(of_dfas.zip(carried.iter_mut().zip(&mut redone)));
         let is_long = self.batch.is_stream() && self.part.len() >= THREAD_PIECES;
-        let each = walks.len().div_ceil(if is_long { self.threads } else { 1 });
+        let each = walks
+            .len()
+            .div_ceil(if is_long { self.pool.threads() } else { 1 });
         let mut shares = Vec::from_iter(walks.chunks_mut(each.max(1)));
-        in_parallel(&mut shares, sink, |share, sink| {
+        self.pool.run(&mut shares, sink, |share, sink| {
             let mut hits = hit_buffer();
             let mut found = Batch::new(&mut hits, sink, self.batch.base);
             for ((table, states), (state, redone)) in share.iter_mut() {
@@ -110,15 +112,12 @@ impl<'a> Delivery<'a> {
 
     /// Takes the listed states, each with the offset past the byte that led to it.
     pub fn expand(&self, list: &[[u32; 2]], sink: &mut Sink) -> Result<()> {
-        let each = list.len().div_ceil(self.threads).max(THREAD_STATES);
-        in_parallel(
-            &mut Vec::from_iter(list.chunks(each)),
-            sink,
-            |share, sink| {
+        let shares = list.chunks(THREAD_STATES);
+        self.pool
+            .share_out(shares.len(), shares, sink, |share, sink| {
                 self.expand_share(share, sink);
                 Ok(())
-            },
-        )
+            })
     }
 
     #[inline(never)]

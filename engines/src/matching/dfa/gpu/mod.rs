@@ -14,7 +14,7 @@ use super::PLACES;
 use super::build::Dfas;
 use crate::matching::gpu::{self, Pipeline};
 use crate::matching::launch::Launch;
-use crate::matching::{Compiler, Matcher, Sink};
+use crate::matching::{Compiler, Matcher, Pool, Sink};
 use crate::opencl::{Device, Result};
 use crate::{Breakdown, Config, DeviceInfo, HostMemory, Metric};
 use batches::Batcher;
@@ -25,11 +25,8 @@ use stages::{Host, Scan, SlotState};
 /// Bounds the states that a launch sends back, at 8 bytes each.
 const MAX_WORK_ITEMS: usize = 1 << 22;
 
-/// The host's part of `dfa-gpu`.
-const PLAIN_HOST: Host = Host {
-    lead: 64,
-    threads: 1,
-};
+/// The bytes from which `dfa-gpu` guesses the state of a piece of a stream.
+const LEAD_BYTES: usize = 64;
 /// The DFAs of expressions with no trigger remember far back, so their pieces of a stream are long,
 /// and a quarter as much again goes to guessing.
 const LONG_PIECE_BYTES: usize = 8 << 10;
@@ -57,7 +54,11 @@ pub(super) fn setup(config: &Config, device: Option<&DeviceInfo>) -> Result<Box<
     Program::kernel(&device, variant, launch.workgroup)?;
     Ok(Box::new(move |patterns: &PatternSet| {
         let dfas = Dfas::new(patterns, max_states)?;
-        let matcher = DfaMatcher::new(&device, launch, variant, batcher, PLAIN_HOST, dfas)?;
+        let host = Host {
+            lead: LEAD_BYTES,
+            pool: Pool::new(1),
+        };
+        let matcher = DfaMatcher::new(&device, launch, variant, batcher, host, dfas)?;
         Ok(Box::new(matcher) as Box<dyn Matcher>)
     }))
 }
@@ -113,7 +114,7 @@ impl DfaMatcher {
         let piece_bytes = LONG_PIECE_BYTES.min(launch.chunk_bytes.div_ceil(THREAD_PIECES));
         let host = Host {
             lead: piece_bytes / 4,
-            threads,
+            pool: Pool::new(threads),
         };
         let variant = Variant {
             fetch: 16,
@@ -170,7 +171,7 @@ impl Matcher for DfaMatcher {
             program: &self.program,
             carried: &mut self.carried,
             latencies: &mut self.latencies,
-            host: self.host,
+            host: &self.host,
         };
         let batches = self.batcher.batches(segment);
         self.pipeline.run(&mut scan, batches, sink)

@@ -7,8 +7,8 @@ use wattmatch_kernels::INPUT_PADDING;
 use super::batches::{Packets, Placement};
 use super::delivery::Delivery;
 use super::program::Program;
-use crate::matching::Sink;
 use crate::matching::gpu::{Slot, Stages};
+use crate::matching::{Pool, Sink};
 use crate::opencl::{Access, Argument, Buffer, Device, Result, Scope};
 
 /// Two words: a listed state and its offset, a packet's start and end, or its two states.
@@ -36,11 +36,10 @@ impl SlotState {
 }
 
 /// What decides how long the host's part takes.
-#[derive(Clone, Copy)]
 pub(super) struct Host {
     /// The bytes before a piece of a stream from which its state is guessed.
     pub lead: usize,
-    pub threads: usize,
+    pub pool: Pool,
 }
 
 /// The scan of one segment. Its units are packets.
@@ -49,7 +48,7 @@ pub(super) struct Scan<'a> {
     /// Each DFA's state at the offset up to which the stream has been delivered.
     pub carried: &'a mut [u32],
     pub latencies: &'a mut Vec<Duration>,
-    pub host: Host,
+    pub host: &'a Host,
 }
 
 impl Scan<'_> {
@@ -141,7 +140,7 @@ impl Stages for Scan<'_> {
         sink: &mut Sink,
     ) -> Result<()> {
         let state_bytes = self.state_bytes(batch, slot.part.len());
-        let mut delivery = Delivery::new(self.program, batch, slot.part.clone(), self.host.threads);
+        let mut delivery = Delivery::new(self.program, batch, slot.part.clone(), &self.host.pool);
         slot.queue
             .read(&slot.state.states, 0..state_bytes, |states| {
                 delivery.check_guesses(bytemuck::cast_slice(states), self.carried, sink)

@@ -10,7 +10,7 @@ use wattmatch_datasets::Segment;
 use super::collector::{Collector, MAX_SHARES, Route};
 use crate::matching::forks::some_packets;
 use crate::matching::triggers::{Automata, Compiled};
-use crate::matching::{Sink, in_parallel};
+use crate::matching::{Pool, Sink};
 use crate::opencl::Result;
 
 /// Threads take shares as they become free, so that one heavy share does not hold up the rest.
@@ -24,7 +24,7 @@ pub struct Shares {
     of_stream: Vec<Automata>,
     /// See [`Route::ByTrigger`].
     woken: Arc<[Vec<(usize, u32)>]>,
-    threads: usize,
+    pool: Pool,
 }
 
 impl Shares {
@@ -45,7 +45,7 @@ impl Shares {
                 .collect(),
             of_stream: (0..stream_count).map(own).collect(),
             woken,
-            threads,
+            pool: Pool::new(threads),
         }
     }
 
@@ -90,10 +90,10 @@ impl Shares {
             None => &mut self.of_stream[..],
         };
         let worth = 1 + hits / THREAD_HITS + window.bytes.len() / THREAD_BYTES;
-        let mut rooms = vec![Vec::new(); self.threads.min(shares.len()).min(worth)];
+        let mut rooms = vec![Vec::new(); self.pool.threads().min(shares.len()).min(worth)];
         let queue = Mutex::new(shares.iter_mut().enumerate());
         let take = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        in_parallel(&mut rooms, sink, |room, sink| {
+        self.pool.run(&mut rooms, sink, |room, sink| {
             while let Some((share, automata)) = take() {
                 let (start, own) = packets.map_or((0, window), |(ends, each)| {
                     let (before, own) = ends.split_at(share * each);

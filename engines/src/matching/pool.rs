@@ -1,0 +1,83 @@
+//! The threads of one matcher.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+use super::Sink;
+use crate::EngineError;
+
+/// The caller's thread and its helpers. They stay from the first job that needs them, since starting
+/// them takes as long as matching tens of megabytes.
+pub(super) struct Pool {
+    threads: usize,
+    helpers: OnceLock<ThreadPool>,
+}
+
+impl Pool {
+    pub fn new(threads: usize) -> Self {
+        Self {
+            threads: threads.max(1),
+            helpers: OnceLock::new(),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Runs `work` on each of `items`, of which there is at most one for each thread.
+    pub fn run<T: Send>(
+        &self,
+        items: &mut [T],
+        sink: &mut Sink,
+        work: impl Fn(&mut T, &mut Sink) -> Result<(), EngineError> + Sync,
+    ) -> Result<(), EngineError> {
+        debug_assert!(items.len() <= self.threads);
+        let (first, others) = match items {
+            [] => return Ok(()),
+            [only] => return work(only, sink),
+            [first, others @ ..] => (first, others),
+        };
+        let mut forks = Vec::from_iter(others.iter().map(|_| Ok(sink.fork())));
+        self.helpers()?.in_place_scope(|scope| {
+            for (item, fork) in others.iter_mut().zip(&mut forks) {
+                scope.spawn(|_| {
+                    // Neighbours in `forks` share cache lines.
+                    let own = std::mem::replace(fork, Ok(Sink::new()));
+                    *fork = own.and_then(|mut own| work(item, &mut own).map(|()| own));
+                });
+            }
+            work(first, sink)
+        })?;
+        (forks.into_iter()).try_for_each(|fork| fork.map(|fork| sink.merge(fork)))
+    }
+
+    /// Has up to `threads` threads take `jobs`, each its next one as it becomes free.
+    pub fn share_out<J>(
+        &self,
+        threads: usize,
+        jobs: impl Iterator<Item = J> + Send,
+        sink: &mut Sink,
+        work: impl Fn(J, &mut Sink) -> Result<(), EngineError> + Sync,
+    ) -> Result<(), EngineError> {
+        let jobs = Mutex::new(jobs);
+        // A panic in another thread ends the pass anyway.
+        let take = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let mut takers = vec![(); threads.clamp(1, self.threads)];
+        self.run(&mut takers, sink, |(), sink| {
+            std::iter::from_fn(take).try_for_each(|job| work(job, sink))
+        })
+    }
+
+    fn helpers(&self) -> Result<&ThreadPool, EngineError> {
+        if let Some(helpers) = self.helpers.get() {
+            return Ok(helpers);
+        }
+        let helpers = ThreadPoolBuilder::new().num_threads(self.threads - 1);
+        let helpers = helpers.build().map_err(|error| {
+            EngineError::Unsupported(format!("cannot start that many threads: {error}"))
+        })?;
+        Ok(self.helpers.get_or_init(|| helpers))
+    }
+}
