@@ -127,20 +127,22 @@ impl Sink {
     }
 }
 
-/// Uses only 32 by 32 bit products, which SSE2, AVX2 and NEON all have.
+/// A hit is one lane of 64 bits throughout, and the products are of 32 by 32 bits, which SSE2, AVX2 and
+/// NEON all have.
 #[inline(always)]
 fn summarise(base: u64, hits: &[Hit]) -> Answer {
-    let matches = hits.len() as u64;
-    let mut end_sum = base.wrapping_mul(matches);
-    let mut checksum = 0u64;
-    for hit in hits {
-        let end = hit.end.wrapping_add(base as u32);
-        let mixed = hit.id.wrapping_mul(0x9E37_79B1) ^ end;
-        checksum = checksum.wrapping_add(u64::from(mixed) * u64::from(end ^ 0x85EB_CA6B));
-        end_sum = end_sum.wrapping_add(hit.end.into());
+    let low = |lane: u64| lane & u64::from(u32::MAX);
+    let id_shift = if cfg!(target_endian = "big") { 32 } else { 0 };
+    let (mut end_sum, mut checksum) = (0u64, 0u64);
+    for &hit in bytemuck::cast_slice::<Hit, [u8; 8]>(hits) {
+        let lane = u64::from_ne_bytes(hit).rotate_right(id_shift);
+        let end = base.wrapping_add(lane >> 32);
+        let mixed = (low(lane) * 0x9E37_79B1) ^ end;
+        checksum = checksum.wrapping_add(low(mixed) * low(end ^ 0x85EB_CA6B));
+        end_sum = end_sum.wrapping_add(end);
     }
     Answer {
-        matches,
+        matches: hits.len() as u64,
         end_sum,
         checksum,
     }

@@ -28,7 +28,7 @@ pub fn matcher<S: Simd>(
         let dfas = Lanes::new(&compiled.take_others(), DFA_STATES)?;
         let sieve: Arc<dyn Finder> = Arc::new(Sieves {
             triggers: Sieve::new(simd, gather, &compiled.triggers)?,
-            classes: Sieve::of_classes(simd, &compiled.classes),
+            classes: Sieve::of_classes(simd, gather, &compiled.classes),
         });
         Ok(Triggered::new(Arc::new(compiled), sieve, dfas))
     })

@@ -138,7 +138,7 @@ impl<S: Simd> Path for S {
         classes: &[(u32, Class)],
         threads: u64,
     ) -> Result<Box<dyn Matcher>, EngineError> {
-        let sieve = Sieve::of_classes(*self, classes);
+        let sieve = Sieve::of_classes(*self, self.gathers_fast(), classes);
         Ok(Box::new(CpuMatcher::new(
             sieve,
             &PatternSet::default(),

@@ -81,7 +81,7 @@ impl Probe {
 }
 
 /// A position and the probe to try there.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub struct Task(u64);
 

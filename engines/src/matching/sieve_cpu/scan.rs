@@ -61,14 +61,14 @@ impl<S: Simd> Sieve<S> {
     }
 
     /// For patterns that are each a class of bytes, with their ids.
-    pub fn of_classes(simd: S, classes: &[(u32, Class)]) -> Self {
+    pub fn of_classes(simd: S, gather: bool, classes: &[(u32, Class)]) -> Self {
         let singles = |&(id, class): &(u32, Class)| {
             let members = std::array::from_fn(|byte| class.contains(byte as u8));
             Singles::of_class(simd, id, &members)
         };
         Self {
             simd,
-            gather: false,
+            gather,
             singles: classes.iter().map(singles).collect(),
             tiers: Default::default(),
         }
@@ -85,7 +85,7 @@ impl<S: Simd> Sieve<S> {
         let mut done = [0; 3];
         for_each_stretch(packets, spare, |stretch, rest| {
             for singles in &self.singles {
-                found(singles.search(self.simd, stretch, lists));
+                found(singles.search(self.simd, self.gather, stretch, lists));
             }
             for (tier, done) in self.tiers.iter().flatten().zip(&mut done) {
                 if stretch.start < *done {

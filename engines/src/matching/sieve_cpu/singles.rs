@@ -5,7 +5,7 @@ use wattmatch_datasets::PatternSet;
 use super::lists::Lists;
 use super::scalar::by_steps;
 use super::simd::Simd;
-use super::stretch::{GROUP, MARGIN, STRETCH, Stretch};
+use super::stretch::{GROUP, MARGIN, Marks, STRETCH, Stretch};
 use crate::matching::Hit;
 use crate::matching::bytes::spellings;
 
@@ -45,13 +45,27 @@ impl<S: Simd> Singles<S> {
     }
 
     /// The matches in `stretch`.
-    pub fn search<'a>(&self, simd: S, stretch: &Stretch, lists: &'a mut Lists) -> &'a [Hit] {
-        let (marks, positions, hits) = (&mut lists.marks, &mut *lists.positions, &mut *lists.hits);
+    pub fn search<'a>(
+        &self,
+        simd: S,
+        gather: bool,
+        stretch: &Stretch,
+        lists: &'a mut Lists,
+    ) -> &'a [Hit] {
+        let len = match simd.gathered().filter(|_| gather) {
+            _ if !self.mark(simd, stretch, &mut lists.marks) => 0,
+            Some(gathered) => gathered.singles(&self.ids, stretch, lists),
+            None => self.look_up(simd, stretch, lists),
+        };
+        &lists.hits[..len]
+    }
+
+    fn mark(&self, simd: S, stretch: &Stretch, marks: &mut Marks) -> bool {
         simd.enter(
             #[inline(always)]
             || {
                 let set = self.set;
-                let any = match S::BYTES {
+                match S::BYTES {
                     4 => stretch.mark(1, GROUP, marks, |text, _| {
                         by_steps(text, 1, |text| {
                             simd.members(&set, simd.splat(text[0].into())) & 1
@@ -64,12 +78,18 @@ impl<S: Simd> Singles<S> {
                         #[inline(always)]
                         |text, _| simd.members(&set, simd.load(text)),
                     ),
-                };
-                let len = if any {
-                    simd.list(&marks[..stretch.groups(1)], positions)
-                } else {
-                    0
-                };
+                }
+            },
+        )
+    }
+
+    /// Makes a hit of each marked position, and counts those.
+    fn look_up(&self, simd: S, stretch: &Stretch, lists: &mut Lists) -> usize {
+        let (marks, positions, hits) = (&lists.marks, &mut *lists.positions, &mut *lists.hits);
+        simd.enter(
+            #[inline(always)]
+            || {
+                let len = simd.list(&marks[..stretch.groups(1)], positions);
                 let view = stretch.view;
                 let first_end = stretch.start as u32 + 1;
                 for (hit, &position) in hits.iter_mut().zip(&positions[..len]) {
@@ -77,7 +97,7 @@ impl<S: Simd> Singles<S> {
                     hit.id = self.ids[usize::from(byte)];
                     hit.end = first_end + u32::from(position);
                 }
-                &hits[..len]
+                len
             },
         )
     }

@@ -9,7 +9,7 @@ use super::fallback::Fallback;
 use super::filter::Filter;
 use super::lists::Lists;
 use super::literals::{Literals, Shape};
-use super::simd::{Gathered, Simd};
+use super::simd::Simd;
 use super::stretch::Stretch;
 use crate::EngineError;
 use crate::matching::Hit;
@@ -44,11 +44,6 @@ impl<S: Simd> Tier<S> {
         self.literals.shape
     }
 
-    #[inline(always)]
-    fn gathered<'a>(&self, simd: &'a S) -> Option<&'a dyn Gathered> {
-        simd.gathered().filter(|_| self.gather)
-    }
-
     /// Lists the positions that pass the filter, and counts them.
     pub fn filter(&self, simd: S, stretch: &Stretch, lists: &mut Lists) -> usize {
         if !self.filter.mark(simd, self.gather, stretch, lists) {
@@ -57,7 +52,7 @@ impl<S: Simd> Tier<S> {
         let groups = stretch.groups(self.shape().stride);
         simd.enter(
             #[inline(always)]
-            || lists.list(simd, self.gathered(&simd), groups),
+            || lists.list(simd, groups),
         )
     }
 
@@ -71,7 +66,7 @@ impl<S: Simd> Tier<S> {
         let hits = match self.filter(simd, stretch, lists) {
             0 => 0,
             candidates => {
-                let gathered = self.gathered(&simd);
+                let gathered = simd.gathered().filter(|_| self.gather);
                 (self.buckets).verify(simd, gathered, &self.literals, stretch, candidates, lists)?
             }
         };

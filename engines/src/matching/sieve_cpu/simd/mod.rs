@@ -17,6 +17,7 @@ pub use spilled::Spilled;
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512};
 
+use super::lists::Lists;
 use super::literals::Shape;
 use super::probes::{Counts, Hits, Probe, Tasks};
 use super::stretch::{Marks, Positions, Stretch, View};
@@ -87,6 +88,19 @@ pub trait Simd: Copy + Send + Sync + 'static {
         portable::list(marks, positions)
     }
 
+    /// Likewise for the first `groups` words of `marks`, where few may be marked. The other words
+    /// are zero. It may change the marks.
+    #[inline(always)]
+    fn list_sparse(
+        self,
+        marks: &mut Marks,
+        groups: usize,
+        spare: &mut Positions,
+        positions: &mut Positions,
+    ) -> usize {
+        portable::list_sparse(self, marks, groups, spare, positions)
+    }
+
     /// Compares two slices of one length, at least 8. With `nocase`, `pattern` is in lower case.
     #[inline(always)]
     fn same(self, text: &[u8], pattern: &[u8], nocase: bool) -> bool {
@@ -96,15 +110,8 @@ pub trait Simd: Copy + Send + Sync + 'static {
 
 /// The stages after a filter, for a vector of candidates at a time.
 pub trait Gathered {
-    /// Lists the positions in the first `groups` words of `marks`, and counts them. The other
-    /// words are zero.
-    fn list(
-        &self,
-        marks: &Marks,
-        groups: usize,
-        spare: &mut Positions,
-        positions: &mut Positions,
-    ) -> usize;
+    /// Makes a hit of each marked position, with the id of its byte, and counts those.
+    fn singles(&self, ids: &[u32; 256], stretch: &Stretch, lists: &mut Lists) -> usize;
 
     /// Makes a task of each of the first `count` positions whose key has a bucket, and counts those.
     fn find(

@@ -1,6 +1,6 @@
 //! Plain integers, as a vector of one lane.
 
-use super::super::stretch::{GROUP, Positions, STRETCH, word};
+use super::super::stretch::{GROUP, Marks, Positions, STRETCH, word};
 use super::{Simd, index_shift};
 
 #[derive(Clone, Copy)]
@@ -150,6 +150,41 @@ pub fn list(marks: &[u64], positions: &mut Positions) -> usize {
         true => list_by_table(marks, positions),
         false => list_in_rounds(marks, positions),
     }
+}
+
+/// Where few bytes hold a mark, finding those first spares going through every word.
+#[inline(always)]
+pub fn list_sparse<S: Simd>(
+    simd: S,
+    marks: &mut Marks,
+    groups: usize,
+    places: &mut Positions,
+    positions: &mut Positions,
+) -> usize {
+    const MARK_BYTES: usize = size_of::<Marks>();
+    let mut summary = [0; MARK_BYTES / GROUP];
+    let bytes: &mut [u8; MARK_BYTES] = bytemuck::cast_mut(marks);
+    for offset in (0..MARK_BYTES).step_by(S::BYTES) {
+        summary[offset / GROUP] |= simd.nonzero(simd.load(&bytes[offset..])) << (offset % GROUP);
+    }
+    let marked: u32 = summary.iter().map(|word| word.count_ones()).sum();
+    if S::BYTES == 4 || marked as usize > 3 * groups / 2 {
+        return simd.list(&marks[..groups], positions);
+    }
+    let mut left = simd.list(&summary, places);
+    let mut len = 0;
+    while left > 0 {
+        for index in 0..std::mem::take(&mut left).min(MARK_BYTES) {
+            let place = places[index];
+            let byte = &mut bytes[usize::from(place) % MARK_BYTES];
+            positions[len % STRETCH] = 8 * place + byte.trailing_zeros() as u16;
+            len += 1;
+            *byte &= byte.wrapping_sub(1);
+            places[left % MARK_BYTES] = place;
+            left += usize::from(*byte != 0);
+        }
+    }
+    len
 }
 
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! Listing and verification, for a vector of candidates at a time.
+//! Verification, for a vector of candidates at a time.
 //!
 //! Each step packs the lanes that pass its test, stores the whole vector, and advances by their
 //! number.
@@ -6,14 +6,14 @@
 use std::arch::x86_64::*;
 use std::mem::{offset_of, take};
 
+use super::super::super::lists::Lists;
 use super::super::super::literals::Shape;
 use super::super::super::probes::{Counts, Hits, Probe, SLOT_FACTORS, Tasks};
-use super::super::super::stretch::{GROUP, MARGIN, Marks, Positions, STRETCH, Stretch, View};
-use super::{Avx512, Gathered, Simd};
+use super::super::super::stretch::{GROUP, MARGIN, Positions, STRETCH, Stretch, View};
+use super::{Avx512, Gathered, LANES, Simd, first_lanes};
 use crate::matching::Hit;
 
-/// A vector has this many lanes of 32 bits, and half as many of 64.
-const LANES: usize = 16;
+/// A vector has this many lanes of 64 bits.
 const WIDE_LANES: usize = LANES / 2;
 
 // A probe is gathered as three words. The last is a hit but for its top two bytes.
@@ -27,66 +27,54 @@ const _: () = assert!(
         && offset_of!(Probe, flags) == 23
 );
 
-/// A bit for each of the first `count` lanes, of 16 at most.
-#[inline(always)]
-fn first_lanes(count: usize) -> u16 {
-    ((1_u32 << count.min(LANES)) - 1) as u16
+impl Avx512 {
+    /// Fills the start of `room` with pairs of a lane of `a` and the same lane of `b`.
+    #[inline(always)]
+    fn store_pairs(self, a: __m512i, b: __m512i, room: &mut [u8]) {
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let lower = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            let upper = self.add(lower, self.splat(WIDE_LANES as u32));
+            self.store(_mm512_permutex2var_epi32(a, lower, b), room);
+            self.store(
+                _mm512_permutex2var_epi32(a, upper, b),
+                &mut room[Self::BYTES..],
+            );
+        }
+    }
 }
 
 impl Gathered for Avx512 {
-    /// Each 16 bits with a mark become a lane, with their first position in its upper half. A round
-    /// takes one mark from every lane, and keeps the lanes that have more.
-    fn list(
-        &self,
-        marks: &Marks,
-        groups: usize,
-        spare: &mut Positions,
-        positions: &mut Positions,
-    ) -> usize {
+    fn singles(&self, ids: &[u32; 256], stretch: &Stretch, lists: &mut Lists) -> usize {
         let simd = *self;
-        let queue: &mut [u8] = bytemuck::cast_slice_mut(spare);
+        let marks = &lists.marks[..stretch.groups(1)];
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut *lists.spare);
+        let (positions, hits) = (&mut *lists.positions, &mut *lists.hits);
         simd.enter(
             #[inline(always)]
-            // SAFETY: `simd` proves the features, and each pointer is to a slice of the size used.
+            // SAFETY: `simd` proves the features, and a byte is an index into `ids`. The other
+            // pointers are to slices of the size used.
             || unsafe {
-                let (mut left, mut len) = (0, 0);
-                let numbers =
-                    _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-                let mut firsts = _mm512_slli_epi32::<20>(numbers);
-                for words in marks.as_chunks::<4>().0.iter().take(groups.div_ceil(4)) {
-                    let pieces = _mm512_cvtepu16_epi32(_mm256_loadu_si256(words.as_ptr().cast()));
-                    let marked = _mm512_test_epi32_mask(pieces, pieces);
-                    let lanes = _mm512_or_si512(pieces, firsts);
+                let mut len = 0;
+                for (group, &mark) in marks.iter().enumerate() {
+                    let text = simd.load(stretch.piece(group, GROUP));
                     simd.store(
-                        _mm512_mask_compress_epi32(lanes, marked, lanes),
-                        &mut queue[4 * left..],
+                        _mm512_mask_compress_epi8(text, mark, text),
+                        &mut bytes[len..],
                     );
-                    left += marked.count_ones() as usize;
-                    firsts = simd.add(firsts, simd.splat((4 * GROUP as u32) << 16));
+                    len += mark.count_ones() as usize;
                 }
-                // With three pieces in four marked, it is quicker to go through every word.
-                if left > 3 * groups {
-                    return Simd::list(simd, &marks[..groups], positions);
-                }
-                while left > 0 {
-                    let count = take(&mut left);
-                    for index in (0..count).step_by(LANES) {
-                        let live = first_lanes(count - index);
-                        let lanes = _mm512_maskz_mov_epi32(live, simd.load(&queue[4 * index..]));
-                        let rest = simd.and(lanes, _mm512_sub_epi32(lanes, simd.splat(1)));
-                        let zeros = _mm512_lzcnt_epi32(_mm512_xor_si512(lanes, rest));
-                        let bit = _mm512_sub_epi32(simd.splat(31), zeros);
-                        let found =
-                            _mm512_cvtepi32_epi16(simd.add(simd.shift_right(lanes, 16), bit));
-                        _mm256_storeu_si256(positions[len..][..LANES].as_mut_ptr().cast(), found);
-                        len += (count - index).min(LANES);
-                        let more = _mm512_test_epi32_mask(rest, simd.splat(0xFFFF));
-                        simd.store(
-                            _mm512_mask_compress_epi32(rest, more, rest),
-                            &mut queue[4 * left..],
-                        );
-                        left += more.count_ones() as usize;
-                    }
+                simd.list(marks, positions);
+                let first_end = simd.splat(stretch.start as u32 + 1);
+                for index in (0..len).step_by(LANES) {
+                    let bytes = _mm_loadu_si128(bytes[index..][..LANES].as_ptr().cast());
+                    let ids = _mm512_i32gather_epi32::<4>(
+                        _mm512_cvtepu8_epi32(bytes),
+                        ids.as_ptr().cast(),
+                    );
+                    let at = _mm256_loadu_si256(positions[index..][..LANES].as_ptr().cast());
+                    let ends = simd.add(_mm512_cvtepu16_epi32(at), first_end);
+                    simd.store_pairs(ids, ends, bytemuck::cast_slice_mut(&mut hits[index..]));
                 }
                 len
             },
@@ -110,7 +98,6 @@ impl Gathered for Avx512 {
             || unsafe {
                 let stride = simd.splat(shape.stride.ilog2());
                 let masks = [0, 32].map(|shift| (shape.key_mask() >> shift) as u32);
-                let zip = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
                 let mut len = 0;
                 for index in (0..count).step_by(LANES) {
                     let marks = _mm256_loadu_si256(positions[index..][..LANES].as_ptr().cast());
@@ -136,10 +123,7 @@ impl Gathered for Avx512 {
                         _mm512_mask_test_epi32_mask(first_lanes(count - index), probes, probes);
                     let probes = _mm512_mask_compress_epi32(probes, kept, probes);
                     let at = _mm512_mask_compress_epi32(at, kept, at);
-                    let room: *mut __m512i = tasks[len..][..LANES].as_mut_ptr().cast();
-                    let upper = simd.add(zip, simd.splat(WIDE_LANES as u32));
-                    _mm512_storeu_si512(room, _mm512_permutex2var_epi32(probes, zip, at));
-                    _mm512_storeu_si512(room.add(1), _mm512_permutex2var_epi32(probes, upper, at));
+                    simd.store_pairs(probes, at, bytemuck::cast_slice_mut(&mut tasks[len..]));
                     len += kept.count_ones() as usize;
                 }
                 len

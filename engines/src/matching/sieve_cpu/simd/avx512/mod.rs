@@ -1,11 +1,21 @@
 //! AVX-512 with VBMI2: Ice Lake, Zen 4 and later.
 
 mod gathered;
+mod listing;
 
 use std::arch::x86_64::*;
 
-use super::super::stretch::{GROUP, Positions};
+use super::super::stretch::{Marks, Positions};
 use super::{Gathered, Simd, index_shift};
+
+/// A vector has this many lanes of 32 bits.
+const LANES: usize = 16;
+
+/// A bit for each of the first `count` lanes, of 16 at most.
+#[inline(always)]
+fn first_lanes(count: usize) -> u16 {
+    ((1_u32 << count.min(LANES)) - 1) as u16
+}
 
 #[derive(Clone, Copy)]
 pub struct Avx512(());
@@ -188,30 +198,18 @@ impl Simd for Avx512 {
 
     #[inline(always)]
     fn list(self, marks: &[u64], positions: &mut Positions) -> usize {
-        let numbers = self.load(&std::array::from_fn::<u8, 64, _>(|n| n as u8));
-        let marked: u32 = marks.iter().map(|mark| mark.count_ones()).sum();
-        // Storing the upper half every time costs less than guessing wrong about it now and then.
-        let crowded = marked as usize > marks.len() * GROUP / 4;
-        let mut len = 0;
-        let mut first = self.splat(0);
-        for &mark in marks {
-            let room: *mut __m512i = positions[len..][..GROUP].as_mut_ptr().cast();
-            let count = mark.count_ones() as usize;
-            // SAFETY: `self` proves the features, and `room` is two vectors long.
-            unsafe {
-                // The zeroing form has a false dependency on Zen 4.
-                let packed = _mm512_mask_compress_epi8(numbers, mark, numbers);
-                let low = _mm512_cvtepu8_epi16(_mm512_castsi512_si256(packed));
-                _mm512_storeu_si512(room, _mm512_add_epi16(low, first));
-                if crowded || count > GROUP / 2 {
-                    let high = _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64::<1>(packed));
-                    _mm512_storeu_si512(room.add(1), _mm512_add_epi16(high, first));
-                }
-                first = _mm512_add_epi16(first, _mm512_set1_epi16(GROUP as i16));
-            }
-            len += count;
-        }
-        len
+        listing::dense(self, marks, positions)
+    }
+
+    #[inline(always)]
+    fn list_sparse(
+        self,
+        marks: &mut Marks,
+        groups: usize,
+        spare: &mut Positions,
+        positions: &mut Positions,
+    ) -> usize {
+        listing::sparse(self, marks, groups, spare, positions)
     }
 
     #[inline(always)]
