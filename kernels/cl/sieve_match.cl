@@ -9,6 +9,9 @@
 //
 // A match is `id << id_shift | end`; or two words, if `id_shift` is 0. Its end counts from the
 // tile, as if the stripes were `listed_stride` bytes apart.
+//
+// With `singles_bytes`, a stripe is a run of singles. A tile's first block counts its singles above
+// its count of words. If there are any, it goes on in half words: each run's length, then the runs.
 
 // What a round starts with.
 #define NEW_TILE 0
@@ -26,19 +29,25 @@ kernel void sieve_match(
     uint min_end, global const uint *restrict packets, uint has_packets,
     global uint *restrict list, uint capacity, volatile global uint *both_counters, uint parity,
     global const uint4 *restrict all_filters, local uint4 *filters, uint window_bytes,
-    uint pair_bytes, global const uint *restrict heads, uint window_shift, uint pair_heads,
-    uint pair_mask, global const uint4 *restrict nodes, global const uint4 *restrict pieces,
-    uint item_bits, uint stride, uint listed_stride, uint id_shift)
+    uint pair_bytes, uint singles_bytes, global const uint *restrict heads, uint window_shift,
+    uint pair_heads, uint pair_mask, global const uint4 *restrict nodes,
+    global const uint4 *restrict pieces, uint item_bits, uint stride, uint listed_stride,
+    uint id_shift)
 {
     local ushort queue[QUEUE_LENGTH];
     local uint block[BLOCK_WORDS];
     local uint queued, block_matches, unfinished;
+    local uint run_lengths[MAX_RUNS], run_offsets[MAX_RUNS];
     local uint next_tile, next_round, block_offset, block_length;
 
     uint item = get_local_id(0), items = get_local_size(0);
     uint stripe_bytes = 32 << item_bits, first_tile = first & ~31u, no_tile = first_tile + stride;
     uint own_offset = (item >> item_bits) * stride + (32 * item & stripe_bytes - 1);
     volatile global uint *counters = both_counters + COUNTERS * parity;
+    local const ushort *singles = (local const ushort *)filters + (window_bytes + pair_bytes) / 2;
+    uint runs = singles_bytes != 0 ? items / RUN_ITEMS : 0, first_single = max(first, min_end);
+    if (item < runs)
+        run_lengths[item] = 0;
     if (item == 0) {
         if (get_group_id(0) == 0)
             for (uint i = 0; i < COUNTERS; i++)
@@ -48,7 +57,7 @@ kernel void sieve_match(
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     uint tile = next_tile, round = NEW_TILE;
-    uint vectors = tile < no_tile ? (window_bytes + pair_bytes) / 16 : 0;
+    uint vectors = tile < no_tile ? (window_bytes + pair_bytes + singles_bytes) / 16 : 0;
 #pragma unroll 4
     for (uint i = item; i < vectors; i += items)
         filters[i] = all_filters[i];
@@ -63,6 +72,11 @@ kernel void sieve_match(
         if (round == NEW_TILE)
             passed = filter_item(input, tile + own_offset, first, stop,
                                  (local const uint *)filters, window_bytes, pair_bytes);
+        uint own_singles = 0, place_in_run = 0;
+        if (round == NEW_TILE && runs != 0)
+            own_singles = item_singles(input, tile + own_offset, first_single, last, singles, false, 0);
+        if (own_singles != 0)
+            place_in_run = atomic_add(&run_lengths[item / RUN_ITEMS], own_singles);
         if (round != RESUME) {
             // An entry is a position among the work-items' bytes, and a bit for the pair filter.
             turn = item;
@@ -133,18 +147,31 @@ kernel void sieve_match(
             uint words = min(block_matches << (id_shift == 0), BLOCK_WORDS), offset = 0;
             uint then = unfinished ? RESUME : queued > QUEUE_LENGTH ? REFILL : NEW_TILE;
             uint taken = then == NEW_TILE ? atomic_inc(counters + TILES_TAKEN) : 0;
-            if (words != 0) {
+            uint all_singles = 0;
+            for (uint run = 0; run < runs; run++)
+                all_singles += run_lengths[run];
+            uint all_words = words + (all_singles != 0 ? (runs + all_singles + 1) / 2 : 0);
+            if (all_words != 0) {
                 // The count goes on past the capacity, to tell the host how much room is needed.
-                offset = atomic_add(counters + LIST_WORDS, HEADER_WORDS + words);
+                offset = atomic_add(counters + LIST_WORDS, HEADER_WORDS + all_words);
                 if (offset >= 0x80000000u)
                     atomic_or(counters + LIST_WRAPPED, 1u);
-                if (offset >= capacity || HEADER_WORDS + words > capacity - offset)
-                    words = 0;
+                if (offset >= capacity || HEADER_WORDS + all_words > capacity - offset)
+                    all_words = 0;
                 else
-                    vstore3((uint3)(BLOCK_MARK, words, tile), 0, list + offset);
+                    vstore3((uint3)(BLOCK_MARK, all_singles << WORDS_BITS | words, tile), 0,
+                            list + offset);
             }
-            block_offset = offset + HEADER_WORDS;
-            block_length = words;
+            // A block with no room has no offset.
+            block_offset = all_words != 0 ? offset + HEADER_WORDS : 0;
+            block_length = all_words != 0 ? words : 0;
+            for (uint run = 0, halves = runs; run < runs && all_singles != 0; run++) {
+                if (all_words != 0)
+                    ((global ushort *)(list + block_offset + words))[run] = run_lengths[run];
+                run_offsets[run] = halves;
+                halves += run_lengths[run];
+                run_lengths[run] = 0;
+            }
             next_round = then;
             next_tile = then == NEW_TILE ? first_tile + taken * stripe_bytes : tile;
             queued = then == RESUME ? queued : 0;
@@ -154,6 +181,11 @@ kernel void sieve_match(
 
         for (uint i = item; i < block_length; i += items)
             list[block_offset + i] = block[i];
+        if (own_singles != 0 && block_offset != 0) {
+            global ushort *halves = (global ushort *)(list + block_offset + block_length);
+            item_singles(input, tile + own_offset, first_single, last, singles, true,
+                         halves + run_offsets[item / RUN_ITEMS] + place_in_run);
+        }
         tile = next_tile;
         round = next_round;
     }

@@ -50,15 +50,16 @@ impl SieveMatcher {
     ) -> Result<Self> {
         let info = device.info();
         let filter_room = info.limits.local_bytes.min(1 << 20) as usize - WORKING_BYTES;
-        let tables = Tables::new(patterns, settings.filter_bytes, filter_room);
-        let shape = tables.shape;
         let workgroup = kernel.workgroup();
+        let tables = Tables::new(patterns, settings.filter_bytes, filter_room, workgroup);
+        let shape = tables.shape;
         let [filters, heads, nodes, pieces] = tables.parts().map(|p| Buffer::constant(device, p));
         let table_bytes = tables.parts().iter().map(|part| part.len()).sum();
         let program = Program {
             kernel,
             tables: [filters?, heads?, nodes?, pieces?],
             shape,
+            single_ids: tables.singles.ids,
             tiling: Tiling::new(workgroup, patterns.patterns().len(), shape.from_anchor),
             max_groups: info.compute_units.max(1) as usize * settings.groups,
             pool: Pool::new(settings.threads),

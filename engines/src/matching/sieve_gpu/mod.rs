@@ -5,6 +5,7 @@ mod chains;
 mod delivery;
 mod expressions;
 mod matcher;
+mod singles;
 mod stages;
 mod tables;
 mod tiling;

@@ -3,6 +3,7 @@
 use wattmatch_kernels::sieve::{COUNTERS, ITEM_BYTES, PACKET_STEP, PADDING};
 
 use super::delivery::List;
+use super::singles::SingleIds;
 use super::tables::Shape;
 use super::tiling::Tiling;
 use crate::matching::gpu::{Chunk, Slot, Stages};
@@ -20,6 +21,7 @@ pub(super) struct Program {
     /// The filters, heads, nodes and pieces.
     pub tables: [Buffer; 4],
     pub shape: Shape,
+    pub single_ids: SingleIds,
     pub tiling: Tiling,
     pub max_groups: usize,
     pub pool: Pool,
@@ -123,9 +125,10 @@ impl Stages for Program {
             Buffer(&slot.counters),
             Number(slot.state.parity),
             Buffer(filters),
-            Local(shape.window_filter_bytes + shape.pair_filter_bytes),
+            Local(shape.window_filter_bytes + shape.pair_filter_bytes + shape.singles_bytes),
             Number(shape.window_filter_bytes),
             Number(shape.pair_filter_bytes),
+            Number(shape.singles_bytes),
             Buffer(heads),
             Number(shape.window_shift() as usize),
             Number(shape.window_roots),
@@ -154,7 +157,8 @@ impl Stages for Program {
         slot.queue.receive(&slot.list, slot.list_bytes, |bytes| {
             let list = List {
                 words: bytemuck::cast_slice(bytes),
-                packing: self.tiling.packing,
+                tiling: self.tiling,
+                single_ids: &self.single_ids,
                 stride: slot.state.stride as u32,
                 origin: slot.state.joined_at.unwrap_or(job.origin) as u32,
                 base: job.chunk.base,

@@ -1,10 +1,12 @@
 //! Compiles a set into the kernel's two filters and the chains behind them.
 
 use wattmatch_datasets::PatternSet;
-use wattmatch_kernels::sieve::{FILTER_HASH, HEAD_HASH};
+use wattmatch_kernels::sieve::{FILTER_HASH, HEAD_HASH, RUN_ITEMS};
 
 use super::anchors::{Rarity, WINDOW, window};
 use super::chains::{Anchored, Chains};
+use super::singles::Singles;
+use crate::matching::bytes::frequency;
 
 /// A bit for every two bytes.
 pub(super) const PAIR_FILTER_BYTES: usize = 8192;
@@ -14,8 +16,9 @@ pub(super) const LEAST_WINDOW_FILTER_BYTES: usize = 1024;
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
     pub window_filter_bytes: usize,
-    /// 0 if no pattern is shorter than a window.
+    /// 0 if no pattern but the singles is shorter than a window.
     pub pair_filter_bytes: usize,
+    pub singles_bytes: usize,
     /// The roots of the chains for windows. Those for pairs follow. Both are powers of two.
     pub window_roots: usize,
     pub pair_roots: usize,
@@ -26,14 +29,20 @@ pub(super) struct Shape {
 
 pub(super) struct Tables {
     pub shape: Shape,
-    /// The window filter, then the pair filter.
+    /// The window filter, the pair filter, and the table of singles.
     pub filters: Vec<u32>,
+    pub singles: Singles,
     pub chains: Chains,
 }
 
 impl Tables {
     /// The window filter takes at most `max_window_bytes`, and both at most `local_bytes`.
-    pub fn new(patterns: &PatternSet, max_window_bytes: usize, local_bytes: usize) -> Self {
+    pub fn new(
+        patterns: &PatternSet,
+        max_window_bytes: usize,
+        local_bytes: usize,
+        workgroup: usize,
+    ) -> Self {
         let rarity = Rarity::new(patterns);
         let anchored = (0..)
             .zip(patterns.patterns())
@@ -42,7 +51,12 @@ impl Tables {
                 pattern,
                 anchor: rarity.anchor(pattern.bytes()),
             });
-        let (long, short): (Vec<_>, Vec<_>) = anchored.partition(|m| len(m) >= WINDOW);
+        let (long, mut short): (Vec<_>, Vec<_>) = anchored.partition(|m| len(m) >= WINDOW);
+        let mut singles = Singles::new();
+        if workgroup.is_multiple_of(RUN_ITEMS) {
+            short.sort_by(|a, b| share(b).total_cmp(&share(a)));
+            short.retain(|member| !singles.add(member));
+        }
         let pair_filter_bytes = PAIR_FILTER_BYTES * usize::from(!short.is_empty());
         let room = max_window_bytes.min(local_bytes - pair_filter_bytes);
         let wanted = (4 * long.len()).max(4096).next_power_of_two();
@@ -51,6 +65,7 @@ impl Tables {
         let shape = Shape {
             window_filter_bytes: wanted.min(1 << room.ilog2()),
             pair_filter_bytes,
+            singles_bytes: singles.table().len(),
             window_roots: (4 * long.len()).max(2).next_power_of_two(),
             pair_roots: 256 * (8 * with_pairs).min(256).next_power_of_two(),
             before_anchor: all().map(|m| m.anchor).max().unwrap_or(0),
@@ -59,10 +74,14 @@ impl Tables {
         let mut this = Self {
             shape,
             filters: vec![0; (shape.window_filter_bytes + pair_filter_bytes) / 4],
+            singles,
             chains: Chains::new(shape.window_roots + shape.pair_roots),
         };
         this.add_long(&long);
         this.add_short(&short);
+        let singles = this.singles.table().as_chunks().0.iter();
+        this.filters
+            .extend(singles.copied().map(u32::from_ne_bytes));
         this
     }
 
@@ -137,6 +156,11 @@ impl Shape {
     pub fn window_shift(self) -> u32 {
         32 - self.window_roots.ilog2()
     }
+}
+
+/// Roughly the share of traffic that is the pattern's first byte.
+fn share(member: &Anchored) -> f32 {
+    member.spellings(0).map(frequency).sum()
 }
 
 fn len(member: &Anchored) -> usize {

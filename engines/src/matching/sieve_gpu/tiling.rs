@@ -3,9 +3,7 @@
 //! Matches come in clumps, and a launch lasts until its slowest tile is done. So a tile is not one
 //! stretch of the input, but short stripes from all over it, a stride apart.
 
-use wattmatch_kernels::sieve::ITEM_BYTES;
-
-const MAX_STRIPE_ITEMS: usize = 16;
+use wattmatch_kernels::sieve::{ITEM_BYTES, RUN_ITEMS};
 
 /// From its top, a packed match holds its id, its stripe, and its end within that stripe.
 #[derive(Clone, Copy)]
@@ -18,7 +16,7 @@ pub(super) struct Packing {
 pub(super) struct Tiling {
     /// The work-items in a stripe, as a power of two.
     pub item_bits: u32,
-    stripes: usize,
+    pub stripes: usize,
     /// `None` if a match takes two words: its id, and its end counting from the tile.
     pub packing: Option<Packing>,
 }
@@ -26,7 +24,7 @@ pub(super) struct Tiling {
 impl Tiling {
     /// No match ends more than `from_anchor` bytes after its anchor.
     pub fn new(workgroup: usize, patterns: usize, from_anchor: usize) -> Self {
-        let item_bits = (workgroup | MAX_STRIPE_ITEMS).trailing_zeros();
+        let item_bits = (workgroup | RUN_ITEMS).trailing_zeros();
         let stripes = workgroup >> item_bits;
         // No end has all its bits set, so no match looks like the mark of a block.
         let stripe_shift = ((ITEM_BYTES << item_bits) + from_anchor).ilog2() + 1;
