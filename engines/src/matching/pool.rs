@@ -53,20 +53,21 @@ impl Pool {
         (forks.into_iter()).try_for_each(|fork| fork.map(|fork| sink.merge(fork)))
     }
 
-    /// Has up to `threads` threads take `jobs`, each its next one as it becomes free.
-    pub fn share_out<J>(
+    /// Gives each of `jobs` to the next thread that is free. A thread takes part if there is one of
+    /// `takers` for it.
+    pub fn share_out<T: Send, J>(
         &self,
-        threads: usize,
+        takers: &mut [T],
         jobs: impl Iterator<Item = J> + Send,
         sink: &mut Sink,
-        work: impl Fn(J, &mut Sink) -> Result<(), EngineError> + Sync,
+        work: impl Fn(&mut T, J, &mut Sink) -> Result<(), EngineError> + Sync,
     ) -> Result<(), EngineError> {
         let jobs = Mutex::new(jobs);
         // A panic in another thread ends the pass anyway.
         let take = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let mut takers = vec![(); threads.clamp(1, self.threads)];
-        self.run(&mut takers, sink, |(), sink| {
-            std::iter::from_fn(take).try_for_each(|job| work(job, sink))
+        let threads = self.threads.min(takers.len());
+        self.run(&mut takers[..threads], sink, |taker, sink| {
+            std::iter::from_fn(take).try_for_each(|job| work(taker, job, sink))
         })
     }
 

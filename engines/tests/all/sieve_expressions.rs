@@ -1,10 +1,11 @@
-//! `sieve-cpu` on expressions with literals, gaps and long repeats, where its automata sleep and wake.
+//! The sieve engines on expressions with literals, gaps and long repeats, where their automata sleep and wake.
 
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 use wattmatch_datasets::{Expression, PatternSet};
 
 use crate::expressions::set;
+use crate::sieve_gpu::sieve;
 use crate::support::{Input, Subject, every, metric};
 
 const WORDS: [&str; 7] = [
@@ -96,6 +97,12 @@ fn example(seed: u64, text_bytes: usize) -> (PatternSet, Vec<u8>) {
     (patterns, text)
 }
 
+fn describe(seed: u64, patterns: &PatternSet) -> String {
+    let all = patterns.expressions().iter();
+    let listed = Vec::from_iter(all.map(|e| format!("{} {e}", e.id())));
+    format!("seed {seed}: {listed:#?}")
+}
+
 fn check_all_ways(
     subject: &Subject,
     what: &str,
@@ -120,22 +127,59 @@ fn random_expressions_with_triggers_are_exact() {
     let mut matches = 0;
     for seed in 0..120 {
         let (patterns, text) = example(seed, 1500);
-        let listed = Vec::from_iter(
-            patterns
-                .expressions()
-                .iter()
-                .map(|e| format!("{} {e}", e.id())),
-        );
         let piece = [1, 7, 60, 200][seed as usize % 4];
         matches += check_all_ways(
             &subject,
-            &format!("seed {seed}: {listed:#?}"),
+            &describe(seed, &patterns),
             &patterns,
             &text,
             piece,
         );
     }
     assert!(matches > 10_000, "{matches}");
+}
+
+#[test]
+fn pieces_of_a_stream_are_exact_on_random_expressions() {
+    let Some(subject) = sieve() else { return };
+    let mut matches = 0;
+    for seed in 0..60 {
+        let (patterns, text) = example(seed, 6000);
+        let inputs = [
+            Input::stream(&patterns, &text, every(2500, text.len())),
+            Input::loaded(&patterns, &text),
+        ];
+        let chunk = ["150B", "700B", "4kB"][seed as usize % 3];
+        let subject = subject.with(&format!("chunk_mb={chunk}"));
+        subject.check(&describe(seed, &patterns), &patterns, &inputs);
+        matches += inputs[0].expected.len();
+    }
+    assert!(matches > 10_000, "{matches}");
+}
+
+#[test]
+fn a_path_through_many_pieces_gives_each_match_once() {
+    let Some(subject) = sieve() else { return };
+    let patterns = set(&[
+        ("qzxj.*Kvqw", "s"),
+        ("qzxj[^#]*Kvqw", ""),
+        ("(qzxj(..)*|wv)Kvqw", "s"),
+        // Before the last newline, one way to match needs the stream to stop, and one does not.
+        ("(qzxj[^#]*Kvqw|wvKvqw$)", ""),
+        ("qzxj.*Kvqw$", "s"),
+    ]);
+    let filler = |times| "Kvqw and wvKvqw\n".repeat(times);
+    let text = [filler(900), filler(9000), filler(700), filler(5000)];
+    let text = format!("{}qzxj{}#{}qzxj-{}", text[0], text[1], text[2], text[3]);
+    let inputs = [
+        Input::whole(&patterns, text.as_bytes()),
+        Input::loaded(&patterns, text.as_bytes()),
+    ];
+    assert!(inputs[0].expected.len() > 100_000);
+    for chunk in ["20kB", "100kB"] {
+        let subject = subject.with(&format!("chunk_mb={chunk}"));
+        subject.check("long paths", &patterns, &inputs);
+    }
 }
 
 #[test]

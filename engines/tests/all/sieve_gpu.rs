@@ -1,6 +1,6 @@
 //! The paths of `sieve-gpu` that the shared tests are too small to reach.
 
-use wattmatch_datasets::{PatternSet, Segment};
+use wattmatch_datasets::{Pattern, PatternSet, Segment};
 use wattmatch_engines::bandwidth;
 use wattmatch_engines::matching::{Answer, Matcher, Sink, reference};
 
@@ -8,7 +8,7 @@ use crate::expressions::set;
 use crate::random::example;
 use crate::support::{Input, Subject, device, every, pattern_set};
 
-fn sieve() -> Option<Subject> {
+pub fn sieve() -> Option<Subject> {
     Subject::on_device().find(|subject| subject.engine.info().name == "sieve-gpu")
 }
 
@@ -44,6 +44,30 @@ fn long_lists_are_exact_at_one_word_a_match_and_at_two() {
         &pattern_set(numbers.chain([long])),
         text.as_bytes(),
     );
+}
+
+#[test]
+fn one_byte_patterns_are_exact_however_many_there_are() {
+    let Some(subject) = sieve() else { return };
+    let letters = (b'a'..=b'z').map(|byte| (byte, true));
+    let all = Vec::from_iter(letters.chain((0..=255).rev().map(|byte| (byte, false))));
+    // Every byte, and then stretches with two matches at each offset, and with the last of a run's.
+    let mut text = Vec::from_iter((0..20_000u32).map(|n| (n * n / 7) as u8));
+    text.extend([[b'e'; 9000], [0xFF; 9000]].concat());
+    for count in [1, 27, 127, all.len()] {
+        let singles = all[..count]
+            .iter()
+            .map(|&(byte, nocase)| Pattern::new([byte], nocase));
+        let patterns =
+            PatternSet::from_iter(singles.chain([Pattern::new(*b"ee", false)]).flatten());
+        let inputs = [
+            Input::stream(&patterns, &text, every(17_001, text.len())),
+            Input::packets(&patterns, &text, every(333, text.len()), 100),
+        ];
+        for setting in ["", "chunk_mb=4099B workgroup=64", "workgroup=7"] {
+            subject.with(setting).check("singles", &patterns, &inputs);
+        }
+    }
 }
 
 #[test]

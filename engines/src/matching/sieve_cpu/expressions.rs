@@ -108,7 +108,7 @@ struct Triggered {
 impl Triggered {
     fn new(compiled: Arc<Compiled>, sieve: Arc<dyn Finder>, dfas: Lanes) -> Self {
         Self {
-            automata: Automata::new(compiled, |_| true),
+            automata: Automata::new(compiled),
             sieve,
             dfas,
             scratch: Scratch::new(),

@@ -37,7 +37,8 @@ fn below(word: u32, bits: u32) -> u32 {
 impl List<'_> {
     pub fn deliver(self, pool: &Pool, sink: &mut Sink) -> Result<()> {
         let shares = self.words.len().div_ceil(SHARE_WORDS);
-        pool.share_out(shares / 2, 0..shares, sink, |share, sink| {
+        let takers = &mut vec![(); shares.div_ceil(2)];
+        pool.share_out(takers, 0..shares, sink, |(), share, sink| {
             let mut unpacked = Unpacked {
                 hits: [Hit::default(); _],
                 len: 0,

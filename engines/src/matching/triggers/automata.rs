@@ -21,6 +21,19 @@ pub const BLOCK_BYTES: usize = 1 << 16;
 /// is not needed.
 type Find<'a> = &'a mut dyn FnMut(usize, &mut Vec<Hit>) -> Result<(), EngineError>;
 
+/// The last byte so far of an open stream, and the offset after it.
+type StreamEnd = (u8, u64);
+
+/// All that must be kept of an open stream to go on with it.
+#[derive(Clone)]
+pub struct Pause {
+    pub end: StreamEnd,
+    /// The states of all automata.
+    pub words: Vec<u64>,
+    /// The ids that match before the last byte, if the stream stops here.
+    pub if_last: Vec<u32>,
+}
+
 pub struct Automata {
     compiled: Arc<Compiled>,
     states: States,
@@ -28,15 +41,13 @@ pub struct Automata {
     matches: Box<HitBuffer>,
     /// The bytes seen so far, in all passes.
     seen: u64,
-    /// The last byte of an open stream, and the offset after it.
-    open: Option<(u8, u64)>,
+    open: Option<StreamEnd>,
 }
 
 impl Automata {
-    /// Those of `compiled` for whose index `is_own` holds. The others never wake.
-    pub fn new(compiled: Arc<Compiled>, is_own: impl Fn(usize) -> bool) -> Self {
+    pub fn new(compiled: Arc<Compiled>) -> Self {
         Self {
-            states: States::new(&compiled, is_own),
+            states: States::new(&compiled),
             compiled,
             hits: Default::default(),
             matches: hit_buffer(),
@@ -57,6 +68,26 @@ impl Automata {
     /// The bytes that they were given, in all passes.
     pub fn seen(&self) -> u64 {
         self.seen
+    }
+
+    /// Closes the open stream, if there is one, so that any automata can [go on](Self::go_on) with it.
+    pub fn pause(&mut self) -> Option<Pause> {
+        let pause = self.open.take().map(|end| Pause {
+            end,
+            words: self.states.words().into(),
+            if_last: std::mem::take(&mut self.states.if_last),
+        });
+        let none = vec![0; self.states.words().len()];
+        self.states.set(&self.compiled, self.seen, &none, |_| true);
+        pause
+    }
+
+    /// Takes up a stream. Until the next pause, only the automata for whose index `is_in` holds wake.
+    pub fn go_on(&mut self, pause: &Pause, is_in: impl Fn(usize) -> bool) {
+        self.states
+            .set(&self.compiled, self.seen, &pause.words, is_in);
+        self.states.if_last.clone_from(&pause.if_last);
+        self.open = Some(pause.end);
     }
 
     /// Delivers the matches in `segment`. If it is of a stream, `ends_stream` says that no more comes.

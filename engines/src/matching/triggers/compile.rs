@@ -32,8 +32,6 @@ pub struct Sleeper {
     pub gates: Vec<(Range<usize>, usize)>,
     /// Whether its matches start only where a text does.
     pub is_anchored: bool,
-    /// A guess at its steps for each byte of traffic.
-    pub cost: f32,
 }
 
 /// What a hit of one literal does.
@@ -47,7 +45,7 @@ pub struct Wake {
 pub struct Compiled {
     pub sleepers: Vec<Sleeper>,
     pub triggers: PatternSet,
-    /// By trigger, and then by the ids of [`Compiled::split_wakes`].
+    /// By trigger.
     pub wakes: Vec<Vec<Wake>>,
     /// For each byte, the sleepers that wake if a text starts with it.
     pub starters: Vec<Vec<u32>>,
@@ -133,7 +131,6 @@ impl Compiled {
     ) {
         let sleeper = self.sleepers.len() as u32;
         let is_restless = plan.is_none();
-        let cost = plan.as_ref().map_or(1.0, |plan| plan.cost);
         let mut busy = vec![u64::MAX; automaton.words.len()];
         let (mut gates, mut ways_back) = (Vec::new(), Vec::<Vec<Back>>::new());
         let (mut at_start, mut at_end) = (false, false);
@@ -192,7 +189,6 @@ impl Compiled {
             ways_back,
             gates,
             is_anchored,
-            cost,
         });
     }
 
@@ -201,20 +197,19 @@ impl Compiled {
         PatternSet::of_expressions(std::mem::take(&mut self.others))
     }
 
-    /// Given the share that owns each automaton, makes an id for each trigger and share that wakes only
-    /// that share's automata. Returns the shares and those ids, by trigger.
-    pub fn split_wakes(&mut self, owners: &[usize]) -> Vec<Vec<(usize, u32)>> {
-        let owner = |wake: &Wake| owners[wake.sleeper as usize];
-        let split = |trigger: usize| {
-            let mut wakes = self.wakes[trigger].clone();
-            wakes.sort_by_key(owner);
-            let of_shares = wakes.chunk_by(|a, b| owner(a) == owner(b)).map(|own| {
-                self.wakes.push(own.into());
-                (owner(&own[0]), self.wakes.len() as u32 - 1)
-            });
-            of_shares.collect()
-        };
-        (0..self.triggers.len()).map(split).collect()
+    /// The states of all automata that no byte ends, such as that of `.*` under the flag `s`.
+    pub fn endless_states(&self) -> Vec<u64> {
+        let automata = self
+            .sleepers
+            .iter()
+            .map(|sleeper| &sleeper.walker.automaton);
+        let of_words = automata.flat_map(|automaton| {
+            automaton.words.iter().enumerate().map(|(index, word)| {
+                let [stay, ..] = word.shifts;
+                (0..=255).fold(stay, |kept, byte| kept & automaton.takers_of(byte)[index])
+            })
+        });
+        of_words.collect()
     }
 
     pub fn table_bytes(&self) -> usize {

@@ -14,7 +14,7 @@ mod walk;
 
 use wattmatch_datasets::PatternSet;
 
-pub use automata::{Automata, BLOCK_BYTES};
+pub use automata::{Automata, BLOCK_BYTES, Pause};
 pub use class::Class;
 pub use compile::Compiled;
 pub use literals::MAX_BYTES as MAX_TRIGGER_BYTES;

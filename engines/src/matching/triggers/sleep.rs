@@ -19,7 +19,7 @@ pub struct Placed<'a> {
     pub origin: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Progress {
     /// Where it stopped, counted as [`Placed::origin`] is. Its states are void if that is in an earlier text.
     at: u64,
@@ -27,8 +27,8 @@ struct Progress {
     open: u32,
 }
 
-/// The [`Progress::at`] of an automaton that another thread has. Being ahead of every hit, it never wakes.
-const ELSEWHERE: u64 = u64::MAX;
+/// The [`Progress::at`] of an automaton that is left out. Being ahead of every hit, it never wakes.
+const LEFT_OUT: u64 = u64::MAX;
 
 /// What one thread knows of all the automata.
 pub struct States {
@@ -71,6 +71,13 @@ fn any_within(words: &[u64], states: &Range<usize>) -> bool {
     })
 }
 
+#[inline(always)]
+fn open_gates(sleeper: &Sleeper, words: &[u64]) -> u32 {
+    let gates = sleeper.gates.iter().enumerate();
+    let open = gates.filter(|(_, (states, _))| any_within(words, states));
+    open.fold(0, |open, (gate, _)| open | gate_bit(gate))
+}
+
 /// The earliest offset at which a path to a trigger that ends `text` can have started.
 ///
 /// It never falls as the text grows, so a later hit needs nothing that an earlier one skipped.
@@ -91,19 +98,43 @@ fn reach_back(sleeper: &Sleeper, text: &[u8]) -> usize {
 }
 
 impl States {
-    pub fn new(compiled: &Compiled, is_own: impl Fn(usize) -> bool) -> Self {
-        let at_first = |index| Progress {
-            at: if is_own(index) { 0 } else { ELSEWHERE },
-            open: 0,
-        };
+    pub fn new(compiled: &Compiled) -> Self {
         let words = compiled.sleepers.iter().map(|sleeper| sleeper.words.len());
         Self {
-            progress: (0..compiled.sleepers.len()).map(at_first).collect(),
+            progress: vec![Progress::default(); compiled.sleepers.len()],
             words: vec![0; words.clone().sum()],
             room: Room::new(words.max().unwrap_or(0)),
             clear: vec![0..0; compiled.stops.len()],
             if_last: Vec::new(),
             steps: 0,
+        }
+    }
+
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
+    /// Puts each automaton at `origin` in its states of `words`, or leaves it out.
+    pub fn set(
+        &mut self,
+        compiled: &Compiled,
+        origin: u64,
+        words: &[u64],
+        is_in: impl Fn(usize) -> bool,
+    ) {
+        self.words.copy_from_slice(words);
+        for (index, (sleeper, progress)) in
+            compiled.sleepers.iter().zip(&mut self.progress).enumerate()
+        {
+            let words = &mut self.words[sleeper.words.clone()];
+            let at = if is_in(index) { origin } else { LEFT_OUT };
+            if at == LEFT_OUT {
+                words.fill(0);
+            }
+            *progress = Progress {
+                at,
+                open: open_gates(sleeper, words),
+            };
         }
     }
 
@@ -191,7 +222,7 @@ impl States {
         found: &mut Batch,
     ) {
         for (index, sleeper) in compiled.sleepers.iter().enumerate() {
-            if sleeper.walker.is_restless && self.progress[index].at != ELSEWHERE
+            if sleeper.walker.is_restless && self.progress[index].at != LEFT_OUT
                 || self.words[sleeper.words.clone()]
                     .iter()
                     .any(|&word| word != 0)
@@ -226,11 +257,9 @@ impl States {
             ends,
         );
         self.steps += (stopped - span.start) as u64;
-        let gates = sleeper.gates.iter().enumerate();
-        let open = gates.filter(|(_, (states, _))| any_within(words, states));
         self.progress[index] = Progress {
             at: placed.origin + stopped as u64,
-            open: open.fold(0, |open, (gate, _)| open | gate_bit(gate)),
+            open: open_gates(sleeper, words),
         };
     }
 }

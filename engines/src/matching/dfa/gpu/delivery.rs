@@ -113,8 +113,9 @@ impl<'a> Delivery<'a> {
     /// Takes the listed states, each with the offset past the byte that led to it.
     pub fn expand(&self, list: &[[u32; 2]], sink: &mut Sink) -> Result<()> {
         let shares = list.chunks(THREAD_STATES);
+        let takers = &mut vec![(); shares.len()];
         self.pool
-            .share_out(shares.len(), shares, sink, |share, sink| {
+            .share_out(takers, shares, sink, |(), share, sink| {
                 self.expand_share(share, sink);
                 Ok(())
             })

@@ -1,5 +1,6 @@
 //! Takes the triggers' hits from the threads that deliver them, and sorts them into shares.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -9,15 +10,6 @@ use crate::opencl::Result;
 
 /// With more, the lists of a tray would not stay in the cache.
 pub const MAX_SHARES: usize = 64;
-
-/// Which shares a hit goes to.
-#[derive(Debug)]
-pub enum Route {
-    /// For each trigger, every share that has an automaton which it wakes, and its id there.
-    ByTrigger(Arc<[Vec<(usize, u32)>]>),
-    /// The offset at which each share's packets end.
-    ByOffset(Vec<u32>),
-}
 
 /// The hits that one thread took, by share.
 type Tray = [Vec<Hit>; MAX_SHARES];
@@ -29,7 +21,8 @@ pub struct Collector {
 
 #[derive(Debug)]
 struct Sorter {
-    route: Route,
+    /// The offset at which each share ends.
+    ends: Vec<u32>,
     trays: Arc<[Mutex<Tray>]>,
     room: usize,
     /// It goes on past the room, to tell how much was needed.
@@ -43,10 +36,7 @@ fn open(tray: &Mutex<Tray>) -> MutexGuard<'_, Tray> {
 
 impl Listener for Sorter {
     fn take(&self, base: u64, hits: &[Hit]) {
-        let count = match &self.route {
-            Route::ByTrigger(shares) => hits.iter().map(|hit| shares[hit.id as usize].len()).sum(),
-            Route::ByOffset(_) => hits.len(),
-        };
+        let count = hits.len();
         let more = |before: usize| Some(before.saturating_add(count).min(usize::MAX / 2));
         let before = self
             .count
@@ -58,16 +48,7 @@ impl Listener for Sorter {
         let mut tray = open(&self.trays[thread % self.trays.len()]);
         for &Hit { id, end } in hits {
             let end = base as u32 + end;
-            match &self.route {
-                Route::ByTrigger(shares) => {
-                    for &(share, id) in &shares[id as usize] {
-                        tray[share].push(Hit { id, end });
-                    }
-                }
-                Route::ByOffset(ends) => {
-                    tray[ends.partition_point(|&last| last < end)].push(Hit { id, end })
-                }
-            }
+            tray[self.ends.partition_point(|&last| last < end)].push(Hit { id, end });
         }
     }
 }
@@ -86,11 +67,11 @@ impl Collector {
         self.room
     }
 
-    /// Keeps what `find` delivers in place of the hits before, and gives their number. If that is
-    /// more than the [room](Self::room), some are lost.
+    /// Keeps what `find` delivers in place of the hits before, by the shares that stop at `ends`, and
+    /// gives their number. If that is more than the [room](Self::room), some are lost.
     pub fn collect(
         &mut self,
-        route: Route,
+        ends: Vec<u32>,
         find: impl FnOnce(&mut Sink) -> Result<()>,
     ) -> Result<usize> {
         for tray in &*self.trays {
@@ -101,7 +82,7 @@ impl Collector {
             }
         }
         let sorter = Arc::new(Sorter {
-            route,
+            ends,
             trays: self.trays.clone(),
             room: self.room,
             count: AtomicUsize::new(0),
@@ -141,6 +122,7 @@ impl Collector {
 }
 
 /// Hits by their block of [`BLOCK_BYTES`], with their ends counted from its start.
+#[derive(Default)]
 pub struct Blocks {
     hits: Vec<Hit>,
     /// Where each block's hits stop.
@@ -153,5 +135,20 @@ impl Blocks {
         let block = offset / BLOCK_BYTES;
         let first = block.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.hits[first..self.ends[block]]
+    }
+
+    /// Those whose last byte is in `range`, with their ends counted from its start.
+    pub fn within(&self, range: Range<usize>) -> impl Iterator<Item = Hit> {
+        let blocks = (range.start / BLOCK_BYTES * BLOCK_BYTES..range.end).step_by(BLOCK_BYTES);
+        let all = blocks.flat_map(|block| {
+            self.at(block)
+                .iter()
+                .map(move |hit| (hit.id, block + hit.end as usize))
+        });
+        let own = all.filter(move |&(_, end)| range.start < end && end <= range.end);
+        own.map(move |(id, end)| Hit {
+            id,
+            end: (end - range.start) as u32,
+        })
     }
 }

@@ -2,6 +2,7 @@
 //! and host threads run the automata that are woken.
 
 mod collector;
+mod pieces;
 mod shares;
 
 use std::time::{Duration, Instant};
@@ -65,7 +66,7 @@ impl Expressions {
                 DFA_STATES,
                 settings.threads,
             )?,
-            shares: Shares::new(compiled, settings.threads),
+            shares: Shares::new(compiled, settings.threads, settings.launch.chunk_bytes),
             classes: classes.transpose()?,
             window_bytes: settings.launch.batch_bytes(),
             whole: false,
@@ -116,9 +117,9 @@ impl Expressions {
     /// Delivers the automata's matches in `window`. If it has too many hits, it shrinks the windows
     /// instead, and returns false.
     fn try_window(&mut self, window: Segment, ends_stream: bool, sink: &mut Sink) -> Result<bool> {
-        let route = self.shares.route(window);
+        let ends = self.shares.ends(window);
         let is_sought = !self.shares.compiled().triggers.is_empty();
-        let hits = self.collector.collect(route, |sink| match is_sought {
+        let hits = self.collector.collect(ends, |sink| match is_sought {
             true => self.triggers.scan(Segment { base: 0, ..window }, sink),
             false => Ok(()),
         })?;

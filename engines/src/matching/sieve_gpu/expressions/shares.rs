@@ -1,79 +1,79 @@
-//! Shares out the automata's work among the host's threads.
-//!
-//! A match may be of any length, so a stream cannot be cut into pieces. A share is therefore some of
-//! the packets with all the automata, but all of a stream with some of them.
+//! Shares out the automata's work among the host's threads. A share is some of a window's packets,
+//! or a [piece](super::pieces) of a stream.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use wattmatch_datasets::Segment;
 
-use super::collector::{Collector, MAX_SHARES, Route};
+use super::collector::{Collector, MAX_SHARES};
+use super::pieces::{self, Piece};
 use crate::matching::forks::some_packets;
-use crate::matching::triggers::{Automata, Compiled};
+use crate::matching::triggers::{Automata, Compiled, Pause};
 use crate::matching::{Pool, Sink};
 use crate::opencl::Result;
 
 /// Threads take shares as they become free, so that one heavy share does not hold up the rest.
 const SHARES_PER_THREAD: usize = 4;
-/// A thread is worth starting for this many hits, or bytes.
+/// A thread is worth waking for this many hits, or bytes.
 const THREAD_HITS: usize = 2 << 10;
 const THREAD_BYTES: usize = 64 << 10;
+/// Every automaton is woken at the end of a piece, so pieces should be long.
+const PIECE_BYTES: usize = 256 << 10;
 
 pub struct Shares {
-    of_packets: Vec<Automata>,
-    of_stream: Vec<Automata>,
-    /// See [`Route::ByTrigger`].
-    woken: Arc<[Vec<(usize, u32)>]>,
     pool: Pool,
+    /// One for each thread.
+    automata: Vec<Automata>,
+    count: usize,
+    least_piece_bytes: usize,
+    /// See [`Compiled::endless_states`].
+    endless: Vec<u64>,
+    open_stream: Option<Pause>,
 }
 
 impl Shares {
-    pub fn new(mut compiled: Compiled, threads: usize) -> Self {
-        let count = if threads == 1 {
-            1
-        } else {
-            MAX_SHARES.min(SHARES_PER_THREAD * threads)
+    pub fn new(compiled: Compiled, threads: usize, chunk_bytes: usize) -> Self {
+        let count = match threads {
+            1 => 1,
+            _ => MAX_SHARES.min(SHARES_PER_THREAD * threads),
         };
-        let stream_count = count.min(compiled.sleepers.len());
-        let owners = balance(&compiled, stream_count);
-        let woken = compiled.split_wakes(&owners).into();
         let compiled = Arc::new(compiled);
-        let own = |share| Automata::new(compiled.clone(), |index| owners[index] == share);
+        let threads = threads.min(count);
         Self {
-            of_packets: (0..count)
-                .map(|_| Automata::new(compiled.clone(), |_| true))
-                .collect(),
-            of_stream: (0..stream_count).map(own).collect(),
-            woken,
             pool: Pool::new(threads),
+            automata: Vec::from_iter((0..threads).map(|_| Automata::new(compiled.clone()))),
+            count,
+            least_piece_bytes: PIECE_BYTES.min(chunk_bytes.div_ceil(SHARES_PER_THREAD)),
+            endless: compiled.endless_states(),
+            open_stream: None,
         }
     }
 
     pub fn compiled(&self) -> &Compiled {
-        self.of_packets[0].compiled()
+        self.automata[0].compiled()
     }
 
     pub fn steps(&self) -> u64 {
-        self.of_packets
-            .iter()
-            .chain(&self.of_stream)
-            .map(Automata::steps)
-            .sum()
+        self.automata.iter().map(Automata::steps).sum()
     }
 
     fn packets_in_share(&self, ends: &[u32]) -> usize {
-        ends.len().div_ceil(self.of_packets.len())
+        ends.len().div_ceil(self.count)
     }
 
-    pub fn route(&self, window: Segment) -> Route {
-        let Some(ends) = window.packet_ends else {
-            return Route::ByTrigger(self.woken.clone());
-        };
-        let shares = ends.chunks(self.packets_in_share(ends));
-        Route::ByOffset(shares.map(|own| own[own.len() - 1]).collect())
+    /// Where each share of `window` stops.
+    pub fn ends(&self, window: Segment) -> Vec<u32> {
+        if let Some(ends) = window.packet_ends {
+            let shares = ends.chunks(self.packets_in_share(ends));
+            return shares.map(|own| own[own.len() - 1]).collect();
+        }
+        let len = window.bytes.len();
+        let each = len.div_ceil(self.count).max(self.least_piece_bytes);
+        let starts = (0..len).step_by(each);
+        starts.map(|start| len.min(start + each) as u32).collect()
     }
 
-    /// Delivers the matches in `window`, whose `hits` hits were collected by its [route](Self::route).
+    /// Delivers the matches in `window`, whose `hits` hits were collected by its [shares](Self::ends).
     pub fn scan(
         &mut self,
         window: Segment,
@@ -82,55 +82,74 @@ impl Shares {
         hits: usize,
         sink: &mut Sink,
     ) -> Result<()> {
-        let packets = window
-            .packet_ends
-            .map(|ends| (ends, self.packets_in_share(ends)));
-        let shares = match packets {
-            Some((ends, each)) => &mut self.of_packets[..ends.len().div_ceil(each)],
-            None => &mut self.of_stream[..],
-        };
+        let ends = self.ends(window);
         let worth = 1 + hits / THREAD_HITS + window.bytes.len() / THREAD_BYTES;
-        let mut rooms = vec![Vec::new(); self.pool.threads().min(shares.len()).min(worth)];
-        let queue = Mutex::new(shares.iter_mut().enumerate());
-        let take = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        self.pool.run(&mut rooms, sink, |room, sink| {
-            while let Some((share, automata)) = take() {
-                let (start, own) = packets.map_or((0, window), |(ends, each)| {
-                    let (before, own) = ends.split_at(share * each);
-                    let start = before.last().map_or(0, |&end| end);
-                    (
-                        start,
-                        some_packets(window, start, &own[..each.min(own.len())], room),
-                    )
-                });
+        let threads = self.automata.len().min(ends.len()).min(worth);
+        let starts = [0].into_iter().chain(ends.iter().copied());
+        let Some(packet_ends) = window.packet_ends else {
+            let spans = starts
+                .zip(&ends)
+                .map(|(start, &end)| start as usize..end as usize);
+            let pieces = Piece::cut(
+                window,
+                spans,
+                ends_stream,
+                self.open_stream.take(),
+                &self.endless,
+            );
+            return self.scan_pieces(pieces, threads, collector, sink);
+        };
+        let shares = starts.zip(packet_ends.chunks(self.packets_in_share(packet_ends)));
+        let automata = &mut self.automata[..threads];
+        self.pool.share_out(
+            automata,
+            shares.enumerate(),
+            sink,
+            |automata, (share, (start, ends)), sink| {
+                let mut room = Vec::new();
+                let own = some_packets(window, start, ends, &mut room);
                 let blocks = collector.blocks(share, start, own.bytes.len());
-                automata.scan(own, ends_stream, sink, &mut |offset, hits| {
+                automata.scan(own, true, sink, &mut |offset, hits| {
                     hits.extend(blocks.at(offset));
                     Ok(())
-                })?;
+                })
+            },
+        )
+    }
+
+    fn scan_pieces(
+        &mut self,
+        mut pieces: Vec<Piece>,
+        threads: usize,
+        collector: &Collector,
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let (automata, shares) = (&mut self.automata[..threads], pieces.iter_mut().enumerate());
+        (self.pool).share_out(automata, shares, sink, |automata, (share, piece), sink| {
+            piece.scan(automata, collector, share, sink)
+        })?;
+        // Each round makes at least one more piece right.
+        loop {
+            let wrong = pieces::wrong_guesses(&mut pieces, &self.endless);
+            if wrong.is_empty() {
+                self.open_stream = pieces.pop().and_then(|last| last.end);
+                return Ok(());
             }
-            Ok(())
-        })
+            let automata = &mut self.automata[..threads.min(wrong.len())];
+            (self.pool).share_out(
+                automata,
+                wrong.into_iter(),
+                sink,
+                |automata, (piece, words), sink| piece.correct(automata, words, sink),
+            )?;
+        }
     }
 
     /// Ends the stream, if one is open.
     pub fn finish(&mut self, sink: &mut Sink) {
-        self.of_stream
-            .iter_mut()
-            .for_each(|automata| automata.finish(sink));
+        if let Some(pause) = self.open_stream.take() {
+            self.automata[0].go_on(&pause, |_| true);
+            self.automata[0].finish(sink);
+        }
     }
-}
-
-/// A share for each automaton: the dearest first, each to the share that has least to do.
-fn balance(compiled: &Compiled, shares: usize) -> Vec<usize> {
-    let cost = |index: usize| compiled.sleepers[index].cost;
-    let mut order = Vec::from_iter(0..compiled.sleepers.len());
-    order.sort_by(|&a, &b| cost(b).total_cmp(&cost(a)));
-    let (mut owners, mut loads) = (vec![0; order.len()], vec![0f32; shares]);
-    for index in order {
-        let idlest = (0..shares).min_by(|&a, &b| loads[a].total_cmp(&loads[b]));
-        owners[index] = idlest.expect("there is a share if there is an automaton");
-        loads[owners[index]] += cost(index);
-    }
-    owners
 }
