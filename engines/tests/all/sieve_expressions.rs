@@ -239,6 +239,9 @@ fn an_automaton_sleeps_through_a_gap_and_never_sees_a_byte_twice() {
             &quiet
         ) < 0.01
     );
+    // The last literal is far rarer than the first, but no newline limits the way back from it.
+    let line = [b"Jjp".as_slice(), &[b' '; 50_000], b"Qd1YFZl1Ajv"].concat();
+    assert!(steps(&[("Jjp.*Qd1YFZl1Ajv", "")], &line) < 0.01);
     // Every hit could reach back to the start.
     let hostile = b"xqzj-wvk".repeat(5000);
     for expression in [r"=[a-z\-]*xqzj-wvk!", "(xqzj-wvk)+xqzj-wvkx", "=.*xqzj-wvk"] {

@@ -21,6 +21,9 @@ const EDGE_SHARE: f32 = 1e-3;
 const LONGEST_RUN: f32 = 1e6;
 /// Of the paths that pass a trigger, at least this share is taken to get to any later node.
 const LEAST_CHANCE: f32 = 0.05;
+/// A gap before a trigger may be as long as the text, and each seam of a stream then walks all of it.
+/// So a cut there is worth this many steps for each byte, which pays for a trigger of three bytes.
+const UNCUT_GAP_COST: f32 = 0.01;
 /// Choosing the cuts takes time in the square of this.
 const MAX_GAPS: usize = 8;
 /// The most nodes at either end of a sequence that are tried as the start of a trigger.
@@ -258,8 +261,10 @@ impl<'a> Sequence<'a> {
                 after += chance * self.lengths[node];
                 chance = (chance * self.chances[node]).max(LEAST_CHANCE);
             }
+            let gaps = self.nodes[span.start..run.start].iter().filter_map(gap_of);
+            let risk = UNCUT_GAP_COST * gaps.count() as f32;
             // However long its runs, an automaton sees each byte only once.
-            triggers.cost + (triggers.share * (before + after)).min(1.0)
+            triggers.cost + (risk + triggers.share * (before + after)).min(1.0)
         };
         let within = self
             .offers
