@@ -1,4 +1,4 @@
-//! What plain loops need of the processor: its widest vectors, and prefetching.
+//! What plain loops need of the processor: its widest vectors, gathers, and prefetching.
 
 /// Runs `work`, which must be inlined to gain anything, with AVX2 if there is any.
 #[inline(always)]
@@ -14,6 +14,16 @@ pub(crate) fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
         return unsafe { with_avx2(work) };
     }
     work()
+}
+
+/// Intel's servers from Sapphire Rapids on. AMD's gathers are microcoded, and on earlier Intel cores
+/// the fix for the Downfall flaw slows them.
+#[cfg(target_arch = "x86_64")]
+pub(crate) fn has_fast_gathers() -> bool {
+    // In a virtual machine, each `cpuid` goes to the hypervisor.
+    static IS_INTEL: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu");
+    *IS_INTEL && is_x86_feature_detected!("avx512fp16")
 }
 
 /// Asks for the cache lines of `value`, and does not wait for them.

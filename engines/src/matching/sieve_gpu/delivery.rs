@@ -1,10 +1,8 @@
 //! Unpacks the kernel's list of matches into the sink, on several threads if it is long.
 
-use wattmatch_kernels::sieve::{
-    BLOCK_MARK, HEADER_WORDS, ITEM_BYTES, RUN_ITEMS, SINGLE_BITS, WORDS_BITS,
-};
+use wattmatch_kernels::sieve::{BLOCK_MARK, HEADER_WORDS, ITEM_BYTES, RUN_ITEMS, WORDS_BITS};
 
-use super::singles::SingleIds;
+use super::singles::{self, SingleIds};
 use super::tiling::Tiling;
 use crate::matching::{Hit, Pool, Sink};
 use crate::opencl::Result;
@@ -100,10 +98,7 @@ impl List<'_> {
         for &length in lengths {
             let run;
             (run, runs) = runs.split_at(length.into());
-            unpacked.extend(run, |single| Hit {
-                id: self.single_ids[below(single.into(), SINGLE_BITS) as usize],
-                end: first_end.wrapping_add(u32::from(single) >> SINGLE_BITS),
-            });
+            singles::unpack(self.single_ids, run, first_end, unpacked.room_for(run));
             first_end = first_end.wrapping_add(self.stride);
         }
     }
@@ -118,18 +113,24 @@ struct Unpacked<'a> {
 }
 
 impl Unpacked<'_> {
+    /// The hits that `listed` must be turned into, one for each.
     #[inline(always)]
-    fn extend<T: Copy>(&mut self, listed: &[T], hit: impl Fn(T) -> Hit) {
+    fn room_for<T>(&mut self, listed: &[T]) -> &mut [Hit] {
         let ahead = listed.as_ptr().cast::<u8>().wrapping_add(PREFETCH_BYTES);
         for line in (0..size_of_val(listed)).step_by(64) {
             prefetch_line(ahead.wrapping_add(line));
         }
-        for (place, &one) in self.hits[self.len..][..listed.len()].iter_mut().zip(listed) {
-            *place = hit(one);
-        }
-        self.len += listed.len();
         if self.len >= TURN_HITS {
             self.deliver();
+        }
+        self.len += listed.len();
+        &mut self.hits[self.len - listed.len()..self.len]
+    }
+
+    #[inline(always)]
+    fn extend<T: Copy>(&mut self, listed: &[T], hit: impl Fn(T) -> Hit) {
+        for (place, &one) in self.room_for(listed).iter_mut().zip(listed) {
+            *place = hit(one);
         }
     }
 

@@ -43,7 +43,7 @@ impl Simd for Avx2 {
     const BYTES: usize = 32;
 
     fn gathers_fast(self) -> bool {
-        super::has_fast_gathers()
+        crate::wide::has_fast_gathers()
     }
 
     #[inline(always)]

@@ -137,14 +137,6 @@ pub trait Gathered {
     ) -> Option<Counts>;
 }
 
-/// Intel's servers from Sapphire Rapids on. AMD's gathers are microcoded, and on earlier Intel cores
-/// the fix for the Downfall flaw slows them.
-#[cfg(target_arch = "x86_64")]
-fn has_fast_gathers() -> bool {
-    let is_intel = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
-    is_intel && is_x86_feature_detected!("avx512fp16")
-}
-
 /// A hash shifted right by this much is an index into a table of `len` entries.
 #[inline(always)]
 pub fn index_shift(len: usize) -> u32 {

@@ -44,7 +44,7 @@ impl Simd for Avx512 {
     const BYTES: usize = 64;
 
     fn gathers_fast(self) -> bool {
-        super::has_fast_gathers()
+        crate::wide::has_fast_gathers()
     }
 
     fn gathered(&self) -> Option<&dyn Gathered> {
