@@ -21,6 +21,8 @@ pub(super) struct Launch {
     pub map_memory: bool,
     pub overlap: bool,
     pub transfers: Transfers,
+    /// The chunks in flight with overlap: one each for the kernel, the host, and copies that need no host.
+    pub depth: u64,
     pub max_list_bytes: u64,
 }
 
@@ -34,6 +36,7 @@ impl Launch {
             map_memory: false,
             overlap: false,
             transfers: Transfers::Blocking,
+            depth: 2,
             max_list_bytes: MAX_LIST_BYTES,
         })
     }
@@ -52,17 +55,14 @@ impl Launch {
         Ok(Self {
             overlap: config.bool("overlap")?,
             transfers: Transfers::Background,
+            depth: 3,
             ..Self::serial(config)?
         })
     }
 
-    /// The chunks in flight: one each for the kernel, the host, and copies that need no host.
+    /// The chunks in flight.
     pub fn slots(self) -> u64 {
-        match self.transfers {
-            _ if !self.overlap => 1,
-            Transfers::Blocking => 2,
-            Transfers::Background => 3,
-        }
+        if self.overlap { self.depth } else { 1 }
     }
 
     /// The input that all slots hold together.
@@ -78,10 +78,10 @@ impl Launch {
     }
 
     /// The most that the slots keep to say where an input's `packets` packets lie: two words for
-    /// each on the device, and a copy on the host. A packet may be one byte, and three chunks may
+    /// each on the device, and a copy on the host. A packet may be one byte, and four chunks may
     /// be in flight.
     pub fn packet_memory(self, packets: u64) -> u64 {
-        16 * packets.min(3 * self.chunk_bytes as u64)
+        16 * packets.min(4 * self.chunk_bytes as u64)
     }
 
     /// The memory of the driver and of every slot.

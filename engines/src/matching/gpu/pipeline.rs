@@ -29,7 +29,7 @@ pub(in crate::matching) trait Stages {
     /// What else the engine keeps for each slot.
     type State;
 
-    /// With three slots, whether to download a job's list one round before it is delivered. The
+    /// With three slots or more, whether to download a job's list one round before it is delivered. The
     /// host then waits for that job's kernel before the next upload, so this costs time if the host
     /// has much to prepare for an upload.
     const DOWNLOADS_AHEAD: bool = false;
@@ -237,7 +237,7 @@ impl<State> Pipeline<State> {
             for newest in (0..count).cycle() {
                 let oldest = (newest + 1) % count;
                 let to_download = match count {
-                    3 if S::DOWNLOADS_AHEAD => (oldest + 1) % count,
+                    3.. if S::DOWNLOADS_AHEAD => (oldest + 1) % count,
                     _ => oldest,
                 };
                 if let Some(job) = jobs.next() {

@@ -26,7 +26,7 @@ const STRIDED: [Shape; 7] = [
 /// tables cannot stay in registers, and the stride saves nothing.
 const MAX_LEFT: usize = 400;
 /// Gathers make testing every position cheap, so a stride that needs that second pass must save
-/// this much more.
+/// this much more. Without it, snort-http gets a plan that is a fifth slower on a Sapphire Rapids.
 const GATHERED_PASS_COST: f32 = 0.05;
 
 /// The tiers of the patterns of 2 or 3 bytes, of those too short for a stride, and of the rest.

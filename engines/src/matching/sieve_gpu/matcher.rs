@@ -17,6 +17,9 @@ use crate::{Breakdown, DeviceInfo, EngineError, HostMemory, Metric};
 /// The most that a list grows to on a device with memory of its own.
 const MAX_DISCRETE_LIST_BYTES: u64 = 256 << 20;
 
+/// On such a device, a fourth chunk keeps the uploads going while a long list is downloaded.
+const DISCRETE_DEPTH: u64 = 4;
+
 /// Opens the device, and builds the kernel.
 pub(super) fn open(settings: Settings, device: Option<&DeviceInfo>) -> Result<(Device, Kernel)> {
     let device = gpu::open(device, settings.launch)?;
@@ -68,6 +71,7 @@ impl SieveMatcher {
         let mut launch = settings.launch;
         if !info.unified_memory {
             launch.map_memory = false;
+            launch.depth = DISCRETE_DEPTH;
             launch.max_list_bytes = MAX_DISCRETE_LIST_BYTES.min(info.limits.global_bytes / 16);
         }
         Ok(Self {
