@@ -9,7 +9,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 runs='cpu-shootout cpu-long cpu-expressions cpu-literals automata dedup water firewall iot faults grep suricata
-      shootout literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
+      gpu-literals gpu-expressions literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
     exit 2
@@ -31,11 +31,28 @@ done
 web=(--traffic traffic --view payload)
 both=("${web[@]}" --traffic 'synthetic:random,size=20MB')
 one=(--patterns patterns/snort-http.patterns "${web[@]}")
+pcre=(--select pcre --patterns rules/snort2-community.rules --patterns rules/snort3-community.rules
+    --patterns rules/et-2024-web_server.rules)
 on_cpu=dfc-cpu,dfc-simd,aho-corasick,hyperscan,ffbf,dfa-cpu,sieve-cpu
 on_gpu=dfc-gpu,dfc-hetero,dfc-reversed,pfac,dfa-gpu,sieve-gpu
 
 shootout() {
-    take "$1" shootout --engine hyperscan,sieve-cpu --repeats 5 "${@:2}"
+    take "$1" shootout --engine hyperscan,sieve-cpu --repeats 5 --no-energy "${@:2}"
+}
+
+# The GPU's part of `shootout` alone: NAME, the sizes of chunk, the threads of sieve-cpu, and flags.
+beside_host() {
+    local folder
+    folder=$(mktemp -d)
+    cat >"$folder/$1.toml" <<END
+engines = [
+    { name = "sieve-gpu", set = { chunk_mb = [$2] } },
+    { name = "sieve-cpu", set = { threads = [$3] } },
+    { name = "hyperscan", set = { threads = [1, $(nproc)] } },
+]
+END
+    take "$1" "$folder/$1.toml" --min-bytes 256MB "${@:4}"
+    rm -r "$folder"
 }
 
 # Runs an example beside its files, so that the records name no folder of this machine.
@@ -75,7 +92,7 @@ iot() {
 
 for run in "$@"; do
     case $run in
-    cpu-shootout) take shootout shootout --engine hyperscan,sieve-cpu,dfc-cpu "${sets[@]}" "${both[@]}" --repeats 5 ;;
+    cpu-shootout) shootout shootout --engine dfc-cpu "${sets[@]}" "${both[@]}" ;;
     cpu-long)
         shootout shootout-long --patterns rules/et-2024-web_server.rules --patterns patterns/et-2024-fast.patterns \
             --patterns synthetic:rules,count=1 --patterns synthetic:rules,count=200000 "${web[@]}"
@@ -85,8 +102,7 @@ for run in "$@"; do
     cpu-expressions)
         shootout shootout-regex --patterns automata/snort.regex "${web[@]}"
         shootout shootout-poweren --patterns automata/poweren.regex --traffic automata/poweren.input
-        shootout shootout-pcre --select pcre --patterns rules/snort2-community.rules --patterns rules/snort3-community.rules \
-            --patterns rules/et-2024-web_server.rules "${web[@]}"
+        shootout shootout-pcre "${pcre[@]}" "${web[@]}"
         ;;
     cpu-literals)
         take literals --engine "$on_cpu" "${sets[@]}" "${web[@]}" --repeats 10
@@ -108,7 +124,14 @@ for run in "$@"; do
         ;;
     iot) iot ;;
     dedup | firewall | faults) take "$run" "$run" ;;
-    shootout) take shootout shootout --engine sieve-gpu "${sets[@]}" "${web[@]}" --repeats 5 ;;
+    gpu-literals)
+        beside_host gpu-literals 32,256 "1,$(nproc)" "${sets[@]}" --patterns patterns/et-2024-fast.patterns "${web[@]}" --repeats 5
+        ;;
+    gpu-expressions)
+        # One thread of Hyperscan takes up to half a minute for a pass.
+        beside_host gpu-pcre 32 "$(nproc)" --patterns automata/snort.regex "${pcre[@]}" "${web[@]}" --repeats 3 --no-energy
+        beside_host gpu-poweren 32 "$(nproc)" --patterns automata/poweren.regex --traffic automata/poweren.input --repeats 3 --no-energy
+        ;;
     dfc-sweep)
         take dfc-sweep --engine dfc-gpu,dfc-hetero "${sets[@]}" "${web[@]}" --min-bytes 128MB --repeats 2 \
             --set granularity=8,40 --set overlap=false,true
