@@ -7,8 +7,15 @@ from statistics import geometric_mean
 from markdown import digits, span, table
 from records import Records, Trial
 
-ICE_LAKE, ZEN_3, ZEN_5 = "xeon-icelake", "epyc-zen3", "epyc-zen5"
-NAMES = {ICE_LAKE: "Ice Lake", ZEN_3: "Zen 3", ZEN_5: "Zen 5"}
+HOST, ICE_LAKE = "h100", "xeon-icelake"
+ZEN_2, ZEN_3, ZEN_5 = "epyc-zen2", "epyc-zen3", "epyc-zen5"
+NAMES = {
+    HOST: "Emerald Rapids",
+    ICE_LAKE: "Ice Lake",
+    ZEN_2: "Zen 2",
+    ZEN_3: "Zen 3",
+    ZEN_5: "Zen 5",
+}
 SETS = ["snort-http", "et-http", "et-long", "et-all"]
 
 
@@ -63,8 +70,10 @@ EXPRESSIONS = [
     Case("Of Snort 3's", "captured", "shootout-pcre", "snort3-community"),
     Case("Of Emerging Threats' `web_server`", "captured", "shootout-pcre", "et-2024-web_server"),
 ]
-# The machines that have run every case.
-IN_FULL = [ICE_LAKE, ZEN_3]
+# The machines that have run each group of cases.
+ON_FOUR_SETS = [HOST, ICE_LAKE, ZEN_3, ZEN_5]
+ON_OTHER_LITERALS = [HOST, ICE_LAKE, ZEN_3]
+ON_EXPRESSIONS = [HOST, ZEN_2]
 
 
 def mean_lead(records: Records, cases: list[Case], machine: str, packets: bool = False) -> float:
@@ -78,7 +87,7 @@ def leads(records: Records, cases: list[Case], machines: Iterable[str], with_mea
         [
             case.label,
             case.input,
-            digits(case.trial(records, ICE_LAKE, "sieve-cpu")["throughput_mb_s"]),
+            digits(case.trial(records, HOST, "sieve-cpu")["throughput_mb_s"]),
             *(f"{case.lead(records, *column):.2f}" for column in columns),
         ]
         for case in cases
@@ -86,19 +95,19 @@ def leads(records: Records, cases: list[Case], machines: Iterable[str], with_mea
     if with_mean:
         means = [f"**{mean_lead(records, cases, *column):.2f}**" for column in columns]
         rows.append(["Geometric mean", "", "", *means])
-    return table(["Patterns", "Input", "MB/s on the Ice Lake", *head], rows)
+    return table(["Patterns", "Input", f"MB/s on the {NAMES[HOST]}", *head], rows)
 
 
 def four_sets(records: Records) -> str:
-    return leads(records, FOUR_SETS, NAMES, with_mean=True)
+    return leads(records, FOUR_SETS, ON_FOUR_SETS, with_mean=True)
 
 
 def other_literals(records: Records) -> str:
-    return leads(records, OTHER_LITERALS, IN_FULL, with_mean=False)
+    return leads(records, OTHER_LITERALS, ON_OTHER_LITERALS, with_mean=False)
 
 
 def expressions(records: Records) -> str:
-    return leads(records, EXPRESSIONS, IN_FULL, with_mean=True)
+    return leads(records, EXPRESSIONS, ON_EXPRESSIONS, with_mean=True)
 
 
 def sieve_paths(records: Records) -> str:
@@ -109,7 +118,9 @@ def sieve_paths(records: Records) -> str:
             own = case.trial(records, machine, "sieve-cpu", False, **under)
             return of(case.trial(records, machine, over)) / of(own)
 
-        means = (geometric_mean(ratio(case, machine) for case in FOUR_SETS) for machine in NAMES)
+        means = (
+            geometric_mean(ratio(case, machine) for case in FOUR_SETS) for machine in ON_FOUR_SETS
+        )
         return [label, *map(digits, means)]
 
     def time(trial: Trial) -> float:
@@ -122,7 +133,7 @@ def sieve_paths(records: Records) -> str:
         row("Hyperscan's time to compile, over ours", Trial.compile_s, "hyperscan"),
         row("Hyperscan's tables, over ours", lambda trial: trial["table_bytes"], "hyperscan"),
     ]
-    return table(["Geometric mean of those eight", *NAMES.values()], rows)
+    return table(["Geometric mean of those eight", *map(NAMES.__getitem__, ON_FOUR_SETS)], rows)
 
 
 def sieve_cpu_headline(records: Records) -> str:
@@ -130,14 +141,15 @@ def sieve_cpu_headline(records: Records) -> str:
         columns = [(machine, packets) for machine in machines for packets in (False, True)]
         return [case.lead(records, *column) for case in cases for column in columns]
 
-    literals = every(FOUR_SETS, NAMES) + every(OTHER_LITERALS, IN_FULL)
-    mean = {machine: f"{mean_lead(records, FOUR_SETS, machine):.1f}" for machine in NAMES}
+    literals = every(FOUR_SETS, ON_FOUR_SETS) + every(OTHER_LITERALS, ON_OTHER_LITERALS)
+    mean = {machine: f"{mean_lead(records, FOUR_SETS, machine):.1f}" for machine in ON_FOUR_SETS}
     return (
         f"On one core, our `sieve-cpu` is [{span(literals)} times as fast as Hyperscan]"
         "(docs/results.md#sieve-cpu-beside-hyperscan) on literals,\n"
-        f"and {span(every(EXPRESSIONS, IN_FULL))} times on regular expressions. On four real rule "
-        f"sets the geometric mean is {mean[ICE_LAKE]} on an Intel Ice Lake and {mean[ZEN_5]} on an\n"
-        f"AMD Zen 5, both with AVX-512, and {mean[ZEN_3]} on a Zen 3 with AVX2."
+        f"and {span(every(EXPRESSIONS, ON_EXPRESSIONS))} times on regular expressions. On four real rule "
+        f"sets the geometric mean is {mean[HOST]} on an Intel Emerald Rapids, {mean[ICE_LAKE]} on an\n"
+        f"Ice Lake and {mean[ZEN_5]} on an AMD Zen 5, all with AVX-512, and {mean[ZEN_3]} on a Zen 3 "
+        "with AVX2."
     )
 
 

@@ -4,10 +4,10 @@ import json
 import os
 import subprocess
 from collections.abc import Callable, Sequence
-from statistics import mean
+from statistics import geometric_mean, mean
 from typing import Any
 
-from cpu import SETS, engine_rows, mean_of_sets
+from cpu import EXPRESSIONS, SETS, engine_rows, mean_of_sets
 from markdown import digits, span, table
 from records import RECORDED, ROOT, Records, Trial, least
 
@@ -32,14 +32,14 @@ def joules_per_gb(trial: Trial) -> float:
     return trial[ENERGY]
 
 
-def fastest(records: Records, run: str, engine: str) -> list[Trial]:
-    return [least(records.all(run, engine=engine, patterns=name)) for name in SETS]
+def fastest(records: Records, run: str, engine: str, sets: Sequence[str] = SETS) -> list[Trial]:
+    return [least(records.all(run, engine=engine, patterns=name)) for name in sets]
 
 
 def sieve_gpu(records: Records) -> str:
-    run = "h100/shootout"
-    best = fastest(records, run, "sieve-gpu")
-    whole = [records.one(run, patterns=name, chunk_mb=256) for name in SETS]
+    run, sets = "h100/gpu-literals", [*SETS, "et-2024-fast"]
+    best = fastest(records, run, "sieve-gpu", sets)
+    whole = [records.one(run, engine="sieve-gpu", patterns=name, chunk_mb=256) for name in sets]
     bus = records.manifest(run)["machines"][0]["device"]["bus_gb_s"]
 
     def kernel(trial: Trial) -> float:
@@ -50,12 +50,46 @@ def sieve_gpu(records: Records) -> str:
         row("End to end, GB/s", best, gb_s),
         row(f"Share of the bus's {digits(bus)} GB/s, %", best, lambda t: 100 * gb_s(t) / bus),
         row("The card's energy, J/GB", best, joules_per_gb),
+        row("A pass, ms", best, lambda trial: trial["total_ms"]),
+        row("Upload, ms", best, lambda trial: trial["device_write_ms"]),
+        row("Download, ms", best, lambda trial: trial["device_read_ms"]),
+        row("Unpacking into the sink, ms", best, lambda trial: trial["cpu_ms"]),
     ]
-    return table(["", *SETS], rows)
+    for engine in ("sieve-cpu", "hyperscan"):
+        one, many = (
+            [records.one(run, engine=engine, patterns=name, threads=threads) for name in sets]
+            for threads in (1, 16)
+        )
+        gains = (digits(a["total_ms"] / b["total_ms"]) for a, b in zip(one, many, strict=True))
+        rows += [row(f"`{engine}` on 16 threads, GB/s", many, gb_s), ["Times one thread", *gains]]
+    return table(["", *sets], rows)
+
+
+def gpu_expressions(records: Records) -> str:
+    rows, leads = [], []
+    for case in EXPRESSIONS:
+        run = "h100/gpu-poweren" if case.patterns == "poweren" else "h100/gpu-pcre"
+        own, peer, *on_host = (
+            records.one(run, engine=engine, patterns=case.patterns, threads=threads)
+            for engine, threads in (
+                ("sieve-gpu", 16),
+                ("hyperscan", 1),
+                ("hyperscan", 16),
+                ("sieve-cpu", 16),
+            )
+        )
+        ratios = [peer["total_ms"] / trial["total_ms"] for trial in (own, *on_host)]
+        leads.append(ratios)
+        host_share = digits(100 * own["cpu_ms"] / own["total_ms"], 2)
+        rows.append([case.label, digits(own["throughput_mb_s"]), host_share, *map(digits, ratios)])
+    means = (f"**{digits(geometric_mean(column))}**" for column in zip(*leads, strict=True))
+    rows.append(["Geometric mean", "", "", *means])
+    head = ["Patterns", "`sieve-gpu`, MB/s", "Host's share of the time, %", "Times one Hyperscan"]
+    return table([*head, "`hyperscan`, 16 threads", "`sieve-cpu`, 16 threads"], rows)
 
 
 def sieve_gpu_headline(records: Records) -> str:
-    best = fastest(records, "h100/shootout", "sieve-gpu")
+    best = fastest(records, "h100/gpu-literals", "sieve-gpu")
     return (
         f"On an NVIDIA H100, `sieve-gpu` does [{span(map(gb_s, best))} GB/s]"
         "(docs/results.md#sieve-gpu) on those four sets, transfers included.\n"
@@ -182,6 +216,7 @@ def automata(records: Records) -> str:
 
 PASSAGES = [
     sieve_gpu,
+    gpu_expressions,
     sieve_gpu_headline,
     all_engines,
     dfc_tuned,
