@@ -14,6 +14,11 @@ build=(--config "$scratch/profiles.toml" "${test_build[@]}" --config profile.rel
 for name in automata datasets engines power; do
     build+=(--config "profile.release.package.wattmatch-$name.opt-level=0")
 done
+# Cargo takes the files of a git checkout for unchanged, and would use another commit's build. A setting of each commit's own prevents that.
+commit=$(git -C "$root" rev-parse HEAD)
+for name in wattmatch{,-automata,-core,-datasets,-engines,-kernels,-plots,-power,-results}; do
+    build+=(--config "profile.release.package.$name.codegen-units=$((16 + 0x${commit:0:6}))")
+done
 
 run_quick() {
     cd "$(mktemp -d -p "$scratch")"
@@ -22,7 +27,7 @@ run_quick() {
     cd "$root"
 }
 
-cargo install --locked --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" --root "$scratch" "${build[@]}" wattmatch
+cargo install --locked --git "file://$root" --rev "$commit" --root "$scratch" "${build[@]}" wattmatch
 run_quick "$scratch/bin/wattmatch"
 
 cargo package --manifest-path "$root/Cargo.toml" --workspace --exclude wattmatch-testing --locked --no-verify --allow-dirty --target-dir "$scratch"
