@@ -109,7 +109,7 @@ for run in "$@"; do
         # One pass for each pattern takes too long on the larger sets.
         take boyer-moore --engine boyer-moore,dfc-cpu "${one[@]}" --repeats 1 --warmup 0
         ;;
-    literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 2 ;;
+    literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 3 ;;
     nfa)
         for name in hamming levenshtein poweren; do
             take "nfa-$name" --engine nfa-cpu,nfa-gpu --patterns "automata/$name.anml" --traffic "automata/$name.input" --repeats 3

@@ -1,7 +1,6 @@
 //! Makes a [`Matcher`] of a search over one block: segments, packets and threads are handled here.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use wattmatch_datasets::{PatternSet, Segment};
@@ -113,16 +112,12 @@ impl<S: Searcher> CpuMatcher<S> {
         let len = segment.bytes.len();
         let piece_bytes = len
             .div_ceil(self.workers.len() * PIECES_PER_THREAD)
-            .max(shared.history.reach());
-        let next_piece = AtomicUsize::new(0);
-        self.pool.run(&mut self.workers, sink, |worker, sink| {
-            loop {
-                let start = next_piece.fetch_add(1, Ordering::Relaxed) * piece_bytes;
-                if start >= len {
-                    return Ok(());
-                }
-                worker.scan(shared, segment, start..len.min(start + piece_bytes), sink)?;
-            }
+            .max(shared.history.reach())
+            .max(1);
+        let pieces = len.div_ceil(piece_bytes);
+        (self.pool).count_out(&mut self.workers, pieces, sink, |worker, piece, sink| {
+            let start = piece * piece_bytes;
+            worker.scan(shared, segment, start..len.min(start + piece_bytes), sink)
         })
     }
 }

@@ -3,13 +3,22 @@
 //! A match may be of any length, so a stream cannot be cut into pieces. Threads therefore share out
 //! packets, with one set of tables, but a stream's expressions, each part compiled by itself.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ops::Range;
 
 use wattmatch_datasets::{PatternSet, Segment};
 
 use super::cpu::PIECES_PER_THREAD;
 use super::{Matcher, Pool, Sink};
 use crate::{Breakdown, Config, EngineError, Metric};
+
+/// The bytes at `span` of a stream.
+pub(super) fn some_bytes(stream: Segment, span: Range<usize>) -> Segment {
+    Segment {
+        base: stream.base + span.start as u64,
+        bytes: &stream.bytes[span],
+        packet_ends: None,
+    }
+}
 
 /// The packets of `segment` that lie from `start` and stop at `ends`. Their new ends go in `room`.
 pub(super) fn some_packets<'a>(
@@ -102,16 +111,12 @@ impl<F: Fork, C: Fn(&PatternSet) -> Result<F, EngineError>> Matcher for Forks<F,
             .len()
             .div_ceil(self.forks.len() * PIECES_PER_THREAD)
             .max(1);
-        let next_piece = AtomicUsize::new(0);
-        self.pool.run(&mut self.forks, sink, |fork, sink| {
-            loop {
-                let piece = next_piece.fetch_add(1, Ordering::Relaxed);
-                let Some(own) = ends.chunks(piece_packets).nth(piece) else {
-                    return Ok(());
-                };
-                let start = ends[..piece * piece_packets].last().map_or(0, |&end| end);
-                fork.scan(some_packets(segment, start, own, &mut Vec::new()), sink)?;
-            }
+        let pieces = ends.len().div_ceil(piece_packets);
+        (self.pool).count_out(&mut self.forks, pieces, sink, |fork, piece, sink| {
+            let (before, rest) = ends.split_at(piece * piece_packets);
+            let start = before.last().map_or(0, |&end| end);
+            let own = &rest[..piece_packets.min(rest.len())];
+            fork.scan(some_packets(segment, start, own, &mut Vec::new()), sink)
         })
     }
 

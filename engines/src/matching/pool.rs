@@ -1,5 +1,6 @@
 //! The threads of one matcher.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
@@ -65,9 +66,32 @@ impl Pool {
         let jobs = Mutex::new(jobs);
         // A panic in another thread ends the pass anyway.
         let take = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
+        self.drain(takers, take, sink, work)
+    }
+
+    /// Likewise with the numbers below `count`. It takes no lock, so each job may be very short.
+    pub fn count_out<T: Send>(
+        &self,
+        takers: &mut [T],
+        count: usize,
+        sink: &mut Sink,
+        work: impl Fn(&mut T, usize, &mut Sink) -> Result<(), EngineError> + Sync,
+    ) -> Result<(), EngineError> {
+        let next = AtomicUsize::new(0);
+        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&job| job < count);
+        self.drain(takers, take, sink, work)
+    }
+
+    fn drain<T: Send, J>(
+        &self,
+        takers: &mut [T],
+        take: impl Fn() -> Option<J> + Sync,
+        sink: &mut Sink,
+        work: impl Fn(&mut T, J, &mut Sink) -> Result<(), EngineError> + Sync,
+    ) -> Result<(), EngineError> {
         let threads = self.threads.min(takers.len());
         self.run(&mut takers[..threads], sink, |taker, sink| {
-            std::iter::from_fn(take).try_for_each(|job| work(taker, job, sink))
+            std::iter::from_fn(&take).try_for_each(|job| work(taker, job, sink))
         })
     }
 

@@ -36,7 +36,7 @@ impl List<'_> {
     pub fn deliver(self, pool: &Pool, sink: &mut Sink) -> Result<()> {
         let shares = self.words.len().div_ceil(SHARE_WORDS);
         let takers = &mut vec![(); shares.div_ceil(2)];
-        pool.share_out(takers, 0..shares, sink, |(), share, sink| {
+        pool.count_out(takers, shares, sink, |(), share, sink| {
             let mut unpacked = Unpacked {
                 hits: [Hit::default(); _],
                 len: 0,

@@ -65,7 +65,6 @@ pub(super) fn unpack(ids: &SingleIds, run: &[u16], first_end: u32, hits: &mut [H
     unpack_each(ids, run, first_end, hits);
 }
 
-/// Inlined among vector code, it would be turned into slower moves between lanes.
 #[inline(never)]
 fn unpack_each(ids: &SingleIds, run: &[u16], first_end: u32, hits: &mut [Hit]) {
     for (hit, &single) in hits.iter_mut().zip(run) {

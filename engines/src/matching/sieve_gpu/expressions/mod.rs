@@ -12,7 +12,7 @@ use wattmatch_datasets::{PatternSet, Segment};
 use super::Settings;
 use super::matcher::SieveMatcher;
 use crate::matching::dfa::DfaMatcher;
-use crate::matching::forks::some_packets;
+use crate::matching::forks::{some_bytes, some_packets};
 use crate::matching::launch::MAX_LIST_BYTES;
 use crate::matching::sieve_cpu::class_matcher;
 use crate::matching::triggers::{Compiled, DFA_STATES, METRICS};
@@ -76,22 +76,14 @@ impl Expressions {
     }
 
     /// Runs the automata on a part of a stream, window by window.
-    fn scan_stream(
-        &mut self,
-        mut bytes: &[u8],
-        mut base: u64,
-        ends_stream: bool,
-        sink: &mut Sink,
-    ) -> Result<()> {
-        while !bytes.is_empty() {
-            let (own, rest) = bytes.split_at(bytes.len().min(self.window_bytes));
-            let window = Segment {
-                bytes: own,
-                base,
-                packet_ends: None,
-            };
-            if self.try_window(window, ends_stream && rest.is_empty(), sink)? {
-                (bytes, base) = (rest, base + own.len() as u64);
+    fn scan_stream(&mut self, stream: Segment, ends_stream: bool, sink: &mut Sink) -> Result<()> {
+        let len = stream.bytes.len();
+        let mut start = 0;
+        while start < len {
+            let end = start + self.window_bytes.min(len - start);
+            let window = some_bytes(stream, start..end);
+            if self.try_window(window, ends_stream && end == len, sink)? {
+                start = end;
             }
         }
         Ok(())
@@ -105,7 +97,7 @@ impl Expressions {
             let (taken, rest) = ends.split_at(fitting.max(1));
             let window = some_packets(segment, start, taken, &mut own);
             if fitting == 0 {
-                self.scan_stream(window.bytes, window.base, true, sink)?;
+                self.scan_stream(window, true, sink)?;
             } else if !self.try_window(window, true, sink)? {
                 continue;
             }
@@ -172,7 +164,7 @@ impl Matcher for Expressions {
         }
         match segment.packet_ends {
             Some(ends) => self.scan_packets(segment, ends, sink),
-            None => self.scan_stream(segment.bytes, segment.base, self.whole, sink),
+            None => self.scan_stream(segment, self.whole, sink),
         }
     }
 

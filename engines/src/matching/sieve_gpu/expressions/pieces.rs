@@ -13,6 +13,7 @@ use wattmatch_datasets::Segment;
 
 use super::collector::{Blocks, Collector};
 use crate::matching::batch::hit_buffer;
+use crate::matching::forks::some_bytes;
 use crate::matching::triggers::{Automata, BLOCK_BYTES, Compiled, Pause};
 use crate::matching::{Batch, Hit, Listener, Sink};
 use crate::opencl::Result;
@@ -46,7 +47,7 @@ impl<'a> Piece<'a> {
         let known = |index: usize| before.as_ref().map_or(0, |pause| pause.words[index]);
         let guess = Vec::from_iter((0..endless.len()).map(|index| known(index) & endless[index]));
         let piece = |span: Range<usize>| Self {
-            segment: part(window, span.clone()),
+            segment: some_bytes(window, span.clone()),
             offset: span.start,
             ends_stream: ends_stream && span.end == window.bytes.len(),
             hits: Blocks::default(),
@@ -145,7 +146,7 @@ impl<'a> Piece<'a> {
         };
         let ends_stream = self.ends_stream && span.end == self.segment.bytes.len();
         automata.scan(
-            part(self.segment, span.clone()),
+            some_bytes(self.segment, span.clone()),
             ends_stream,
             sink,
             &mut |offset, hits| {
@@ -182,14 +183,6 @@ pub fn wrong_guesses<'a, 'b>(
         wrong.extend(better.map(|better| (piece, better)));
     }
     wrong
-}
-
-fn part(stream: Segment, span: Range<usize>) -> Segment {
-    Segment {
-        base: stream.base + span.start as u64,
-        bytes: &stream.bytes[span],
-        packet_ends: None,
-    }
 }
 
 /// For each automaton whether its states differ, and how many ids those have.
