@@ -119,6 +119,8 @@ if [ "${1-}" = --quick ]; then
 else
     unset WATTMATCH_QUICK
     install_tools
+    # Many tests mostly wait: for a mock sensor, or to have the machine to themselves.
+    export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 3))}
 fi
 if [ -n "${WATTMATCH_DATA-}" ]; then
     WATTMATCH_DATA=$(realpath -m "$WATTMATCH_DATA")

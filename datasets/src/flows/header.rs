@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use sha2::{Digest, Sha256};
+
 /// A 5-tuple, whose addresses have `N` words: 1 for IPv4 and 4 for IPv6.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Flow<const N: usize> {
@@ -82,6 +84,29 @@ pub enum Header {
     V4(Packet<1>),
     /// IPv6.
     V6(Packet<4>),
+}
+
+impl Header {
+    /// Adds it to the hash of its data set, in a form that never changes. Gives its size in bytes.
+    pub fn add_to(self, hash: &mut Sha256) -> u64 {
+        match self {
+            Self::V4(packet) => add(packet, hash),
+            Self::V6(packet) => add(packet, hash),
+        }
+    }
+}
+
+fn add<const N: usize>(Packet { flow, second }: Packet<N>, hash: &mut Sha256) -> u64 {
+    let [from, to] = flow.ports.map(u32::from);
+    let rest = [
+        (N as u32) << 8 | u32::from(flow.protocol),
+        from << 16 | to,
+        second,
+    ];
+    hash.update(rest.map(u32::to_be_bytes).as_flattened());
+    let addresses = [flow.source, flow.destination].map(|words| words.map(u32::to_be_bytes));
+    hash.update(addresses.as_flattened().as_flattened());
+    Flow::<N>::BYTES
 }
 
 /// The words of an address of the version that has `N`.

@@ -188,58 +188,65 @@ fn real_traffic_is_reassembled_as_tshark_does_it() {
     else {
         return;
     };
+    let entries = std::fs::read_dir(data.join("traffic")).unwrap();
+    let paths = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
+    std::thread::scope(|scope| {
+        for some in paths.chunks(4) {
+            scope.spawn(|| some.iter().for_each(|path| compare_with_tshark(path)));
+        }
+    });
+}
+
+fn compare_with_tshark(path: &std::path::Path) {
     let folder = Folder::new();
     let tcp = folder.path() + "/tcp.pcapng";
-    for entry in std::fs::read_dir(data.join("traffic")).unwrap() {
-        let path = entry.unwrap().path();
-        tshark(&[
-            "-r",
-            path.to_str().unwrap(),
-            "-Y",
-            "tcp and not icmp and not icmpv6",
-            "-w",
-            &tcp,
-        ]);
-        let spec = TrafficSpec {
-            view: Some(View::Streams),
-            ..TrafficSpec::new(&tcp)
-        };
-        let (mut ours, mut theirs) = (read_parts(&spec, View::Streams).0, followed(&tcp));
-        let all = theirs.len();
-        theirs.retain(|part| {
-            ours.iter()
-                .position(|own| own == part)
-                .map(|at| ours.swap_remove(at))
-                .is_none()
-        });
-        println!(
-            "{}: of tshark's {all} parts {} differ; we have {} more",
-            path.display(),
-            theirs.len(),
-            ours.len()
-        );
-        // tshark gives up on a segment that is captured after its acknowledgement, and we do not.
-        for part in &theirs {
-            assert!(
-                ours.iter()
-                    .any(|own| memchr::memmem::find(own, part).is_some()),
-                "{}: {} bytes",
-                path.display(),
-                part.len()
-            );
-        }
-        // It also drops what follows a gap that the peer never acknowledges, and in one capture a
-        // direction whose numbers do not follow on from the SYN that it saw first.
-        let gaps = spec
-            .inspect(&Default::default())
-            .unwrap()
-            .capture
-            .unwrap()
-            .stream_gaps;
+    tshark(&[
+        "-r",
+        path.to_str().unwrap(),
+        "-Y",
+        "tcp and not icmp and not icmpv6",
+        "-w",
+        &tcp,
+    ]);
+    let spec = TrafficSpec {
+        view: Some(View::Streams),
+        ..TrafficSpec::new(&tcp)
+    };
+    let (mut ours, mut theirs) = (read_parts(&spec, View::Streams).0, followed(&tcp));
+    let all = theirs.len();
+    theirs.retain(|part| {
+        ours.iter()
+            .position(|own| own == part)
+            .map(|at| ours.swap_remove(at))
+            .is_none()
+    });
+    println!(
+        "{}: of tshark's {all} parts {} differ; we have {} more",
+        path.display(),
+        theirs.len(),
+        ours.len()
+    );
+    // tshark gives up on a segment that is captured after its acknowledgement, and we do not.
+    for part in &theirs {
         assert!(
-            ours.len().saturating_sub(theirs.len()) as u64 <= gaps.max(1),
-            "{}",
-            path.display()
+            ours.iter()
+                .any(|own| memchr::memmem::find(own, part).is_some()),
+            "{}: {} bytes",
+            path.display(),
+            part.len()
         );
     }
+    // It also drops what follows a gap that the peer never acknowledges, and in one capture a
+    // direction whose numbers do not follow on from the SYN that it saw first.
+    let gaps = spec
+        .inspect(&Default::default())
+        .unwrap()
+        .capture
+        .unwrap()
+        .stream_gaps;
+    assert!(
+        ours.len().saturating_sub(theirs.len()) as u64 <= gaps.max(1),
+        "{}",
+        path.display()
+    );
 }

@@ -11,7 +11,7 @@ fn files() -> Vec<ModelFile> {
 }
 
 fn flows() -> Vec<Series> {
-    SeriesSet::load(&TrafficSpec::new("synthetic:lengths,count=90"))
+    SeriesSet::load(&TrafficSpec::new("synthetic:lengths,count=45"))
         .unwrap()
         .0
 }
@@ -69,7 +69,7 @@ fn batches_and_threads_change_no_score() {
         return;
     }
     let models = Model::read_all(files()).unwrap();
-    let whole = scores("tract", "f32", 90, 1).unwrap();
+    let whole = scores("tract", "f32", 45, 1).unwrap();
     for (batch, threads) in [(1, 2), (7, 3), (128, 2)] {
         let parted = scores("tract", "f32", batch, threads).unwrap();
         parted

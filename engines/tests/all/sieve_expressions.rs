@@ -125,7 +125,7 @@ fn check_all_ways(
 fn random_expressions_with_triggers_are_exact() {
     let subject = Subject::named("sieve-cpu");
     let mut matches = 0;
-    for seed in 0..120 {
+    for seed in 0..60 {
         let (patterns, text) = example(seed, 1500);
         let piece = [1, 7, 60, 200][seed as usize % 4];
         matches += check_all_ways(

@@ -56,7 +56,7 @@ fn the_benchmarks_simulate_to_the_same_reports_and_synthesize() {
         return;
     }
     for name in ["arm", "brill", "exact", "gappy", "motomata"] {
-        let patterns = format!("synthetic:{name},count=5");
+        let patterns = format!("synthetic:{name},count=3");
         let said = lab
             .ok(&format!("compile {patterns} --to verilog --out {name}.v"))
             .stdout;

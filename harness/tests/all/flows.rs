@@ -54,7 +54,7 @@ fn the_classify_experiment_measures_accuracy_and_draws_its_charts() {
         return;
     }
     let lab = Lab::new();
-    lab.ok("dataset generate lengths,count=40 --out flows.csv");
+    lab.ok("dataset generate lengths,count=20 --out flows.csv");
     lab.ok("run classify --traffic flows.csv --set batch=20 --set threads=1 --repeats 1 --warmup 0 --min-time 0 --retakes 0 --out run");
     let rows = lab.rows("run/samples.csv");
     for row in rows

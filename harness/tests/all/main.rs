@@ -2,6 +2,7 @@
 
 mod big_little;
 mod builds;
+mod chapter_5;
 mod clocks;
 mod command;
 mod compare;

@@ -73,7 +73,7 @@ fn every_engine_gives_the_right_answer_in_small_batches() {
     let paced = "--repeats 1 --set rate=3Mbit --set arrivals=poisson --no-report";
     let literals = "sieve-cpu,sieve-gpu,dfc-gpu,dfc-hetero,dfc-reversed,pfac,ffbf,dfa-cpu,dfa-gpu";
     lab.ok(&format!("run --engine {literals} {SMALL} {paced} --out a"));
-    lab.ok(&format!("run automata --engine nfa-cpu,nfa-gpu --patterns synthetic:exact --traffic synthetic:records,size=200kB --packet-bytes 700 --retakes 0 {paced} --out b"));
+    lab.ok(&format!("run automata --engine nfa-cpu,nfa-gpu --patterns synthetic:exact --traffic synthetic:records,size=200kB --packet-bytes 700 --retakes 0 --no-estimate {paced} --out b"));
     for rows in ["a", "b"].map(|out| lab.rows(&format!("{out}/samples.csv"))) {
         assert!(
             rows.iter()

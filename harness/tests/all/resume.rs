@@ -10,7 +10,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::support::{Lab, SMALL};
 
 fn sweep(out: &str) -> String {
-    let data = SMALL.replace("--min-time 0", "--min-time 0.02");
+    // Each of the many workers would have to work out how many patterns to plant.
+    let data = SMALL.replace("size=300kB", "size=300kB,density=0");
+    let data = data.replace("--min-time 0", "--min-time 0.02");
     format!(
         "run {data} --engine dfc-cpu,aho-corasick --set threads=1,2 --set cpus=all,1000 --repeats 10 --no-energy --out {out}"
     )

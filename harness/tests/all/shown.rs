@@ -181,6 +181,8 @@ fn shortened(command: &str) -> String {
         // Nor does a busy test machine answer in time.
         .replace("--max-latency-ms 5", "--max-latency-ms 500")
         .replace("size=1GB", "size=1MB")
+        // The whole of it takes Yosys many seconds.
+        .replace("brill --to verilog", "brill,count=2 --to verilog")
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::RwLock;
+use std::sync::{RwLock, TryLockError};
+use std::time::Duration;
 
 /// Flags for data that takes no time.
 pub const SMALL: &str = "--patterns synthetic:rules,count=200 --traffic synthetic:http,size=300kB --retakes 0 --min-time 0";
@@ -23,9 +24,15 @@ fn take_turn(is_alone: bool) {
     static CORES: RwLock<()> = RwLock::new(());
     thread_local!(static TURN: OnceCell<Box<dyn Any>> = const { OnceCell::new() });
     let wait = || -> Box<dyn Any> {
-        match is_alone {
-            true => Box::new(CORES.write()),
-            false => Box::new(CORES.read()),
+        if !is_alone {
+            return Box::new(CORES.read());
+        }
+        // Waiting in `write` would hold up new tests, and leave cores idle until the slowest had ended.
+        loop {
+            match CORES.try_write() {
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(200)),
+                turn => return Box::new(turn),
+            }
         }
     };
     // A thread that a test starts has no name, and goes with that test.
@@ -118,7 +125,7 @@ impl Lab {
             if self.samples_on_disk(out) >= count {
                 return;
             }
-            std::thread::sleep(std::time::Duration::from_millis(2));
+            std::thread::sleep(Duration::from_millis(2));
         }
         panic!("{out} never had {count} samples");
     }
@@ -232,7 +239,7 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         if holds() {
             return;
         }
-        std::thread::sleep(std::time::Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(10));
     }
     panic!("never: {what}");
 }

@@ -103,6 +103,15 @@ fn no_text_overlaps_another_or_is_cut_off() {
         |i| format!("{}{i}", "W".repeat(60)),
         |i| format!("dfc-gpu, granularity={i}, map_memory=true, memory=texture"),
     ];
+    std::thread::scope(|scope| {
+        for (turn, name) in names.into_iter().enumerate() {
+            scope.spawn(move || check_layouts(name, turn));
+        }
+    });
+}
+
+/// Draws charts of many shapes and values. Each takes one of the sizes, which `turn` shifts.
+fn check_layouts(name: fn(usize) -> String, turn: usize) {
     let shapes = [
         (0, 0),
         (1, 1),
@@ -122,11 +131,7 @@ fn no_text_overlaps_another_or_is_cut_off() {
         (0.0, 1.0),
     ];
     let mut faults = std::collections::BTreeMap::new();
-    for (turn, (name, (series, categories))) in names
-        .into_iter()
-        .flat_map(|name| shapes.map(|shape| (name, shape)))
-        .enumerate()
-    {
+    for (turn, (series, categories)) in (turn * shapes.len()..).zip(shapes) {
         for (index, values) in values.into_iter().enumerate() {
             let size = SIZES[(turn + index) % SIZES.len()];
             for (kind, chart) in charts(series, categories, name, values)

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use wattmatch_datasets::TrafficSpec;
-use wattmatch_datasets::flows::{Flow, Header, Packet, Rules, each_header};
+use wattmatch_datasets::flows::{Header, Rules, each_header};
 use wattmatch_engines::Config;
 use wattmatch_engines::firewall::{self, Firewall, Trace};
 use wattmatch_results::{DataSet, Phase, Status};
@@ -79,26 +79,6 @@ fn read_rules(inputs: &Inputs) -> Result<(Rules, DataSet), Failure> {
     Ok((rules, record))
 }
 
-/// Adds a header to the hash of its data set, in a form that never changes. Gives its size in bytes.
-pub(super) fn hash_header(header: Header, hash: &mut Sha256) -> u64 {
-    fn add<const N: usize>(Packet { flow, second }: Packet<N>, hash: &mut Sha256) -> u64 {
-        let [from, to] = flow.ports.map(u32::from);
-        let rest = [
-            (N as u32) << 8 | u32::from(flow.protocol),
-            from << 16 | to,
-            second,
-        ];
-        hash.update(rest.map(u32::to_be_bytes).as_flattened());
-        let addresses = [flow.source, flow.destination].map(|words| words.map(u32::to_be_bytes));
-        hash.update(addresses.as_flattened().as_flattened());
-        Flow::<N>::BYTES
-    }
-    match header {
-        Header::V4(packet) => add(packet, hash),
-        Header::V6(packet) => add(packet, hash),
-    }
-}
-
 /// Hands on each packet, and returns the traffic's record and the reader's warnings.
 fn read_traffic(
     inputs: &Inputs,
@@ -108,7 +88,7 @@ fn read_traffic(
     let mut bytes = 0;
     let mut packets = 0;
     let warnings = each_header(&inputs.traffic, &mut |header, _| {
-        bytes += hash_header(header, &mut hash);
+        bytes += header.add_to(&mut hash);
         packets += 1;
         visit(header);
     })?;

@@ -8,7 +8,6 @@ use wattmatch_datasets::{Language, Matrices, Points};
 use wattmatch_engines::tasks::Problem;
 use wattmatch_results::DataSet;
 
-use crate::jobs::firewall::hash_header;
 use crate::jobs::matching::describe_patterns;
 use crate::jobs::{Description, Failure, Inputs};
 
@@ -44,7 +43,7 @@ pub fn load(inputs: &Inputs, memory: u64) -> Result<(Problem, Description), Fail
         let (packets, of_traffic) = Packets::load(&inputs.traffic, &loaded.set, memory / 2)?;
         warnings = [loaded.warnings, of_traffic].concat();
         for (packet, &header) in packets.headers.iter().enumerate() {
-            hash_header(header, &mut hash);
+            header.add_to(&mut hash);
             hash.update((packets.span(packet..packet + 1).len() as u64).to_be_bytes());
         }
         hash.update(&packets.payloads);
