@@ -14,7 +14,7 @@ draw() {
     cp "$scratch/$1/plots/$3.png" "$root/plots/gallery/$1.png"
 }
 
-draw load h200/load load-watts --height 150 --label traffic='captured traffic'
+draw load h100/load load-watts --height 150 --label traffic='captured traffic'
 draw throughput xeon-icelake/literals throughput --label traffic='captured traffic'
 draw energy h100/dfc-sweep energy --label traffic='captured traffic'
 draw dedup xeon-icelake/dedup figure-5-1-synthetic-codewords --label chunk_bytes='Bytes in a chunk'

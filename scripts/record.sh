@@ -9,7 +9,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 runs='cpu-shootout cpu-long cpu-expressions cpu-literals automata dedup water firewall iot faults grep suricata
-      gpu-literals gpu-expressions literals nfa dfc-sweep dfc-grid pipeline thesis packets load repeatability'
+      gpu-literals gpu-expressions literals nfa dfc-sweep dfc-grid pipeline packets load repeatability'
 if [ $# -lt 2 ]; then
     printf 'usage: %s MACHINE RUN...\nruns: %s\n' "$0" "$runs" >&2
     exit 2
@@ -109,7 +109,7 @@ for run in "$@"; do
         # One pass for each pattern takes too long on the larger sets.
         take boyer-moore --engine boyer-moore,dfc-cpu "${one[@]}" --repeats 1 --warmup 0
         ;;
-    literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 3 ;;
+    literals) take literals --engine "$on_cpu,$on_gpu" "${sets[@]}" "${web[@]}" --repeats 2 ;;
     nfa)
         for name in hamming levenshtein poweren; do
             take "nfa-$name" --engine nfa-cpu,nfa-gpu --patterns "automata/$name.anml" --traffic "automata/$name.input" --repeats 3
@@ -141,16 +141,9 @@ for run in "$@"; do
             --set pipeline=thesis --set map_memory=false,true --set granularity=1,40 --repeats 5 --no-energy
         ;;
     dfc-grid)
-        # Twice, to tell a strategy's miss from noise.
-        for name in dfc-grid dfc-grid-again; do
-            take "$name" --engine dfc-gpu "${one[@]}" --repeats 2 --no-energy --min-time 0.02 \
-                --set map_memory=false,true --set granularity=1,8,40 --set memory=global,local,texture \
-                --set vectorized=false,true --set workgroup=64,128,256 --set chunk_mb=10,25 --set overlap=false,true
-        done
-        ;;
-    thesis)
-        take thesis thesis --patterns patterns/snort-http.patterns --patterns patterns/et-http.patterns \
-            --patterns patterns/et-all.patterns --scale 0.1 --repeats 1 --warmup 0
+        take dfc-grid --engine dfc-gpu "${one[@]}" --repeats 2 --no-energy --min-time 0.02 \
+            --set map_memory=false,true --set granularity=1,8,40 --set memory=global,local,texture \
+            --set vectorized=false,true --set workgroup=64,128,256 --set chunk_mb=10,25 --set overlap=false,true
         ;;
     packets) take packets packets "${one[@]}" --min-bytes 288MB --repeats 2 ;;
     load)

@@ -120,7 +120,7 @@ else
     unset WATTMATCH_QUICK
     install_tools
     # Many tests mostly wait: for a mock sensor, or to have the machine to themselves.
-    export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 3))}
+    export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 4))}
 fi
 if [ -n "${WATTMATCH_DATA-}" ]; then
     WATTMATCH_DATA=$(realpath -m "$WATTMATCH_DATA")

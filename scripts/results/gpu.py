@@ -5,13 +5,13 @@ import os
 import subprocess
 from collections.abc import Callable, Sequence
 from statistics import geometric_mean, mean
-from typing import Any
 
 from cpu import EXPRESSIONS, SETS, engine_rows, mean_of_sets
 from markdown import digits, span, table
 from records import RECORDED, ROOT, Records, Trial, least
 
 ENERGY = "energy_nj_per_byte"
+GRID = "h100/dfc-grid"
 
 
 def row(
@@ -118,39 +118,33 @@ def dfc_tuned(records: Records) -> str:
 def thesis_pipeline(records: Records) -> str:
     rows = []
     for label, mapped in (("Mapped buffers", "true"), ("Copied buffers", "false")):
-        both = (records.one("h200/pipeline", map_memory=mapped, granularity=g) for g in (1, 40))
+        both = (records.one("h100/pipeline", map_memory=mapped, granularity=g) for g in (1, 40))
         fine, coarse = (trial["read_ms"] + trial["cpu_ms"] for trial in both)
         rows.append([label, digits(fine), digits(coarse), digits(fine / coarse, 2)])
     return table(["READ plus CPU, ms", "Granularity 1", "Granularity 40", "Ratio"], rows)
 
 
 def thesis_mapping(records: Records) -> str:
-    start = {"engine": "dfc-gpu", "patterns": "snort-http", "granularity": 1}
-    both = (records.one("h100/thesis", map_memory=mapped, **start) for mapped in ("false", "true"))
+    start = {"granularity": 1, "memory": "global", "vectorized": "false", "workgroup": 128}
+    start |= {"chunk_mb": 10, "overlap": "false"}
+    both = (records.one(GRID, map_memory=mapped, **start) for mapped in ("false", "true"))
     copied, mapped = (trial["total_ms"] for trial in both)
     return (
-        "Mapped buffers, which a Mali shares with its CPU, make `dfc-gpu` "
+        "With the packed pipeline, mapped buffers make `dfc-gpu` "
         f"{digits(mapped / copied, 2)} times slower on this card."
     )
 
 
 def greedy(records: Records) -> str:
     program = os.environ.get("WATTMATCH", ROOT / "target" / "release" / "wattmatch")
-
-    def replay(run: str) -> dict[str, Any]:
-        records.all(run)
-        samples = RECORDED / run / "samples.csv"
-        flags = ["--engine", "dfc-gpu", "--json", "--replay", str(samples)]
-        printed = subprocess.check_output([program, "search", *flags])
-        return {result["strategy"]: result for result in json.loads(printed)["strategies"]}
-
-    runs = [replay("h100/dfc-grid"), replay("h100/dfc-grid-again")]
-    rows = []
-    for strategy in runs[0]:
-        rows.append([f"`{strategy}`"])
-        for result in (run[strategy] for run in runs):
-            rows[-1] += [str(result["trials"]), f"{result['above_the_optimum_percent']:.1f} %"]
-    return table(["Strategy", "Trials", "Above the optimum", "Second run: trials", "Above"], rows)
+    records.all(GRID)
+    flags = ["--engine", "dfc-gpu", "--json", "--replay", str(RECORDED / GRID / "samples.csv")]
+    results = json.loads(subprocess.check_output([program, "search", *flags]))["strategies"]
+    rows = [
+        [f"`{each['strategy']}`", str(each["trials"]), f"{each['above_the_optimum_percent']:.1f} %"]
+        for each in results
+    ]
+    return table(["Strategy", "Trials", "Above the optimum"], rows)
 
 
 def repeatability(records: Records) -> str:
@@ -188,7 +182,7 @@ def load(records: Records) -> str:
     engines = ["sieve-gpu", "dfc-gpu"]
     rows = []
     for rate, label in rates.items():
-        trials = [records.one("h200/load", engine=engine, rate=rate) for engine in engines]
+        trials = [records.one("h100/load", engine=engine, rate=rate) for engine in engines]
         if rate == "max":
             label += ": " + " and ".join(digits(gbit_s(trial)) for trial in trials) + " Gbit/s"
         rows.append([label])
@@ -198,7 +192,7 @@ def load(records: Records) -> str:
                 rows[-1] += ["", ""]
             else:
                 rows[-1] += [digits(trial["latency_p99_us"] / 1e3), digits(trial["batch_us"])]
-    idle = digits(records.one("h200/load", engine=engines[0], rate="max")["idle_w"], 2)
+    idle = digits(records.one("h100/load", engine=engines[0], rate="max")["idle_w"], 2)
     rows.append(["No program on the card", *[idle, "", ""] * len(engines)])
     head = [[f"`{engine}`, W", "p99, ms", "µs for a batch"] for engine in engines]
     return table(["Offered load", *head[0], *head[1]], rows)

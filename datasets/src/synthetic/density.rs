@@ -18,6 +18,8 @@ const PLANTED_SAMPLE_BYTES: usize = 1_000_000;
 /// The share of the bytes that patterns take in the planted sample, and at most in any traffic.
 const SAMPLE_SHARE: f64 = 0.25;
 const MAX_SHARE: f64 = 0.9;
+/// Up to this many bytes of patterns, a DFA saves more time than it takes to build.
+const DFA_BYTES: usize = 10_000;
 
 /// The generator, and a warning if the background alone has more matches than were asked for.
 pub(super) fn calibrate(
@@ -37,7 +39,8 @@ pub(super) fn calibrate(
         return Err("there are no patterns to plant; give some, or set density=0".into());
     }
     let patterns: Arc<[Pattern]> = set.patterns().into();
-    let counter = Counter::new(&patterns)?;
+    let total_bytes: usize = patterns.iter().map(|pattern| pattern.bytes().len()).sum();
+    let counter = Counter::new(&patterns, total_bytes)?;
     let background = counter.density(plain.clone(), PLAIN_SAMPLE_BYTES);
     if background > density {
         let warning = format!(
@@ -46,7 +49,6 @@ pub(super) fn calibrate(
         );
         return Ok((plain, Some(warning)));
     }
-    let total_bytes: usize = patterns.iter().map(|pattern| pattern.bytes().len()).sum();
     let full_rate = patterns.len() as f64 / total_bytes as f64;
     let planted = |share: f64| Http::new(seed).planting(patterns.clone(), share * full_rate, seed);
     let slope =
@@ -66,11 +68,15 @@ struct Counter {
 }
 
 impl Counter {
-    fn new(patterns: &[Pattern]) -> Result<Self, String> {
+    fn new(patterns: &[Pattern], total_bytes: usize) -> Result<Self, String> {
+        let kind = match total_bytes {
+            ..=DFA_BYTES => AhoCorasickKind::DFA,
+            _ => AhoCorasickKind::ContiguousNFA,
+        };
         let build = |nocase| {
             let chosen = patterns.iter().filter(|pattern| pattern.nocase() == nocase);
             AhoCorasick::builder()
-                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .kind(Some(kind))
                 .ascii_case_insensitive(nocase)
                 .prefilter(false)
                 .build(chosen.map(Pattern::bytes))

@@ -186,7 +186,7 @@ fn recorded_runs_make_a_two_column_paper_with_report_alone() {
         "xeon-icelake/shootout",
         "epyc-zen3/shootout",
         "h100/packets",
-        "h200/load",
+        "h100/load",
     ] {
         for file in ["run.json", "samples.csv", "phases.csv", "power.csv"] {
             lab.write(
@@ -205,7 +205,7 @@ fn recorded_runs_make_a_two_column_paper_with_report_alone() {
             "xeon-icelake/shootout epyc-zen3/shootout --out both {look} --label xeon-icelake=Xeon --filter traffic=traffic --filter patterns=et-all"
         ),
         &format!("h100/packets {look}"),
-        &format!("h200/load {look} --height 90"),
+        &format!("h100/load {look} --height 90"),
     ] {
         lab.ok(&format!("report {command}"));
     }
@@ -216,7 +216,7 @@ fn recorded_runs_make_a_two_column_paper_with_report_alone() {
         "h100/literals/plots/pareto-et-all",
         "both/plots/speedup",
         "h100/packets/plots/packet-size",
-        "h200/load/plots/load-watts",
+        "h100/load/plots/load-watts",
         "h100/literals/tables/matrix",
         "h100/literals/tables/over",
     ];
