@@ -92,7 +92,7 @@ fn each_fault_is_a_row_and_the_sweep_goes_on() {
     }
     let lab = Lab::of(std::env::current_exe().unwrap());
     let run = format!(
-        "run {SMALL} --engine faulty --set fault={} --repeats 2 --timeout 5 --no-energy --out r",
+        "run {SMALL} --engine faulty --set fault={} --repeats 2 --timeout 3 --no-energy --out r",
         FAULTS.join(",")
     );
     assert_eq!(lab.run(&run).code, Some(1));

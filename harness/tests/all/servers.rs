@@ -54,7 +54,9 @@ impl Server {
             .port();
         let (key, public) = (lab.path("key"), lab.path("key.pub"));
         let options = format!(
-            "-D -e -f /dev/null -p {port} -h {key:?} -o ListenAddress=127.0.0.1 -o PidFile=none -o StrictModes=no -o AuthorizedKeysFile={public:?} -o PasswordAuthentication=no -o 'SetEnv=XDG_CACHE_HOME={:?} XDG_STATE_HOME={:?} WATTMATCH_LOCK={:?}'",
+            "-D -e -f /dev/null -p {port} -h {key:?} -o ListenAddress=127.0.0.1 -o PidFile=none -o StrictModes=no -o AuthorizedKeysFile={public:?} -o PasswordAuthentication=no -o 'SetEnv=HOME={:?} XDG_CACHE_HOME={:?} XDG_STATE_HOME={:?} WATTMATCH_LOCK={:?}'",
+            // So that no shell reads the user's start-up files.
+            lab.path(""),
             lab.path(".cache"),
             lab.path(".state"),
             lab.path(&format!(".machine-{port}"))
@@ -72,7 +74,9 @@ impl Server {
     }
 
     fn login(&self, lab: &Lab) -> String {
-        let options = "-F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o BatchMode=yes";
+        // The default key exchange takes a tenth of a second, and a fleet connects hundreds of times.
+        let options = "-F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o BatchMode=yes \
+            -o KexAlgorithms=curve25519-sha256";
         format!(
             "ssh -p {} -i {} {options} 127.0.0.1\n",
             self.port,
