@@ -15,6 +15,6 @@ draw() {
 }
 
 draw load h100/load load-watts --height 150 --label traffic='captured traffic'
-draw throughput xeon-icelake/literals throughput --label traffic='captured traffic'
+draw throughput epyc-zen2/literals throughput --label traffic='captured traffic'
 draw energy h100/dfc-sweep energy --label traffic='captured traffic'
-draw dedup xeon-icelake/dedup figure-5-1-synthetic-codewords --label chunk_bytes='Bytes in a chunk'
+draw dedup epyc-zen2/dedup figure-5-1-synthetic-codewords --label chunk_bytes='Bytes in a chunk'

@@ -1,21 +1,14 @@
 """Passages on the matchers that run on a CPU."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import geometric_mean
 
 from markdown import digits, span, table
 from records import Records, Trial
 
-HOST, ICE_LAKE = "h100", "xeon-icelake"
-ZEN_2, ZEN_3, ZEN_5 = "epyc-zen2", "epyc-zen3", "epyc-zen5"
-NAMES = {
-    HOST: "Emerald Rapids",
-    ICE_LAKE: "Ice Lake",
-    ZEN_2: "Zen 2",
-    ZEN_3: "Zen 3",
-    ZEN_5: "Zen 5",
-}
+HOST, ZEN_2 = "h100", "epyc-zen2"
+NAMES = {HOST: "Emerald Rapids", ZEN_2: "Zen 2"}
 SETS = ["snort-http", "et-http", "et-long", "et-all"]
 
 
@@ -70,44 +63,40 @@ EXPRESSIONS = [
     Case("Of Snort 3's", "captured", "shootout-pcre", "snort3-community"),
     Case("Of Emerging Threats' `web_server`", "captured", "shootout-pcre", "et-2024-web_server"),
 ]
-# The machines that have run each group of cases.
-ON_FOUR_SETS = [HOST, ICE_LAKE, ZEN_3, ZEN_5]
-ON_OTHER_LITERALS = [HOST, ICE_LAKE, ZEN_3]
-ON_EXPRESSIONS = [HOST, ZEN_2]
+COLUMNS = [(machine, packets) for machine in NAMES for packets in (False, True)]
 
 
 def mean_lead(records: Records, cases: list[Case], machine: str, packets: bool = False) -> float:
     return geometric_mean(case.lead(records, machine, packets) for case in cases)
 
 
-def leads(records: Records, cases: list[Case], machines: Iterable[str], with_mean: bool) -> str:
-    columns = [(machine, packets) for machine in machines for packets in (False, True)]
-    head = ["as packets" if packets else NAMES[machine] for machine, packets in columns]
+def leads(records: Records, cases: list[Case], with_mean: bool) -> str:
+    head = ["as packets" if packets else NAMES[machine] for machine, packets in COLUMNS]
     rows = [
         [
             case.label,
             case.input,
             digits(case.trial(records, HOST, "sieve-cpu")["throughput_mb_s"]),
-            *(f"{case.lead(records, *column):.2f}" for column in columns),
+            *(f"{case.lead(records, *column):.2f}" for column in COLUMNS),
         ]
         for case in cases
     ]
     if with_mean:
-        means = [f"**{mean_lead(records, cases, *column):.2f}**" for column in columns]
+        means = [f"**{mean_lead(records, cases, *column):.2f}**" for column in COLUMNS]
         rows.append(["Geometric mean", "", "", *means])
     return table(["Patterns", "Input", f"MB/s on the {NAMES[HOST]}", *head], rows)
 
 
 def four_sets(records: Records) -> str:
-    return leads(records, FOUR_SETS, ON_FOUR_SETS, with_mean=True)
+    return leads(records, FOUR_SETS, with_mean=True)
 
 
 def other_literals(records: Records) -> str:
-    return leads(records, OTHER_LITERALS, ON_OTHER_LITERALS, with_mean=False)
+    return leads(records, OTHER_LITERALS, with_mean=False)
 
 
 def expressions(records: Records) -> str:
-    return leads(records, EXPRESSIONS, ON_EXPRESSIONS, with_mean=True)
+    return leads(records, EXPRESSIONS, with_mean=True)
 
 
 def sieve_paths(records: Records) -> str:
@@ -118,9 +107,7 @@ def sieve_paths(records: Records) -> str:
             own = case.trial(records, machine, "sieve-cpu", False, **under)
             return of(case.trial(records, machine, over)) / of(own)
 
-        means = (
-            geometric_mean(ratio(case, machine) for case in FOUR_SETS) for machine in ON_FOUR_SETS
-        )
+        means = (geometric_mean(ratio(case, machine) for case in FOUR_SETS) for machine in NAMES)
         return [label, *map(digits, means)]
 
     def time(trial: Trial) -> float:
@@ -133,28 +120,25 @@ def sieve_paths(records: Records) -> str:
         row("Hyperscan's time to compile, over ours", Trial.compile_s, "hyperscan"),
         row("Hyperscan's tables, over ours", lambda trial: trial["table_bytes"], "hyperscan"),
     ]
-    return table(["Geometric mean of those eight", *map(NAMES.__getitem__, ON_FOUR_SETS)], rows)
+    return table(["Geometric mean of those eight", *NAMES.values()], rows)
 
 
 def sieve_cpu_headline(records: Records) -> str:
-    def every(cases: list[Case], machines: Iterable[str]) -> list[float]:
-        columns = [(machine, packets) for machine in machines for packets in (False, True)]
-        return [case.lead(records, *column) for case in cases for column in columns]
+    def every(cases: list[Case]) -> str:
+        return span(case.lead(records, *column) for case in cases for column in COLUMNS)
 
-    literals = every(FOUR_SETS, ON_FOUR_SETS) + every(OTHER_LITERALS, ON_OTHER_LITERALS)
-    mean = {machine: f"{mean_lead(records, FOUR_SETS, machine):.1f}" for machine in ON_FOUR_SETS}
+    mean = {machine: f"{mean_lead(records, FOUR_SETS, machine):.1f}" for machine in NAMES}
     return (
-        f"On one core, our `sieve-cpu` is [{span(literals)} times as fast as Hyperscan]"
-        "(docs/results.md#sieve-cpu-beside-hyperscan) on literals,\n"
-        f"and {span(every(EXPRESSIONS, ON_EXPRESSIONS))} times on regular expressions. On four real rule "
-        f"sets the geometric mean is {mean[HOST]} on an Intel Emerald Rapids, {mean[ICE_LAKE]} on an\n"
-        f"Ice Lake and {mean[ZEN_5]} on an AMD Zen 5, all with AVX-512, and {mean[ZEN_3]} on a Zen 3 "
-        "with AVX2."
+        f"On one core, our `sieve-cpu` is [{every(FOUR_SETS + OTHER_LITERALS)} times as fast as "
+        "Hyperscan](docs/results.md#sieve-cpu-beside-hyperscan) on literals,\n"
+        f"and {every(EXPRESSIONS)} times on regular expressions. On four real rule sets the "
+        f"geometric mean is {mean[HOST]} on an Intel Emerald Rapids,\n"
+        f"which has AVX-512 and fast gathers, and {mean[ZEN_2]} on an AMD Zen 2, which has neither."
     )
 
 
 def rule_sets(records: Records) -> str:
-    run = f"{ICE_LAKE}/literals"
+    run = f"{ZEN_2}/literals"
     rows = [records.one(run, engine="hyperscan", patterns=name).row for name in SETS]
     counts = [f"{records.data_set(run, name)['count']:,}" for name in SETS]
     density = [digits(int(row["matches"]) / int(row["bytes"]), 2) for row in rows]
@@ -178,8 +162,8 @@ def engine_rows(records: Records, run: str, count: int) -> dict[str, list[str]]:
 
 
 def cpu_engines(records: Records) -> str:
-    rows = engine_rows(records, f"{ICE_LAKE}/literals", 3)
-    slowest = records.one(f"{ICE_LAKE}/boyer-moore", engine="boyer-moore")["throughput_mb_s"]
+    rows = engine_rows(records, f"{ZEN_2}/literals", 3)
+    slowest = records.one(f"{ZEN_2}/boyer-moore", engine="boyer-moore")["throughput_mb_s"]
     rows["boyer-moore"] = ["`boyer-moore`", digits(slowest, 2), "", "", "", ""]
     return table(["MB/s", *SETS, "Geometric mean"], rows.values())
 

@@ -1,13 +1,13 @@
 """Passages on the circuits, on whole programs, and on the jobs other than matching."""
 
-from cpu import ICE_LAKE, ZEN_3, ZEN_5
+from cpu import ZEN_2
 from markdown import digits, table, with_best
 from records import Records, Trial, least
 
 
 def circuits(records: Records) -> str:
     names = ["arm", "brill", "exact", "gappy", "motomata"]
-    sets = [records.data_set(f"{ZEN_3}/automata", f"synthetic-{name}") for name in names]
+    sets = [records.data_set(f"{ZEN_2}/automata", f"synthetic-{name}") for name in names]
     labels = {"luts": "LUTs", "registers": "Registers"}
     labels["mhz"] = "MHz, and so MB/s while the queue keeps up"
     rows = [
@@ -22,7 +22,7 @@ def grep(records: Records) -> str:
     rows = []
     for engine, label in (("grep", "GNU grep 3.8"), ("ripgrep", "ripgrep 13.0.0, with `--mmap`")):
         own = (
-            records.one(f"{ZEN_5}/grep", engine=engine, patterns=s, mapping="mmap") for s in sets
+            records.one(f"{ZEN_2}/grep", engine=engine, patterns=s, mapping="mmap") for s in sets
         )
         rows.append([label, *(digits(trial["total_ms"]) for trial in own)])
     return table(["ms for 50 copies of a novel", *sets.values()], rows)
@@ -33,7 +33,7 @@ def suricata(records: Records) -> str:
 
     def row(label: str, metric: str, threads: int = 1, count: int = 2) -> list[str]:
         values = [{"mpm-algo": matcher, "threads": threads} for matcher in matchers]
-        trials = [records.one(f"{ZEN_5}/suricata", **own) for own in values]
+        trials = [records.one(f"{ZEN_2}/suricata", **own) for own in values]
         return [label, *(digits(trial[metric], count) for trial in trials)]
 
     rows = [
@@ -56,7 +56,7 @@ def compression(records: Records) -> str:
         ("readings", 256),
     ):
         values = {"traffic": f"synthetic {data}", "chunk_bytes": chunk, "transport": "local"}
-        trials = [records.one(f"{ICE_LAKE}/dedup", engine=engine, **values) for engine in engines]
+        trials = [records.one(f"{ZEN_2}/dedup", engine=engine, **values) for engine in engines]
         ratios = [trial.peek("compression_ratio") for trial in trials]
         cells = with_best([f"{ratio:.2f}" for ratio in ratios], ratios, max(ratios))
         rows.append([f"{data.capitalize()}, {chunk:,}-byte chunks", *cells])
@@ -73,7 +73,7 @@ def readings(records: Records) -> str:
     def best(run: str, engine: str, transform: str, batch: int) -> Trial:
         values = {"engine": engine, "transform": transform, "batch": batch, "sources": 1}
         trials = records.all(
-            f"{ZEN_5}/{run}", transport="source-only", fingerprint_bytes=8, **values
+            f"{ZEN_2}/{run}", transport="source-only", fingerprint_bytes=8, **values
         )
         return least(trials, "sent_bytes")
 
@@ -96,13 +96,13 @@ def firewall(records: Records) -> str:
     rows = []
     for engine in ("flow-tuned", "flow-hashmap", "flow-chained", "rules-only"):
         names = (f"synthetic {count} flows" for count in flows)
-        trials = (records.one(f"{ZEN_5}/firewall", engine=engine, traffic=name) for name in names)
+        trials = (records.one(f"{ZEN_2}/firewall", engine=engine, traffic=name) for name in names)
         rows.append([f"`{engine}`", *(digits(t["packets_per_s"] / 1e6, 2) for t in trials)])
     return table(["Million packets/s, with flows:", *flows], rows)
 
 
 def classifiers(records: Records) -> str:
-    run = f"{ZEN_5}/classify-iot"
+    run = "epyc-zen5/classify-iot"
     engines = ["trees", "onnxruntime", "tract"]
     models = [("Decision tree", "iot-tree", "f32"), ("Random forest", "iot-forest", "f32")]
     models += [(f"Network, `{bits}`", "iot", bits) for bits in ("f32", "f16", "dynamic", "int8")]
@@ -124,7 +124,9 @@ def packets_to_classes(records: Records) -> str:
         ("The network in `onnxruntime`, a flow at a time", "onnxruntime", "iot", 1),
         ("The same in batches of 20, which name flows later", "onnxruntime", "iot", 20),
     ):
-        trial = records.one(f"{ZEN_5}/classify-packets", engine=engine, patterns=model, batch=batch)
+        trial = records.one(
+            "epyc-zen5/classify-packets", engine=engine, patterns=model, batch=batch
+        )
         share = f"{100 * trial['fast_path_share']:.0f} %"
         rows.append([label, digits(trial["us_per_packet"], 2), share])
     return table(["From packets to classes", "µs for a packet", "On the fast path"], rows)
@@ -137,7 +139,7 @@ def faults(records: Records) -> str:
     def both(checkpoint: str, **changed: object) -> list[Trial]:
         values = {**usual, "checkpoint": checkpoint, **changed}
         names = ("synthetic points", "synthetic packets")
-        return [records.one(f"{ZEN_3}/faults", traffic=name, **values) for name in names]
+        return [records.one(f"{ZEN_2}/faults", traffic=name, **values) for name in names]
 
     times = {
         "No kills": both("none", mtbf_ms=0),

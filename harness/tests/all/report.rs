@@ -183,8 +183,8 @@ fn recorded_runs_make_a_two_column_paper_with_report_alone() {
     let recorded = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../results/recorded");
     for run in [
         "h100/literals",
-        "xeon-icelake/shootout",
-        "epyc-zen3/shootout",
+        "h100/shootout",
+        "epyc-zen2/shootout",
         "h100/packets",
         "h100/load",
     ] {
@@ -202,7 +202,7 @@ fn recorded_runs_make_a_two_column_paper_with_report_alone() {
         ),
         "h100/literals --table over --baseline hyperscan --no-intervals",
         &format!(
-            "xeon-icelake/shootout epyc-zen3/shootout --out both {look} --label xeon-icelake=Xeon --filter traffic=traffic --filter patterns=et-all"
+            "h100/shootout epyc-zen2/shootout --out both {look} --label h100=Xeon --filter traffic=traffic --filter patterns=et-all"
         ),
         &format!("h100/packets {look}"),
         &format!("h100/load {look} --height 90"),
