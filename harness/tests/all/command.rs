@@ -156,23 +156,30 @@ fn a_program_that_misbehaves_costs_one_row() {
     }
     let lab = Lab::new();
     let shell = |name, line| format!("name = '{name}'\ncommand = ['sh', '-c', '{line}']");
-    let rows = run(
-        &lab,
+    // Apart from the others, which a busy machine may keep from ending that soon.
+    let endless = run(
+        &Lab::new(),
         "--timeout 3",
         &[
             &shell("hangs", "echo stuck at step 3 >&2; sleep 60"),
+            &(shell("floods", "echo flooding >&2; yes") + "\nexpect = 'y'"),
+        ],
+    );
+    assert_ends(&endless["hangs"], "timeout", "stuck at step 3");
+    assert_ends(&endless["floods"], "timeout", "flooding");
+    let rows = run(
+        &lab,
+        "",
+        &[
             &shell("fails", "seq 100000 >&2; echo no such table >&2; exit 3"),
             &shell("dies", "kill -SEGV $$"),
-            &(shell("floods", "echo flooding >&2; yes") + "\nexpect = 'y'"),
             &(shell("talks", "seq 5000000") + "\nexpect = 5000000"),
             &shell("leaves", "sleep 60 & echo $! >child"),
             "name = 'missing'\ncommand = ['./none']",
         ],
     );
-    assert_ends(&rows["hangs"], "timeout", "stuck at step 3");
     assert_ends(&rows["fails"], "crashed", "100000 no such table");
     assert_ends(&rows["dies"], "crashed", "SIGSEGV");
-    assert_ends(&rows["floods"], "timeout", "flooding");
     assert_ends(&rows["talks"], "ok", "");
     assert_ends(&rows["missing"], "crashed", "cannot run `./none`");
     assert_eq!(
