@@ -120,7 +120,7 @@ fn a_search_under_limits_finds_the_known_optimum() {
     // At 1 MB/s the little core at 600 MHz draws least, and needs 1.17 s for each second's packets.
     let search = format!(
         "search e.toml {MOCK} --packet-bytes 1000 --set cpus=fast,slow --set cpu_clock_mhz=2000,1400,600 --set batch_ms=10 \
-         --objective power --min-throughput 8Mbit --max-latency-ms 300 --out r --json"
+         --objective power --min-throughput 8Mbit --max-latency-ms 300 --repeats 1 --out r --json"
     );
     // A sampler that a loaded test machine starves stops the search, and the same command goes on.
     let found = (0..6)
