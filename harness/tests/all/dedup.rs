@@ -247,7 +247,9 @@ fn a_reading_costs_its_measured_computing_and_its_bits_at_the_stated_price() {
         .find(|row| row["engine"] == "raw")
         .unwrap();
     let rows = lab.rows("run/tables/readings.csv");
-    assert_eq!([&rows[0]["Scheme"], &rows[1]["Scheme"]], ["deflate", "raw"]);
+    // Which comes first depends on how long the computing took here.
+    assert!(rows.len() == 2 && rows.is_sorted_by_key(|row| number(row, "Both (nJ)")));
+    let raw = rows.iter().find(|row| row["Scheme"] == "raw").unwrap();
     // Eight bytes, and three for each of 32 frames.
     let bits = 8.0 * (8.0 + 3.0 * 32.0 / 4000.0);
     let computing = number(&sample, "energy_j") * 1e9 / 4000.0;
@@ -257,7 +259,7 @@ fn a_reading_costs_its_measured_computing_and_its_bits_at_the_stated_price() {
         ("Both (nJ)", computing + 50.0 * bits),
     ] {
         assert!(
-            (number(&rows[1], column) / expected - 1.0).abs() < 1e-3,
+            (number(raw, column) / expected - 1.0).abs() < 1e-3,
             "{column}"
         );
     }
