@@ -74,7 +74,7 @@ impl Server {
     }
 
     fn login(&self, lab: &Lab) -> String {
-        // The default key exchange takes a tenth of a second, and a fleet connects hundreds of times.
+        // A cheaper key exchange than the default, since a fleet logs in many times.
         let options = "-F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o BatchMode=yes \
             -o KexAlgorithms=curve25519-sha256";
         format!(
